@@ -1,0 +1,1 @@
+"""The `tellwell` command, which wires the other parts together."""

@@ -1,0 +1,1 @@
+"""Settings, and logging with secrets removed."""

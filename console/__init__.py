@@ -1,0 +1,1 @@
+"""The Streamlit console for support staff."""

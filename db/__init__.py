@@ -1,0 +1,1 @@
+"""Migrations, queries, the Dramatiq broker and the embedded PostgreSQL."""

@@ -1,0 +1,1 @@
+"""Rules and rendering, as pure functions over frozen values."""
