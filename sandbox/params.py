@@ -1,0 +1,103 @@
+"""A call's parameters, in one typed form whether they came as query, form, multipart or JSON."""
+
+import json
+import re
+from contextlib import suppress
+from typing import Any
+from urllib.parse import parse_qsl
+
+from aiohttp import BodyPartReader, web
+
+from sandbox.errors import BadRequest, Refusal
+from sandbox.records import Document, Json
+
+MAX_UPLOAD_BYTES = 50 * 1024 * 1024
+INTEGER = re.compile(r"-?[0-9]{1,19}")
+INTEGERS = {"chat_id", "message_id", "message_thread_id", "reply_to_message_id", "offset", "limit", "timeout"}
+BOOLEANS = {
+    "allow_paid_broadcast",
+    "allow_sending_without_reply",
+    "disable_notification",
+    "disable_web_page_preview",
+    "drop_pending_updates",
+    "protect_content",
+    "show_alert",
+}
+STRUCTURES = {
+    "allowed_updates",
+    "caption_entities",
+    "commands",
+    "entities",
+    "link_preview_options",
+    "reply_markup",
+    "reply_parameters",
+    "scope",
+}
+
+
+async def read_params(request: web.Request) -> Json:
+    params: Json = dict(request.query) if request.query_string else {}
+    try:
+        params |= await _read_body(request)
+        return {name: _typed(name, value) for name, value in params.items() if value is not None}
+    except web.HTTPRequestEntityTooLarge:
+        raise Refusal(413, "Request Entity Too Large") from None
+    except UnicodeError:
+        raise BadRequest("strings must be encoded in UTF-8") from None
+    except (ValueError, RecursionError):
+        raise BadRequest("can't parse the request body") from None
+
+
+async def _read_body(request: web.Request) -> Json:
+    if request.content_type == "multipart/form-data":
+        return await _read_multipart(request)
+    body = (await request.read()).decode()
+    if request.content_type == "application/json" and body:
+        fields = _loads(body)
+        if not isinstance(fields, dict):
+            raise ValueError("not an object")
+        return fields
+    if request.content_type == "application/x-www-form-urlencoded":
+        return dict(parse_qsl(body, keep_blank_values=True, errors="strict"))
+    return {}
+
+
+async def _read_multipart(request: web.Request) -> Json:
+    fields: Json = {}
+    size = 0
+    async for part in await request.multipart():
+        if not isinstance(part, BodyPartReader) or not part.name:
+            continue
+        content = bytearray()
+        while chunk := await part.read_chunk(1 << 16):
+            content += chunk
+            size += len(chunk)
+            if len(content) > MAX_UPLOAD_BYTES or size > request.client_max_size:
+                raise web.HTTPRequestEntityTooLarge(MAX_UPLOAD_BYTES, size)
+        fields[part.name] = Document(part.filename, bytes(content)) if part.filename else content.decode()
+    reference = fields.get("document")
+    if isinstance(reference, str) and reference.startswith("attach://"):
+        fields["document"] = fields.pop(reference.removeprefix("attach://"), None)
+    return fields
+
+
+def _loads(text: str) -> Any:
+    value = json.loads(text)
+    if "\\ud" in text or "\\uD" in text:
+        # JSON escapes can spell a lone surrogate, which this turns into a UnicodeError.
+        json.dumps(value, ensure_ascii=False).encode()
+    return value
+
+
+def _typed(name: str, value: object) -> object:
+    """A value that cannot be decoded stays text, for the method to refuse in its own words."""
+    if not isinstance(value, str):
+        return value
+    if name in INTEGERS and INTEGER.fullmatch(value):
+        return int(value)
+    if name in BOOLEANS:
+        return value.strip().lower() in ("true", "yes", "1")
+    if name in STRUCTURES:
+        with suppress(json.JSONDecodeError):
+            return _loads(value) if value else None
+    return value

@@ -1,0 +1,92 @@
+"""What people do in a chat, and the updates that tell the bot."""
+
+import re
+
+from sandbox.chat import Chat
+from sandbox.records import Json, Message
+from sandbox.world import BotState, Press
+
+# Who acts in a group when a test names nobody.
+GROUP_MEMBER_ID = 1
+COMMAND = re.compile(r"/[A-Za-z0-9_]{1,64}(@[A-Za-z0-9_]+)?")
+
+
+class Person:
+    def __init__(self, bot: BotState, chat_id: int, user_id: int | None, now: float) -> None:
+        self._bot = bot
+        self._chat = bot.ensure_chat(chat_id)
+        self._now = now
+        user_id = user_id or (chat_id if chat_id > 0 else GROUP_MEMBER_ID)
+        name = self._chat.title if user_id == chat_id else f"User {user_id}"
+        self._user = {"id": user_id, "is_bot": False, "first_name": name, "language_code": "en"}
+
+    def type(self, text: str, thread_id: int | None) -> int | None:
+        command = COMMAND.match(text)
+        entities = [{"type": "bot_command", "offset": 0, "length": command.end()}] if command else []
+        return self._post(text, entities, thread_id, {})
+
+    def grant_write_access(self) -> int | None:
+        self._chat.shut_out = False
+        return self._post("", [], None, {"write_access_allowed": {"from_request": True}})
+
+    def press(self, label: str, message_id: int | None) -> int | None:
+        for message in _bot_messages(self._chat, message_id):
+            for button in (button for row in message.buttons for button in row if button["text"] == label):
+                if not button.get("callback_data"):
+                    raise LookupError(f"The button {label!r} has no callback data, so the bot hears nothing")
+                return self.press_data(button["callback_data"], message.message_id)
+        raise LookupError(f"No message in chat {self._chat.id} has a button {label!r}")
+
+    def press_data(self, data: str, message_id: int | None) -> int | None:
+        messages = _bot_messages(self._chat, message_id)
+        message = next((m for m in messages if m.buttons), messages[0] if messages else None)
+        self._bot.press_count += 1
+        press_id = str(self._bot.press_count)
+        self._bot.unanswered_presses[press_id] = Press(self._chat, self._now)
+        # Date 0 is how Telegram marks a message that the bot can no longer reach.
+        gone = {"chat": self._chat.as_json(), "message_id": message_id or 0, "date": 0}
+        query = {
+            "id": press_id,
+            "from": self._user,
+            "chat_instance": str(self._chat.id),
+            "message": self._chat.message_json(message, self._bot.user) if message else gone,
+            "data": data,
+        }
+        return self._bot.updates.push({"callback_query": query}, self._now)
+
+    def shut_bot_out(self, shut_out: bool) -> int | None:
+        if self._chat.shut_out == shut_out:
+            return None
+        self._chat.shut_out = shut_out
+        member = {"user": self._bot.user, "status": "member"}
+        kicked = {"user": self._bot.user, "status": "kicked", "until_date": 0}
+        change = {
+            "chat": self._chat.as_json(),
+            "from": self._user,
+            "date": int(self._now),
+            "old_chat_member": member if shut_out else kicked,
+            "new_chat_member": kicked if shut_out else member,
+        }
+        return self._bot.updates.push({"my_chat_member": change}, self._now)
+
+    def upgrade(self, new_id: int) -> int | None:
+        self._bot.ensure_chat(new_id).title = self._chat.title
+        self._chat.upgraded_to = new_id
+        return self._post("", [], None, {"migrate_to_chat_id": new_id})
+
+    def _post(self, text: str, entities: list[Json], thread_id: int | None, service: Json) -> int | None:
+        message = Message(
+            message_id=self._chat.next_message_id,
+            text=text,
+            at=self._now,
+            entities=entities,
+            thread_id=thread_id,
+            from_bot=False,
+        )
+        self._bot.store(self._chat, message)
+        body = self._chat.message_json(message, self._user) | service
+        return self._bot.updates.push({"message": body}, self._now)
+
+
+def _bot_messages(chat: Chat, message_id: int | None) -> list[Message]:
+    return [m for m in reversed(chat.messages.values()) if m.from_bot and message_id in (None, m.message_id)]

@@ -1,0 +1,60 @@
+"""A bot's queue of updates, and the one long poll that may wait on it."""
+
+from collections import deque
+from concurrent.futures import Future
+
+from sandbox.errors import Refusal
+from sandbox.records import Json
+
+FIRST_UPDATE_ID = 1000
+MAX_UPDATES = 100_000
+RETENTION_SECONDS = 24 * 3600
+CALLBACK_RETENTION_SECONDS = 150
+OFFSET_SLACK = 10
+OPT_IN_TYPES = ("chat_member", "message_reaction", "message_reaction_count")
+
+
+class UpdateQueue:
+    def __init__(self) -> None:
+        self.allowed: list[str] = []
+        self._next_id = FIRST_UPDATE_ID
+        self._queue: deque[tuple[float, Json]] = deque(maxlen=MAX_UPDATES)
+        self._poll: Future[Refusal | None] | None = None
+
+    def push(self, update: Json, now: float) -> int | None:
+        """Queue an update and give its id, or None when `allowed_updates` filters it out for good."""
+        kind = next((key for key in update if key != "update_id"), "")
+        if kind not in self.allowed if self.allowed else kind in OPT_IN_TYPES:
+            return None
+        update_id: int = update.get("update_id", self._next_id)
+        self._next_id = update_id + 1
+        retention = CALLBACK_RETENTION_SECONDS if kind == "callback_query" else RETENTION_SECONDS
+        self._queue.append((now + retention, {"update_id": update_id, **update}))
+        self.end_poll(None)
+        return update_id
+
+    def confirm(self, offset: int) -> None:
+        if offset < 0:
+            while len(self._queue) > -offset:
+                self._queue.popleft()
+        elif offset <= self._next_id + OFFSET_SLACK:
+            while self._queue and self._queue[0][1]["update_id"] < offset:
+                self._queue.popleft()
+
+    def pending(self, now: float) -> list[Json]:
+        return [update for expires_at, update in self._queue if now < expires_at]
+
+    def clear(self) -> None:
+        self._queue.clear()
+
+    def begin_poll(self) -> Future[Refusal | None]:
+        """Resolves to None when an update comes, or to the refusal that ends the poll."""
+        self._poll = Future()
+        # Running futures ignore a caller's timeout, so resolving one can never race with a cancel.
+        self._poll.set_running_or_notify_cancel()
+        return self._poll
+
+    def end_poll(self, refusal: Refusal | None) -> None:
+        poll, self._poll = self._poll, None
+        if poll is not None:
+            poll.set_result(refusal)

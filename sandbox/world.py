@@ -1,0 +1,96 @@
+"""The state of the sandbox. Whoever reads or changes it holds `World.lock`."""
+
+import re
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from sandbox.chat import Chat
+from sandbox.errors import BadRequest
+from sandbox.flood import FloodControl, Limits
+from sandbox.records import Json, Message, Request
+from sandbox.script import Script
+from sandbox.updates import UpdateQueue
+
+TOKEN = re.compile(r"([1-9][0-9]{0,15}):[A-Za-z0-9_-]+")
+
+
+def bot_id_of(token: str) -> int | None:
+    match = TOKEN.fullmatch(token)
+    return int(match[1]) if match else None
+
+
+@dataclass(frozen=True, slots=True)
+class Press:
+    chat: Chat
+    at: float
+
+
+class BotState:
+    def __init__(self, bot_id: int, token: str, username: str, *, limits: Limits | None, open_chats: bool):
+        self.id = bot_id
+        self.token = token
+        self.username = username
+        self.user: Json = {"id": bot_id, "is_bot": True, "first_name": username, "username": username}
+        self.revoked = False
+        self.open_chats = open_chats
+        self.flood = FloodControl(limits) if limits else None
+        self.script = Script()
+        self.updates = UpdateQueue()
+        # Ordered by activity, the latest last.
+        self.chats: dict[int, Chat] = {}
+        self.requests: list[Request] = []
+        self.message_count = 0
+        self.unanswered_presses: dict[str, Press] = {}
+        self.press_count = 0
+        self.toasts: list[str] = []
+        self.commands: list[Json] = []
+        self.webhook_url = ""
+
+    def ensure_chat(self, chat_id: int) -> Chat:
+        if chat_id not in self.chats:
+            self.chats[chat_id] = Chat(chat_id, f"User {chat_id}" if chat_id > 0 else f"Group {-chat_id}")
+        return self.chats[chat_id]
+
+    def writable_chat(self, chat_id: object) -> Chat:
+        if chat_id is None or chat_id == "":
+            raise BadRequest("chat_id is empty")
+        if not isinstance(chat_id, int) or not (chat_id in self.chats or (self.open_chats and chat_id)):
+            raise BadRequest("chat not found")
+        chat = self.ensure_chat(chat_id)
+        chat.check_access()
+        return chat
+
+    def store(self, chat: Chat, message: Message) -> None:
+        chat.messages[message.message_id] = message
+        chat.revision += 1
+        self.chats[chat.id] = self.chats.pop(chat.id)
+
+
+class World:
+    def __init__(self, *, limits: Limits | None, clock: Callable[[], float], open_chats: bool) -> None:
+        self.lock = threading.Condition()
+        self.changes = 0
+        self.skipped = 0.0
+        self.bots: dict[int, BotState] = {}
+        self._limits = limits
+        self._clock = clock
+        self._open_chats = open_chats
+
+    def now(self) -> float:
+        return self._clock() + self.skipped
+
+    def changed(self) -> None:
+        self.changes += 1
+        self.lock.notify_all()
+
+    def add_bot(self, token: str, username: str) -> BotState:
+        bot_id = bot_id_of(token)
+        if bot_id is None:
+            raise ValueError("A token looks like 123456:letters-and-digits")
+        with self.lock:
+            if bot_id in self.bots:
+                raise ValueError(f"Bot {bot_id} exists already; the digits before the colon must differ")
+            bot = BotState(bot_id, token, username, limits=self._limits, open_chats=self._open_chats)
+            self.bots[bot_id] = bot
+            return bot
