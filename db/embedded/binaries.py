@@ -25,7 +25,7 @@ USUAL_PLACES = (
 
 def find_binaries(layout: Layout) -> Path:
     """The folder of programs that can open the existing data, or that can create it."""
-    needed = int((layout.data / "PG_VERSION").read_text()) if layout.data.exists() else None
+    needed = _version_of_data(layout) if layout.data.exists() else None
     for folder in _candidates(layout):
         version = _version(folder)
         if version and version >= OLDEST_VERSION and needed in (None, version):
@@ -72,6 +72,16 @@ def _version(folder: Path) -> int | None:
             if found := re.search(rb"\(PostgreSQL\) (\d+)", answer):
                 return int(found[1])
     return None
+
+
+def _version_of_data(layout: Layout) -> int:
+    try:
+        return int((layout.data / "PG_VERSION").read_text())
+    except (FileNotFoundError, ValueError):
+        raise EmbeddedError(
+            f"The database in {layout.folder} is damaged: its PG_VERSION file is missing or unreadable. "
+            "Restore the folder from a backup, or move it away to start with an empty database."
+        ) from None
 
 
 def _copy_within_reach(folder: Path, layout: Layout) -> Path:
