@@ -1,0 +1,1 @@
+"""From templates and Markdown to text with entities, in pieces that Telegram accepts."""

@@ -1,0 +1,81 @@
+"""Jinja, set up so that only a template's own text can format a message."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from jinja2 import DictLoader, nodes
+from jinja2.sandbox import ImmutableSandboxedEnvironment
+
+from domain.text.tags import protected
+from domain.text.template_filters import template_filters
+from domain.text.template_values import Missing, MissingKeyOrMethod, printable
+
+_MAPPING_METHODS = ("get", "items", "keys", "values")
+# Not a name that a template could write.
+_PRINTABLE = "printable value"
+
+
+class TemplateEnvironment(ImmutableSandboxedEnvironment):
+    def __init__(self, sources: Mapping[str, str]) -> None:
+        super().__init__(
+            loader=DictLoader(dict(sources)),
+            autoescape=True,
+            undefined=Missing,
+            trim_blocks=True,
+            lstrip_blocks=True,
+            keep_trailing_newline=True,
+            cache_size=-1,
+            auto_reload=False,
+        )
+        self.filters = template_filters() | {_PRINTABLE: printable}
+        del self.globals["lipsum"]
+
+    def getattr(self, obj: Any, attribute: str) -> Any:
+        """On a mapping, only keys: `data.items` is the user's list, not the method of dict."""
+        if not isinstance(obj, Mapping):
+            return super().getattr(obj, attribute)
+        if attribute in obj:
+            return obj[attribute]
+        if attribute in _MAPPING_METHODS:
+            return MissingKeyOrMethod(attribute, getattr(obj, attribute))
+        return Missing(name=attribute)
+
+    def getitem(self, obj: Any, argument: Any) -> Any:
+        if isinstance(obj, Mapping):
+            return obj[argument] if argument in obj else Missing(name=argument)
+        return super().getitem(obj, argument)
+
+    def compile(self, source: Any, name: Any = None, filename: Any = None, *args: Any, **kwargs: Any) -> Any:
+        tree = self.parse(source, name) if isinstance(source, str) else source
+        _guard_output(tree)
+        tree.set_environment(self)
+        # With the template's name as its file name, a traceback tells where rendering failed.
+        return super().compile(tree, name, name, *args, **kwargs)
+
+
+def _guard_output(tree: nodes.Template) -> None:
+    for text in tree.find_all(nodes.TemplateData):
+        text.data = protected(text.data)
+    for output in list(tree.find_all(nodes.Output)):
+        output.nodes = [
+            node if isinstance(node, nodes.TemplateData) else _through(_PRINTABLE, node, _name_of(node))
+            for node in output.nodes
+        ]
+    for node in list(tree.find_all(nodes.Filter)):
+        if node.name in ("when", "markdown") and node.node is not None:
+            node.node = _through(_PRINTABLE, node.node, _name_of(node.node))
+    # Jinja takes whatever a filter makes of a block for markup.
+    for block in list(tree.find_all((nodes.FilterBlock, nodes.AssignBlock))):
+        if isinstance(block, nodes.FilterBlock | nodes.AssignBlock) and block.filter is not None:
+            block.filter = _through("escape", block.filter)
+
+
+def _through(filter_name: str, node: nodes.Expr, *arguments: object) -> nodes.Filter:
+    constants = [nodes.Const(argument, lineno=node.lineno) for argument in arguments]
+    return nodes.Filter(node, filter_name, constants, [], None, None, lineno=node.lineno)
+
+
+def _name_of(node: nodes.Expr) -> str | None:
+    if isinstance(node, nodes.Getattr):
+        return node.attr
+    return node.name if isinstance(node, nodes.Name) else None

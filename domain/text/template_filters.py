@@ -1,0 +1,91 @@
+"""The filters that templates may use, none of which can turn a value into markup."""
+
+from collections.abc import Callable
+from contextvars import ContextVar
+from functools import wraps
+from typing import Any, NamedTuple
+
+from jinja2 import Undefined, pass_context
+from jinja2.filters import FILTERS
+from markupsafe import Markup, escape
+
+from domain.text.dates import format_when
+from domain.text.formatted import as_plain
+from domain.text.markdown import from_markdown
+from domain.text.tags import between_tags, from_tags, to_tags
+from domain.text.template_values import UnusableValue, printable
+
+Filter = Callable[..., Any]
+
+
+class Reader(NamedTuple):
+    timezone: str
+    locale: str
+
+
+# Not part of the template's context, because an imported macro cannot see that.
+READER: ContextVar[Reader] = ContextVar("reader")
+
+# The first three make markup of a value. With the last, a retry would not repeat the message.
+_WITHHELD = ("safe", "urlize", "xmlattr", "random")
+_SAFE_ON_MARKUP = ("default", "d", "escape", "e", "string", "indent")
+
+
+def template_filters() -> dict[str, Filter]:
+    filters: dict[str, Filter] = {name: f for name, f in FILTERS.items() if name not in _WITHHELD}
+    filters |= {"markdown": _markdown, "when": _when, "tojson": _as_text(filters["tojson"])}
+    filters = {name: f if name in _SAFE_ON_MARKUP else _on_plain_text(f) for name, f in filters.items()}
+    return filters | {"upper": _on_letters(str.upper), "lower": _on_letters(str.lower), "trim": _trim}
+
+
+def _markdown(value: object) -> Markup:
+    return to_tags(from_markdown(str(printable(value))))
+
+
+# Asking for the context stops Jinja from working out a constant's result once, for all readers.
+@pass_context
+def _when(context: object, value: object) -> str:
+    reader = READER.get()
+    if isinstance(printable(value), Undefined):
+        return str(value)
+    try:
+        return format_when(value, timezone=reader.timezone, locale=reader.locale)
+    except (ValueError, OverflowError):
+        pass
+    raise UnusableValue("`when` needs an ISO 8601 date, or a time with an offset")
+
+
+def _trim(value: object, characters: str | None = None) -> str:
+    if isinstance(value, Markup) and characters is None:
+        return value.strip()
+    return str(_plain(value)).strip(characters)
+
+
+def _on_letters(change: Callable[[str], str]) -> Filter:
+    return lambda value: between_tags(value, change) if isinstance(value, Markup) else change(str(value))
+
+
+def _as_text(function: Filter) -> Filter:
+    @wraps(function)
+    def wrapper(*args: Any, **kwargs: Any) -> str:
+        return str(function(*args, **kwargs))
+
+    return wrapper
+
+
+def _on_plain_text(function: Filter) -> Filter:
+    """Give a filter the text of a macro or block, so that it never counts, cuts or edits "&amp;"."""
+    position = 1 if hasattr(function, "jinja_pass_arg") else 0
+
+    @wraps(function)
+    def wrapper(*args: Any, **kwargs: Any) -> Any:
+        if not isinstance(args[position], Markup):
+            return function(*args, **kwargs)
+        result = function(*args[:position], _plain(args[position]), *args[position + 1 :], **kwargs)
+        return escape(result) if isinstance(result, str) else result
+
+    return wrapper
+
+
+def _plain(value: object) -> object:
+    return as_plain(from_tags(value)).text if isinstance(value, Markup) else value

@@ -1,0 +1,92 @@
+"""A deployment's templates: checked once, then rendered for one person at a time."""
+
+import re
+from collections.abc import Mapping
+from traceback import walk_tb
+
+from jinja2 import Template, TemplateSyntaxError
+
+from domain.text.formatted import Text, cleaned
+from domain.text.locales import fallbacks, known_locale
+from domain.text.tags import from_tags
+from domain.text.template_checks import mistakes
+from domain.text.template_environment import TemplateEnvironment
+from domain.text.template_filters import READER, Reader
+from domain.text.template_values import MissingValue, UnusableValue
+
+_FILE_NAME = re.compile(r"(?P<name>[^.]+)(?:\.(?P<locale>.+))?\.j2")
+_NO_LOCALE = ""
+
+
+class TemplateError(Exception):
+    """Names the template and the line, and never holds a user's value."""
+
+
+class Templates:
+    def __init__(self, sources: Mapping[str, str]) -> None:
+        """Compile `sources`, keyed by file name: "reminder.j2", "reminder.pt_BR.j2", "_shared.j2"."""
+        self._files = frozenset(sources)
+        self._words = {word for source in sources.values() for word in re.findall(r"[\w-]+", source)}
+        self._versions: dict[tuple[str, str], Template] = {}
+        for file, template in _compiled(sources).items():
+            version = _version(file)
+            if version in self._versions:
+                raise TemplateError(f"{file}: {self._versions[version].name} is for the same locale")
+            self._versions[version] = template
+
+    def has(self, name: str) -> bool:
+        """True when `name` can be rendered in every locale. A shared part is not a template of its own."""
+        return (name, _NO_LOCALE) in self._versions and not name.startswith("_")
+
+    def render(self, name: str, values: Mapping[str, object], *, timezone: str, locale: str) -> Text:
+        """Cleaned text, from the version that is closest to the locale."""
+        if not self.has(name):
+            raise TemplateError(f"there is no template {name}.j2")
+        candidates = ((name, candidate) for candidate in (*fallbacks(locale), _NO_LOCALE))
+        template = next(self._versions[version] for version in candidates if version in self._versions)
+        reader = READER.set(Reader(timezone, locale))
+        try:
+            return cleaned(from_tags(template.render(values)))
+        except Exception as error:
+            problem = f"{self._place(error) or template.name}: {self._description(error)}"
+        finally:
+            READER.reset(reader)
+        # Raised out here so that the original, which may quote a value, is not chained to it.
+        raise TemplateError(problem)
+
+    def _place(self, error: Exception) -> str | None:
+        frames = [(frame.f_code.co_filename, line) for frame, line in walk_tb(error.__traceback__)]
+        return next((f"{file}, line {line}" for file, line in reversed(frames) if file in self._files), None)
+
+    def _description(self, error: Exception) -> str:
+        if isinstance(error, UnusableValue):
+            return str(error)
+        if isinstance(error, MissingValue):
+            # In `data[data.key]` the name is itself a value, so only the templates' own words are repeated.
+            is_safe = isinstance(error.name, str) and error.name in self._words
+            return f"'{error.name}' has no value" if is_safe else "a value is missing"
+        return f"a value does not suit the template ({type(error).__name__})"
+
+
+def _compiled(sources: Mapping[str, str]) -> dict[str, Template]:
+    environment = TemplateEnvironment(sources)
+    try:
+        trees = {file: environment.parse(source, file) for file, source in sources.items()}
+        for file in trees:
+            if mistake := next(mistakes(file, trees, environment), None):
+                raise TemplateError(f"{file}, line {mistake.line}: {mistake.description}")
+        return {file: environment.get_template(file) for file in sources}
+    except TemplateSyntaxError as error:
+        raise TemplateError(f"{error.name}, line {error.lineno}: {error.message}") from None
+
+
+def _version(file: str) -> tuple[str, str]:
+    match = _FILE_NAME.fullmatch(file)
+    if match is None:
+        raise TemplateError(f"{file}: a template's file is named NAME.j2 or NAME.LOCALE.j2")
+    if match["locale"] is None:
+        return match["name"], _NO_LOCALE
+    names = fallbacks(match["locale"])
+    if not names or known_locale(names[0]) is None:
+        raise TemplateError(f"{file}: '{match['locale']}' is not a known locale")
+    return match["name"], names[0]
