@@ -120,6 +120,7 @@ class BotHandle:
         """Give the same bot a new token. The old one is refused from now on."""
         with self._changing():
             self.revoke_token()
+            self._bot.former_tokens.append(self._bot.token)
             self._bot.token = f"{self._bot.id}:{secrets.token_urlsafe(26)}"
             self.restore_token()
             return self._bot.token
@@ -131,6 +132,7 @@ class BotHandle:
             chat = self._bot.ensure_chat(chat_id)
             chat.title = title or chat.title
             chat.topic_is_open |= dict.fromkeys(topics, True)
+            self._bot.mark_active(chat)
 
     def close_topic(self, chat_id: int, topic: int) -> None:
         with self._changing():

@@ -6,6 +6,7 @@ from typing import Self
 
 from aiohttp import web
 
+from sandbox.control import Control
 from sandbox.endpoint import Endpoint, not_found
 from sandbox.flood import Limits
 from sandbox.handle import BotHandle
@@ -15,6 +16,7 @@ from sandbox.world import World
 
 DEFAULT_TOKEN = "7000000001:sandbox-token-that-Telegram-refuses"
 DEFAULT_LIMITS = Limits()
+MAX_SKIP_SECONDS = 3653 * 24 * 3600
 MAX_REQUEST_BYTES = MAX_UPLOAD_BYTES + 1024 * 1024
 
 
@@ -53,6 +55,7 @@ class Sandbox(BotHandle):
         """Serve in a background thread. Raises OSError when the port is busy."""
         app = web.Application(client_max_size=MAX_REQUEST_BYTES)
         app.router.add_route("*", "/bot{token}/{method}", Endpoint(self._world).handle)
+        app.add_routes(Control(self._world, self.skip, self.links).routes())
         app.router.add_route("*", "/{anything:.*}", not_found)
         self._listener = Listener(app, self.port)
         self.port = self._listener.port
@@ -71,8 +74,8 @@ class Sandbox(BotHandle):
 
     def skip(self, seconds: float) -> None:
         """Move the sandbox's clock ahead, then tell `on_skip`."""
-        if not 0 <= seconds < float("inf"):
-            raise ValueError("The clock only moves ahead, by a finite number of seconds")
+        if not 0 <= seconds <= MAX_SKIP_SECONDS:
+            raise ValueError("The clock only moves ahead, by ten years at most")
         with self._changing():
             self._world.skipped += seconds
         if self._on_skip:

@@ -30,6 +30,7 @@ class BotState:
     def __init__(self, bot_id: int, token: str, username: str, *, limits: Limits | None, open_chats: bool):
         self.id = bot_id
         self.token = token
+        self.former_tokens: list[str] = []
         self.username = username
         self.user: Json = {"id": bot_id, "is_bot": True, "first_name": username, "username": username}
         self.revoked = False
@@ -64,6 +65,9 @@ class BotState:
     def store(self, chat: Chat, message: Message) -> None:
         chat.messages[message.message_id] = message
         chat.revision += 1
+        self.mark_active(chat)
+
+    def mark_active(self, chat: Chat) -> None:
         self.chats[chat.id] = self.chats.pop(chat.id)
 
 

@@ -1,0 +1,155 @@
+"""The page and the JSON control interface under /sandbox/."""
+
+import asyncio
+import json
+from collections.abc import Awaitable, Callable, Mapping
+from functools import wraps
+from importlib.resources import files
+from urllib.parse import quote
+
+from aiohttp import web
+
+from sandbox.actions import BOT_ACTIONS, act, call_checked
+from sandbox.handle import BotHandle
+from sandbox.views import bot_view, message_view, request_view
+from sandbox.world import BotState, World
+
+Handler = Callable[[web.Request], Awaitable[web.Response]]
+
+LOOPBACK_HOSTS = ("127.0.0.1", "localhost", "::1")
+ASSET_TYPES = {
+    "index.html": "text/html",
+    "page.css": "text/css",
+    "page.js": "text/javascript",
+    "chat.js": "text/javascript",
+    "message.js": "text/javascript",
+    "icon.svg": "image/svg+xml",
+}
+HEADERS = {
+    "Cache-Control": "no-store",
+    "Content-Security-Policy": "default-src 'self'; base-uri 'none'; frame-ancestors 'none'",
+    "X-Content-Type-Options": "nosniff",
+}
+
+
+class Control:
+    def __init__(self, world: World, skip: Callable[[float], None], links: Mapping[str, str]) -> None:
+        self._world = world
+        self._skip = skip
+        self._links = links
+
+    def routes(self) -> list[web.RouteDef]:
+        return [
+            web.get("/", self._guarded(self._asset)),
+            web.get("/sandbox/page/{name}", self._guarded(self._asset)),
+            web.get("/sandbox/state", self._guarded(self._state)),
+            web.get("/sandbox/requests", self._guarded(self._requests)),
+            web.get("/sandbox/messages", self._guarded(self._messages)),
+            web.get("/sandbox/document", self._guarded(self._document)),
+            web.post("/sandbox/{action}", self._guarded(self._act)),
+        ]
+
+    def _guarded(self, handler: Handler) -> Handler:
+        @wraps(handler)
+        async def guarded(request: web.Request) -> web.Response:
+            try:
+                response = self._refuse_other_sites(request)
+                if response is None:
+                    response = await handler(request)
+            except LookupError as missing:
+                response = self._json({"error": str(missing)}, 404)
+            except (TypeError, ValueError) as mistake:
+                response = self._json({"error": str(mistake)}, 400)
+            response.headers.update(HEADERS)
+            return response
+
+        return guarded
+
+    def _refuse_other_sites(self, request: web.Request) -> web.Response | None:
+        # Another site can point its own name at loopback, but cannot change the Host header.
+        if request.url.host not in LOOPBACK_HOSTS:
+            return self._json({"error": "The Host header must name loopback"}, 403)
+        # A browser sends JSON to another origin only after a preflight, which nothing here grants.
+        if request.method == "POST" and request.content_type != "application/json":
+            return self._json({"error": "Content-Type must be application/json"}, 415)
+        return None
+
+    async def _asset(self, request: web.Request) -> web.Response:
+        name = request.match_info.get("name", "index.html")
+        if name not in ASSET_TYPES:
+            raise LookupError("No such file")
+        body = files("sandbox").joinpath("page", name).read_bytes()
+        return web.Response(body=body, content_type=ASSET_TYPES[name], charset="utf-8")
+
+    async def _state(self, request: web.Request) -> web.Response:
+        now = self._world.now()
+        with self._world.lock:
+            return self._json(
+                {
+                    "now": now,
+                    "skipped": self._world.skipped,
+                    "links": dict(self._links),
+                    "bots": [{"id": bot.id, "username": bot.username} for bot in self._world.bots.values()],
+                    "bot": bot_view(self._bot(request), now, request.query.get("search", "")),
+                }
+            )
+
+    async def _requests(self, request: web.Request) -> web.Response:
+        bot, method = self._handle(request), request.query.get("method")
+        chat_id = _integer(request, "chat_id") if "chat_id" in request.query else None
+        calls = bot.calls(method) if method else bot.requests
+        return self._json({"items": [request_view(c) for c in calls if chat_id in (None, c.chat_id)]})
+
+    async def _messages(self, request: web.Request) -> web.Response:
+        messages = self._handle(request).messages(_integer(request, "chat_id"))
+        return self._json({"items": [message_view(message) for message in messages]})
+
+    async def _document(self, request: web.Request) -> web.Response:
+        message_id = _integer(request, "message_id")
+        for message in self._handle(request).messages(_integer(request, "chat_id")):
+            if message.message_id == message_id and message.document:
+                disposition = f"attachment; filename*=UTF-8''{quote(message.document.name, safe='')}"
+                body = self._without_tokens(message.document.content)
+                return web.Response(body=body, headers={"Content-Disposition": disposition})
+        raise LookupError("No such document")
+
+    async def _act(self, request: web.Request) -> web.Response:
+        action = request.match_info["action"]
+        arguments = json.loads(await request.text() or "{}")
+        if not isinstance(arguments, dict):
+            raise ValueError("The body must be a JSON object")
+        if action == "skip":
+            # on_skip may block on a database, and calls to the Bot API must go on meanwhile.
+            return self._json({"result": await asyncio.to_thread(call_checked, self._skip, arguments)})
+        if action not in BOT_ACTIONS:
+            raise LookupError(f"No such action; there are skip, {', '.join(BOT_ACTIONS)}")
+        return self._json({"result": act(self._handle(request), action, arguments)})
+
+    def _bot(self, request: web.Request) -> BotState:
+        with self._world.lock:
+            for bot in self._world.bots.values():
+                if request.query.get("bot", "") in ("", str(bot.id), bot.username):
+                    return bot
+        raise LookupError("No such bot")
+
+    def _handle(self, request: web.Request) -> BotHandle:
+        return BotHandle(self._world, self._bot(request))
+
+    def _json(self, value: object, status: int = 200) -> web.Response:
+        body = self._without_tokens(json.dumps(value).encode())
+        return web.Response(status=status, body=body, content_type="application/json")
+
+    def _without_tokens(self, body: bytes) -> bytes:
+        """A bot may put its token in a message or a webhook's URL. The mask keeps entities in place."""
+        with self._world.lock:
+            tokens = [token for bot in self._world.bots.values() for token in (bot.token, *bot.former_tokens)]
+        for token in tokens:
+            body = body.replace(token.encode(), b"*" * len(token))
+        return body
+
+
+def _integer(request: web.Request, name: str) -> int:
+    try:
+        return int(request.query.get(name, ""))
+    except ValueError:
+        raise ValueError(f'"{name}" must be an integer') from None
