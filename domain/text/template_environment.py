@@ -7,12 +7,15 @@ from jinja2 import DictLoader, nodes
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from domain.text.tags import protected
-from domain.text.template_filters import template_filters
+from domain.text.template_filters import plain, template_filters
 from domain.text.template_values import Missing, MissingKeyOrMethod, printable
 
 _MAPPING_METHODS = ("get", "items", "keys", "values")
-# Not a name that a template could write.
+# These would make the word "None" of a null.
+_TEXT_FILTERS = ("when", "markdown", "upper", "lower", "title", "capitalize", "trim", "replace", "string")
+# Not names that a template could write.
 _PRINTABLE = "printable value"
+_PLAIN = "plain text"
 
 
 class TemplateEnvironment(ImmutableSandboxedEnvironment):
@@ -27,7 +30,7 @@ class TemplateEnvironment(ImmutableSandboxedEnvironment):
             cache_size=-1,
             auto_reload=False,
         )
-        self.filters = template_filters() | {_PRINTABLE: printable}
+        self.filters = template_filters() | {_PRINTABLE: printable, _PLAIN: plain}
         del self.globals["lipsum"]
 
     def getattr(self, obj: Any, attribute: str) -> Any:
@@ -61,9 +64,14 @@ def _guard_output(tree: nodes.Template) -> None:
             node if isinstance(node, nodes.TemplateData) else _through(_PRINTABLE, node, _name_of(node))
             for node in output.nodes
         ]
+    for joined in list(tree.find_all(nodes.Concat)):
+        joined.nodes = [_through(_PRINTABLE, node, _name_of(node)) for node in joined.nodes]
     for node in list(tree.find_all(nodes.Filter)):
-        if node.name in ("when", "markdown") and node.node is not None:
+        if node.name in _TEXT_FILTERS and node.node is not None:
             node.node = _through(_PRINTABLE, node.node, _name_of(node.node))
+    # A slice of a macro's output could end in the middle of a tag or of "&amp;".
+    for item in list(tree.find_all(nodes.Getitem)):
+        item.node = _through(_PLAIN, item.node)
     # Jinja takes whatever a filter makes of a block for markup.
     for block in list(tree.find_all((nodes.FilterBlock, nodes.AssignBlock))):
         if isinstance(block, nodes.FilterBlock | nodes.AssignBlock) and block.filter is not None:

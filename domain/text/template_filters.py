@@ -58,7 +58,7 @@ def _when(context: object, value: object) -> str:
 def _trim(value: object, characters: str | None = None) -> str:
     if isinstance(value, Markup) and characters is None:
         return value.strip()
-    return str(_plain(value)).strip(characters)
+    return str(plain(value)).strip(characters)
 
 
 def _on_letters(change: Callable[[str], str]) -> Filter:
@@ -81,11 +81,12 @@ def _on_plain_text(function: Filter) -> Filter:
     def wrapper(*args: Any, **kwargs: Any) -> Any:
         if not isinstance(args[position], Markup):
             return function(*args, **kwargs)
-        result = function(*args[:position], _plain(args[position]), *args[position + 1 :], **kwargs)
+        result = function(*args[:position], plain(args[position]), *args[position + 1 :], **kwargs)
         return escape(result) if isinstance(result, str) else result
 
     return wrapper
 
 
-def _plain(value: object) -> object:
+def plain(value: object) -> object:
+    """The text of a macro's or a block's output, without formatting; any other value as it is."""
     return as_plain(from_tags(value)).text if isinstance(value, Markup) else value
