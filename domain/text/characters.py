@@ -18,11 +18,11 @@ _GRAPHEME = regex.compile(
         | \p{GCB=L}+ | \p{GCB=T}+
         | \p{GCB=Regional_Indicator}{2}
         | \p{Extended_Pictographic} (?: \p{GCB=Extend}*+ \u200d \p{Extended_Pictographic} )*
-        | \p{InCB=Consonant}
-          (?: \p{InCB=Extend}*+ \p{InCB=Linker} [\p{InCB=Extend}\p{InCB=Linker}]*+ \p{InCB=Consonant} )*
         | [^\p{GCB=Control}\r\n]
       )
-      [\p{GCB=Extend}\u200d\p{GCB=SpacingMark}]*
+      (?: [\p{GCB=Extend}\u200d\p{GCB=SpacingMark}]++
+        | \p{InCB=Consonant} (?<= \p{InCB=Linker} \p{InCB=Extend}* . )
+      )*
     """,
     regex.VERBOSE,
 )

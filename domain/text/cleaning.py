@@ -16,7 +16,8 @@ _REMOVED = re.compile(r"[\r\u2028-\u202e\u030a\u0333\u033f]")
 def clean(string: str, spans: list[Span]) -> tuple[str, list[Span]]:
     string = _LONE_SURROGATE.sub("\ufffd", _BECOMES_A_SPACE.sub(" ", string))
     string, spans = _replaced(string, spans, [(match.start(), "") for match in _REMOVED.finditer(string)])
-    if "\t" in string:
+    if "\t" in string or string.startswith((" ", "\n")):
+        # Both tabs and indentation depend on what is still code once overlaps are settled.
         spans = arranged(string, spans)
         string, spans = _replaced(string, spans, list(_tabs_in_code(string, spans)))
         string = string.replace("\t", " ")

@@ -1,6 +1,6 @@
 import pytest
 import regex
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from domain.text.characters import Graphemes
@@ -99,12 +99,14 @@ def test_cleaned_entities_are_in_bounds_and_cover_whole_characters(text):
 
 @repeatable
 @given(texts())
+@example(Text(" a", (Entity("pre", 0, 2), Entity("text_link", 0, 2, URL))))
 def test_cleaning_twice_changes_nothing_more(text):
     assert cleaned(cleaned(text)) == cleaned(text)
 
 
 @repeatable
 @given(strings([*"🇵🇹👩🏽\u200d\ufe0f\u0301\u0600क्षि\u1100\u1161\u11a8한하\n a"]))
+@example("\u094d\u0937")
 def test_visible_characters_end_where_unicode_says(string):
     string = string.replace("\r", "")
     graphemes = Graphemes(string)
