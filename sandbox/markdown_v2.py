@@ -149,9 +149,9 @@ class _Parser:
         if opened.mark is EMOJI:
             if not self._sees(b"("):
                 raise BadMarkup("The entity must contain a tg://emoji or tg://time URL")
-            opened.fields = _emoji_or_time(self._target("a custom emoji URL"))
+            opened.fields = _emoji_or_time(self._target())
         elif opened.mark is LINK:
-            url = self._target("a URL") if self._sees(b"(") else self.output[opened.output_at :].decode()
+            url = self._target() if self._sees(b"(") else self.output[opened.output_at :].decode()
             try:
                 opened.fields = link_to(url)
             except BadUrl:
@@ -159,10 +159,10 @@ class _Parser:
                 return
         self._record(opened)
 
-    def _target(self, name_in_errors: str) -> str:
+    def _target(self) -> str:
         target = self._take(TARGET)
         if target is None:
-            raise BadMarkup(f"Can't find end of {name_in_errors} at byte offset {self.at + 1}")
+            raise BadMarkup(f"Can't find end of a URL at byte offset {self.at + 1}")
         return ESCAPE.sub(rb"\1", target[1]).decode()
 
     def _close_quote(self, line_break: bytes) -> None:

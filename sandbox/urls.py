@@ -68,7 +68,8 @@ def _check_host(host: str, userinfo: str) -> None:
         raise BadUrl("URL host is empty")
     elif host == ".":
         raise BadUrl("Host is invalid")
-    elif not HOST.fullmatch(host):
-        raise BadUrl("Disallowed character in URL host")
-    elif not USERINFO.fullmatch(userinfo):
-        raise BadUrl("Disallowed character in URL userinfo")
+    else:
+        for name, stray in (("host", HOST.sub("", host)), ("userinfo", USERINFO.sub("", userinfo))):
+            if stray:
+                fault = "Wrong percent-encoded symbol" if stray[0] == "%" else "Disallowed character"
+                raise BadUrl(f"{fault} in URL {name}")

@@ -42,7 +42,7 @@ export class Phone {
     const isPrivate = chat.type === "private";
     const [shut, open] = isPrivate ? ["Block bot", "Unblock"] : ["Remove bot", "Add bot"];
     const closed = isPrivate ? "Bot blocked" : "Bot removed";
-    const usual = chat.upgraded_to ? `upgraded to ${chat.upgraded_to}` : `${chat.type} · ${chat.id}`;
+    const usual = chat.upgraded_to ? `upgraded to ${chat.upgraded_to}` : `${isPrivate ? "chat" : "group"} ${chat.id}`;
     this.shutOut = chat.shut_out;
     this.node.classList.toggle("shut", chat.shut_out);
     this.node.classList.toggle("typing", chat.typing);

@@ -1,0 +1,109 @@
+"""Random input must get the same answer from the sandbox and from TDLib, Telegram's own library."""
+
+import json
+import random
+import re
+
+import pytest
+import tdjson
+
+from sandbox.entities import checked_entities, utf16_length
+from sandbox.errors import Refusal
+from sandbox.markdown_v2 import parse_markdown_v2
+from sandbox.text import cleaned
+
+MARKUP = [
+    *["*", "_", "__", "~", "||", "`", "```", "```py\n", "[", "]", "](", ")", "\n>", ">", "||\n", "\\", "!["],
+    *["](a.com)", "](localhost)", "](tg://user?id=7)", "](tg://emoji?id=5)", "](tg://time?unix=9&format=r)"],
+    *["a", "b c", "é", "🚀", "\n", "\r", " ", "\\.", "\\\n", ".", "|"],
+]
+PAIRS = [("*", "*"), ("_", "_"), ("__", "__"), ("~", "~"), ("||", "||"), ("`", "`"), ("```", "```")]
+PAIRS += [("[", "](a.com/\\))"), ("\n>", "\n"), ("\n>", "||\n"), ("![", "](tg://emoji?id=5)")]
+URL_PIECES = ["http://", "HTTPS://", "tg://", "ton:", "ftp://", "a", "B.com", ".", "/", "?", "#", ":", "80"]
+URL_PIECES += ["@", " ", "é", "%2f", "%", "[::1]", "_", "<", "localhost", ":65536"]
+TD_NAMES = {
+    "TextUrl": "text_link",
+    "MentionName": "text_mention",
+    "PreCode": "pre",
+    "BlockQuote": "blockquote",
+    "ExpandableBlockQuote": "expandable_blockquote",
+}
+
+
+def td(request):
+    answer = json.loads(tdjson.td_execute(json.dumps(request).encode()))
+    if answer["@type"] == "error":
+        return f"Bad Request: {answer['message'][0].lower()}{answer['message'][1:]}"
+    return answer.get("text"), sorted(map(td_entity, answer.get("entities", [])))
+
+
+def td_entity(entity):
+    kind = entity["type"]
+    name = kind["@type"].removeprefix("textEntityType")
+    name = TD_NAMES.get(name) or re.sub(r"(?<!^)(?=[A-Z])", "_", name).lower()
+    return entity["offset"], entity["length"], name, kind.get("url") or kind.get("language") or ""
+
+
+def td_with_entity(text, offset, length, kind):
+    entities = [{"offset": offset, "length": length, "type": kind}]
+    return td({"@type": "parseMarkdown", "text": {"text": text, "entities": entities}})
+
+
+def ours(work, *args):
+    try:
+        text, entities = work(*args)
+    except Refusal as refusal:
+        return refusal.description
+    return text, sorted(
+        (e["offset"], e["length"], e["type"], e.get("url") or e.get("language") or "") for e in entities
+    )
+
+
+def with_entity(text, entity):
+    return cleaned(text, checked_entities(text, [entity]))
+
+
+def soup(rng, pieces, most):
+    return "".join(rng.choices(pieces, k=rng.randint(1, most)))
+
+
+def nested(rng, depth=3):
+    if depth == 0 or rng.random() < 0.3:
+        return rng.choice(MARKUP if rng.random() < 0.1 else ["a", "🚀 ", "é\\!", ""])
+    opener, closer = rng.choice(PAIRS)
+    return opener + "".join(nested(rng, depth - 1) for _ in range(rng.randint(1, 2))) + closer
+
+
+@pytest.fixture
+def rng():
+    td({"@type": "setLogVerbosityLevel", "new_verbosity_level": 0})
+    return random.Random(1)
+
+
+@pytest.mark.parametrize("generate", [lambda rng: soup(rng, MARKUP, 7), nested], ids=["soup", "nested"])
+def test_markdown_v2_gives_the_same_text_entities_and_errors(rng, generate):
+    mode = {"@type": "textParseModeMarkdown", "version": 2}
+    accepted = 0
+    for source in (generate(rng) for _ in range(4000)):
+        expected = td({"@type": "parseTextEntities", "text": source, "parse_mode": mode})
+        assert ours(parse_markdown_v2, source) == expected, repr(source)
+        accepted += not isinstance(expected, str)
+    assert 400 < accepted < 3600
+
+
+def test_links_are_refused_and_normalised_alike(rng):
+    for url in (soup(rng, URL_PIECES, 5) for _ in range(3000)):
+        expected = td_with_entity("x", 0, 1, {"@type": "textEntityTypeTextUrl", "url": url})
+        entity = {"type": "text_link", "offset": 0, "length": 1, "url": url}
+        assert ours(with_entity, "x", entity) == expected, repr(url)
+
+
+def test_cleaning_and_bounds_checks_agree(rng):
+    pieces = ["a", "🚀", "é", "\t", "\r", "\n", "\x01", "\u2028", "\u202e", "\u0333", "\u030a", "\u200e"]
+    for _ in range(3000):
+        # That call of TDLib does not trim, so the ends hold nothing to trim.
+        text = f"x{soup(rng, pieces, 6)}x"
+        offset, length = rng.randint(0, utf16_length(text) + 1), rng.randint(1, 4)
+        expected = td_with_entity(text, offset, length, {"@type": "textEntityTypeCode"})
+        entity = {"type": "code", "offset": offset, "length": length}
+        assert ours(with_entity, text, entity) == expected, (text, entity)
