@@ -60,9 +60,7 @@ def _trimmed(string: str, spans: list[Span]) -> tuple[str, list[Span]]:
     start = end - len(string[:end].lstrip(" \n"))
     # Telegram stops trimming at the first entity, so a code block keeps its first line's indentation.
     line = string.rfind("\n", 0, start) + 1
-    indented = (
-        max(line, span.start) for span in spans if span.type == "pre" and span.start < start < span.end
-    )
+    indented = (max(line, span.start) for span in spans if span.type == "pre" and span.start < start < span.end)
     start = min(indented, default=start)
     if (start, end) == (0, len(string)):
         return string, spans

@@ -60,19 +60,14 @@ class Text:
         if not self.entities:
             return []
         index = Offsets(self.text).index
-        return [
-            Span(index(e.offset), index(e.offset + e.length), e.type, e.url, e.language)
-            for e in self.entities
-        ]
+        return [Span(index(e.offset), index(e.offset + e.length), e.type, e.url, e.language) for e in self.entities]
 
     @staticmethod
     def from_spans(string: str, spans: list[Span]) -> "Text":
         if not spans:
             return Text(string)
         offset = Offsets(string).offset
-        entities = (
-            Entity(s.type, offset(s.start), offset(s.end) - offset(s.start), s.url, s.language) for s in spans
-        )
+        entities = (Entity(s.type, offset(s.start), offset(s.end) - offset(s.start), s.url, s.language) for s in spans)
         return Text(string, tuple(entities))
 
 

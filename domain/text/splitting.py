@@ -150,9 +150,7 @@ class _Cutter:
 
     def _piece(self, end: int, spans: list[Span]) -> Text:
         start = self._start
-        inside = [
-            s.over(max(s.start, start) - start, min(s.end, end) - start) for s in spans if s.start < end
-        ]
+        inside = [s.over(max(s.start, start) - start, min(s.end, end) - start) for s in spans if s.start < end]
         return Text.from_spans(*clean(self._string[start:end], inside))
 
     def _move_past(self, end: int) -> None:

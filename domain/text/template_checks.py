@@ -69,9 +69,7 @@ def _unknown_filters(tree: nodes.Template, environment: Environment) -> Iterator
             for argument in node.args[_TAKES_A_TEST.get(node.name, 0) :][:1]:
                 if isinstance(argument, nodes.Const):
                     (filters if node.name == "map" else tests).append((node.lineno, argument.value))
-    yield from (
-        Mistake(n, f"unknown filter '{name}'") for n, name in filters if name not in environment.filters
-    )
+    yield from (Mistake(n, f"unknown filter '{name}'") for n, name in filters if name not in environment.filters)
     yield from (Mistake(n, f"unknown test '{name}'") for n, name in tests if name not in environment.tests)
 
 
@@ -107,9 +105,7 @@ def _names_in_reach(file: str, trees: Mapping[str, nodes.Template]) -> set[str]:
     while waiting:
         seen.add(current := waiting.pop())
         names |= _defined(trees[current]) | EXTRA_VARIABLES.get(current.partition(".")[0], set())
-        users = {
-            other for other, tree in trees.items() if current in _referenced(*tree.find_all(_REFERENCES))
-        }
+        users = {other for other, tree in trees.items() if current in _referenced(*tree.find_all(_REFERENCES))}
         parents = _referenced(*trees[current].find_all(nodes.Extends)) & trees.keys()
         waiting |= (users | parents) - seen
     return names

@@ -1,0 +1,81 @@
+"""Every state and reason in plain language."""
+
+from domain.states import Reason, State
+
+_STATES = {
+    State.PENDING: "Not sent yet.",
+    State.SENDING: "Being sent.",
+    State.SENT: "Sent.",
+    State.FAILED: "Not delivered.",
+    State.EXPIRED: "Not sent, because it was too late.",
+    State.SUPPRESSED: "Not sent, on purpose.",
+    State.UNCERTAIN: "It may have arrived: Telegram never confirmed it, and there is no way to ask.",
+}
+
+_REASONS = {
+    Reason.QUEUED: "It is waiting for its turn.",
+    Reason.SCHEDULED: "It is scheduled for later.",
+    Reason.RETRY_SCHEDULED: "The last attempt was not confirmed, and another is scheduled.",
+    Reason.MANUAL_RETRY: "Someone asked for another attempt, which is waiting for its turn.",
+    Reason.OUTSIDE_HOURS: "It is waiting for the hours in which the person wants such messages.",
+    Reason.AWAITING_DIGEST: "It goes out with the person's next digest.",
+    Reason.CHAT_BUSY: "It is waiting for its turn in a chat that has just had another message.",
+    Reason.CHAT_HELD: "Telegram asked for a break in messages to this chat, and it waits for that to end.",
+    Reason.BOT_HELD: "Telegram asked for a break in the bot's messages, and it waits for that to end.",
+    Reason.TELEGRAM_UNREACHABLE: "Telegram cannot be reached. Sending resumes by itself when it answers.",
+    Reason.IN_FLIGHT: "The request is on its way to Telegram.",
+    Reason.BETWEEN_PARTS: "It is a long message, and its next part is waiting for its turn.",
+    Reason.CONFIRMED: "Telegram confirmed it. Whether the person has read it is not known.",
+    Reason.CONNECT_FAILED: "No connection to Telegram could be made.",
+    Reason.NOT_STARTED: "The worker was held up, and did not send the request.",
+    Reason.TIMEOUT: "Telegram did not answer in time.",
+    Reason.CONNECTION_DROPPED: "The connection broke before Telegram had answered.",
+    Reason.SERVER_ERROR: "Telegram answered with an error of its own.",
+    Reason.UNREADABLE_REPLY: "Telegram's answer could not be read.",
+    Reason.LEASE_LAPSED: "The worker that was sending it stopped before it recorded an answer.",
+    Reason.SENDER_ERROR: "The code that sends it failed part-way.",
+    Reason.RATE_LIMITED: "Telegram asked the bot to slow down.",
+    Reason.BLOCKED: "The person has blocked the bot. They can unblock it in Telegram.",
+    Reason.DEACTIVATED: "The person's Telegram account has been deleted. They need to connect another.",
+    Reason.KICKED: "The bot is no longer in that group or channel. An admin there can add it again.",
+    Reason.CHAT_NOT_FOUND: "Telegram does not know this chat: the id is wrong, or nobody started the bot there.",
+    Reason.NO_WRITE_ACCESS: "The bot may not write in that chat. A person must start it, or an admin allow it.",
+    Reason.TOPIC_CLOSED: "The topic is closed. Nothing was posted elsewhere in the group.",
+    Reason.TOPIC_UNKNOWN: "The group has no such topic. Nothing was posted elsewhere in the group.",
+    Reason.CHAT_MIGRATED: "The group became a supergroup, with a new id.",
+    Reason.FORMATTING_REFUSED: "Telegram refused the message's formatting.",
+    Reason.BUTTON_REFUSED: "Telegram refused the address of the message's button.",
+    Reason.MESSAGE_GONE: "The message to change has been deleted, or can no longer be edited.",
+    Reason.MALFORMED_REQUEST: "Telegram refused the request as it stands, so repeating it would not help.",
+    Reason.UNEXPECTED_REFUSAL: "The request was refused in a way that Tellwell does not recognise.",
+    Reason.TOKEN_REFUSED: "Telegram refuses the bot's token. Nothing is sent until an operator replaces it.",
+    Reason.ATTEMPTS_EXHAUSTED: "Every attempt was used up.",
+    Reason.NOT_REPEATED: "This kind is not repeated automatically, to avoid a duplicate.",
+    Reason.NO_SENDER: "Nothing is set up to send on the event's channel.",
+    Reason.UNKNOWN_KIND: "The event's kind is no longer defined.",
+    Reason.CANNOT_RENDER: "Its template could not make a message from the event's data.",
+    Reason.INTERNAL_ERROR: "Tellwell met an error of its own while preparing it.",
+    Reason.DEADLINE_PASSED: "The last moment at which it was worth sending has passed.",
+    Reason.ACTION_EXPIRED: "The time to act on it has run out.",
+    Reason.DEADLINE_BEFORE_RETRY: "An attempt was not confirmed, and the next would have come too late.",
+    Reason.WITHDRAWN: "The application withdrew the event.",
+    Reason.SUPERSEDED: "A newer event about the same thing replaced it.",
+    Reason.ACTION_UNAVAILABLE: "What it offered is no longer available.",
+    Reason.UNLINKED: "The person has not connected a Telegram chat.",
+    Reason.NOT_PERMITTED: "The person has not given permission for Telegram messages.",
+    Reason.PAUSED: "Messages to this chat are paused, because the bot cannot write there.",
+    Reason.MISSED_WHILE_PAUSED: "It fell due before the bot could write to the chat again, and no backlog is sent.",
+    Reason.INELIGIBLE: "The application marks the person as not eligible for notifications.",
+    Reason.MUTED: "The person has muted this kind of notification.",
+    Reason.PREFERENCE_OFF: "The person has switched notifications off.",
+    Reason.ORGANIZER_IGNORED: "The person ignores this organizer.",
+    Reason.NOTHING_LEFT: "Nothing that it had to say was still true.",
+}
+
+
+def explain_reason(reason: Reason) -> str:
+    return _REASONS[reason]
+
+
+def explain(state: State, reason: Reason) -> str:
+    return f"{_STATES[state]} {_REASONS[reason]}"

@@ -1,0 +1,45 @@
+"""What one request puts into a chat."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from domain.text.formatted import Entity, Text
+
+
+@dataclass(frozen=True, slots=True)
+class Button:
+    label: str
+    url: str | None = None
+    data: str | None = None
+
+
+Keyboard = tuple[tuple[Button, ...], ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    text: Text
+    buttons: Keyboard = ()
+    silent: bool = False
+    # The content of a file to attach, whose caption `text` then is.
+    document: str | None = None
+    # The id of the message that this one replaces.
+    edits: int | None = None
+
+
+def text_to_json(text: Text) -> dict[str, Any]:
+    return asdict(text)
+
+
+def text_from_json(stored: Mapping[str, Any]) -> Text:
+    return Text(stored["text"], tuple(Entity(**entity) for entity in stored["entities"]))
+
+
+def message_to_json(message: Message) -> dict[str, Any]:
+    return asdict(message)
+
+
+def message_from_json(stored: Mapping[str, Any]) -> Message:
+    buttons = tuple(tuple(Button(**button) for button in row) for row in stored["buttons"])
+    return Message(text_from_json(stored["text"]), buttons, stored["silent"], stored["document"], stored["edits"])

@@ -1,0 +1,158 @@
+"""The words in which a delivery's fate is recorded. They are stored, so a value never changes."""
+
+from enum import StrEnum
+
+
+class State(StrEnum):
+    PENDING = "pending"
+    SENDING = "sending"
+    SENT = "sent"
+    FAILED = "failed"
+    EXPIRED = "expired"
+    SUPPRESSED = "suppressed"
+    UNCERTAIN = "uncertain"
+
+    @property
+    def is_open(self) -> bool:
+        return self in (State.PENDING, State.SENDING)
+
+
+class Outcome(StrEnum):
+    """How one attempt went."""
+
+    STARTED = "started"
+    SENT = "sent"
+    FAILED = "failed"
+    UNCERTAIN = "uncertain"
+
+
+class Purpose(StrEnum):
+    """Why a delivery exists. All that goes into a chat is a delivery, so that one pace covers it."""
+
+    NOTIFICATION = "notification"
+    DIGEST = "digest"
+    WELCOME_BACK = "welcome_back"
+    BUTTON_REMOVAL = "button_removal"
+    REPLY = "reply"
+
+
+class Preference(StrEnum):
+    NORMAL = "normal"
+    SILENT = "silent"
+    OFF = "off"
+
+
+class Reason(StrEnum):
+    # Why it is still open.
+    QUEUED = "queued"
+    SCHEDULED = "scheduled"
+    RETRY_SCHEDULED = "retry_scheduled"
+    MANUAL_RETRY = "manual_retry"
+    OUTSIDE_HOURS = "outside_hours"
+    AWAITING_DIGEST = "awaiting_digest"
+    CHAT_BUSY = "chat_busy"
+    CHAT_HELD = "chat_held"
+    BOT_HELD = "bot_held"
+    TELEGRAM_UNREACHABLE = "telegram_unreachable"
+    IN_FLIGHT = "in_flight"
+    BETWEEN_PARTS = "between_parts"
+
+    # What a request met.
+    CONFIRMED = "confirmed"
+    CONNECT_FAILED = "connect_failed"
+    NOT_STARTED = "not_started"
+    TIMEOUT = "timeout"
+    CONNECTION_DROPPED = "connection_dropped"
+    SERVER_ERROR = "server_error"
+    UNREADABLE_REPLY = "unreadable_reply"
+    LEASE_LAPSED = "lease_lapsed"
+    SENDER_ERROR = "sender_error"
+    RATE_LIMITED = "rate_limited"
+    BLOCKED = "blocked"
+    DEACTIVATED = "deactivated"
+    KICKED = "kicked"
+    CHAT_NOT_FOUND = "chat_not_found"
+    NO_WRITE_ACCESS = "no_write_access"
+    TOPIC_CLOSED = "topic_closed"
+    TOPIC_UNKNOWN = "topic_unknown"
+    CHAT_MIGRATED = "chat_migrated"
+    FORMATTING_REFUSED = "formatting_refused"
+    BUTTON_REFUSED = "button_refused"
+    MESSAGE_GONE = "message_gone"
+    MALFORMED_REQUEST = "malformed_request"
+    UNEXPECTED_REFUSAL = "unexpected_refusal"
+    TOKEN_REFUSED = "token_refused"
+
+    # Why Tellwell gave up.
+    ATTEMPTS_EXHAUSTED = "attempts_exhausted"
+    NOT_REPEATED = "not_repeated"
+    NO_SENDER = "no_sender"
+    UNKNOWN_KIND = "unknown_kind"
+    CANNOT_RENDER = "cannot_render"
+    INTERNAL_ERROR = "internal_error"
+
+    # Why it is too late.
+    DEADLINE_PASSED = "deadline_passed"
+    ACTION_EXPIRED = "action_expired"
+    DEADLINE_BEFORE_RETRY = "deadline_before_retry"
+
+    # Why it is not permitted, wanted or useful.
+    WITHDRAWN = "withdrawn"
+    SUPERSEDED = "superseded"
+    ACTION_UNAVAILABLE = "action_unavailable"
+    UNLINKED = "unlinked"
+    NOT_PERMITTED = "not_permitted"
+    PAUSED = "paused"
+    MISSED_WHILE_PAUSED = "missed_while_paused"
+    INELIGIBLE = "ineligible"
+    MUTED = "muted"
+    PREFERENCE_OFF = "preference_off"
+    ORGANIZER_IGNORED = "organizer_ignored"
+    NOTHING_LEFT = "nothing_left"
+
+
+MAY_HAVE_ARRIVED = frozenset(
+    {
+        Reason.TIMEOUT,
+        Reason.CONNECTION_DROPPED,
+        Reason.SERVER_ERROR,
+        Reason.UNREADABLE_REPLY,
+        Reason.LEASE_LAPSED,
+        Reason.SENDER_ERROR,
+    }
+)
+PAUSES_CHAT = frozenset(
+    {Reason.BLOCKED, Reason.DEACTIVATED, Reason.KICKED, Reason.CHAT_NOT_FOUND, Reason.NO_WRITE_ACCESS}
+)
+PERMANENT = PAUSES_CHAT | {
+    Reason.TOPIC_CLOSED,
+    Reason.TOPIC_UNKNOWN,
+    Reason.MESSAGE_GONE,
+    Reason.MALFORMED_REQUEST,
+}
+EXPIRES = frozenset({Reason.DEADLINE_PASSED, Reason.ACTION_EXPIRED, Reason.DEADLINE_BEFORE_RETRY})
+SUPPRESSES = frozenset(
+    {
+        Reason.WITHDRAWN,
+        Reason.SUPERSEDED,
+        Reason.ACTION_UNAVAILABLE,
+        Reason.UNLINKED,
+        Reason.NOT_PERMITTED,
+        Reason.PAUSED,
+        Reason.MISSED_WHILE_PAUSED,
+        Reason.INELIGIBLE,
+        Reason.MUTED,
+        Reason.PREFERENCE_OFF,
+        Reason.ORGANIZER_IGNORED,
+        Reason.NOTHING_LEFT,
+    }
+)
+
+
+def unconfirmed_state(reason: Reason, *, doubts: int) -> State:
+    """The state of a delivery that `reason` ended, after `doubts` attempts that may have arrived."""
+    if doubts:
+        return State.UNCERTAIN
+    if reason in EXPIRES:
+        return State.EXPIRED
+    return State.SUPPRESSED if reason in SUPPRESSES else State.FAILED
