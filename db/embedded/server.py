@@ -102,9 +102,7 @@ def _launch(layout: Layout, *, durable: bool) -> None:
         settings = {**SETTINGS, **({} if durable else NOT_DURABLE), "unix_socket_directories": sockets}
         options = [f"--{name}={value}" for name, value in settings.items()]
         log = stack.enter_context(layout.log.open("ab"))
-        server = spawn(
-            [binaries / "postgres", "-D", home / layout.data.name, *options], output=log, inherit=inherit
-        )
+        server = spawn([binaries / "postgres", "-D", home / layout.data.name, *options], output=log, inherit=inherit)
     # Another process may be the one to stop it, and it must not stay behind as our zombie.
     threading.Thread(target=server.wait, name="postgres-reaper", daemon=True).start()
 
@@ -114,9 +112,7 @@ def _create(layout: Layout, binaries: Path, *, draft: Path, inherit: Sequence[in
 
     def run(program: str, *arguments: str | Path, script: str = "") -> None:
         with layout.log.open("ab") as log:
-            process = spawn(
-                [binaries / program, *arguments], stdin=subprocess.PIPE, output=log, inherit=inherit
-            )
+            process = spawn([binaries / program, *arguments], stdin=subprocess.PIPE, output=log, inherit=inherit)
             process.communicate(script.encode())
         if process.returncode != 0:
             raise _failure(layout, "could not be created")

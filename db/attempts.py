@@ -1,0 +1,133 @@
+"""Attempt rows: committed before a request leaves, and completed when its outcome is known."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, fields
+from datetime import datetime
+
+from db import deliveries
+from db.connection import Conn, id_array, to_json
+from domain.delivery import Delivery
+from domain.states import Outcome
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Start:
+    delivery_id: int
+    number: int
+    channel: str
+    provider: str
+    chat_id: int
+    thread_id: int | None
+    lease: int
+    lease_until: datetime
+    access_epoch: int
+    part: int
+    parts_total: int
+    digest_items: tuple[int, ...] | None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Unreported:
+    """An attempt whose worker has not yet said how its latest request went."""
+
+    delivery: Delivery
+    number: int
+    lease: int
+    lapsed: bool
+    chat_id: int
+    thread_id: int | None
+    access_epoch: int
+    part: int
+    parts_total: int
+    digest_items: list[int]
+    retry_uncertain: bool
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Completion:
+    delivery_id: int
+    number: int
+    outcome: Outcome
+    error: str | None
+    elapsed_ms: int | None
+    confirmed: bool
+    # False when the sweep speaks for a silent worker, whose own word may still come.
+    reported: bool
+
+
+def _rows(values: Collection[Start] | Collection[Completion], names: list[str]) -> str:
+    return to_json([{name: getattr(each, name) for name in names} for each in values])
+
+
+def start(conn: Conn, starts: Collection[Start], now: datetime) -> None:
+    """The next part of a message renews the lease of the attempt that is already open."""
+    conn.execute(
+        """
+        INSERT INTO tellwell.attempts (delivery_id, number, channel, provider, started_at, chat_id, thread_id,
+                                       lease, lease_until, access_epoch, part, parts_total, digest_items)
+        SELECT delivery_id, number, channel, provider, %s, chat_id, thread_id,
+               lease, lease_until, access_epoch, part, parts_total, digest_items
+          FROM json_populate_recordset(NULL::tellwell.attempts, %s::json)
+            ON CONFLICT (delivery_id, number) DO UPDATE
+           SET chat_id = excluded.chat_id, thread_id = excluded.thread_id, lease = excluded.lease,
+               lease_until = excluded.lease_until, access_epoch = excluded.access_epoch, part = excluded.part,
+               parts_total = excluded.parts_total, digest_items = excluded.digest_items
+        """,
+        [now, _rows(starts, [field.name for field in fields(Start)])],
+    )
+
+
+def unreported(conn: Conn, delivery_ids: Collection[int]) -> dict[int, Unreported]:
+    """By lease."""
+    rows = conn.execute(
+        f"""
+        SELECT {deliveries.COLUMNS}, a.number, a.lease, a.outcome <> 'started' AS lapsed, a.chat_id AS to_chat,
+               a.thread_id AS to_thread, a.access_epoch, a.part, a.parts_total AS of_parts, a.digest_items,
+               k.retry_uncertain IS NOT FALSE AS retry_uncertain
+          FROM tellwell.deliveries AS d
+          JOIN tellwell.attempts AS a ON a.delivery_id = d.id AND a.lease IS NOT NULL
+          LEFT JOIN tellwell.kinds AS k ON k.name = d.kind
+         WHERE d.id = ANY (%s::bigint[])
+           FOR NO KEY UPDATE OF d
+        """,
+        [id_array(delivery_ids)],
+    ).fetchall()
+    return {
+        row["lease"]: Unreported(
+            delivery=deliveries.from_row(row),
+            number=row["number"],
+            lease=row["lease"],
+            lapsed=row["lapsed"],
+            chat_id=row["to_chat"],
+            thread_id=row["to_thread"],
+            access_epoch=row["access_epoch"],
+            part=row["part"],
+            parts_total=row["of_parts"],
+            digest_items=row["digest_items"] or [],
+            retry_uncertain=row["retry_uncertain"],
+        )
+        for row in rows
+    }
+
+
+def complete(conn: Conn, completions: Collection[Completion], now: datetime) -> None:
+    conn.execute(
+        """
+        UPDATE tellwell.attempts AS a
+           SET outcome = new.outcome, error = new.error, lease_until = NULL,
+               lease = CASE WHEN NOT new.reported THEN a.lease END,
+               completed_at = CASE WHEN new.outcome <> 'started' THEN %s END,
+               elapsed_ms = coalesce(a.elapsed_ms + new.elapsed_ms, new.elapsed_ms, a.elapsed_ms),
+               parts_confirmed = a.parts_confirmed + new.confirmed::integer
+          FROM json_to_recordset(%s::json) AS new (delivery_id bigint, number integer, outcome text, error text,
+                                                   elapsed_ms integer, confirmed boolean, reported boolean)
+         WHERE a.delivery_id = new.delivery_id AND a.number = new.number
+        """,
+        [now, _rows(completions, [field.name for field in fields(Completion)])],
+    )
+
+
+def lapsed(conn: Conn, now: datetime, limit: int) -> list[tuple[int, int]]:
+    """The delivery and the lease of each attempt whose lease has run out."""
+    query = "SELECT delivery_id, lease FROM tellwell.attempts WHERE lease_until <= %s LIMIT %s"
+    return [(row["delivery_id"], row["lease"]) for row in conn.execute(query, [now, limit]).fetchall()]

@@ -1,0 +1,82 @@
+"""Copies into tables what SQL must know of the code: kinds, valid names and explanations."""
+
+from collections.abc import Iterable
+from dataclasses import asdict
+from datetime import timedelta
+from zoneinfo import available_timezones
+
+from babel.localedata import locale_identifiers
+
+from db.connection import Conn, Row, to_json
+from domain.explanations import explain
+from domain.kinds import CountedFrom, Kind, OutsideHours
+from domain.states import Reason, State
+
+_LOCK = 0x7E11_CA7A
+
+
+def sync(conn: Conn, kinds: Iterable[Kind], *, drop_others: bool) -> None:
+    """`drop_others` is for workers, which alone are sure to know every kind that can be rendered."""
+    with conn.transaction():
+        conn.execute("SELECT pg_advisory_xact_lock(%s)", [_LOCK])
+        _sync_kinds(conn, list(kinds), drop_others=drop_others)
+        _sync_names(conn)
+        _sync_explanations(conn)
+
+
+def read_kinds(conn: Conn) -> dict[str, Kind]:
+    rows = conn.execute("SELECT * FROM tellwell.kinds ORDER BY priority, name").fetchall()
+    return {row["name"]: _kind(row) for row in rows}
+
+
+def _kind(row: Row) -> Kind:
+    seconds = row.pop("lifetime_seconds")
+    row["lifetime"] = timedelta(seconds=seconds) if seconds else None
+    row["counted_from"] = CountedFrom(row["counted_from"])
+    row["outside_hours"] = OutsideHours(row["outside_hours"])
+    return Kind(**row)
+
+
+def _sync_kinds(conn: Conn, kinds: list[Kind], *, drop_others: bool) -> None:
+    rows = [
+        asdict(kind) | {"lifetime": None, "lifetime_seconds": kind.lifetime and int(kind.lifetime.total_seconds())}
+        for kind in kinds
+    ]
+    conn.execute("DELETE FROM tellwell.kinds WHERE %s OR name = ANY (%s)", [drop_others, [kind.name for kind in kinds]])
+    conn.execute(
+        "INSERT INTO tellwell.kinds SELECT * FROM jsonb_populate_recordset(NULL::tellwell.kinds, %s::jsonb)",
+        [to_json(rows)],
+    )
+
+
+def _sync_names(conn: Conn) -> None:
+    # From Python's lists and not PostgreSQL's, because Python is what will have to understand them.
+    names = [("timezone", name) for name in available_timezones() - {"localtime", "Factory"}]
+    names += [("locale", name.replace("_", "-")) for name in locale_identifiers()]
+    rows = [{"category": category, "name": name} for category, name in names]
+    conn.execute(
+        """
+        INSERT INTO tellwell.known_names
+        SELECT category, lower(translate(name, '_', '-')), name
+          FROM jsonb_to_recordset(%s::jsonb) AS given (category text, name text)
+            ON CONFLICT DO NOTHING
+        """,
+        [to_json(rows)],
+    )
+
+
+def _sync_explanations(conn: Conn) -> None:
+    rows = [
+        {"state": state, "reason": reason, "explanation": explain(state, reason)}
+        for state in State
+        for reason in Reason
+    ]
+    conn.execute(
+        """
+        INSERT INTO tellwell.explanations AS old
+        SELECT * FROM jsonb_populate_recordset(NULL::tellwell.explanations, %s::jsonb)
+            ON CONFLICT (state, reason) DO UPDATE SET explanation = excluded.explanation
+         WHERE old.explanation <> excluded.explanation
+        """,
+        [to_json(rows)],
+    )

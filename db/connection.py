@@ -1,0 +1,94 @@
+"""Connections. They autocommit, so a transaction is always one that its owner has opened by name."""
+
+import json
+from collections.abc import Iterable
+from datetime import datetime, time
+from typing import Any, LiteralString
+
+import psycopg
+from psycopg.rows import DictRow, dict_row
+from psycopg_pool import ConnectionPool
+
+Conn = psycopg.Connection[DictRow]
+Pool = ConnectionPool[Conn]
+Row = DictRow
+
+
+def connection_options(*, pgbouncer: bool) -> dict[str, Any]:
+    return {
+        "application_name": "tellwell",
+        "client_encoding": "utf8",
+        "connect_timeout": 5,
+        # Without these, a database host that vanishes leaves a query waiting for a quarter of an hour.
+        "keepalives_idle": 10,
+        "keepalives_interval": 5,
+        "tcp_user_timeout": 30_000,
+        "prepare_threshold": None if pgbouncer else 2,
+    }
+
+
+def _configure(conn: Conn) -> None:
+    # psycopg gives datetimes the session's zone, and Python's arithmetic is only right in one without DST.
+    conn.execute("SET TIME ZONE 'UTC'; SET DateStyle = 'ISO'", prepare=False)
+    conn.isolation_level = psycopg.IsolationLevel.READ_COMMITTED
+
+
+def connect(url: str, *, pgbouncer: bool = False) -> Conn:
+    conn = psycopg.connect(url, autocommit=True, row_factory=dict_row, **connection_options(pgbouncer=pgbouncer))
+    _configure(conn)
+    return conn
+
+
+def open_pool(url: str, *, size: int, pgbouncer: bool = False, check: bool = True) -> Pool:
+    """`check` costs a round trip for each use. A caller that repeats failed work anyway can do without."""
+    return ConnectionPool(
+        url,
+        connection_class=Conn,
+        kwargs={"autocommit": True, "row_factory": dict_row, **connection_options(pgbouncer=pgbouncer)},
+        configure=_configure,
+        check=ConnectionPool.check_connection if check else None,
+        min_size=0,
+        max_size=size,
+        timeout=5,
+        # The pool's waits between tries keep doubling. Giving up early makes the next use try at once.
+        reconnect_timeout=3,
+        open=True,
+    )
+
+
+def one(conn: Conn, query: LiteralString, params: Any = None) -> Row:
+    row = conn.execute(query, params).fetchone()
+    assert row is not None, "the query always gives a row"
+    return row
+
+
+def scalar(conn: Conn, query: LiteralString, params: Any = None) -> Any:
+    """The first column of the first row, or None."""
+    row = conn.execute(query, params).fetchone()
+    return None if row is None else next(iter(row.values()))
+
+
+def column(conn: Conn, query: LiteralString, params: Any = None) -> list[Any]:
+    return [next(iter(row.values())) for row in conn.execute(query, params).fetchall()]
+
+
+def now(conn: Conn) -> datetime:
+    at: datetime = scalar(conn, "SELECT tellwell.now()")
+    return at
+
+
+def to_json(value: object) -> str:
+    """Bulk writes travel as JSON, which Python's C encoder writes far faster than psycopg writes arrays."""
+    return json.dumps(value, default=_plain, ensure_ascii=False)
+
+
+def id_array(ids: Iterable[int]) -> str:
+    return "{" + ",".join(map(str, ids)) + "}"
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, datetime | time):
+        return value.isoformat()
+    if isinstance(value, frozenset | set):
+        return sorted(value)
+    raise TypeError(f"{type(value).__name__} cannot be stored as JSON")

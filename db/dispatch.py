@@ -1,0 +1,77 @@
+"""The one row through which all workers share a pace and the holds on the bot."""
+
+from dataclasses import asdict, dataclass
+from datetime import datetime
+
+from db.connection import Conn, one, to_json
+from domain.pace import Flood, Holds, Pace
+from domain.states import Reason
+
+
+@dataclass(frozen=True, slots=True)
+class Shared:
+    now: datetime
+    pace: Pace
+    holds: Holds
+    refused_tokens: list[str]
+
+    def hold(self, fingerprint: str) -> Reason | None:
+        return Reason.TOKEN_REFUSED if fingerprint in self.refused_tokens else self.holds.reason(self.now)
+
+
+def lock(conn: Conn) -> Shared:
+    """Begins every transaction that changes deliveries, so no two of them interleave."""
+    # The timeout frees the lock of a frozen worker. The planner is tied to index lookups because
+    # a queue changes size faster than its statistics do, and one scan of it costs more than a batch.
+    conn.execute(
+        """
+        SELECT set_config('idle_in_transaction_session_timeout', '10s', true), set_config('jit', 'off', true),
+               set_config('enable_seqscan', 'off', true), set_config('enable_bitmapscan', 'off', true),
+               set_config('enable_hashjoin', 'off', true), set_config('enable_mergejoin', 'off', true)
+          FROM tellwell.dispatch FOR UPDATE
+        """
+    )
+    # A statement of its own, so that the time and the credentials are read after any wait for the lock.
+    row = one(
+        conn,
+        """
+        SELECT *, tellwell.now() AS now,
+               ARRAY(SELECT fingerprint FROM tellwell.credentials WHERE refused_at IS NOT NULL) AS refused
+          FROM tellwell.dispatch
+        """,
+    )
+    floods = tuple(
+        Flood(each["chat_id"], datetime.fromisoformat(each["at"]), datetime.fromisoformat(each["until"]))
+        for each in row["floods"]
+    )
+    return Shared(
+        row["now"],
+        Pace(row["next_slot"], tuple(zip(row["recent_times"], row["recent_counts"], strict=True))),
+        Holds(
+            floods=floods,
+            held_until=row["held_until"],
+            connect_failures=row["connect_failures"],
+            connect_failed_at=row["connect_failed_at"],
+            unreachable_since=row["unreachable_since"],
+        ),
+        row["refused"],
+    )
+
+
+def save_pace(conn: Conn, pace: Pace) -> None:
+    conn.execute(
+        "UPDATE tellwell.dispatch SET next_slot = %s, recent_times = %b, recent_counts = %b::integer[]",
+        [pace.next_slot, [at for at, _ in pace.recent], [count for _, count in pace.recent]],
+    )
+
+
+def save_holds(conn: Conn, holds: Holds) -> None:
+    fields = asdict(holds)
+    conn.execute(
+        """
+        UPDATE tellwell.dispatch
+           SET floods = %(floods)s::jsonb, held_until = %(held_until)s, connect_failures = %(connect_failures)s,
+               connect_failed_at = %(connect_failed_at)s, unreachable_since = %(unreachable_since)s
+        """,
+        fields | {"floods": to_json(fields["floods"])},
+    )

@@ -1,0 +1,45 @@
+"""Erases a person."""
+
+from db import calls
+from db.connection import Conn, column, id_array
+from db.history import audit
+
+
+def erase(conn: Conn, recipient: str, *, actor: str) -> None:
+    """Their settings, history, inbox and deliveries go, and the content of events that only they had."""
+    with conn.transaction():
+        chat_id = calls.get_recipient(conn, recipient)["chat_id"]
+        conn.execute("SELECT FROM tellwell.recipients WHERE id = %s FOR UPDATE", [recipient])
+        events = column(conn, "SELECT event_id FROM tellwell.inbox WHERE recipient_id = %s", [recipient])
+        # Audit rows stay as the record of what staff did, without the notes that may speak of the person.
+        conn.execute(
+            """
+            UPDATE tellwell.audit SET detail = '{}' WHERE delivery_id IN (
+                SELECT id FROM tellwell.inbox WHERE recipient_id = %(id)s
+                 UNION ALL
+                SELECT id FROM tellwell.deliveries WHERE recipient_id = %(id)s AND inbox_id IS NULL)
+            """,
+            {"id": recipient},
+        )
+        conn.execute("DELETE FROM tellwell.deliveries WHERE recipient_id = %s AND inbox_id IS NULL", [recipient])
+        conn.execute("DELETE FROM tellwell.recipients WHERE id = %s", [recipient])
+        # The key and the hash stay, so that a repeated publish still sends nothing.
+        conn.execute(
+            """
+            UPDATE tellwell.events AS e
+               SET data = '{}', organizer = NULL, series = NULL, action_url = NULL, action_label = NULL
+             WHERE id = ANY (%s::bigint[]) AND NOT EXISTS (SELECT FROM tellwell.inbox WHERE event_id = e.id)
+            """,
+            [id_array(events)],
+        )
+        # A chat that said /stop keeps that one fact, or the next message to its address would go through.
+        conn.execute(
+            """
+            DELETE FROM tellwell.chats AS chat
+             WHERE id = %s AND preference = 'normal' AND NOT has_waiting
+               AND (held_until > tellwell.now()) IS NOT TRUE
+               AND NOT EXISTS (SELECT FROM tellwell.recipients WHERE chat_id = chat.id)
+            """,
+            [chat_id],
+        )
+        audit(conn, actor, "erase_recipient")

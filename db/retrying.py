@@ -1,0 +1,77 @@
+"""A manual retry."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from datetime import datetime
+
+from db import broker, calls, catalog, deliveries, digests, dispatch, facts
+from db.calls import Refusal
+from db.connection import Conn
+from db.facts import Candidate
+from db.history import audit
+from db.notifications import UNDELIVERED
+from domain.decision import Stop, decide
+from domain.delivery import retried_by_hand
+from domain.explanations import explain_reason
+from domain.kinds import Kind
+from domain.states import Purpose
+
+
+class CannotRetry(Refusal):
+    def __init__(self, reason: str, explanation: str) -> None:
+        super().__init__("id", f"cannot be retried. {explanation}", 409)
+        self.reason = reason
+        self.explanation = explanation
+
+
+def obstacle(candidate: Candidate, kinds: Mapping[str, Kind], now: datetime) -> CannotRetry | None:
+    """Why a retry would send nothing. Refusing keeps the delivery on the failed list, for when it can."""
+    delivery = candidate.delivery
+    if delivery.state not in UNDELIVERED:
+        return CannotRetry(
+            f"is_{delivery.state}", f"It is {delivery.state}, and only a failed or uncertain one can be."
+        )
+    decision = decide(replace(candidate.facts(kinds), delivery=retried_by_hand(delivery, now)), now)
+    if isinstance(decision, Stop):
+        return CannotRetry(decision.reason, explain_reason(decision.reason))
+    return None
+
+
+def retry(conn: Conn, notification_id: int, *, actor: str) -> None:
+    """Put a failed or uncertain delivery back in the queue. For an item of a digest, that is the digest."""
+    with conn.transaction():
+        now = dispatch.lock(conn).now
+        kinds = catalog.read_kinds(conn)
+        delivery = _retryable(conn, notification_id, kinds, now).delivery
+        reopened = [delivery]
+        if delivery.digest_id is not None:
+            delivery = _retryable(conn, delivery.digest_id, kinds, now).delivery
+        if delivery.purpose is Purpose.DIGEST:
+            items = deliveries.load(conn, digests.items(conn, delivery.id, UNDELIVERED))
+            reopened = [delivery, *items.values()]
+        deliveries.save(conn, [retried_by_hand(each, now) for each in reopened])
+        for each in reopened:
+            audit(conn, actor, "retry", delivery_id=each.id, was=each.state, reason=each.reason)
+        broker.nudge(conn)
+
+
+def who_asks(conn: Conn, body: object) -> str:
+    """The name for the audit trail: the application, and the person whom it gives as `by`."""
+    by = calls.call(
+        conn,
+        """
+        SELECT jsonb_build_object('by', tellwell.as_name(body -> 'by', 'by'))
+          FROM (SELECT %s::jsonb) AS given (body), tellwell.check_object(body, 'body', '{by}')
+        """,
+        calls.body_json(body),
+    )["by"]
+    return f"application:{by}" if by else "application"
+
+
+def _retryable(conn: Conn, delivery_id: int, kinds: Mapping[str, Kind], now: datetime) -> Candidate:
+    found = facts.read(conn, [delivery_id])
+    if not found:
+        raise Refusal("id", "there is no such notification", 404)
+    if refusal := obstacle(found[0], kinds, now):
+        raise refusal
+    return found[0]

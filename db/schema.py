@@ -1,0 +1,81 @@
+"""Applies the numbered SQL files in `migrations/`, and tells whether a database has them all."""
+
+from importlib.resources import files
+
+from db.connection import Conn, scalar
+
+_LOCK = 0x7E11_3E11
+
+
+class SchemaError(Exception):
+    """The database does not match this version of Tellwell. The message says what to do."""
+
+
+def migrations() -> list[tuple[int, str, str]]:
+    scripts = (each for each in (files("db") / "migrations").iterdir() if each.name.endswith(".sql"))
+    return sorted((int(each.name[:4]), each.name, each.read_text(encoding="utf-8")) for each in scripts)
+
+
+def migrate(conn: Conn) -> list[str]:
+    """Apply what is missing, all or nothing. A second process waits, and then finds nothing to do."""
+    with conn.transaction():
+        conn.execute("SELECT pg_advisory_xact_lock(%s)", [_LOCK])
+        if conn.info.server_version < 150000:
+            raise SchemaError("Tellwell needs PostgreSQL 15 or later.")
+        if conn.info.parameter_status("server_encoding") != "UTF8":
+            raise SchemaError("Tellwell needs a database whose encoding is UTF8.")
+        applied = version(conn)
+        _refuse_newer(applied)
+        missing = [each for each in migrations() if each[0] > applied]
+        if applied == 0:
+            _create_ledger(conn)
+        for number, name, script in missing:
+            conn.execute(script.encode(), prepare=False)
+            conn.execute("INSERT INTO tellwell.migrations (version, name) VALUES (%s, %s)", [number, name])
+        if missing:
+            # PostgreSQL lets everyone execute a new function, and the public ones run with our rights.
+            conn.execute("REVOKE ALL ON ALL FUNCTIONS IN SCHEMA tellwell FROM PUBLIC")
+    return [name for _, name, _ in missing]
+
+
+def version(conn: Conn) -> int:
+    if scalar(conn, "SELECT to_regclass('tellwell.migrations')") is None:
+        return 0
+    return int(scalar(conn, "SELECT coalesce(max(version), 0) FROM tellwell.migrations"))
+
+
+def is_current(conn: Conn) -> bool:
+    return version(conn) == migrations()[-1][0]
+
+
+def require_current(conn: Conn) -> None:
+    applied, latest = version(conn), migrations()[-1][0]
+    _refuse_newer(applied)
+    if applied < latest:
+        raise SchemaError(
+            f"The database's schema is at version {applied}, and this Tellwell needs {latest}. Run `tellwell migrate`."
+        )
+
+
+def _refuse_newer(applied: int) -> None:
+    latest = migrations()[-1][0]
+    if applied > latest:
+        raise SchemaError(
+            f"The database's schema is at version {applied}, newer than the {latest} that this Tellwell "
+            "knows. Upgrade Tellwell."
+        )
+
+
+def _create_ledger(conn: Conn) -> None:
+    # IF NOT EXISTS would ask for the right to create schemas, even where an admin has made this one for us.
+    if scalar(conn, "SELECT to_regnamespace('tellwell')") is None:
+        conn.execute("CREATE SCHEMA tellwell")
+    conn.execute(
+        """
+        CREATE TABLE tellwell.migrations (
+            version integer PRIMARY KEY,
+            name text NOT NULL,
+            applied_at timestamptz NOT NULL DEFAULT now()
+        )
+        """
+    )

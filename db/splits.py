@@ -1,0 +1,37 @@
+"""The pieces of long messages, kept so that a retry resumes with the same split."""
+
+from collections.abc import Collection
+
+from db.connection import Conn, id_array, scalar, to_json
+from domain.composing import Split
+from domain.message import text_from_json, text_to_json
+
+
+def load(conn: Conn, delivery_id: int) -> Split | None:
+    stored = scalar(conn, "SELECT pieces FROM tellwell.splits WHERE delivery_id = %s", [delivery_id])
+    if stored is None:
+        return None
+    return Split(tuple(map(text_from_json, stored["texts"])), plain=stored["plain"])
+
+
+def save(conn: Conn, delivery_id: int, split: Split) -> None:
+    stored = {"texts": [text_to_json(piece) for piece in split.pieces], "plain": split.plain}
+    conn.execute(
+        """
+        INSERT INTO tellwell.splits VALUES (%s, %s::jsonb)
+            ON CONFLICT (delivery_id) DO UPDATE SET pieces = excluded.pieces
+        """,
+        [delivery_id, to_json(stored)],
+    )
+
+
+def discard(conn: Conn, sent_ids: Collection[int]) -> None:
+    """A message with an action keeps its pieces, since the last may have to be edited."""
+    conn.execute(
+        """
+        DELETE FROM tellwell.splits AS s USING tellwell.deliveries AS d
+          LEFT JOIN tellwell.events AS e ON e.id = d.event_id
+         WHERE s.delivery_id = ANY (%s::bigint[]) AND d.id = s.delivery_id AND e.action_url IS NULL
+        """,
+        [id_array(sent_ids)],
+    )

@@ -1,0 +1,27 @@
+"""Which worker processes are alive."""
+
+from datetime import timedelta
+
+from db.connection import Conn, scalar
+
+SILENT_FOR = timedelta(seconds=15)
+
+
+def heartbeat(conn: Conn, name: str) -> None:
+    conn.execute(
+        """
+        INSERT INTO tellwell.workers SELECT %s, now, now FROM tellwell.now()
+            ON CONFLICT (name) DO UPDATE SET seen_at = excluded.seen_at
+        """,
+        [name],
+    )
+
+
+def leave(conn: Conn, name: str) -> None:
+    """Also clears away those that died without leaving."""
+    conn.execute("DELETE FROM tellwell.workers WHERE name = %s OR seen_at < tellwell.now() - interval '1 hour'", [name])
+
+
+def alive(conn: Conn) -> int:
+    count: int = scalar(conn, "SELECT count(*) FROM tellwell.workers WHERE seen_at > tellwell.now() - %s", [SILENT_FOR])
+    return count
