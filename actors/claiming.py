@@ -1,0 +1,276 @@
+"""Claims what is due, decides on each, and starts the attempts. All of it is one transaction."""
+
+import logging
+import secrets
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime, timedelta
+
+import psycopg
+
+from actors.catalog import Catalog
+from actors.ledger import Ledger
+from actors.preparing import Prepared, Preparer, StillRendering
+from actors.senders import Sender
+from config import diagnostic, with_fields
+from db import attempts, broker, chats, deliveries, digests, dispatch, history
+from db import facts as stored_facts
+from db.connection import Conn
+from db.facts import Candidate
+from domain import delivery as rules
+from domain.decision import JoinDigest, Send, Stop, Wait, decide
+from domain.delivery import Delivery, Result
+from domain.facts import Chat, Facts
+from domain.message import Message
+from domain.pace import Rates
+from domain.states import Outcome, Purpose, Reason, State
+from domain.text.templates import TemplateError
+
+log = logging.getLogger("tellwell.worker")
+
+# Other workers wait for the transaction, and the facts in it age, so it leaves the rest for the next one.
+_LONGEST_BATCH_SECONDS = 0.2
+_ITEMS_IN_A_DIGEST_MESSAGE = 30
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Setup:
+    catalog: Catalog
+    preparer: Preparer
+    senders: Mapping[str, Sender]
+    rates: Rates
+    lease: timedelta
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    attempt: attempts.Start
+    message: Message
+    # The reading of the monotonic clock at which the lease or the deadline is gone.
+    stale_at: float
+
+
+@dataclass(frozen=True, slots=True)
+class Claim:
+    requests: Sequence[Request] = ()
+    # How many were dealt with in another way than by a request.
+    set_aside: int = 0
+    # Seconds until looking again can find more. None leaves that to the sweep and to nudges.
+    again_in: float | None = None
+
+
+def claim(conn: Conn, setup: Setup, *, fingerprint: str, slots: int, look_further: int = 0) -> Claim:
+    """Starts no more than can go on the wire at once. The caller owns the transaction."""
+    shared = dispatch.lock(conn)
+    now, rate = shared.now, setup.rates.bot_per_second
+    batch = Batch(conn, setup, now, budget=min(slots, shared.pace.allowance(rate, now)))
+    broker.drop_nudges(conn)
+    if shared.hold(fingerprint):
+        return Claim()
+    if not batch.budget:
+        return Claim(again_in=(shared.pace.free_at(rate, now) - now).total_seconds())
+    ids = deliveries.due(conn, now, batch.budget + look_further)
+    if not ids:
+        ready = chats.next_ready(conn, now)
+        return Claim(again_in=None if ready is None else (ready - now).total_seconds())
+    batch.run(ids)
+    if batch.requests:
+        dispatch.save_pace(conn, shared.pace.spend(len(batch.requests), rate, now))
+    # With no progress, the rows are locked by an erasure, which is brief.
+    return Claim(batch.requests, batch.set_aside, 0 if batch.requests or batch.set_aside else 0.05)
+
+
+@dataclass
+class _Unsaved:
+    starts: list[attempts.Start] = field(default_factory=list)
+    interrupted: list[attempts.Completion] = field(default_factory=list)
+    notes: list[history.Note] = field(default_factory=list)
+    queues: set[int] = field(default_factory=set)
+
+
+class Batch:
+    def __init__(self, conn: Conn, setup: Setup, now: datetime, *, budget: int) -> None:
+        self.budget = budget
+        self.requests: list[Request] = []
+        self.set_aside = 0
+        self._conn, self._setup, self._now = conn, setup, now
+        self._began = time.monotonic()
+        self._ledger = Ledger(conn, now)
+        self._unsaved = _Unsaved()
+        self._occupied: set[int] = set()
+
+    def run(self, ids: Sequence[int]) -> None:
+        candidates = stored_facts.claim(self._conn, ids)
+        # A digest changes its items, whose rows as read here would then be out of date.
+        digests_seen: set[int | None] = set()
+        began = time.monotonic()
+        for candidate in candidates:
+            delivery = candidate.delivery
+            if delivery.digest_id in digests_seen:
+                continue
+            if delivery.purpose is Purpose.DIGEST:
+                digests_seen.add(delivery.id)
+            if delivery.waits_on_chat is not None:
+                self._unsaved.queues.add(delivery.waits_on_chat)
+            started = len(self.requests)
+            if not self._take_alone(candidate):
+                break
+            self.set_aside += len(self.requests) == started
+            if time.monotonic() - began > _LONGEST_BATCH_SECONDS:
+                break
+        self._save()
+
+    def _take_alone(self, candidate: Candidate) -> bool:
+        """A row that makes the code raise fails alone."""
+        try:
+            return self._take(candidate)
+        except psycopg.Error:
+            raise
+        except StillRendering:
+            delivery = candidate.delivery
+            self._ledger.put(rules.waiting(delivery, delivery.reason, until=self._now + timedelta(seconds=1)))
+            return True
+        except TemplateError as error:
+            failure = Result(Reason.CANNOT_RENDER, str(error))
+        except Exception as error:
+            log.exception("Could not prepare a delivery", extra=with_fields(notification=candidate.delivery.id))
+            failure = Result(Reason.INTERNAL_ERROR, diagnostic(error))
+        self._end(candidate.delivery, failure.reason, failure.error)
+        return True
+
+    def _take(self, candidate: Candidate) -> bool:
+        """False when it should be sent and the budget is spent."""
+        delivery = candidate.delivery
+        if delivery.channel not in self._setup.senders:
+            error = Result(Reason.NO_SENDER, f"no sender is registered for the channel {delivery.channel!r}").error
+            self._end(delivery, Reason.NO_SENDER, error)
+            history.audit(self._conn, "worker", "no_sender", delivery_id=delivery.id, channel=delivery.channel)
+            return True
+        facts = candidate.facts(self._setup.catalog.kinds)
+        match decide(facts, self._now):
+            case Stop(reason):
+                self._stop(facts, reason)
+            case Wait(reason, until):
+                self._ledger.put(rules.waiting(delivery, reason, until=until))
+                if until != delivery.not_before:
+                    self._unsaved.notes.append(history.Note(facts, reason, until))
+            case JoinDigest():
+                self._join_digest(facts)
+            case Send(chat) if self._is_busy(chat):
+                self._wait_on_chat(facts, chat)
+            case Send() if len(self.requests) >= self.budget:
+                return False
+            case Send() as send if delivery.purpose is Purpose.DIGEST:
+                self._send_digest(facts, send)
+            case Send(chat) as send:
+                prepared = self._setup.preparer.prepare(self._conn, candidate, facts, send, self._now)
+                self._start(delivery, chat, prepared, delivery.deadline)
+        return True
+
+    def _is_busy(self, chat: Chat) -> bool:
+        return chat.id in self._occupied or (chat.ready_at is not None and self._now < chat.ready_at)
+
+    def _wait_on_chat(self, facts: Facts, chat: Chat) -> None:
+        held = chat.held_until is not None and self._now < chat.held_until
+        reason = Reason.CHAT_HELD if held else Reason.CHAT_BUSY
+        self._ledger.put(rules.waiting_on_chat(facts.delivery, reason, chat_id=chat.id))
+        self._unsaved.queues.add(chat.id)
+        if held:
+            self._unsaved.notes.append(history.Note(facts, reason, chat.held_until))
+
+    def _stop(self, facts: Facts, reason: Reason) -> None:
+        self._end(facts.delivery, reason)
+        self._unsaved.notes.append(history.Note(facts, reason))
+
+    def _end(self, delivery: Delivery, reason: Reason, error: str | None = None) -> None:
+        self._ledger.put(rules.ended(delivery, reason, self._now, error=error))
+        stopped = Result(reason, f"stopped after part {delivery.parts_sent} of {delivery.parts_total}")
+        self._close_open_attempt(delivery, stopped)
+
+    def _close_open_attempt(self, delivery: Delivery, result: Result) -> None:
+        if delivery.state is State.SENDING:
+            self._unsaved.interrupted.append(
+                attempts.Completion(
+                    delivery_id=delivery.id,
+                    number=delivery.attempts,
+                    outcome=Outcome.SENT if result.error is None else Outcome.FAILED,
+                    error=result.error,
+                    elapsed_ms=None,
+                    confirmed=False,
+                    reported=True,
+                )
+            )
+
+    def _join_digest(self, facts: Facts) -> None:
+        item = facts.delivery
+        self._ledger.put(rules.in_digest(item, item.digest_id or digests.gathering(self._conn, item.id, self._now)))
+        if item.digest_id is None:
+            self._unsaved.notes.append(history.Note(facts, Reason.AWAITING_DIGEST))
+
+    def _send_digest(self, facts: Facts, send: Send) -> None:
+        # Items join a digest and leave it through the database, so it is kept up to date around this.
+        self._ledger.save()
+        digest = facts.delivery
+        ids = digests.items(self._conn, digest.id, [State.PENDING], _ITEMS_IN_A_DIGEST_MESSAGE + 1)
+        more = len(ids) > _ITEMS_IN_A_DIGEST_MESSAGE
+        items = self._still_fresh(ids[:_ITEMS_IN_A_DIGEST_MESSAGE])
+        if items:
+            prepared = self._setup.preparer.digest(self._conn, facts, send, items, more=more)
+            carried = [item.delivery for item in items[: len(prepared.digest_items or ())]]
+            for item in carried:
+                self._ledger.put(rules.on_wire(item, chat_id=send.chat.id, thread_id=send.chat.thread_id))
+            self._start(digest, send.chat, prepared, min(item.deadline for item in carried))
+        elif not more and digest.parts_sent:
+            self._ledger.put(rules.sent(replace(digest, parts_total=digest.parts_sent), self._now, message_id=None))
+            self._close_open_attempt(digest, Result(Reason.CONFIRMED))
+        elif not more:
+            self._stop(facts, Reason.NOTHING_LEFT)
+        self._ledger.save()
+
+    def _still_fresh(self, item_ids: Sequence[int]) -> list[Facts]:
+        fresh = []
+        for candidate in stored_facts.claim(self._conn, item_ids):
+            facts = candidate.facts(self._setup.catalog.kinds)
+            if isinstance(decision := decide(facts, self._now), Stop):
+                self._stop(facts, decision.reason)
+            else:
+                fresh.append(facts)
+        return fresh
+
+    def _start(self, delivery: Delivery, chat: Chat, prepared: Prepared, deadline: datetime) -> None:
+        started = rules.started(
+            delivery, chat_id=chat.id, thread_id=chat.thread_id, part=prepared.part, total=prepared.total
+        )
+        attempt = attempts.Start(
+            delivery_id=delivery.id,
+            number=started.attempts,
+            channel=delivery.channel,
+            provider=self._setup.senders[delivery.channel].provider,
+            chat_id=chat.id,
+            thread_id=chat.thread_id,
+            lease=secrets.randbits(63),
+            lease_until=self._now + self._setup.lease,
+            access_epoch=chat.access_epoch,
+            part=prepared.part,
+            parts_total=prepared.total,
+            digest_items=prepared.digest_items,
+        )
+        useful_for = (min(attempt.lease_until, deadline) - self._now).total_seconds()
+        self._ledger.put(started)
+        self._occupied.add(chat.id)
+        self._unsaved.starts.append(attempt)
+        self.requests.append(Request(attempt, prepared.message, self._began + useful_for))
+
+    def _save(self) -> None:
+        conn, unsaved = self._conn, self._unsaved
+        self._ledger.save()
+        if unsaved.starts:
+            attempts.start(conn, unsaved.starts, self._now)
+            chats.occupy(conn, (chats.Turn(each.chat_id, each.lease, each.lease_until) for each in unsaved.starts))
+        if unsaved.interrupted:
+            attempts.complete(conn, unsaved.interrupted, self._now)
+        if unsaved.notes:
+            history.note_decisions(conn, unsaved.notes, self._now)
+        if unsaved.queues:
+            chats.note_waiting(conn, unsaved.queues)

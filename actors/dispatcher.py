@@ -1,0 +1,119 @@
+"""Keeps a worker's slots full: record what has come back, claim as much again, repeat."""
+
+import logging
+import threading
+import time
+from collections import deque
+
+import psycopg
+
+from actors.claiming import Claim, Setup, claim
+from actors.recording import Report, record
+from actors.wire import Wire
+from bot.transport import Transport
+from config import diagnostic, with_fields
+from db import dispatch
+from db.connection import Pool
+from domain.delivery import Result
+from domain.states import Reason
+
+log = logging.getLogger("tellwell.worker")
+
+# A wait longer than this is left to the sweep. It covers a group's pace.
+_LINGER_SECONDS = 3.5
+_FURTHEST_LOOK = 500
+
+
+class Dispatcher:
+    def __init__(self, pool: Pool, setup: Setup, transport: Transport, wire: Wire, *, slots: int) -> None:
+        self._pool, self._setup, self._transport, self._wire = pool, setup, transport, wire
+        self._slots = slots
+        # A slot is taken from the claim until the outcome is committed.
+        self._taken = 0
+        self._reports: deque[Report] = deque()
+        self._look_further = 0
+        self._draining = threading.Lock()
+        self._nudged = False
+        self._stirred = threading.Event()
+        self._give_up_at: float | None = None
+
+    def drain(self, *, linger: float = _LINGER_SECONDS) -> None:
+        """Works until nothing is in flight or due within `linger` seconds. A second caller only wakes the first."""
+        self._nudged = True
+        self._stirred.set()
+        while self._nudged and self._draining.acquire(blocking=False):
+            try:
+                self._work(linger)
+            finally:
+                self._draining.release()
+
+    def stop(self, *, within: float) -> None:
+        """Claim no more, and wait for what is in flight to be recorded."""
+        self._give_up_at = time.monotonic() + within
+        self._stirred.set()
+        with self._draining:
+            if self._taken:
+                log.error("Stopping with outcomes unrecorded", extra=with_fields(count=self._taken))
+
+    def _work(self, linger: float) -> None:
+        while True:
+            self._stirred.clear()
+            self._nudged = False
+            again_in = self._turn()
+            if self._give_up_at is not None and (not self._taken or time.monotonic() > self._give_up_at):
+                return
+            if not self._taken and (again_in is None or again_in > linger):
+                return
+            if again_in != 0:
+                self._stirred.wait(min(1 if again_in is None else again_in, 1))
+
+    def _turn(self) -> float | None:
+        try:
+            self._record()
+            if self._give_up_at is not None or self._taken >= self._slots:
+                return None
+            return self._claim()
+        except psycopg.Error as error:
+            log.warning("The database failed; trying again", extra=with_fields(error=diagnostic(error)))
+        except Exception:
+            log.exception("A turn failed; trying again")
+        time.sleep(0.2)
+        return None if not self._taken else 0
+
+    def _record(self) -> None:
+        """Reports are dropped only after their commit, so a failed commit is repeated, and never the send."""
+        reports = [self._reports[index] for index in range(len(self._reports))]
+        if not reports:
+            return
+        with self._pool.connection() as conn, conn.transaction():
+            record(conn, dispatch.lock(conn), reports, self._setup.rates)
+        for _ in reports:
+            self._reports.popleft()
+        self._taken -= len(reports)
+
+    def _claim(self) -> float | None:
+        claimed = Claim()
+        try:
+            with self._pool.connection() as conn, conn.transaction():
+                claimed = claim(
+                    conn,
+                    self._setup,
+                    fingerprint=self._transport.fingerprint,
+                    slots=self._slots - self._taken,
+                    look_further=self._look_further,
+                )
+                self._taken += len(claimed.requests)
+        except psycopg.Error:
+            # The commit may have gone through unheard. Saying that nothing left spares those rows a doubt.
+            unsent = Result(Reason.NOT_STARTED, "the database did not confirm the start of the attempt")
+            self._reports.extend(Report(r.attempt.delivery_id, r.attempt.lease, unsent) for r in claimed.requests)
+            raise
+        if claimed.requests:
+            self._wire.send(claimed.requests, self._report)
+        # Rows that need no request cost no slot, so a run of them is taken in ever larger batches.
+        self._look_further = min(2 * claimed.set_aside, _FURTHEST_LOOK)
+        return claimed.again_in
+
+    def _report(self, report: Report) -> None:
+        self._reports.append(report)
+        self._stirred.set()

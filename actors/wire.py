@@ -1,0 +1,64 @@
+"""The thread in which a worker's requests are in flight, many at once."""
+
+import asyncio
+import logging
+import threading
+import time
+from collections.abc import Callable, Coroutine, Mapping, Sequence
+from concurrent.futures import Future
+from typing import Any, TypeVar
+
+from actors.claiming import Request
+from actors.recording import Report
+from actors.senders import Sender
+from config import diagnostic
+from domain.delivery import Result
+from domain.states import Reason
+
+log = logging.getLogger("tellwell.worker")
+T = TypeVar("T")
+
+
+class Wire:
+    def __init__(self, senders: Mapping[str, Sender]) -> None:
+        self._senders = senders
+        self._loop = asyncio.new_event_loop()
+        self._thread = threading.Thread(target=self._loop.run_forever, name="wire", daemon=True)
+        self._thread.start()
+
+    def run(self, work: Coroutine[Any, Any, T]) -> Future[T]:
+        return asyncio.run_coroutine_threadsafe(work, self._loop)
+
+    def send(self, requests: Sequence[Request], report: Callable[[Report], None]) -> None:
+        """Returns at once. `report` is called once for each request, from the wire's thread."""
+
+        async def send_all() -> None:
+            await asyncio.gather(*(self._send(request, report) for request in requests))
+
+        self.run(send_all())
+
+    def close(self) -> None:
+        self.run(_cancel_the_rest()).result()
+        self._loop.call_soon_threadsafe(self._loop.stop)
+        self._thread.join()
+        self._loop.close()
+
+    async def _send(self, request: Request, report: Callable[[Report], None]) -> None:
+        attempt, began = request.attempt, time.monotonic()
+        if began >= request.stale_at:
+            result = Result(Reason.NOT_STARTED, "the lease or the deadline was gone before the request left")
+        else:
+            try:
+                sender = self._senders[attempt.channel]
+                result = await sender.send(attempt.chat_id, attempt.thread_id, request.message)
+            except Exception as error:
+                log.exception("A sender raised")
+                result = Result(Reason.SENDER_ERROR, diagnostic(error))
+        report(Report(attempt.delivery_id, attempt.lease, result, round((time.monotonic() - began) * 1000)))
+
+
+async def _cancel_the_rest() -> None:
+    tasks = asyncio.all_tasks() - {asyncio.current_task()}
+    for task in tasks:
+        task.cancel()
+    await asyncio.gather(*tasks, return_exceptions=True)

@@ -1,0 +1,111 @@
+"""A worker process: Dramatiq runs the actor that delivers, and the main thread sweeps."""
+
+import logging
+import os
+import secrets
+import socket
+import threading
+from concurrent.futures import Future
+from datetime import timedelta
+
+import dramatiq
+import psycopg
+
+from actors.catalog import Catalog
+from actors.claiming import Setup
+from actors.dispatcher import Dispatcher
+from actors.preparing import Preparer
+from actors.senders import registry
+from actors.sweep import sweep
+from actors.wire import Wire
+from bot.token import TokenWatch, probe
+from bot.transport import Transport
+from config import Settings, diagnostic, with_fields
+from db import broker, credentials, workers
+from db.connection import Conn, open_pool
+from domain.delivery import Result
+from domain.states import Reason
+
+log = logging.getLogger("tellwell.worker")
+
+_SWEEP_SECONDS = 1
+
+
+class Worker:
+    def __init__(self, settings: Settings, database_url: str, catalog: Catalog) -> None:
+        self._settings, self._database_url = settings, database_url
+        self._name = f"{socket.gethostname()}:{os.getpid()}:{secrets.token_hex(2)}"
+        self._transport = Transport(settings, settings.current_token())
+        self._token = TokenWatch(settings, self._transport)
+        self._probing: Future[tuple[str, Result, str | None]] | None = None
+        self.setup = Setup(
+            catalog=catalog,
+            preparer=Preparer(catalog, max_parts=settings.max_parts),
+            senders=registry(settings, self._transport),
+            rates=settings.rates,
+            lease=timedelta(seconds=settings.lease_seconds),
+        )
+        self._pool = open_pool(database_url, size=2, pgbouncer=settings.pgbouncer, check=False)
+        self.wire = Wire(self.setup.senders)
+        self.dispatcher = Dispatcher(self._pool, self.setup, self._transport, self.wire, slots=settings.concurrency)
+
+    def run(self, stop: threading.Event) -> None:
+        """Until `stop` is set. Requests that are in flight then finish, and are recorded."""
+        with broker.open_broker(self._database_url, pgbouncer=self._settings.pgbouncer) as nudges:
+
+            @dramatiq.actor(actor_name=broker.ACTOR, queue_name=broker.QUEUE, broker=nudges)
+            def deliver() -> None:
+                self.dispatcher.drain()
+
+            # One thread delivers. The other passes on the nudges that come meanwhile.
+            consumer = dramatiq.Worker(nudges, worker_threads=2, worker_timeout=250)
+            self._tick_safely()
+            consumer.start()
+            log.info("The worker is running", extra=with_fields(name=self._name))
+            try:
+                # The sweep runs here and not as a message, so that it depends on none surviving.
+                while not stop.wait(_SWEEP_SECONDS):
+                    self._tick_safely()
+            finally:
+                self.dispatcher.stop(within=self._settings.lease_seconds)
+                consumer.stop(timeout=1000)
+
+    def tick(self) -> None:
+        with self._pool.connection() as conn:
+            workers.heartbeat(conn, self._name)
+            self._token.refresh(conn)
+            self._keep_probing(conn)
+            sweep(conn, self.setup, fingerprint=self._transport.fingerprint)
+
+    @property
+    def probing(self) -> Future[tuple[str, Result, str | None]] | None:
+        return self._probing
+
+    def close(self) -> None:
+        self.wire.run(self._transport.close()).result()
+        self.wire.close()
+        try:
+            with self._pool.connection(timeout=1) as conn:
+                workers.leave(conn, self._name)
+        except psycopg.Error:
+            log.warning("Could not sign off in the database")
+        self._pool.close()
+
+    def _tick_safely(self) -> None:
+        try:
+            self.tick()
+        except psycopg.Error as error:
+            log.warning("The database failed during a sweep", extra=with_fields(error=diagnostic(error)))
+        except Exception:
+            log.exception("A sweep failed")
+
+    def _keep_probing(self, conn: Conn) -> None:
+        """A probe can take as long as a send, so the sweep starts it and collects it later."""
+        if self._probing is not None and self._probing.done():
+            fingerprint, result, username = self._probing.result()
+            credentials.record_probe(conn, fingerprint, result, username)
+            self._probing = None
+            if result.reason is not Reason.CONFIRMED:
+                log.warning("getMe failed", extra=with_fields(fingerprint=fingerprint, error=result.error))
+        if self._probing is None and credentials.claim_probe(conn, self._transport.fingerprint):
+            self._probing = self.wire.run(probe(self._transport))

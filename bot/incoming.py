@@ -1,0 +1,70 @@
+"""Gives each stored update its effect, once and in its chat's order."""
+
+import json
+import logging
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+import psycopg
+from aiogram.types import Update
+from pydantic import ValidationError
+
+from config import diagnostic, with_fields
+from db import updates
+from db.connection import Conn
+
+log = logging.getLogger("tellwell.bot")
+T = TypeVar("T")
+
+_COMMAND = re.compile(r"/([A-Za-z0-9_]+)(?:@(\w+))?(?:\s+(.*))?", re.DOTALL)
+
+
+@dataclass(frozen=True, slots=True)
+class Command:
+    name: str
+    argument: str
+    for_this_bot: bool
+
+
+def read_command(text: str, username: str | None) -> Command | None:
+    match = _COMMAND.fullmatch(text.strip())
+    if match is None:
+        return None
+    ours = match[2] is None or username is None or match[2].lower() == username.lower()
+    return Command(match[1].lower(), match[3] or "", ours)
+
+
+def handle_stored(conn: Conn, bot_id: int, handle: Callable[[Conn, Update], Sequence[T]]) -> list[T]:
+    """Returns what the handlers want done once their transactions have committed."""
+    afterwards: list[T] = []
+    delayed_chats = set()
+    for stored in updates.unhandled(conn, bot_id):
+        if stored.chat_id in delayed_chats:
+            continue
+        try:
+            afterwards += _handle_one(conn, stored.id, handle)
+        except (psycopg.errors.LockNotAvailable, psycopg.errors.DeadlockDetected):
+            # An application's open transaction has this person. Only their chat waits for it.
+            delayed_chats.add(stored.chat_id)
+        except Exception as error:
+            if conn.closed:
+                raise
+            updates.set_aside(conn, stored.id, _why(error))
+            log.warning("Set an update aside", extra=with_fields(stored_as=stored.id, error=_why(error)))
+    return afterwards
+
+
+def _handle_one(conn: Conn, stored_id: int, handle: Callable[[Conn, Update], Sequence[T]]) -> Sequence[T]:
+    with conn.transaction():
+        conn.execute("SET LOCAL lock_timeout = '200ms'")
+        payload = updates.take(conn, stored_id)
+        return () if payload is None else handle(conn, Update.model_validate(json.loads(payload)))
+
+
+def _why(error: Exception) -> str:
+    if isinstance(error, ValidationError):
+        first = error.errors()[0]
+        return f"could not be read: {'.'.join(map(str, first['loc']))[:100]}: {first['type']}"
+    return f"could not be handled: {diagnostic(error)}"

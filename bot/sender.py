@@ -1,0 +1,85 @@
+"""Puts a message into a Telegram chat."""
+
+from dataclasses import replace
+from typing import Any
+
+from aiogram.methods import EditMessageCaption, EditMessageText, SendDocument, SendMessage, TelegramMethod
+from aiogram.types import (
+    BufferedInputFile,
+    InlineKeyboardButton,
+    InlineKeyboardMarkup,
+    LinkPreviewOptions,
+    MessageEntity,
+)
+
+from bot.transport import Transport
+from domain.delivery import Result
+from domain.message import Keyboard, Message
+from domain.states import Reason
+from domain.text.formatted import Text
+from domain.text.markdown_v2 import to_markdown_v2
+
+# A forum's General topic has this id, and Telegram refuses a request that names it.
+_GENERAL_TOPIC = 1
+# Fetching a preview could use up a one-time link before the person has opened it.
+_NO_PREVIEW = LinkPreviewOptions(is_disabled=True)
+
+
+class TelegramSender:
+    provider = "telegram-bot-api"
+
+    def __init__(self, transport: Transport, *, markup: str) -> None:
+        self._transport = transport
+        self._as_markdown = markup == "markdownv2"
+
+    async def send(self, chat_id: int, thread_id: int | None, message: Message) -> Result:
+        sent = " ".join([message.text.text, *(button.url or "" for row in message.buttons for button in row)])
+        result = (await self._transport.call(self._method(chat_id, thread_id, message), sent=sent)).result
+        if result.reason in (Reason.TOPIC_CLOSED, Reason.TOPIC_UNKNOWN):
+            return replace(result, detail=f"{result.detail} (chat {chat_id}, topic {thread_id})")
+        if result.reason is Reason.CHAT_MIGRATED and message.edits is not None:
+            # In the supergroup that id belongs to another message.
+            return Result(Reason.MESSAGE_GONE, result.detail)
+        return result
+
+    def _method(self, chat_id: int, thread_id: int | None, message: Message) -> TelegramMethod[Any]:
+        text, entities, parse_mode = self._wire_form(message.text)
+        fields: dict[str, Any] = {
+            "chat_id": chat_id,
+            "parse_mode": parse_mode,
+            "reply_markup": _markup(message.buttons),
+        }
+        if message.document is None:
+            fields |= {"text": text, "entities": entities, "link_preview_options": _NO_PREVIEW}
+        else:
+            fields |= {"caption": text, "caption_entities": entities}
+
+        if message.edits is not None:
+            # Said outright, since it is not certain that leaving the keyboard out removes it.
+            fields["reply_markup"] = fields["reply_markup"] or InlineKeyboardMarkup(inline_keyboard=[])
+            edit = EditMessageText if message.document is None else EditMessageCaption
+            return edit(message_id=message.edits, **fields)
+        fields["message_thread_id"] = None if thread_id == _GENERAL_TOPIC else thread_id
+        fields["disable_notification"] = message.silent or None
+        if message.document is None:
+            return SendMessage(**fields)
+        return SendDocument(document=BufferedInputFile(message.document.encode(), "message.txt"), **fields)
+
+    def _wire_form(self, text: Text) -> tuple[str, list[MessageEntity] | None, str | None]:
+        if not text.entities:
+            return text.text, None, None
+        if self._as_markdown:
+            return to_markdown_v2(text), None, "MarkdownV2"
+        entities = [
+            MessageEntity(type=e.type, offset=e.offset, length=e.length, url=e.url, language=e.language)
+            for e in text.entities
+        ]
+        return text.text, entities, None
+
+
+def _markup(buttons: Keyboard) -> InlineKeyboardMarkup | None:
+    rows = [
+        [InlineKeyboardButton(text=button.label, url=button.url, callback_data=button.data) for button in row]
+        for row in buttons
+    ]
+    return InlineKeyboardMarkup(inline_keyboard=rows) if rows else None

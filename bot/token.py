@@ -1,0 +1,45 @@
+"""Keeps a process's token current, and finds out whether Telegram accepts it."""
+
+import logging
+
+from aiogram.methods import GetMe
+
+from bot.transport import Transport
+from config import Settings, SettingsError, fingerprint, with_fields
+from db import credentials
+from db.connection import Conn
+from domain.delivery import Result
+
+log = logging.getLogger("tellwell.bot")
+
+
+class TokenWatch:
+    def __init__(self, settings: Settings, transport: Transport) -> None:
+        self._settings = settings
+        self._transport = transport
+        self._adopted: str | None = None
+        self._complaint: str | None = None
+
+    def refresh(self, conn: Conn) -> None:
+        """Take a replaced token into use. A file that is unusable for now leaves the old one in place."""
+        try:
+            token = self._settings.current_token()
+        except SettingsError as error:
+            if self._complaint != str(error):
+                self._complaint = str(error)
+                log.error("Keeping the token in use: %s", error)
+            return
+        self._complaint = None
+        if fingerprint(token) != self._adopted:
+            credentials.adopt(conn, fingerprint(token), bot_id=int(token.partition(":")[0]))
+            self._transport.use(token)
+            self._adopted = self._transport.fingerprint
+            log.info("Using a bot token", extra=with_fields(fingerprint=self._adopted))
+
+
+async def probe(transport: Transport) -> tuple[str, Result, str | None]:
+    """The token's fingerprint, what getMe met, and the bot's username."""
+    used = transport.fingerprint
+    answer = await transport.call(GetMe())
+    username = answer.value.get("username") if isinstance(answer.value, dict) else None
+    return used, answer.result, username if isinstance(username, str) else None
