@@ -78,8 +78,7 @@ def only_one(lock_file: Path, what: str) -> Iterator[None]:
             raise StartError(f"{what} is already running (pid {pid}). Stop that one first.") from None
         except OSError as error:
             raise StartError(
-                f"Cannot write {lock_file}: {error.strerror}. "
-                "Set TELLWELL_STATE_DIR to a folder that you can write to."
+                f"Cannot write {lock_file}: {error.strerror}. Set TELLWELL_STATE_DIR to a folder that you can write to."
             ) from error
         yield
 
@@ -94,9 +93,7 @@ def require_free_port(host: str, port: int, setting: str) -> None:
                 f"Port {port} is in use. Stop the program that has it, or set {setting} to another port."
             ) from None
         reason = (error.strerror or str(error)).partition(" (while")[0]
-        raise StartError(
-            f"Cannot listen on {host}, port {port}: {reason}. Check the address and {setting}."
-        ) from None
+        raise StartError(f"Cannot listen on {host}, port {port}: {reason}. Check the address and {setting}.") from None
 
 
 @contextmanager

@@ -35,9 +35,7 @@ class Chat:
 
     def check_access(self) -> None:
         if self.upgraded_to is not None:
-            raise BadRequest(
-                "group chat was upgraded to a supergroup chat", {"migrate_to_chat_id": self.upgraded_to}
-            )
+            raise BadRequest("group chat was upgraded to a supergroup chat", {"migrate_to_chat_id": self.upgraded_to})
         if self.shut_out and self.id > 0:
             raise Forbidden("bot was blocked by the user")
         if self.shut_out:

@@ -158,17 +158,13 @@ class BotHandle:
             raise ValueError("Only a group, whose id is negative, can kick a bot; a person blocks it")
         return self.block(chat_id)
 
-    def type(
-        self, chat_id: int, text: str, user_id: int | None = None, thread_id: int | None = None
-    ) -> int | None:
+    def type(self, chat_id: int, text: str, user_id: int | None = None, thread_id: int | None = None) -> int | None:
         if not text.strip():
             raise ValueError("A person cannot send an empty message")
         with self._person(chat_id, user_id) as person:
             return person.type(text, thread_id)
 
-    def press(
-        self, chat_id: int, label: str, user_id: int | None = None, message_id: int | None = None
-    ) -> int | None:
+    def press(self, chat_id: int, label: str, user_id: int | None = None, message_id: int | None = None) -> int | None:
         """Press a callback button on the latest message that has one with this label."""
         with self._person(chat_id, user_id) as person:
             return person.press(label, message_id)

@@ -50,9 +50,7 @@ class Listener:
     async def _open(self) -> None:
         async with self._switching:
             if self._server is None and self._runner.server:
-                self._server = await self._loop.create_server(
-                    self._runner.server, sock=self._socket, backlog=BACKLOG
-                )
+                self._server = await self._loop.create_server(self._runner.server, sock=self._socket, backlog=BACKLOG)
 
     async def _close(self) -> None:
         async with self._switching:

@@ -89,9 +89,7 @@ class _Parser:
         in_code = bool(self.stack) and self.stack[-1].mark.type in ("code", "pre")
         if escape := self._take(ESCAPE):
             self._write(escape[1], ends_line=escape[1] == b"\n")
-        elif byte not in (b"`" if in_code else RESERVED) and (
-            run := self._take(CODE_RUN if in_code else PLAIN_RUN)
-        ):
+        elif byte not in (b"`" if in_code else RESERVED) and (run := self._take(CODE_RUN if in_code else PLAIN_RUN)):
             self._write(run[0])
         elif self._sees(b"\n"):
             if self.in_quote and not self._sees(b"\n>"):
@@ -134,9 +132,7 @@ class _Parser:
         mark = next((mark for mark in INLINE_MARKS if self._sees(mark.opener)), None)
         if mark is None:
             character = chr(self.source[self.at])
-            raise BadMarkup(
-                f"Character '{character}' is reserved and must be escaped with the preceding '\\'"
-            )
+            raise BadMarkup(f"Character '{character}' is reserved and must be escaped with the preceding '\\'")
         opened = Opened(mark, self.at, len(self.output), self.offset)
         self.stack.append(opened)
         self.at += len(mark.opener)
@@ -183,9 +179,7 @@ class _Parser:
 
     def _record(self, opened: Opened) -> None:
         if length := self.offset - opened.offset:
-            self.entities.append(
-                {"type": opened.mark.type, "offset": opened.offset, "length": length, **opened.fields}
-            )
+            self.entities.append({"type": opened.mark.type, "offset": opened.offset, "length": length, **opened.fields})
 
 
 def _emoji_or_time(url: str) -> Json:

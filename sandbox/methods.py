@@ -119,8 +119,7 @@ def get_updates(call: Call) -> list[Json]:
     """What is pending now. The HTTP layer does the waiting of a long poll."""
     if call.bot.webhook_url:
         raise Conflict(
-            "can't use getUpdates method while webhook is active; "
-            "use deleteWebhook to delete the webhook first"
+            "can't use getUpdates method while webhook is active; use deleteWebhook to delete the webhook first"
         )
     _set_allowed_updates(call)
     call.bot.updates.confirm(call.integer("offset"))

@@ -23,9 +23,7 @@ class Script:
     def __init__(self) -> None:
         self.cues: list[Cue] = []
 
-    def add(
-        self, faults: Sequence[Fault], method: str | None, chat_id: int | None, times: int | None
-    ) -> None:
+    def add(self, faults: Sequence[Fault], method: str | None, chat_id: int | None, times: int | None) -> None:
         if not all(isinstance(fault, Fault) for fault in faults):
             raise TypeError("Expected fault instances, such as faults.ServerError()")
         if times is not None and times < 1:

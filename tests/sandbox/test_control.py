@@ -37,9 +37,7 @@ def test_a_mistaken_action_is_told_what_is_wrong(http, action, body, status, nam
     assert named in answer["error"]
 
 
-@pytest.mark.parametrize(
-    ("headers", "status"), [({"Content-Type": "text/plain"}, 415), ({"Host": "a.example"}, 403)]
-)
+@pytest.mark.parametrize(("headers", "status"), [({"Content-Type": "text/plain"}, 415), ({"Host": "a.example"}, 403)])
 def test_another_site_cannot_use_the_controls(http, telegram, headers, status):
     assert http("/sandbox/block", {"chat_id": 5}, **headers)[0] == status
     assert telegram.pending_updates == []

@@ -20,9 +20,7 @@ def keyboard(**action):
 
 def test_a_message_arrives_with_its_formatting_and_buttons(bot, telegram):
     markup = keyboard(callback_data="go")
-    sent = bot.send_message(
-        5, "🚀 *Hi*", parse_mode="MarkdownV2", reply_markup=markup, disable_notification=True
-    )
+    sent = bot.send_message(5, "🚀 *Hi*", parse_mode="MarkdownV2", reply_markup=markup, disable_notification=True)
 
     [message] = telegram.messages(5)
     assert (message.message_id, message.text, message.silent) == (sent.message_id, "🚀 Hi", True)
@@ -82,9 +80,7 @@ def test_code_displaces_styles_and_a_link_that_it_fills(bot, telegram):
 
 
 def test_excess_buttons_are_cut_silently(bot, telegram):
-    bot.send_message(
-        5, "x", reply_markup={"inline_keyboard": [[{"text": "b", "callback_data": "d"}] * 13] * 26}
-    )
+    bot.send_message(5, "x", reply_markup={"inline_keyboard": [[{"text": "b", "callback_data": "d"}] * 13] * 26})
 
     assert [len(row) for row in telegram.messages(5)[0].buttons] == [12] * 25
 
@@ -110,9 +106,7 @@ def test_a_document_has_a_caption_and_no_text(bot, telegram):
         bot.edit_message_text("New", **target)
     bot.edit_message_caption(caption="New", **target)
 
-    assert [(m.text, m.document) for m in telegram.messages(5)] == [
-        ("New", Document("plan.md", b"\0\xffdata"))
-    ]
+    assert [(m.text, m.document) for m in telegram.messages(5)] == [("New", Document("plan.md", b"\0\xffdata"))]
 
 
 @pytest.mark.parametrize(
@@ -201,8 +195,6 @@ def test_query_and_json_parameters_are_read_alike(http, telegram):
     assert telegram.message_count == 2
 
 
-@pytest.mark.parametrize(
-    "body", ["{", "[]", '{"chat_id": 5, "text": "\\ud83d"}', {"chat_id": [], "text": "x"}]
-)
+@pytest.mark.parametrize("body", ["{", "[]", '{"chat_id": 5, "text": "\\ud83d"}', {"chat_id": [], "text": "x"}])
 def test_an_unreadable_body_is_a_bad_request(http, telegram, body):
     assert http(f"/bot{telegram.token}/sendMessage", body)[0] == 400

@@ -65,9 +65,7 @@ def render(source, locale="en", timezone="UTC", **data):
 
 
 def covered(text, entity):
-    return text.text.encode("utf-16-le")[2 * entity.offset : 2 * (entity.offset + entity.length)].decode(
-        "utf-16-le"
-    )
+    return text.text.encode("utf-16-le")[2 * entity.offset : 2 * (entity.offset + entity.length)].decode("utf-16-le")
 
 
 def formatting(text):

@@ -61,8 +61,7 @@ def test_a_digest_links_the_titles_that_can_be_linked():
     text = render("digest", items=items, continued=True)
 
     assert text.text == (
-        "✨ Your digest, continued\n\n• One\nMon, Nov 8, 2027, 17:00 (+00:00)\n\n"
-        "• Two\n\n• Three (http://localhost/3)"
+        "✨ Your digest, continued\n\n• One\nMon, Nov 8, 2027, 17:00 (+00:00)\n\n• Two\n\n• Three (http://localhost/3)"
     )
     assert formatting(text)[1:] == [("text_link", "One", URL)]
 

@@ -73,9 +73,7 @@ def test_lists_keep_their_nesting_numbers_and_ticks():
 
 
 def test_a_table_becomes_bold_headings_with_bullets():
-    text = from_markdown(
-        f"| Name | Role |\n|-|:-:|\n| Ada | [lead]({URL}) |\n| Bo | a \\| b | surplus |\n- x"
-    )
+    text = from_markdown(f"| Name | Role |\n|-|:-:|\n| Ada | [lead]({URL}) |\n| Bo | a \\| b | surplus |\n- x")
 
     assert text.text == "Name: Ada\n• Role: lead\n\nName: Bo\n• Role: a | b\n• surplus\n\n• x"
     assert formatting(text) == [("bold", "Name: Ada"), ("text_link", "lead", URL), ("bold", "Name: Bo")]

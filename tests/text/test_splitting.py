@@ -33,9 +33,7 @@ def test_a_text_that_just_fits_stays_whole_and_unmarked():
     assert [part.text[-5:] for part in parts(Text("🚀" * 2048 + "a"))] == ["(1/2)", "(2/2)"]
 
 
-@pytest.mark.parametrize(
-    "string", ["", " \n\t", "\u200b\u2800\xa0", pytest.param("\u200b" * 9000, id="long")]
-)
+@pytest.mark.parametrize("string", ["", " \n\t", "\u200b\u2800\xa0", pytest.param("\u200b" * 9000, id="long")])
 def test_nothing_visible_means_nothing_to_send(string):
     assert split(Text(string)) == []
     assert not fits(Text(string))
@@ -143,8 +141,7 @@ def test_any_text_splits_into_valid_parts_and_nothing_is_lost(unit, repeats, res
     assert ink(join(pieces).text) == ink(text.text)
     for type in ("bold", "code", "pre", "text_link"):
         before, after = (
-            "".join(covered(t, e) for t in group for e in t.entities if e.type == type)
-            for group in ([text], pieces)
+            "".join(covered(t, e) for t in group for e in t.entities if e.type == type) for group in ([text], pieces)
         )
         assert ink(after) == ink(before)
 

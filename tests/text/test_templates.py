@@ -142,9 +142,7 @@ def test_a_shared_part_sees_the_names_of_its_user_and_the_readers_timezone():
         }
     )
 
-    text = templates.render(
-        "t", {"data": {"rows": ["2027-01-01T00:00Z"]}}, timezone="Asia/Tokyo", locale="en"
-    )
+    text = templates.render("t", {"data": {"rows": ["2027-01-01T00:00Z"]}}, timezone="Asia/Tokyo", locale="en")
 
     assert text.text.endswith("09:00 (+09:00)")
 

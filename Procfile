@@ -1,0 +1,4 @@
+worker: tellwell worker
+bot: tellwell bot
+api: tellwell api
+console: tellwell console

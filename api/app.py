@@ -1,0 +1,22 @@
+"""Puts the API together."""
+
+from collections.abc import Callable, Sequence
+
+from fastapi import FastAPI
+
+from api import errors
+from api.gate import Gate
+from api.inbox_page import router as inbox_page
+from api.routes import router
+from db.connection import Pool
+
+
+def create_app(pool: Pool, keys: Callable[[], Sequence[str]]) -> FastAPI:
+    # The interactive docs are left out: a browser could not send the key for them.
+    app = FastAPI(title="Tellwell", docs_url=None, redoc_url=None, redirect_slashes=False)
+    app.state.pool = pool
+    app.include_router(router)
+    app.include_router(inbox_page)
+    app.add_middleware(Gate, keys=keys)
+    errors.install(app)
+    return app

@@ -1,0 +1,54 @@
+"""What every request passes first: the key, and paths whose ids may hold any character."""
+
+import hmac
+from collections.abc import Callable, Sequence
+from urllib.parse import quote, unquote
+
+from starlette.convertors import Convertor, register_url_convertor
+from starlette.datastructures import Headers
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from api.errors import error_response
+
+
+class _Segment(Convertor[str]):
+    regex = "[^/]+"
+
+    def convert(self, value: str) -> str:
+        # Bytes that are not UTF-8 become lone surrogates, which are refused by name further on.
+        return unquote(value, errors="surrogateescape")
+
+    def to_string(self, value: str) -> str:
+        return quote(value, safe="")
+
+
+register_url_convertor("segment", _Segment())
+
+
+class Gate:
+    def __init__(self, app: ASGIApp, keys: Callable[[], Sequence[str]]) -> None:
+        self._app = app
+        self._keys = keys
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            await self._app(scope, receive, send)
+            return
+        # Routed while still encoded, so that an id can hold a slash, written as %2F.
+        scope["path"] = scope["raw_path"].decode("latin-1")
+        if _needs_no_key(scope) or self._admits(Headers(scope=scope).get("authorization", "")):
+            await self._app(scope, receive, send)
+            return
+        message = "Send the API key as `Authorization: Bearer <key>`."
+        await error_response(401, message, headers={"WWW-Authenticate": "Bearer"})(scope, receive, send)
+
+    def _admits(self, authorization: str) -> bool:
+        scheme, _, offered = authorization.partition(" ")
+        given = offered.strip().encode("latin-1")
+        return scheme.lower() == "bearer" and any(hmac.compare_digest(given, key.encode()) for key in self._keys())
+
+
+def _needs_no_key(scope: Scope) -> bool:
+    """An inbox page has a signature of its own."""
+    method, path = str(scope["method"]), str(scope["path"])
+    return method == "GET" and (path == "/health" or path.startswith("/inbox/"))

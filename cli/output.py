@@ -1,0 +1,42 @@
+"""What commands print. Users' text is printed as it is, less what a terminal would obey."""
+
+import json
+import re
+import sys
+from collections.abc import Mapping
+from typing import Any
+
+from cli import exits
+from domain.states import State
+
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def say(text: str = "") -> None:
+    print(_CONTROLS.sub("\ufffd", text), flush=True)
+
+
+def warn(text: str) -> None:
+    print(_CONTROLS.sub("\ufffd", text), file=sys.stderr, flush=True)
+
+
+def say_json(value: object) -> None:
+    print(json.dumps(value, indent=2, default=str), flush=True)
+
+
+def status_lines(status: Mapping[str, Any]) -> list[str]:
+    lines = [
+        f"Notification {status['id']} to {status['recipient']}: {status['state']}",
+        status["explanation"],
+    ]
+    if status["last_error"]:
+        lines.append(f"Last error: {status['last_error']}")
+    if status["next_attempt_at"]:
+        lines.append(f"Next attempt: {status['next_attempt_at']}")
+    return lines
+
+
+def exit_code(status: Mapping[str, Any]) -> int:
+    if status["may_have_arrived"]:
+        return exits.UNCERTAIN
+    return 0 if status["state"] in (State.SENT, State.PENDING, State.SENDING) else exits.NOT_SENT

@@ -1,0 +1,101 @@
+"""What every command begins with: settings, logging, and a database whose schema is current."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import psycopg
+
+from actors.catalog import load_catalog
+from cli import exits
+from cli.exits import Stop
+from cli.supervisor import StartError, unwind_on_signals
+from config import PREFIX, Settings, SettingsError, configure_logging, load, redacted
+from db import catalog, schema
+from db.calls import Refusal
+from db.connection import Conn, connect
+from db.embedded import EmbeddedError, embedded_database
+from db.schema import SchemaError
+
+
+@dataclass(frozen=True, slots=True)
+class Runtime:
+    settings: Settings
+    database_url: str
+
+    def connect(self) -> Conn:
+        return connect(self.database_url, pgbouncer=self.settings.pgbouncer)
+
+
+@contextmanager
+def plain_errors(*, long_running: bool = False) -> Iterator[None]:
+    """A mistake that a person can mend ends the command with a message, and no traceback."""
+    mistake = exits.DO_NOT_RESTART if long_running else exits.WRONG_USAGE
+    outage = exits.RESTART_ME if long_running else exits.FAILED
+    try:
+        with unwind_on_signals():
+            yield
+    except (SettingsError, SchemaError, StartError, EmbeddedError) as error:
+        raise Stop(str(error), mistake) from None
+    except Refusal as refusal:
+        raise Stop(str(refusal), exits.WRONG_USAGE if refusal.status == 422 else exits.FAILED) from None
+    except psycopg.errors.InsufficientPrivilege as error:
+        raise Stop(f"The database's user lacks a right: {error.diag.message_primary}", mistake) from None
+    except psycopg.OperationalError as error:
+        cause = redacted(str(error)).partition("\n")[0]
+        raise Stop(f"The database ({PREFIX}DATABASE_URL) is not available: {cause}", outage) from None
+
+
+def read_settings() -> Settings:
+    settings = load(Settings)
+    configure_logging(settings)
+    return settings
+
+
+def embedded_folder(settings: Settings) -> Path:
+    return settings.state_dir / "postgres"
+
+
+@contextmanager
+def reach_database(settings: Settings) -> Iterator[Runtime]:
+    """Whatever the state of its schema."""
+    if settings.database_url is None:
+        with embedded_database(embedded_folder(settings)) as url:
+            yield Runtime(settings, url)
+        return
+    url = settings.database_url.get_secret_value()
+    try:
+        psycopg.conninfo.conninfo_to_dict(url)
+    except psycopg.ProgrammingError:
+        raise SettingsError(f"{PREFIX}DATABASE_URL: is not a valid PostgreSQL URL") from None
+    yield Runtime(settings, url)
+
+
+@contextmanager
+def open_database(settings: Settings) -> Iterator[Runtime]:
+    """An outside database is migrated only when someone asks. The embedded one is ours to keep current."""
+    with reach_database(settings) as runtime:
+        with runtime.connect() as conn:
+            if settings.database_url is None and not schema.is_current(conn):
+                migrate(conn, settings)
+            schema.require_current(conn)
+        yield runtime
+
+
+@contextmanager
+def session() -> Iterator[tuple[Runtime, Conn]]:
+    """For a command that does one piece of work and ends."""
+    with ExitStack() as stack:
+        stack.enter_context(plain_errors())
+        runtime = stack.enter_context(open_database(read_settings()))
+        yield runtime, stack.enter_context(runtime.connect())
+
+
+def migrate(conn: Conn, settings: Settings) -> list[str]:
+    kinds = load_catalog(settings.kinds_dir).kinds
+    # One transaction, so that no process finds the schema current and the kinds missing.
+    with conn.transaction():
+        applied = schema.migrate(conn)
+        catalog.sync(conn, kinds.values(), drop_others=False)
+    return applied

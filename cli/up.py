@@ -1,0 +1,49 @@
+"""`tellwell up`: migrates, then runs the Procfile's processes."""
+
+import os
+from collections.abc import Callable, Mapping
+
+from cli.processes import procfile
+from cli.runtime import Runtime, embedded_folder, migrate, plain_errors, reach_database, read_settings
+from cli.supervisor import only_one, read_procfile, require_free_port, supervise
+from config import PREFIX, Settings
+from db.embedded import ensure_running
+
+
+def up() -> int:
+    with plain_errors(long_running=True):
+        settings = read_settings()
+        settings.current_token()
+        with only_one(settings.state_dir / "up.lock", "Tellwell"):
+            require_free_ports(settings)
+            settings.api_keys()
+            with reach_database(settings) as runtime:
+                with runtime.connect() as conn:
+                    migrate(conn, settings)
+                return run_processes(runtime, os.environ, on_ready=lambda: print(_welcome(settings), flush=True))
+
+
+def require_free_ports(settings: Settings) -> None:
+    require_free_port(settings.api_host, settings.api_port, PREFIX + "API_PORT")
+    require_free_port("127.0.0.1", settings.console_port, PREFIX + "CONSOLE_PORT")
+
+
+def run_processes(runtime: Runtime, env: Mapping[str, str], *, on_ready: Callable[[], None]) -> int:
+    settings = runtime.settings
+    return supervise(
+        read_procfile(procfile()),
+        env={**env, PREFIX + "DATABASE_URL": runtime.database_url},
+        ports=[(settings.api_host, settings.api_port), ("127.0.0.1", settings.console_port)],
+        on_ready=on_ready,
+        on_tick=lambda: settings.database_url or ensure_running(embedded_folder(settings)),
+        grace=settings.lease_seconds + 5,
+    )
+
+
+def _welcome(settings: Settings) -> str:
+    key = f"is {PREFIX}API_KEY" if settings.api_key else f"is in {settings.api_key_file}"
+    return (
+        "\nTellwell is running. Ctrl-C stops it.\n"
+        f"  API      http://{settings.api_host}:{settings.api_port}  (its key {key})\n"
+        f"  Console  http://127.0.0.1:{settings.console_port}\n"
+    )
