@@ -1,0 +1,127 @@
+import itertools
+import os
+from urllib.parse import urlsplit
+
+import pytest
+from fastapi.testclient import TestClient
+from hypothesis import HealthCheck
+from hypothesis import settings as hypothesis_settings
+
+from actors.catalog import load_catalog
+from api.app import create_app
+from db import catalog, schema
+from db import clock as movable_clock
+from db.connection import connect, open_pool
+from db.embedded import embedded_database
+from sandbox import Sandbox
+from tests.harness import ADA, BEN, CY, NOON, Clock, Commands, Service
+
+hypothesis_settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]
+)
+hypothesis_settings.load_profile("seeded")
+
+# A developer's own settings must never reach a test.
+for _name in [name for name in os.environ if name.upper().startswith("TELLWELL_") or name == "DATABASE_URL"]:
+    del os.environ[_name]
+
+
+class Server:
+    def __init__(self, url):
+        self._url = url
+        self._numbers = itertools.count(1)
+        self.admin = connect(url)
+
+    def url_of(self, name):
+        return self._url.replace(f"{urlsplit(self._url).path}?", f"/{name}?", 1)
+
+    def create(self, template="template0"):
+        name = f"test_{next(self._numbers)}"
+        self.admin.execute(f"CREATE DATABASE {name} TEMPLATE {template} STRATEGY FILE_COPY")
+        return name
+
+    def drop(self, name):
+        self.admin.execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
+    with embedded_database(tmp_path_factory.mktemp("state") / "postgres", durable=False) as url:
+        server = Server(url)
+        with server.admin:
+            yield server
+
+
+@pytest.fixture(scope="session")
+def template(server):
+    name = server.create()
+    with connect(server.url_of(name)) as conn:
+        schema.migrate(conn)
+        catalog.sync(conn, load_catalog(None).kinds.values(), drop_others=True)
+    return name
+
+
+@pytest.fixture
+def empty_database(server):
+    name = server.create()
+    yield server.url_of(name)
+    server.drop(name)
+
+
+@pytest.fixture
+def database_url(server, template):
+    """A migrated database of the test's own. Its clock is the real one, unless the test asks for `clock`."""
+    name = server.create(template)
+    yield server.url_of(name)
+    server.drop(name)
+
+
+@pytest.fixture
+def conn(database_url):
+    with connect(database_url) as conn:
+        yield conn
+
+
+@pytest.fixture
+def clock(conn):
+    movable_clock.install(conn, frozen_at=NOON)
+    return Clock(conn)
+
+
+@pytest.fixture
+def telegram():
+    with Sandbox(limits=None) as sandbox:
+        yield sandbox
+
+
+@pytest.fixture
+def settings(request):
+    """Changed with `@pytest.mark.settings(name=value)`, or by overriding this fixture."""
+    marker = request.node.get_closest_marker("settings")
+    return dict(marker.kwargs) if marker else {}
+
+
+@pytest.fixture
+def service(conn, database_url, telegram, clock, settings):
+    """With three people linked: ada, ben and cy."""
+    service = Service(conn, database_url, telegram, clock, **settings)
+    for name, chat_id in (("ada", ADA), ("ben", BEN), ("cy", CY)):
+        service.put(name, chat_id=chat_id)
+    yield service
+    service.worker.close()
+
+
+@pytest.fixture
+def api(database_url):
+    with open_pool(database_url, size=4) as pool:
+        app = create_app(pool, lambda: ["test-key"])
+        with TestClient(app, headers={"Authorization": "Bearer test-key"}) as client:
+            yield client
+
+
+@pytest.fixture
+def tellwell(tmp_path, database_url, telegram):
+    """The command, set up for the test's database and sandbox."""
+    commands = Commands(tmp_path, database_url=database_url, bot_token=telegram.token, telegram_url=telegram.url)
+    yield commands
+    commands.close()

@@ -1,0 +1,106 @@
+import threading
+from datetime import datetime, timedelta
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from actors.catalog import load_catalog
+from db import calls
+from db.connection import connect
+from tests.harness import ADA, BEN, NOON, eventually
+
+KINDS = load_catalog(None).kinds
+
+
+@pytest.fixture
+def application(database_url):
+    with connect(database_url) as conn:
+        yield conn
+
+
+def test_a_publish_that_is_rolled_back_sends_nothing(service, application):
+    with application.transaction(force_rollback=True):
+        calls.publish(application, service.event(to=["ada", "newcomer"]))
+        service.run_due()
+    service.run_due()
+
+    assert (service.sends(), service.inbox("ada")) == ([], [])
+
+
+def test_a_repeated_publish_sends_once_however_it_is_spelled(service):
+    event = service.event(to=["ada", "ben"], occurred_at="2027-07-14T12:00:00Z")
+    first = calls.publish(service.conn, event)
+    service.after(hours=1)
+    again = event | {"recipients": ["ben", "ada", "ben"], "occurred_at": "2027-07-14 14:00+02:00", "series": None}
+    second = calls.publish(service.conn, again)
+    service.after(hours=1)
+
+    assert (first["created"], second["created"], second["notifications"]) == (True, False, first["notifications"])
+    assert len(service.sends()) == 2
+
+
+def test_two_publishers_of_one_event_make_it_once(service, application):
+    event, answers = service.event(), []
+    with connect(service.url) as rival:
+        with application.transaction():
+            answers.append(calls.publish(application, event))
+            thread = threading.Thread(target=lambda: answers.append(calls.publish(rival, event)))
+            thread.start()
+            eventually(lambda: service.rows("SELECT FROM pg_stat_activity WHERE wait_event = 'transactionid'"))
+        thread.join()
+
+    assert [answer["created"] for answer in answers] == [True, False]
+    assert len(service.inbox("ada")) == 1
+
+
+def test_a_transaction_left_open_stalls_neither_other_publishers_nor_deliveries(service, application):
+    service.conn.execute("SET lock_timeout = '2s'")
+    earlier = service.publish(action={"id": "shared"}, series="s")
+    with application.transaction():
+        calls.publish(application, service.event(to=["ada", "newcomer"], action={"id": "shared"}, series="s"))
+        calls.put_recipient(application, "ada", {"timezone": "Asia/Tokyo"})
+        calls.put_action(application, "shared", {"available": False})
+        calls.withdraw(application, service.status(earlier)["event_key"], {})
+
+        service.publish(to=["ada", "ben"], action={"id": "shared"})
+        service.after(minutes=1)
+        service.run_paced()
+
+        assert (len(service.texts(ADA)), len(service.texts(BEN))) == (2, 1)
+
+
+def test_the_callers_own_time_settings_change_nothing(service, application):
+    application.execute("SET TIME ZONE 'Europe/Lisbon'; SET DateStyle = 'SQL, DMY'", prepare=False)
+    event = service.event("discovery", occurred_at="2027-10-29T12:00:00Z")
+    [notification] = calls.publish(application, event)["notifications"]
+
+    assert calls.get_notification(application, notification["id"])["deadline"] == "2027-11-05T12:00:00Z"
+
+
+minutes = st.integers(-20_000, 20_000).map(lambda count: NOON + timedelta(minutes=count))
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.sampled_from(sorted(KINDS)), st.none() | minutes, st.none() | minutes, minutes)
+def test_sql_stores_the_deadline_that_the_rules_give(service, kind, occurred_at, send_at, action_deadline):
+    happened = occurred_at or send_at or NOON
+    deadline = KINDS[kind].deadline(occurred_at=happened, due_at=send_at or happened, action_deadline=action_deadline)
+    times = {"occurred_at": occurred_at and occurred_at.isoformat(), "send_at": send_at and send_at.isoformat()}
+    action = {"deadline": action_deadline.isoformat()}
+
+    if send_at is not None and send_at >= deadline:
+        with pytest.raises(calls.Refusal, match="send_at: must lie before the event's deadline"):
+            service.publish(kind, action=action, **times)
+    else:
+        stored = service.status(service.publish(kind, action=action, **times))["deadline"]
+        assert datetime.fromisoformat(stored) == deadline
+
+
+@pytest.mark.parametrize(
+    ("kind", "lifetime"),
+    [("reminder", timedelta(minutes=2)), ("discovery", timedelta(days=7))]
+    + [(kind, timedelta(hours=24)) for kind in ("commitment_update", "message", "feed", "invitation")],
+)
+def test_each_built_in_kind_has_its_lifetime(kind, lifetime):
+    assert KINDS[kind].deadline(occurred_at=NOON, due_at=NOON, action_deadline=None) == NOON + lifetime

@@ -1,0 +1,270 @@
+"""A real worker on a real database, against the sandbox, with a clock that stands still until it is moved."""
+
+import itertools
+import os
+import socket
+import subprocess
+import sys
+import threading
+import time
+from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
+
+from aiogram.methods import GetUpdates
+
+from actors.catalog import load_catalog
+from actors.worker import Worker
+from bot.handlers import ALLOWED_UPDATES, Handlers
+from bot.incoming import handle_stored
+from bot.transport import Transport
+from config import Settings
+from db import calls, catalog, clock, notifications, retrying, updates
+from db.connection import scalar
+
+# A Wednesday in July, when Lisbon is an hour ahead of UTC.
+NOON = datetime(2027, 7, 14, 12, tzinfo=UTC)
+ADA, BEN, CY = 1001, 1002, 1003
+
+
+def eventually(condition, timeout=60):
+    """For what another process does in its own time."""
+    deadline = time.monotonic() + timeout
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
+    return value
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
+
+
+class Clock:
+    def __init__(self, conn):
+        self._conn = conn
+        self.now = NOON
+
+    def advance(self, **amount):
+        self.move_to(self.now + timedelta(**amount))
+
+    def move_to(self, moment):
+        clock.advance(self._conn, moment - self.now)
+        self.now = moment
+
+    def ahead(self, **amount):
+        return (self.now + timedelta(**amount)).isoformat()
+
+
+class Service:
+    def __init__(self, conn, url, telegram, clock, **settings):
+        self.conn, self.url, self.telegram, self.clock = conn, url, telegram, clock
+        defaults = {"bot_token": telegram.token, "telegram_url": telegram.url, "rate_per_second": 1000}
+        self.settings = Settings(_env_file=None, **defaults | settings)
+        self._keys = itertools.count(1)
+        self._offset = None
+        self.worker = self.another_worker()
+
+    def another_worker(self):
+        known = load_catalog(self.settings.kinds_dir)
+        if self.settings.kinds_dir:
+            catalog.sync(self.conn, known.kinds.values(), drop_others=True)
+        worker = Worker(self.settings, self.url, known)
+        self._tick(worker)
+        return worker
+
+    def restart(self):
+        self.worker.close()
+        self.worker = self.another_worker()
+
+    # What the application does
+
+    def put(self, recipient, **fields):
+        return calls.put_recipient(self.conn, recipient, fields)
+
+    def event(self, kind="invitation", to="ada", *, title="Book club", **fields):
+        data = {"text": fields.pop("text", "Hello")} if kind in ("message", "feed") else {"title": title}
+        recipients = [to] if isinstance(to, str) else to
+        return {"key": f"event-{next(self._keys)}", "kind": kind, "recipients": recipients, "data": data} | fields
+
+    def publish(self, kind="invitation", to="ada", **fields):
+        """The notification's id, or a list of them for a list of recipients."""
+        ids = [each["id"] for each in calls.publish(self.conn, self.event(kind, to, **fields))["notifications"]]
+        return ids[0] if isinstance(to, str) else ids
+
+    def markdown(self, text, to="ada", **fields):
+        return self.publish("message", to, data={"text": text, "format": "markdown"}, **fields)
+
+    def withdraw(self, notification, **body):
+        calls.withdraw(self.conn, self.status(notification)["event_key"], body)
+
+    def set_action(self, action_id, *, available):
+        calls.put_action(self.conn, action_id, {"available": available})
+
+    def retry(self, notification):
+        retrying.retry(self.conn, notification, actor="tester")
+
+    # What is on record
+
+    def status(self, notification):
+        return calls.get_notification(self.conn, notification)
+
+    def fate(self, notification):
+        status = self.status(notification)
+        return status["state"], status["reason"]
+
+    def attempts(self, notification):
+        return notifications.attempts(self.conn, notification)
+
+    def outcomes(self, notification):
+        return [attempt["outcome"] for attempt in self.attempts(notification)]
+
+    def recipient(self, recipient):
+        return calls.get_recipient(self.conn, recipient)
+
+    def inbox(self, recipient):
+        return calls.get_inbox(self.conn, recipient)["items"]
+
+    def rows(self, query, *params):
+        return self.conn.execute(query, params or None).fetchall()
+
+    def everything_stored(self, *, but=()):
+        tables = self.rows("SELECT tablename FROM pg_tables WHERE schemaname = 'tellwell'")
+        names = {table["tablename"] for table in tables} - {"known_names", "explanations", *but}
+        return "\n".join(str(self.rows(f"SELECT * FROM tellwell.{name}")) for name in sorted(names))
+
+    def texts(self, chat_id):
+        return [message.text for message in self.telegram.messages(chat_id)]
+
+    def sends(self, chat_id=None):
+        return self.telegram.calls("sendMessage", chat_id)
+
+    # Letting time pass
+
+    def run_due(self, worker=None):
+        """All that a worker would do at this instant."""
+        worker = worker or self.worker
+        self._tick(worker)
+        worker.dispatcher.drain(linger=0)
+
+    def after(self, **amount):
+        self.clock.advance(**amount)
+        self.run_due()
+
+    def run_paced(self):
+        """Also what is waiting only for its turn in a chat, moving the clock by as much as that takes."""
+        self.run_due()
+        waiting = "SELECT true FROM tellwell.chats WHERE has_waiting AND ready_at <= tellwell.now() + '3 s'"
+        while scalar(self.conn, waiting):
+            self.after(seconds=1)
+
+    @contextmanager
+    def in_flight(self, held, worker=None):
+        """Runs the block while a request waits on `held`, then lets it finish and be recorded."""
+        thread = threading.Thread(target=self.run_due, args=[worker])
+        thread.start()
+        try:
+            assert held.arrived.wait(20)
+            yield
+        finally:
+            held.release()
+            thread.join()
+
+    @contextmanager
+    def working(self):
+        """Keeps the worker at work during the block, for the sake of another process."""
+        done = threading.Event()
+
+        def work():
+            while not done.wait(0.02):
+                self.run_due()
+
+        thread = threading.Thread(target=work)
+        thread.start()
+        try:
+            yield
+        finally:
+            done.set()
+            thread.join()
+
+    def receive(self):
+        """One poll, and the handling of what it brought. tests/bot/test_poller.py runs the real loop."""
+        transport = Transport(self.settings, self.settings.current_token())
+
+        def call(method):
+            return self.worker.wire.run(transport.call(method)).result()
+
+        batch = call(GetUpdates(offset=self._offset, timeout=0, allowed_updates=ALLOWED_UPDATES)).value
+        updates.store(self.conn, transport.bot_id, batch)
+        self._offset = batch[-1]["update_id"] + 1 if batch else self._offset
+        for method in handle_stored(self.conn, transport.bot_id, Handlers(self.settings)):
+            call(method)
+        self.worker.wire.run(transport.close()).result()
+        self.run_paced()
+
+    def type(self, chat_id, text, **options):
+        self.telegram.type(chat_id, text, **options)
+        self.receive()
+
+    def press(self, chat_id, *labels, **options):
+        for label in labels:
+            self.telegram.press(chat_id, label, **options)
+            self.receive()
+
+    @staticmethod
+    def _tick(worker):
+        worker.tick()
+        if worker.probing is not None:
+            worker.probing.result()
+            worker.tick()
+
+
+class Commands:
+    """Runs `tellwell` as its users do, with nothing of the caller's own settings."""
+
+    def __init__(self, folder, **settings):
+        self.folder = folder
+        self.settings = {"state_dir": folder / "state", **settings}
+        self._started = []
+
+    def env(self, **settings):
+        inherited = {name: value for name, value in os.environ.items() if "TELLWELL" not in name}
+        inherited.pop("DATABASE_URL", None)
+        given = self.settings | settings
+        return inherited | {f"TELLWELL_{name.upper()}": str(value) for name, value in given.items() if value}
+
+    def run(self, *arguments, stdin="", **settings):
+        return subprocess.run(
+            [sys.executable, "-m", "cli", *map(str, arguments)],
+            cwd=self.folder,
+            env=self.env(**settings),
+            input=stdin,
+            capture_output=True,
+            text=True,
+            timeout=180,
+        )
+
+    def start(self, *arguments, **settings):
+        """The process, with `.output()` for what it has printed so far."""
+        log = self.folder / f"process-{len(self._started)}.log"
+        with log.open("w") as file:
+            process = subprocess.Popen(
+                [sys.executable, "-m", "cli", *arguments],
+                cwd=self.folder,
+                env=self.env(**settings),
+                stdin=subprocess.DEVNULL,
+                stdout=file,
+                stderr=file,
+            )
+        process.output = log.read_text
+        self._started.append(process)
+        return process
+
+    def close(self):
+        for process in self._started:
+            process.terminate()
+        for process in self._started:
+            try:
+                process.wait(60)
+            finally:
+                process.kill()
