@@ -7,7 +7,9 @@ import os
 import re
 import secrets
 import sys
+import tempfile
 import traceback
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated, Literal, TypeVar
@@ -99,6 +101,7 @@ class Settings(Places):
     kinds_dir: AbsolutePath | None = None
 
     api_key: SecretStr | None = None
+    api_key_file: AbsolutePath | None = None
     api_host: str = "127.0.0.1"
     inbox_url: WebUrl | None = None
     public_url: BaseUrl | None = None
@@ -149,20 +152,29 @@ class Settings(Places):
         return self.bot_token.get_secret_value()
 
     def api_keys(self) -> list[str]:
-        """The keys that open the API. With none set, one is made and kept in the state folder."""
-        if self.api_key is not None:
-            keys = self.api_key.get_secret_value().replace(",", " ").split()
-            source = PREFIX + "API_KEY"
+        """The keys that open the API. A file of them is read on every call, so rotating needs no restart."""
+        if self.api_key is not None and self.api_key_file is None:
+            listed = self.api_key.get_secret_value()
         else:
-            keys = _kept_secret(self.api_key_file).split()
-            source = str(self.api_key_file)
-        if not keys:
-            raise SettingsError(f"{source} holds no key")
-        return keys
+            try:
+                if self.api_key_file is None:
+                    _keep_secret(self.generated_key_file)
+                listed = (self.api_key_file or self.generated_key_file).read_text("utf-8-sig", "replace")
+            except OSError as error:
+                raise SettingsError(f"{self.api_key_source}: {error.strerror}") from None
+        if keys := listed.replace(",", " ").split():
+            return keys
+        raise SettingsError(f"{self.api_key_source} holds no key")
 
     @property
-    def api_key_file(self) -> Path:
+    def generated_key_file(self) -> Path:
         return self.state_dir / "api-key"
+
+    @property
+    def api_key_source(self) -> str:
+        if self.api_key_file is not None:
+            return PREFIX + "API_KEY_FILE"
+        return str(self.generated_key_file) if self.api_key is None else PREFIX + "API_KEY"
 
 
 S = TypeVar("S", bound=Places)
@@ -183,23 +195,14 @@ def load(settings: type[S]) -> S:
         raise SettingsError(".env is not UTF-8 text. Save it again as UTF-8.") from None
 
 
-def _kept_secret(path: Path) -> str:
-    try:
-        if not path.exists():
-            path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-            # Linked into place whole, so that processes which start together agree on one key.
-            draft = path.with_name(f"{path.name}.{os.getpid()}")
-            draft.touch(mode=0o600)
-            draft.write_text(secrets.token_urlsafe(32) + "\n")
-            try:
-                path.hardlink_to(draft)
-            except FileExistsError:
-                pass
-            finally:
-                draft.unlink()
-        return path.read_text()
-    except OSError as error:
-        raise SettingsError(f"{PREFIX}STATE_DIR: cannot keep a key in {path}: {error.strerror}") from None
+def _keep_secret(path: Path) -> None:
+    if path.exists():
+        return
+    path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+    # Linked into place whole, so that processes which start together agree on one key.
+    with tempfile.NamedTemporaryFile("w", dir=path.parent) as draft, suppress(FileExistsError):
+        print(secrets.token_urlsafe(32), file=draft, flush=True)
+        path.hardlink_to(draft.name)
 
 
 def fingerprint(token: str) -> str:

@@ -172,12 +172,10 @@ class Batch:
         return chat.id in self._occupied or (chat.ready_at is not None and self._now < chat.ready_at)
 
     def _wait_on_chat(self, facts: Facts, chat: Chat) -> None:
-        held = chat.held_until is not None and self._now < chat.held_until
-        reason = Reason.CHAT_HELD if held else Reason.CHAT_BUSY
-        self._ledger.put(rules.waiting_on_chat(facts.delivery, reason, chat_id=chat.id))
+        self._ledger.put(rules.waiting_on_chat(facts.delivery, chat.id))
         self._unsaved.queues.add(chat.id)
-        if held:
-            self._unsaved.notes.append(history.Note(facts, reason, chat.held_until))
+        if chat.held_until is not None and self._now < chat.held_until:
+            self._unsaved.notes.append(history.Note(facts, Reason.CHAT_HELD, chat.held_until))
 
     def _stop(self, facts: Facts, reason: Reason) -> None:
         self._end(facts.delivery, reason)

@@ -51,6 +51,7 @@ class Dispatcher:
         """Claim no more, and wait for what is in flight to be recorded."""
         self._give_up_at = time.monotonic() + within
         self._stirred.set()
+        log.info("Stopping", extra=with_fields(in_flight=self._taken))
         with self._draining:
             if self._taken:
                 log.error("Stopping with outcomes unrecorded", extra=with_fields(count=self._taken))

@@ -1,6 +1,7 @@
 """What every request passes first: the key, and paths whose ids may hold any character."""
 
 import hmac
+import logging
 from collections.abc import Callable, Sequence
 from urllib.parse import quote, unquote
 
@@ -9,6 +10,9 @@ from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from api.errors import error_response
+from config import SettingsError
+
+log = logging.getLogger("tellwell.api")
 
 
 class _Segment(Convertor[str]):
@@ -45,7 +49,14 @@ class Gate:
     def _admits(self, authorization: str) -> bool:
         scheme, _, offered = authorization.partition(" ")
         given = offered.strip().encode("latin-1")
-        return scheme.lower() == "bearer" and any(hmac.compare_digest(given, key.encode()) for key in self._keys())
+        return scheme.lower() == "bearer" and any(hmac.compare_digest(given, key.encode()) for key in self._current())
+
+    def _current(self) -> Sequence[str]:
+        try:
+            return self._keys()
+        except SettingsError as error:
+            log.error("Admitting nobody: %s", error)
+            return ()
 
 
 def _needs_no_key(scope: Scope) -> bool:

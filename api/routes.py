@@ -98,3 +98,15 @@ def retry(id: NotificationId, body: Body, pool: Database) -> Response:
     with pool.connection() as conn:
         retrying.retry(conn, id, actor=retrying.who_asks(conn, body))
         return JSONResponse(calls.get_notification(conn, id), 202)
+
+
+@router.post("/feeds")
+def post_feed(body: Body, pool: Database) -> Response:
+    with pool.connection() as conn:
+        return JSONResponse(calls.post_feed(conn, body))
+
+
+@router.get("/feeds")
+def get_feed(subject: str, pool: Database) -> Response:
+    with pool.connection() as conn:
+        return JSONResponse(calls.get_feed(conn, subject))

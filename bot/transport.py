@@ -31,6 +31,11 @@ class _RawSession(AiohttpSession):
         async with client.post(url, data=form, timeout=timeout, allow_redirects=False) as response:
             return response.status, await response.read()
 
+    async def close(self) -> None:
+        # aiogram adds a quarter of a second for TLS to wind down, which aiohttp no longer needs.
+        if self._session is not None:
+            await self._session.close()
+
 
 class Transport:
     """Never raises for anything that a request can meet: those errors hold the token and the text."""

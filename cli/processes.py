@@ -27,7 +27,12 @@ def worker() -> None:
     with plain_errors(long_running=True):
         settings = read_settings()
         settings.current_token()
-        with open_database(settings) as runtime, running_worker(runtime) as stopped:
+        # A signal is how a worker is meant to end, so it is no failure.
+        with (
+            suppress(KeyboardInterrupt, SystemExit),
+            open_database(settings) as runtime,
+            running_worker(runtime) as stopped,
+        ):
             stopped.wait()
 
 
@@ -96,7 +101,7 @@ def api() -> None:
     with plain_errors(long_running=True):
         settings = read_settings()
         require_free_port(settings.api_host, settings.api_port, PREFIX + "API_PORT")
-        keys = settings.api_keys()
+        settings.api_keys()
         import uvicorn
 
         from api.app import create_app
@@ -107,7 +112,7 @@ def api() -> None:
         ):
             # No access log: paths hold recipients' ids and the tickets of inbox pages.
             uvicorn.run(
-                create_app(pool, lambda: keys),
+                create_app(pool, settings.api_keys),
                 host=settings.api_host,
                 port=settings.api_port,
                 log_config=None,

@@ -41,9 +41,8 @@ def run_processes(runtime: Runtime, env: Mapping[str, str], *, on_ready: Callabl
 
 
 def _welcome(settings: Settings) -> str:
-    key = f"is {PREFIX}API_KEY" if settings.api_key else f"is in {settings.api_key_file}"
     return (
         "\nTellwell is running. Ctrl-C stops it.\n"
-        f"  API      http://{settings.api_host}:{settings.api_port}  (its key {key})\n"
+        f"  API      http://{settings.api_host}:{settings.api_port}  (its key is in {settings.api_key_source})\n"
         f"  Console  http://127.0.0.1:{settings.console_port}\n"
     )

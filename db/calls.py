@@ -107,3 +107,11 @@ def get_notification(conn: Conn, notification_id: int) -> Json:
 
 def make_link(conn: Conn, recipient: str, body: object) -> Json:
     return call(conn, "SELECT tellwell.make_link(%s, %s::jsonb)", storable(recipient, "id"), body_json(body))
+
+
+def post_feed(conn: Conn, body: object) -> Json:
+    return call(conn, "SELECT tellwell.post_feed(%s::jsonb)", body_json(body))
+
+
+def get_feed(conn: Conn, subject: str | None) -> Json:
+    return call(conn, "SELECT tellwell.get_feed(%s)", storable(subject, "subject"))

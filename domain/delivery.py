@@ -76,8 +76,8 @@ def waiting(delivery: Delivery, reason: Reason, *, until: datetime | None) -> De
     return replace(delivery, reason=reason, check_at=until, waits_on_chat=None)
 
 
-def waiting_on_chat(delivery: Delivery, reason: Reason, *, chat_id: int) -> Delivery:
-    return replace(delivery, reason=reason, check_at=None, waits_on_chat=chat_id)
+def waiting_on_chat(delivery: Delivery, chat_id: int) -> Delivery:
+    return replace(delivery, reason=Reason.CHAT_BUSY, check_at=None, waits_on_chat=chat_id)
 
 
 def in_digest(delivery: Delivery, digest_id: int) -> Delivery:

@@ -15,16 +15,21 @@ CREATE FUNCTION tellwell.is_superseded(record tellwell.inbox) RETURNS boolean LA
          WHERE later.recipient_id = record.recipient_id AND later.series = record.series
            AND (later.occurred_at, later.id) > (record.occurred_at, record.id));
 
--- A delivery as applications and staff see it. A hold on the bot touches no row, so it is worked in here.
+-- A delivery as applications and staff see it. A hold touches no delivery, so it is worked in here.
 CREATE FUNCTION tellwell.status_of(d tellwell.deliveries) RETURNS jsonb LANGUAGE plpgsql AS $$
 DECLARE
     hold record;
+    chat tellwell.chats;
     next_attempt_at timestamptz;
     explanation text;
 BEGIN
     IF d.state = 'pending' THEN
         SELECT * INTO hold FROM tellwell.bot_hold;
-        next_attempt_at := coalesce(d.check_at, (SELECT ready_at FROM tellwell.chats WHERE id = d.waits_on_chat),
+        SELECT * INTO chat FROM tellwell.chats WHERE id = d.waits_on_chat;
+        IF chat.held_until > tellwell.now() THEN
+            d.reason := 'chat_held';
+        END IF;
+        next_attempt_at := coalesce(d.check_at, chat.ready_at,
                                     (SELECT check_at FROM tellwell.deliveries WHERE id = d.digest_id));
         IF hold.reason IS NOT NULL AND next_attempt_at <= tellwell.now() THEN
             d.reason := hold.reason;
