@@ -1,5 +1,6 @@
 """Settings, and logging with secrets removed."""
 
+import base64
 import hashlib
 import json
 import logging
@@ -59,6 +60,17 @@ def _database_url(value: SecretStr) -> SecretStr:
     return SecretStr(url)
 
 
+def _webhook_key(secret: SecretStr) -> bytes:
+    return base64.b64decode(secret.get_secret_value().strip().removeprefix("whsec_") + "==")
+
+
+def _webhook_secret(value: SecretStr) -> SecretStr:
+    text = value.get_secret_value().strip().removeprefix("whsec_").rstrip("=")
+    if not re.fullmatch(r"[A-Za-z0-9+/]{32,}", text) or len(text) % 4 == 1:
+        raise ValueError("must be whsec_ and 24 or more random bytes in base64: whsec_$(openssl rand -base64 32)")
+    return value
+
+
 def _default_state_dir() -> Path:
     return Path(os.environ.get("XDG_STATE_HOME") or "~/.local/state").expanduser() / "tellwell"
 
@@ -106,6 +118,10 @@ class Settings(Places):
     inbox_url: WebUrl | None = None
     public_url: BaseUrl | None = None
 
+    check_url: WebUrl | None = None
+    check_secret: Annotated[SecretStr, AfterValidator(_webhook_secret)] | None = None
+    check_timeout: float = Field(5, gt=0, le=60)
+
     rate_per_second: int = Field(30, ge=1, le=1_000_000)
     chat_rate_per_second: Positive = 1
     group_rate_per_minute: Positive = 20
@@ -150,6 +166,11 @@ class Settings(Places):
                 f"{PREFIX}BOT_TOKEN is not set. Get a token from @BotFather, or try `tellwell demo` without one."
             )
         return self.bot_token.get_secret_value()
+
+    def check_key(self) -> bytes:
+        if self.check_secret is None:
+            raise SettingsError(f"{PREFIX}CHECK_SECRET is not set, and {PREFIX}CHECK_URL needs it for signing.")
+        return _webhook_key(self.check_secret)
 
     def api_keys(self) -> list[str]:
         """The keys that open the API. A file of them is read on every call, so rotating needs no restart."""

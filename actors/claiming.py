@@ -11,6 +11,7 @@ import psycopg
 
 from actors.catalog import Catalog
 from actors.ledger import Ledger
+from actors.live_check import Checker, Question
 from actors.preparing import Prepared, Preparer, StillRendering
 from actors.senders import Sender
 from config import diagnostic, with_fields
@@ -32,6 +33,8 @@ log = logging.getLogger("tellwell.worker")
 # Other workers wait for the transaction, and the facts in it age, so it leaves the rest for the next one.
 _LONGEST_BATCH_SECONDS = 0.2
 _ITEMS_IN_A_DIGEST_MESSAGE = 30
+# How long a chat's other messages let a live check keep its place in their order.
+_CHECK_HEAD_START = timedelta(seconds=1)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -41,6 +44,7 @@ class Setup:
     senders: Mapping[str, Sender]
     rates: Rates
     lease: timedelta
+    checker: Checker | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,6 +58,7 @@ class Request:
 @dataclass(frozen=True, slots=True)
 class Claim:
     requests: Sequence[Request] = ()
+    questions: Sequence[Question] = ()
     # How many were dealt with in another way than by a request.
     set_aside: int = 0
     # Seconds until looking again can find more. None leaves that to the sweep and to nudges.
@@ -77,13 +82,14 @@ def claim(conn: Conn, setup: Setup, *, fingerprint: str, slots: int, look_furthe
     batch.run(ids)
     if batch.requests:
         dispatch.save_pace(conn, shared.pace.spend(len(batch.requests), rate, now))
-    # With no progress, the rows are locked by an erasure, which is brief.
-    return Claim(batch.requests, batch.set_aside, 0 if batch.requests or batch.set_aside else 0.05)
+    # With no progress, the next row is waiting for a live check's turn, or locked by an erasure. Both are brief.
+    return Claim(batch.requests, batch.questions, batch.set_aside, 0 if batch.requests or batch.set_aside else 0.015)
 
 
 @dataclass
 class _Unsaved:
     starts: list[attempts.Start] = field(default_factory=list)
+    turns: list[chats.Turn] = field(default_factory=list)
     interrupted: list[attempts.Completion] = field(default_factory=list)
     notes: list[history.Note] = field(default_factory=list)
     queues: set[int] = field(default_factory=set)
@@ -93,6 +99,7 @@ class Batch:
     def __init__(self, conn: Conn, setup: Setup, now: datetime, *, budget: int) -> None:
         self.budget = budget
         self.requests: list[Request] = []
+        self.questions: list[Question] = []
         self.set_aside = 0
         self._conn, self._setup, self._now = conn, setup, now
         self._began = time.monotonic()
@@ -140,7 +147,7 @@ class Batch:
         return True
 
     def _take(self, candidate: Candidate) -> bool:
-        """False when it should be sent and the budget is spent."""
+        """False when it has to stay at the head of the queue: there is no room to send it, or to ask about it."""
         delivery = candidate.delivery
         if delivery.channel not in self._setup.senders:
             error = Result(Reason.NO_SENDER, f"no sender is registered for the channel {delivery.channel!r}").error
@@ -159,10 +166,14 @@ class Batch:
                 self._join_digest(facts)
             case Send(chat) if self._is_busy(chat):
                 self._wait_on_chat(facts, chat)
+            case Send(chat) if self._needs_asking(candidate):
+                return self._ask(delivery, chat, [candidate])
+            case Send() if self._was_declined(candidate):
+                self._decline(candidate, facts)
             case Send() if len(self.requests) >= self.budget:
                 return False
             case Send() as send if delivery.purpose is Purpose.DIGEST:
-                self._send_digest(facts, send)
+                return self._send_digest(facts, send)
             case Send(chat) as send:
                 prepared = self._setup.preparer.prepare(self._conn, candidate, facts, send, self._now)
                 self._start(delivery, chat, prepared, delivery.deadline)
@@ -177,8 +188,41 @@ class Batch:
         if chat.held_until is not None and self._now < chat.held_until:
             self._unsaved.notes.append(history.Note(facts, Reason.CHAT_HELD, chat.held_until))
 
-    def _stop(self, facts: Facts, reason: Reason) -> None:
-        self._end(facts.delivery, reason)
+    def _needs_asking(self, candidate: Candidate) -> bool:
+        is_checked = self._setup.checker is not None and candidate.delivery.purpose is Purpose.NOTIFICATION
+        return is_checked and candidate.verdict(self._now) is None
+
+    def _was_declined(self, candidate: Candidate) -> bool:
+        verdict = candidate.verdict(self._now)
+        return verdict is not None and not verdict.send
+
+    def _decline(self, candidate: Candidate, facts: Facts) -> None:
+        why = Result(Reason.APPLICATION_DECLINED, candidate.row["verdict_reason"] or "")
+        self._stop(facts, why.reason, why.error)
+
+    def _ask(self, delivery: Delivery, chat: Chat, about: Sequence[Candidate]) -> bool:
+        checker = self._setup.checker
+        if checker is None or not self.budget or not checker.take_turn(self._now):
+            return False
+        question = Question(
+            delivery_id=delivery.id,
+            about=[each.description() for each in about],
+            chat_id=chat.id,
+            lease=secrets.randbits(63),
+            answer_by=self._now + checker.timeout,
+        )
+        # Should this worker die, another asks again.
+        self._ledger.put(rules.waiting(delivery, Reason.AWAITING_CHECK, until=question.answer_by + _CHECK_HEAD_START))
+        self._occupy(chats.Turn(chat.id, question.lease, self._now + _CHECK_HEAD_START))
+        self.questions.append(question)
+        return True
+
+    def _occupy(self, turn: chats.Turn) -> None:
+        self._occupied.add(turn.chat_id)
+        self._unsaved.turns.append(turn)
+
+    def _stop(self, facts: Facts, reason: Reason, error: str | None = None) -> None:
+        self._end(facts.delivery, reason, error)
         self._unsaved.notes.append(history.Note(facts, reason))
 
     def _end(self, delivery: Delivery, reason: Reason, error: str | None = None) -> None:
@@ -206,14 +250,18 @@ class Batch:
         if item.digest_id is None:
             self._unsaved.notes.append(history.Note(facts, Reason.AWAITING_DIGEST))
 
-    def _send_digest(self, facts: Facts, send: Send) -> None:
+    def _send_digest(self, facts: Facts, send: Send) -> bool:
         # Items join a digest and leave it through the database, so it is kept up to date around this.
         self._ledger.save()
         digest = facts.delivery
         ids = digests.items(self._conn, digest.id, [State.PENDING], _ITEMS_IN_A_DIGEST_MESSAGE + 1)
         more = len(ids) > _ITEMS_IN_A_DIGEST_MESSAGE
-        items = self._still_fresh(ids[:_ITEMS_IN_A_DIGEST_MESSAGE])
-        if items:
+        fresh = self._still_fresh(ids[:_ITEMS_IN_A_DIGEST_MESSAGE])
+        taken = True
+        # All are asked together, so that all the answers hold at one moment.
+        if any(self._needs_asking(candidate) for candidate, _ in fresh):
+            taken = self._ask(digest, send.chat, [candidate for candidate, _ in fresh])
+        elif items := [item for _, item in fresh]:
             prepared = self._setup.preparer.digest(self._conn, facts, send, items, more=more)
             carried = [item.delivery for item in items[: len(prepared.digest_items or ())]]
             for item in carried:
@@ -225,15 +273,18 @@ class Batch:
         elif not more:
             self._stop(facts, Reason.NOTHING_LEFT)
         self._ledger.save()
+        return taken
 
-    def _still_fresh(self, item_ids: Sequence[int]) -> list[Facts]:
+    def _still_fresh(self, item_ids: Sequence[int]) -> list[tuple[Candidate, Facts]]:
         fresh = []
         for candidate in stored_facts.claim(self._conn, item_ids):
             facts = candidate.facts(self._setup.catalog.kinds)
             if isinstance(decision := decide(facts, self._now), Stop):
                 self._stop(facts, decision.reason)
+            elif self._was_declined(candidate):
+                self._decline(candidate, facts)
             else:
-                fresh.append(facts)
+                fresh.append((candidate, facts))
         return fresh
 
     def _start(self, delivery: Delivery, chat: Chat, prepared: Prepared, deadline: datetime) -> None:
@@ -256,7 +307,7 @@ class Batch:
         )
         useful_for = (min(attempt.lease_until, deadline) - self._now).total_seconds()
         self._ledger.put(started)
-        self._occupied.add(chat.id)
+        self._occupy(chats.Turn(chat.id, attempt.lease, attempt.lease_until))
         self._unsaved.starts.append(attempt)
         self.requests.append(Request(attempt, prepared.message, self._began + useful_for))
 
@@ -265,7 +316,8 @@ class Batch:
         self._ledger.save()
         if unsaved.starts:
             attempts.start(conn, unsaved.starts, self._now)
-            chats.occupy(conn, (chats.Turn(each.chat_id, each.lease, each.lease_until) for each in unsaved.starts))
+        if unsaved.turns:
+            chats.occupy(conn, unsaved.turns)
         if unsaved.interrupted:
             attempts.complete(conn, unsaved.interrupted, self._now)
         if unsaved.notes:

@@ -8,6 +8,7 @@ from collections import deque
 import psycopg
 
 from actors.claiming import Claim, Setup, claim
+from actors.live_check import Answered, Question, record_answers
 from actors.recording import Report, record
 from actors.wire import Wire
 from bot.transport import Transport
@@ -31,6 +32,8 @@ class Dispatcher:
         # A slot is taken from the claim until the outcome is committed.
         self._taken = 0
         self._reports: deque[Report] = deque()
+        self._unanswered = 0
+        self._answers: deque[Answered] = deque()
         self._look_further = 0
         self._draining = threading.Lock()
         self._nudged = False
@@ -63,7 +66,7 @@ class Dispatcher:
             again_in = self._turn()
             if self._give_up_at is not None and (not self._taken or time.monotonic() > self._give_up_at):
                 return
-            if not self._taken and (again_in is None or again_in > linger):
+            if not self._taken and not self._unanswered and (again_in is None or again_in > linger):
                 return
             if again_in != 0:
                 self._stirred.wait(min(1 if again_in is None else again_in, 1))
@@ -71,6 +74,7 @@ class Dispatcher:
     def _turn(self) -> float | None:
         try:
             self._record()
+            self._record_answers()
             if self._give_up_at is not None or self._taken >= self._slots:
                 return None
             return self._claim()
@@ -92,6 +96,14 @@ class Dispatcher:
             self._reports.popleft()
         self._taken -= len(reports)
 
+    def _record_answers(self) -> None:
+        # Unlike an outcome, an answer may be lost: the delivery is then asked about again.
+        answers = [self._answers.popleft() for _ in range(len(self._answers))]
+        if answers:
+            self._unanswered -= len(answers)
+            with self._pool.connection() as conn, conn.transaction():
+                record_answers(conn, answers, dispatch.lock(conn).now)
+
     def _claim(self) -> float | None:
         claimed = Claim()
         try:
@@ -111,9 +123,17 @@ class Dispatcher:
             raise
         if claimed.requests:
             self._wire.send(claimed.requests, self._report)
+        self._unanswered += len(claimed.questions)
+        for question in claimed.questions:
+            self._wire.run(self._ask(question))
         # Rows that need no request cost no slot, so a run of them is taken in ever larger batches.
         self._look_further = min(2 * claimed.set_aside, _FURTHEST_LOOK)
         return claimed.again_in
+
+    async def _ask(self, question: Question) -> None:
+        assert self._setup.checker is not None
+        self._answers.append(await self._setup.checker.ask(question))
+        self._stirred.set()
 
     def _report(self, report: Report) -> None:
         self._reports.append(report)

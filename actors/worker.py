@@ -14,6 +14,7 @@ import psycopg
 from actors.catalog import Catalog
 from actors.claiming import Setup
 from actors.dispatcher import Dispatcher
+from actors.live_check import Checker
 from actors.preparing import Preparer
 from actors.senders import registry
 from actors.sweep import sweep
@@ -44,6 +45,7 @@ class Worker:
             senders=registry(settings, self._transport),
             rates=settings.rates,
             lease=timedelta(seconds=settings.lease_seconds),
+            checker=_checker(settings),
         )
         self._pool = open_pool(database_url, size=2, pgbouncer=settings.pgbouncer, check=False)
         self.wire = Wire(self.setup.senders)
@@ -83,6 +85,8 @@ class Worker:
 
     def close(self) -> None:
         self.wire.run(self._transport.close()).result()
+        if self.setup.checker is not None:
+            self.wire.run(self.setup.checker.close()).result()
         self.wire.close()
         try:
             with self._pool.connection(timeout=1) as conn:
@@ -109,3 +113,10 @@ class Worker:
                 log.warning("getMe failed", extra=with_fields(fingerprint=fingerprint, error=result.error))
         if self._probing is None and credentials.claim_probe(conn, self._transport.fingerprint):
             self._probing = self.wire.run(probe(self._transport))
+
+
+def _checker(settings: Settings) -> Checker | None:
+    if settings.check_url is None:
+        return None
+    key, rate = settings.check_key(), settings.rate_per_second
+    return Checker(settings.check_url, key, timeout=settings.check_timeout, send_rate=rate)

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from datetime import time
+from datetime import datetime, time
 from typing import Any
 
 from db import deliveries
@@ -12,13 +12,15 @@ from domain.delivery import Delivery
 from domain.facts import Chat, Facts, Person, strictest
 from domain.hours import DAYS, Window
 from domain.kinds import HOUSEKEEPING, Kind
+from domain.live_check import Verdict
 from domain.states import Preference, Purpose
 
 _QUERY = f"""
-    SELECT {deliveries.COLUMNS}, d.payload,
+    SELECT {deliveries.COLUMNS}, d.payload, d.verdict_send, d.verdict_reason, d.verdict_until,
            i.withdrawn_at IS NOT NULL AS withdrawn,
            i.series IS NOT NULL AND tellwell.is_superseded(i) AS superseded,
-           e.organizer, e.action_deadline, a.available IS NOT FALSE AS action_available,
+           e.key AS event_key, e.action_id, e.organizer, e.action_deadline,
+           a.available IS NOT FALSE AS action_available,
            r.timezone, r.locale, r.preference, r.permitted, r.eligible, r.schedule_changed_at, r.digest_at,
            nullif(r.muted, '{{}}') AS muted, nullif(r.ignored_organizers, '{{}}') AS ignored_organizers,
            nullif(r.availability, '[]') AS availability, r.is_address,
@@ -55,6 +57,17 @@ class Candidate:
     @property
     def payload(self) -> Any:
         return self.row["payload"]
+
+    def verdict(self, now: datetime) -> Verdict | None:
+        """The application's answer to a live check, while it holds."""
+        until = self.row["verdict_until"]
+        return Verdict(self.row["verdict_send"], self.row["verdict_reason"]) if until and now < until else None
+
+    def description(self) -> dict[str, object]:
+        """What a live check says of it."""
+        delivery = self.delivery
+        named = {name: self.row[name] for name in ("event_key", "action_id", "organizer")}
+        return {"id": delivery.id, "recipient": delivery.recipient_id, "kind": delivery.kind, **named}
 
     def facts(self, kinds: Mapping[str, Kind]) -> Facts:
         row, delivery = self.row, self.delivery

@@ -14,7 +14,7 @@ from domain.decision import Stop, decide
 from domain.delivery import retried_by_hand
 from domain.explanations import explain_reason
 from domain.kinds import Kind
-from domain.states import Purpose
+from domain.states import Purpose, Reason
 
 
 class CannotRetry(Refusal):
@@ -42,6 +42,7 @@ def retry(conn: Conn, notification_id: int, *, actor: str) -> None:
     with conn.transaction():
         now = dispatch.lock(conn).now
         kinds = catalog.read_kinds(conn)
+        _keep_from_feed(conn, notification_id)
         delivery = _retryable(conn, notification_id, kinds, now).delivery
         reopened = [delivery]
         if delivery.digest_id is not None:
@@ -66,6 +67,14 @@ def who_asks(conn: Conn, body: object) -> str:
         calls.body_json(body),
     )["by"]
     return f"application:{by}" if by else "application"
+
+
+def _keep_from_feed(conn: Conn, delivery_id: int) -> None:
+    """Its feed may be queuing the same item afresh, and only one of the two may send it."""
+    query = "SELECT FROM tellwell.feed_signatures WHERE notification_id = %s"
+    is_in_a_feed = conn.execute(query, [delivery_id]).rowcount
+    if is_in_a_feed and not conn.execute(query + " FOR UPDATE SKIP LOCKED", [delivery_id]).rowcount:
+        raise CannotRetry(Reason.SUPERSEDED, "Its feed is queuing it afresh.")
 
 
 def _retryable(conn: Conn, delivery_id: int, kinds: Mapping[str, Kind], now: datetime) -> Candidate:

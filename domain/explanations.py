@@ -23,6 +23,8 @@ _REASONS = {
     Reason.CHAT_HELD: "Telegram asked for a break in messages to this chat, and it waits for that to end.",
     Reason.BOT_HELD: "Telegram asked for a break in the bot's messages, and it waits for that to end.",
     Reason.TELEGRAM_UNREACHABLE: "Telegram cannot be reached. Sending resumes by itself when it answers.",
+    Reason.AWAITING_CHECK: "The application is being asked whether it should still go.",
+    Reason.CHECK_UNANSWERED: "The application did not say whether it should still go, and will be asked again.",
     Reason.IN_FLIGHT: "The request is on its way to Telegram.",
     Reason.BETWEEN_PARTS: "It is a long message, and its next part is waiting for its turn.",
     Reason.CONFIRMED: "Telegram confirmed it. Whether the person has read it is not known.",
@@ -69,6 +71,7 @@ _REASONS = {
     Reason.MUTED: "The person has muted this kind of notification.",
     Reason.PREFERENCE_OFF: "The person has switched notifications off.",
     Reason.ORGANIZER_IGNORED: "The person ignores this organizer.",
+    Reason.APPLICATION_DECLINED: "The application was asked just before sending, and said no.",
     Reason.NOTHING_LEFT: "Nothing that it had to say was still true.",
 }
 

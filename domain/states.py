@@ -54,6 +54,8 @@ class Reason(StrEnum):
     CHAT_HELD = "chat_held"
     BOT_HELD = "bot_held"
     TELEGRAM_UNREACHABLE = "telegram_unreachable"
+    AWAITING_CHECK = "awaiting_check"
+    CHECK_UNANSWERED = "check_unanswered"
     IN_FLIGHT = "in_flight"
     BETWEEN_PARTS = "between_parts"
 
@@ -108,6 +110,7 @@ class Reason(StrEnum):
     MUTED = "muted"
     PREFERENCE_OFF = "preference_off"
     ORGANIZER_IGNORED = "organizer_ignored"
+    APPLICATION_DECLINED = "application_declined"
     NOTHING_LEFT = "nothing_left"
 
 
@@ -144,6 +147,7 @@ SUPPRESSES = frozenset(
         Reason.MUTED,
         Reason.PREFERENCE_OFF,
         Reason.ORGANIZER_IGNORED,
+        Reason.APPLICATION_DECLINED,
         Reason.NOTHING_LEFT,
     }
 )

@@ -53,6 +53,8 @@ BEGIN
         'message_id', d.message_id, 'digest_id', d.digest_id,
         'parts_sent', d.parts_sent, 'parts_total', d.parts_total, 'last_error', d.last_error,
         'explanation', concat_ws(' ', explanation,
+            CASE d.reason WHEN 'application_declined'
+                 THEN 'Its reason: ' || substring(d.last_error FROM '^application_declined: (.*)') END,
             CASE WHEN d.digest_id IS NOT NULL THEN format('It belongs to digest %s.', d.digest_id) END,
             CASE WHEN d.doubts > 0 AND d.state = 'sent'
                  THEN 'An unconfirmed attempt may also have arrived, so the person may have it twice.'

@@ -118,7 +118,7 @@ DECLARE
     items tellwell.feed_item[];
     item record;
     event tellwell.events;
-    queued jsonb[] := '{}';
+    new_events bigint[] := '{}';
 BEGIN
     PERFORM tellwell.check_object(body, 'body', '{subject,recipients,items,ignore_authors,retry_held}');
     feed_subject := tellwell.as_name(tellwell.required(body -> 'subject', 'subject'), 'subject');
@@ -177,15 +177,13 @@ BEGIN
         SELECT 'feed:' || gen_random_uuid(), item.data, item.author, item.series, item.url, item.version_at
           INTO event.key, event.data, event.organizer, event.series, event.action_url, event.occurred_at;
         event.id := tellwell.store_event(event, item.recipients);
-        WITH linked AS (
-            UPDATE tellwell.feed_signatures AS s SET notification_id = i.id FROM tellwell.inbox AS i
-             WHERE i.event_id = event.id
-               AND (s.subject, s.signature, s.recipient_id) = (feed_subject, item.signature, i.recipient_id)
-            RETURNING i.id, i.recipient_id
-        )
-        SELECT queued || array_agg(jsonb_build_object('id', id, 'recipient', recipient_id,
-                                                      'signature', item.signature) ORDER BY id)
-          INTO queued FROM linked;
+        new_events := new_events || event.id;
+        UPDATE tellwell.feed_signatures AS s SET notification_id = i.id FROM tellwell.inbox AS i
+         WHERE i.event_id = event.id
+           AND (s.subject, s.signature, s.recipient_id) = (feed_subject, item.signature, i.recipient_id);
     END LOOP;
-    RETURN tellwell.get_feed(feed_subject) || jsonb_build_object('queued', queued);
+    RETURN tellwell.get_feed(feed_subject) || jsonb_build_object('queued', ARRAY(
+        SELECT jsonb_build_object('id', i.id, 'recipient', i.recipient_id, 'signature', s.signature)
+          FROM tellwell.inbox AS i JOIN tellwell.feed_signatures AS s ON s.notification_id = i.id
+         WHERE i.event_id = ANY (new_events) ORDER BY i.id));
 END $$;
