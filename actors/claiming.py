@@ -53,6 +53,7 @@ class Request:
     message: Message
     # The reading of the monotonic clock at which the lease or the deadline is gone.
     stale_at: float
+    force_failure: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -309,7 +310,7 @@ class Batch:
         self._ledger.put(started)
         self._occupy(chats.Turn(chat.id, attempt.lease, attempt.lease_until))
         self._unsaved.starts.append(attempt)
-        self.requests.append(Request(attempt, prepared.message, self._began + useful_for))
+        self.requests.append(Request(attempt, prepared.message, self._began + useful_for, prepared.force_failure))
 
     def _save(self) -> None:
         conn, unsaved = self._conn, self._unsaved

@@ -36,6 +36,7 @@ class Prepared:
     part: int = 0
     total: int = 1
     digest_items: tuple[int, ...] | None = None
+    force_failure: bool = False
 
 
 class _Recent(Generic[T]):
@@ -72,7 +73,8 @@ class Preparer:
             case Purpose.WELCOME_BACK:
                 return Prepared(replace(self._welcome_back(candidate, facts), silent=send.silent))
             case _:
-                return self._notification(conn, facts, send)
+                forced = "force_failure" in (candidate.payload or ()) and facts.delivery.retried_at is None
+                return replace(self._notification(conn, facts, send), force_failure=forced)
 
     def digest(self, conn: Conn, facts: Facts, send: Send, items: Sequence[Facts], *, more: bool) -> Prepared:
         """The next message of a digest. `more` says that it has items beyond those given."""

@@ -47,6 +47,8 @@ class Wire:
         attempt, began = request.attempt, time.monotonic()
         if began >= request.stale_at:
             result = Result(Reason.NOT_STARTED, "the lease or the deadline was gone before the request left")
+        elif request.force_failure:
+            result = Result(Reason.FORCED_FAILURE, "no request was made")
         else:
             try:
                 sender = self._senders[attempt.channel]

@@ -14,8 +14,11 @@ class Shared:
     pace: Pace
     holds: Holds
     refused_tokens: list[str]
+    paused: bool
 
     def hold(self, fingerprint: str) -> Reason | None:
+        if self.paused:
+            return Reason.SENDING_PAUSED
         return Reason.TOKEN_REFUSED if fingerprint in self.refused_tokens else self.holds.reason(self.now)
 
 
@@ -55,6 +58,7 @@ def lock(conn: Conn) -> Shared:
             unreachable_since=row["unreachable_since"],
         ),
         row["refused"],
+        row["paused_at"] is not None,
     )
 
 

@@ -53,6 +53,7 @@ class Reason(StrEnum):
     CHAT_BUSY = "chat_busy"
     CHAT_HELD = "chat_held"
     BOT_HELD = "bot_held"
+    SENDING_PAUSED = "sending_paused"
     TELEGRAM_UNREACHABLE = "telegram_unreachable"
     AWAITING_CHECK = "awaiting_check"
     CHECK_UNANSWERED = "check_unanswered"
@@ -84,6 +85,7 @@ class Reason(StrEnum):
     MALFORMED_REQUEST = "malformed_request"
     UNEXPECTED_REFUSAL = "unexpected_refusal"
     TOKEN_REFUSED = "token_refused"
+    FORCED_FAILURE = "forced_failure"
 
     # Why Tellwell gave up.
     ATTEMPTS_EXHAUSTED = "attempts_exhausted"
@@ -132,6 +134,7 @@ PERMANENT = PAUSES_CHAT | {
     Reason.TOPIC_UNKNOWN,
     Reason.MESSAGE_GONE,
     Reason.MALFORMED_REQUEST,
+    Reason.FORCED_FAILURE,
 }
 EXPIRES = frozenset({Reason.DEADLINE_PASSED, Reason.ACTION_EXPIRED, Reason.DEADLINE_BEFORE_RETRY})
 SUPPRESSES = frozenset(
