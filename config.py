@@ -115,6 +115,7 @@ class Settings(Places):
     api_key: SecretStr | None = None
     api_key_file: AbsolutePath | None = None
     api_host: str = "127.0.0.1"
+    console_host: str = "127.0.0.1"
     inbox_url: WebUrl | None = None
     public_url: BaseUrl | None = None
 

@@ -125,7 +125,7 @@ def api() -> None:
 def console() -> None:
     with plain_errors(long_running=True):
         settings = read_settings()
-        require_free_port("127.0.0.1", settings.console_port, PREFIX + "CONSOLE_PORT")
+        require_free_port(settings.console_host, settings.console_port, PREFIX + "CONSOLE_PORT")
         from console.server import serve
 
         with open_database(settings) as runtime:

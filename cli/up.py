@@ -25,7 +25,7 @@ def up() -> int:
 
 def require_free_ports(settings: Settings) -> None:
     require_free_port(settings.api_host, settings.api_port, PREFIX + "API_PORT")
-    require_free_port("127.0.0.1", settings.console_port, PREFIX + "CONSOLE_PORT")
+    require_free_port(settings.console_host, settings.console_port, PREFIX + "CONSOLE_PORT")
 
 
 def run_processes(runtime: Runtime, env: Mapping[str, str], *, on_ready: Callable[[], None]) -> int:
@@ -33,7 +33,7 @@ def run_processes(runtime: Runtime, env: Mapping[str, str], *, on_ready: Callabl
     return supervise(
         read_procfile(procfile()),
         env={**env, PREFIX + "DATABASE_URL": runtime.database_url},
-        ports=[(settings.api_host, settings.api_port), ("127.0.0.1", settings.console_port)],
+        ports=[(settings.api_host, settings.api_port), (settings.console_host, settings.console_port)],
         on_ready=on_ready,
         on_tick=lambda: settings.database_url or ensure_running(embedded_folder(settings)),
         grace=settings.lease_seconds + 5,
@@ -44,5 +44,5 @@ def _welcome(settings: Settings) -> str:
     return (
         "\nTellwell is running. Ctrl-C stops it.\n"
         f"  API      http://{settings.api_host}:{settings.api_port}  (its key is in {settings.api_key_source})\n"
-        f"  Console  http://127.0.0.1:{settings.console_port}\n"
+        f"  Console  http://{settings.console_host}:{settings.console_port}\n"
     )
