@@ -88,7 +88,7 @@ def _main(view: View) -> Message:
         f"Digest: {_digest_in_words(settings['digest_at'])}",
     ]
     choices = tuple(
-        Button(f"✓ {label}" if value is preference else label, data=f"preference:{value}")
+        Button(f"✓ {value.capitalize()}" if value is preference else label, data=f"preference:{value}")
         for value, label in _PREFERENCES.items()
     )
     more = {"Kinds": "kinds", "Timezone": "regions", "Hours": "hours", "Digest time": "digest"}
