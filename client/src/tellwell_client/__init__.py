@@ -1,0 +1,33 @@
+"""Publishes notifications to Tellwell, over HTTP or inside the application's own transaction."""
+
+from tellwell_client._async_client import AsyncTellwell
+from tellwell_client._client import Tellwell
+from tellwell_client._live_check import verify_check
+from tellwell_client.errors import (
+    BadSignature,
+    Conflict,
+    Invalid,
+    NotFound,
+    NotReady,
+    Refused,
+    TellwellError,
+    Unauthorized,
+    Unavailable,
+    UnexpectedAnswer,
+)
+
+__all__ = [
+    "AsyncTellwell",
+    "BadSignature",
+    "Conflict",
+    "Invalid",
+    "NotFound",
+    "NotReady",
+    "Refused",
+    "Tellwell",
+    "TellwellError",
+    "Unauthorized",
+    "Unavailable",
+    "UnexpectedAnswer",
+    "verify_check",
+]

@@ -1,0 +1,97 @@
+"""The client for asyncio."""
+
+from collections.abc import AsyncIterator, Iterable
+from typing import Self, TypeVar, Unpack, cast
+
+from tellwell_client import _calls, types
+from tellwell_client._http import AsyncHttp
+from tellwell_client._sql import AsyncSql
+
+T = TypeVar("T")
+
+
+class AsyncTellwell:
+    """Takes the API's URL and its key, or an open database connection.
+
+    On a connection, each call joins the current transaction and never commits it. `timeout` is in seconds, for HTTP.
+    """
+
+    def __init__(self, via: object, /, *, api_key: str | None = None, timeout: float = 30) -> None:
+        self._route = AsyncHttp(via, api_key, timeout) if isinstance(via, str) else AsyncSql(via)
+
+    def __repr__(self) -> str:
+        return f"<AsyncTellwell via {self._route!r}>"
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    async def close(self) -> None:
+        """Close the HTTP connections. A database connection stays open."""
+        await self._route.close()
+
+    async def publish(self, *, recipients: Iterable[str], **event: Unpack[types.Event]) -> types.Published:
+        """Queue one notification for each recipient. A repeat of the key and content queues nothing."""
+        return await self._run(_calls.publish(recipients, event))
+
+    async def withdraw(self, key: str, *, recipients: Iterable[str] | None = None) -> types.Withdrawn:
+        """Stop what is still unsent of an event, for everyone or for these recipients."""
+        return await self._run(_calls.withdraw(key, recipients))
+
+    async def update_recipient(self, id: str, **changes: Unpack[types.RecipientChanges]) -> types.Recipient:
+        """Create or change a recipient. Fields left out stay as they are."""
+        return await self._run(_calls.put_recipient(id, changes))
+
+    async def get_recipient(self, id: str) -> types.Recipient:
+        """A recipient's settings, and whether their chat can be reached."""
+        return await self._run(_calls.get_recipient(id))
+
+    async def close_action(self, id: str) -> types.ActionState:
+        """Stop the unsent notifications that offer this action."""
+        return await self._run(_calls.put_action(id, available=False))
+
+    async def reopen_action(self, id: str) -> types.ActionState:
+        """Make the action available again. What was suppressed in the meantime stays so."""
+        return await self._run(_calls.put_action(id, available=True))
+
+    async def make_link(self, id: str, *, expires_in: int | None = None) -> types.Link:
+        """A one-time link that connects whoever opens it to this recipient. It lasts an hour, or `expires_in` s."""
+        return await self._run(_calls.make_link(id, expires_in))
+
+    async def get_inbox(self, id: str, *, cursor: str | None = None, limit: int = 100) -> types.InboxPage:
+        """One page of a recipient's records, newest first. `cursor` is the `next` of the page before."""
+        return await self._run(_calls.get_inbox(id, cursor, limit))
+
+    async def iter_inbox(self, id: str, *, page_size: int = 100) -> AsyncIterator[types.InboxRecord]:
+        """All of a recipient's records, newest first, fetched a page at a time."""
+        cursor = None
+        while True:
+            page = await self.get_inbox(id, cursor=cursor, limit=page_size)
+            for record in page["items"]:
+                yield record
+            if (cursor := page["next"]) is None:
+                return
+
+    async def get_notification(self, id: int) -> types.Notification:
+        """What has become of a notification, and why."""
+        return await self._run(_calls.get_notification(id))
+
+    async def post_feed(
+        self,
+        subject: str,
+        *,
+        recipients: Iterable[str],
+        items: Iterable[types.FeedItem],
+        **options: Unpack[types.FeedOptions],
+    ) -> types.PostedFeed:
+        """Report all the items that a subject now has. Only those new to a recipient are queued."""
+        return await self._run(_calls.post_feed(subject, recipients, items, options))
+
+    async def get_feed(self, subject: str) -> types.Feed:
+        """Which of a subject's items were delivered, and which are waiting."""
+        return await self._run(_calls.get_feed(subject))
+
+    async def _run(self, call: _calls.Call[T]) -> T:
+        return cast(T, await self._route.run(call))

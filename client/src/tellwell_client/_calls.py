@@ -1,0 +1,89 @@
+"""Each operation, described once for both routes. No I/O."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Generic, TypeVar
+from urllib.parse import quote
+
+from tellwell_client import types
+from tellwell_client._values import body_json, name, page_cursor, whole_number
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, slots=True)
+class Call(Generic[T]):
+    """`T` is the shape of the answer."""
+
+    method: str
+    path: str
+    function: str
+    # Each is a SQL type and a value as text. The body, if there is one, follows them.
+    arguments: tuple[tuple[str, str | None], ...] = ()
+    body: str | None = None
+    query: Mapping[str, str] = field(default_factory=dict)
+
+
+def publish(recipients: Iterable[str], event: types.Event) -> Call[types.Published]:
+    return Call("POST", "/events", "publish", body=body_json({**event, "recipients": _listed(recipients)}))
+
+
+def withdraw(key: str, recipients: Iterable[str] | None) -> Call[types.Withdrawn]:
+    key, body = name(key, "key"), body_json({"recipients": _listed(recipients)})
+    return Call("POST", f"/events/{_segment(key)}/withdraw", "withdraw", (("text", key),), body)
+
+
+def put_recipient(id: str, changes: types.RecipientChanges) -> Call[types.Recipient]:
+    id = name(id, "id")
+    return Call("PUT", f"/recipients/{_segment(id)}", "put_recipient", (("text", id),), body_json(changes))
+
+
+def get_recipient(id: str) -> Call[types.Recipient]:
+    id = name(id, "id")
+    return Call("GET", f"/recipients/{_segment(id)}", "get_recipient", (("text", id),))
+
+
+def put_action(id: str, *, available: bool) -> Call[types.ActionState]:
+    id = name(id, "id")
+    return Call("PUT", f"/actions/{_segment(id)}", "put_action", (("text", id),), body_json({"available": available}))
+
+
+def make_link(id: str, expires_in: int | None) -> Call[types.Link]:
+    id, body = name(id, "id"), body_json({"expires_in": expires_in})
+    return Call("POST", f"/recipients/{_segment(id)}/link", "make_link", (("text", id),), body)
+
+
+def get_inbox(id: str, cursor: str | None, limit: int) -> Call[types.InboxPage]:
+    id, cursor, size = name(id, "id"), page_cursor(cursor), whole_number(limit, "limit", 1, 1000)
+    query = {"limit": size} if cursor is None else {"limit": size, "cursor": cursor}
+    arguments = (("text", id), ("text", cursor), ("integer", size))
+    return Call("GET", f"/recipients/{_segment(id)}/inbox", "get_inbox", arguments, query=query)
+
+
+def get_notification(id: int) -> Call[types.Notification]:
+    number = whole_number(id, "id", 0, 2**63 - 1)
+    return Call("GET", f"/notifications/{number}", "get_notification", (("bigint", number),))
+
+
+def post_feed(
+    subject: str, recipients: Iterable[str], items: Iterable[types.FeedItem], options: types.FeedOptions
+) -> Call[types.PostedFeed]:
+    body = {"subject": subject, "recipients": _listed(recipients), "items": _listed(items), **options}
+    return Call("POST", "/feeds", "post_feed", body=body_json(body))
+
+
+def get_feed(subject: str) -> Call[types.Feed]:
+    subject = name(subject, "subject")
+    return Call("GET", "/feeds", "get_feed", (("text", subject),), query={"subject": subject})
+
+
+def _listed(values: object) -> object:
+    """A lone string is one entry, not its letters. What is no collection is left for SQL to refuse."""
+    if isinstance(values, str):
+        return [values]
+    return list(values) if isinstance(values, Iterable) and not isinstance(values, Mapping) else values
+
+
+def _segment(id: str) -> str:
+    # Unescaped, the ids "." and ".." would be resolved as steps in the path.
+    return quote(id, safe="").replace(".", "%2E")

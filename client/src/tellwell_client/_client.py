@@ -1,0 +1,96 @@
+"""The client for synchronous code."""
+
+from collections.abc import Iterable, Iterator
+from typing import Self, TypeVar, Unpack, cast
+
+from tellwell_client import _calls, types
+from tellwell_client._http import Http
+from tellwell_client._sql import Sql
+
+T = TypeVar("T")
+
+
+class Tellwell:
+    """Takes the API's URL and its key, or an open database connection.
+
+    On a connection, each call joins the current transaction and never commits it. `timeout` is in seconds, for HTTP.
+    """
+
+    def __init__(self, via: object, /, *, api_key: str | None = None, timeout: float = 30) -> None:
+        self._route = Http(via, api_key, timeout) if isinstance(via, str) else Sql(via)
+
+    def __repr__(self) -> str:
+        return f"<Tellwell via {self._route!r}>"
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Close the HTTP connections. A database connection stays open."""
+        self._route.close()
+
+    def publish(self, *, recipients: Iterable[str], **event: Unpack[types.Event]) -> types.Published:
+        """Queue one notification for each recipient. A repeat of the key and content queues nothing."""
+        return self._run(_calls.publish(recipients, event))
+
+    def withdraw(self, key: str, *, recipients: Iterable[str] | None = None) -> types.Withdrawn:
+        """Stop what is still unsent of an event, for everyone or for these recipients."""
+        return self._run(_calls.withdraw(key, recipients))
+
+    def update_recipient(self, id: str, **changes: Unpack[types.RecipientChanges]) -> types.Recipient:
+        """Create or change a recipient. Fields left out stay as they are."""
+        return self._run(_calls.put_recipient(id, changes))
+
+    def get_recipient(self, id: str) -> types.Recipient:
+        """A recipient's settings, and whether their chat can be reached."""
+        return self._run(_calls.get_recipient(id))
+
+    def close_action(self, id: str) -> types.ActionState:
+        """Stop the unsent notifications that offer this action."""
+        return self._run(_calls.put_action(id, available=False))
+
+    def reopen_action(self, id: str) -> types.ActionState:
+        """Make the action available again. What was suppressed in the meantime stays so."""
+        return self._run(_calls.put_action(id, available=True))
+
+    def make_link(self, id: str, *, expires_in: int | None = None) -> types.Link:
+        """A one-time link that connects whoever opens it to this recipient. It lasts an hour, or `expires_in` s."""
+        return self._run(_calls.make_link(id, expires_in))
+
+    def get_inbox(self, id: str, *, cursor: str | None = None, limit: int = 100) -> types.InboxPage:
+        """One page of a recipient's records, newest first. `cursor` is the `next` of the page before."""
+        return self._run(_calls.get_inbox(id, cursor, limit))
+
+    def iter_inbox(self, id: str, *, page_size: int = 100) -> Iterator[types.InboxRecord]:
+        """All of a recipient's records, newest first, fetched a page at a time."""
+        cursor = None
+        while True:
+            page = self.get_inbox(id, cursor=cursor, limit=page_size)
+            yield from page["items"]
+            if (cursor := page["next"]) is None:
+                return
+
+    def get_notification(self, id: int) -> types.Notification:
+        """What has become of a notification, and why."""
+        return self._run(_calls.get_notification(id))
+
+    def post_feed(
+        self,
+        subject: str,
+        *,
+        recipients: Iterable[str],
+        items: Iterable[types.FeedItem],
+        **options: Unpack[types.FeedOptions],
+    ) -> types.PostedFeed:
+        """Report all the items that a subject now has. Only those new to a recipient are queued."""
+        return self._run(_calls.post_feed(subject, recipients, items, options))
+
+    def get_feed(self, subject: str) -> types.Feed:
+        """Which of a subject's items were delivered, and which are waiting."""
+        return self._run(_calls.get_feed(subject))
+
+    def _run(self, call: _calls.Call[T]) -> T:
+        return cast(T, self._route.run(call))

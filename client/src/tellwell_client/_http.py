@@ -1,0 +1,101 @@
+"""Carries a call over HTTP."""
+
+import re
+from typing import Any
+
+import httpx
+
+from tellwell_client._calls import Call
+from tellwell_client.errors import TellwellError, Unauthorized, Unavailable, UnexpectedAnswer, refusal
+
+
+class Http:
+    def __init__(self, url: str, api_key: str | None, timeout: float) -> None:
+        self._client = httpx.Client(**_options(url, api_key, timeout))
+
+    def __repr__(self) -> str:
+        return _origin(self._client)
+
+    def run(self, call: Call[Any]) -> Any:
+        try:
+            return _answer(self._client.send(_request(self._client, call)))
+        except httpx.RequestError as error:
+            failure = _no_answer(self._client, error)
+        # Raised out here so that it does not chain to httpx's error, which holds the request and so the key.
+        raise failure
+
+    def close(self) -> None:
+        self._client.close()
+
+
+class AsyncHttp:
+    def __init__(self, url: str, api_key: str | None, timeout: float) -> None:
+        self._client = httpx.AsyncClient(**_options(url, api_key, timeout))
+
+    def __repr__(self) -> str:
+        return _origin(self._client)
+
+    async def run(self, call: Call[Any]) -> Any:
+        try:
+            return _answer(await self._client.send(_request(self._client, call)))
+        except httpx.RequestError as error:
+            failure = _no_answer(self._client, error)
+        raise failure
+
+    async def close(self) -> None:
+        await self._client.aclose()
+
+
+def _options(url: str, api_key: str | None, timeout: float) -> dict[str, Any]:
+    # No message repeats a value: a misplaced key or a database's URL is a secret.
+    if not _is_api_url(url.strip()):
+        raise ValueError(
+            "Give the API's URL, such as http://127.0.0.1:8080, with no password or query. "
+            "To work over SQL, give an open connection instead."
+        )
+    if not isinstance(api_key, str) or not re.fullmatch("[!-~]+", api_key.strip()):
+        raise ValueError("api_key is required over HTTP, and must be one word of printable ASCII.")
+    return {"base_url": url.strip(), "headers": {"Authorization": f"Bearer {api_key.strip()}"}, "timeout": timeout}
+
+
+def _is_api_url(url: str) -> bool:
+    try:
+        parts = httpx.URL(url)
+    except httpx.InvalidURL:
+        return False
+    return parts.scheme in ("http", "https") and bool(parts.host) and not (parts.userinfo or parts.query)
+
+
+def _origin(client: httpx.Client | httpx.AsyncClient) -> str:
+    return str(client.base_url).rstrip("/")
+
+
+def _request(client: httpx.Client | httpx.AsyncClient, call: Call[Any]) -> httpx.Request:
+    headers = None if call.body is None else {"Content-Type": "application/json"}
+    return client.build_request(call.method, call.path, params=call.query or None, content=call.body, headers=headers)
+
+
+def _no_answer(client: httpx.Client | httpx.AsyncClient, error: httpx.RequestError) -> Unavailable:
+    return Unavailable(f"No answer from {_origin(client)} ({type(error).__name__}). The call is safe to repeat.")
+
+
+def _answer(response: httpx.Response) -> Any:
+    try:
+        body = response.json()
+    except ValueError:
+        body = None
+    if response.is_success and isinstance(body, dict):
+        return body
+    raise _failure(response.status_code, body)
+
+
+def _failure(status: int, body: object) -> TellwellError:
+    match body:
+        case {"error": {"field": str(field), "message": str(message)}}:
+            return refusal(status, field, message)
+    # Any other body is left out, because a proxy's page can echo the request's headers.
+    if status == 401:
+        return Unauthorized("The API did not accept the key.")
+    if status >= 500 or status in (408, 429):
+        return Unavailable(f"The API answered {status}. The call is safe to repeat.")
+    return UnexpectedAnswer(f"The answer, with status {status}, is not one of Tellwell's. Check the URL.")

@@ -1,0 +1,92 @@
+"""Turns Python values into JSON, and refuses what could not reach SQL intact, in the service's own words."""
+
+import json
+import math
+import re
+from collections.abc import Mapping
+from datetime import UTC, date, datetime, time
+from decimal import Decimal
+from uuid import UUID
+
+from tellwell_client.errors import Invalid
+
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+_NAME = re.compile("[^\x01-\x1f\x7f]{1,200}")
+_NOT_AN_INSTANT = "must be a date and time with a zone, such as 2027-11-08T17:00:00Z, in the years 1970 to 8999"
+# The body's own levels, on top of the 16 that `data` may have. SQL applies the exact limit.
+_DEEPEST = 20
+_MAX_BYTES = 8 * 1024 * 1024
+
+
+def body_json(body: Mapping[str, object]) -> str:
+    try:
+        encoded = json.dumps(_plain(body, "body", 0), ensure_ascii=False, separators=(",", ":"))
+    except ValueError:
+        raise Invalid("body", "holds a number with too many digits") from None
+    if len(encoded.encode()) > _MAX_BYTES:
+        raise Invalid("body", "a request may take at most 8 MiB")
+    return encoded
+
+
+def name(value: object, field: str) -> str:
+    """An id that travels in a URL, where an empty or endless one would never reach SQL."""
+    if isinstance(value, UUID):
+        return str(value)
+    if not isinstance(value, str) or not _NAME.fullmatch(_text(value, field)):
+        raise Invalid(field, "must be a string of 1 to 200 characters, without control characters")
+    return value
+
+
+def whole_number(value: object, field: str, least: int, most: int) -> str:
+    if isinstance(value, bool) or not isinstance(value, int) or not least <= value <= most:
+        raise Invalid(field, f"must be a whole number from {least} to {most}")
+    return str(int(value))
+
+
+def page_cursor(value: object) -> str | None:
+    if value is None or (isinstance(value, str) and re.fullmatch("[0-9]{1,18}", _text(value, "cursor"))):
+        return value
+    raise Invalid("cursor", 'must be the "next" of an earlier page')
+
+
+def _text(value: str, field: str) -> str:
+    if _UNSTORABLE.search(value):
+        raise Invalid(field, "must not contain NUL characters or lone surrogates")
+    return value
+
+
+def _instant(value: datetime, field: str) -> str:
+    if value.utcoffset() is None or not 1970 <= value.year <= 8999:
+        raise Invalid(field, _NOT_AN_INSTANT)
+    # `data` is compared as text, and one instant must not become other content in another zone.
+    return value.astimezone(UTC).isoformat().replace("+00:00", "Z")
+
+
+def _plain(value: object, field: str, depth: int) -> object:
+    match value:
+        case str():
+            return _text(value, field)
+        case float() if not math.isfinite(value):
+            raise Invalid(field, "must be a finite number")
+        case None | int() | float():
+            return value
+        case datetime():
+            return _instant(value, field)
+        case date() | time():
+            return value.isoformat()
+        case UUID() | Decimal():
+            return str(value)
+        case Mapping() | list() | tuple() if depth > _DEEPEST:
+            raise Invalid(re.split(r"[.\[]", field)[0], "may be nested at most 16 deep")
+        case list() | tuple():
+            return [_plain(entry, f"{field}[{index}]", depth + 1) for index, entry in enumerate(value)]
+        case Mapping():
+            return {key: _plain(entry, _place(key, field, depth), depth + 1) for key, entry in value.items()}
+    raise Invalid(field, f"is of type {type(value).__name__}, which JSON cannot hold")
+
+
+def _place(key: object, field: str, depth: int) -> str:
+    if not isinstance(key, str):
+        raise Invalid(field, "must have only strings as keys")
+    key = _text(key, field)[:60]
+    return f"{field}.{key}" if depth else key

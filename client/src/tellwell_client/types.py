@@ -1,0 +1,189 @@
+"""The shapes of arguments and answers. They are the HTTP API's own, so times in answers are ISO 8601 text in UTC."""
+
+from collections.abc import Mapping, Sequence
+from datetime import datetime, time
+from typing import Any, Literal, NotRequired, Required, TypedDict
+
+Instant = datetime | str
+Preference = Literal["normal", "silent", "off"]
+State = Literal["pending", "sending", "sent", "failed", "expired", "suppressed", "uncertain"]
+
+# `from` is a keyword, which the class syntax cannot have as a key.
+Hours = TypedDict("Hours", {"days": NotRequired[Sequence[str]], "from": time | str, "to": time | str})
+
+
+class Action(TypedDict, total=False):
+    id: str | None
+    url: str | None
+    label: str | None
+    deadline: Instant | None
+
+
+class Event(TypedDict, total=False):
+    key: Required[str]
+    kind: Required[str]
+    data: Mapping[str, Any]
+    action: Action | None
+    occurred_at: Instant | None
+    send_at: Instant | None
+    organizer: str | None
+    series: str | None
+    channel: str | None
+    silent: bool
+
+
+class RecipientChanges(TypedDict, total=False):
+    chat_id: int | None
+    thread_id: int | None
+    timezone: str | None
+    locale: str | None
+    preference: Preference
+    permitted: bool
+    eligible: bool
+    muted: Sequence[str]
+    ignored_organizers: Sequence[str]
+    availability: Sequence[Hours]
+    digest_at: time | str | None
+
+
+class FeedItem(TypedDict, total=False):
+    kind: Required[str]
+    id: str | int
+    text: str
+    at: Instant
+    edited_at: Instant | None
+    author: str | None
+    bot: bool
+    url: str | None
+    base: str
+    paths: Sequence[str]
+
+
+class FeedOptions(TypedDict, total=False):
+    ignore_authors: Sequence[str]
+    retry_held: bool
+
+
+class Queued(TypedDict):
+    id: int
+    recipient: str
+
+
+class Published(TypedDict):
+    key: str
+    created: bool
+    notifications: list[Queued]
+
+
+class Withdrawn(TypedDict):
+    key: str
+    withdrawn: int
+
+
+class Recipient(TypedDict):
+    id: str
+    chat_id: int | None
+    thread_id: int | None
+    timezone: str
+    locale: str
+    preference: Preference
+    permitted: bool
+    eligible: bool
+    muted: list[str]
+    ignored_organizers: list[str]
+    availability: list[Hours]
+    digest_at: str | None
+    access: Literal["active", "paused", "unlinked"]
+    paused_at: str | None
+    pause_reason: str | None
+
+
+class ActionState(TypedDict):
+    id: str
+    available: bool
+
+
+class Link(TypedDict):
+    url: str
+    expires_at: str
+
+
+class InboxAction(TypedDict):
+    id: str | None
+    url: str | None
+    label: str | None
+    deadline: str | None
+    status: Literal["available", "closed", "expired", "withdrawn"]
+    available: bool
+
+
+class InboxRecord(TypedDict):
+    id: int
+    event_key: str
+    kind: str
+    data: dict[str, Any]
+    organizer: str | None
+    occurred_at: str
+    due_at: str
+    withdrawn: bool
+    superseded: bool
+    action: InboxAction | None
+
+
+class InboxPage(TypedDict):
+    items: list[InboxRecord]
+    next: str | None
+
+
+class Notification(TypedDict):
+    id: int
+    recipient: str
+    kind: str
+    channel: str
+    event_key: str | None
+    state: State
+    reason: str
+    explanation: str
+    attempts: int
+    may_have_arrived: bool
+    due_at: str
+    deadline: str
+    next_attempt_at: str | None
+    sent_at: str | None
+    message_id: int | None
+    digest_id: int | None
+    parts_sent: int
+    parts_total: int
+    last_error: str | None
+
+
+class QueuedItem(Queued):
+    signature: str
+
+
+class UndeliveredItem(QueuedItem):
+    state: State
+    reason: str
+    times_queued: int
+    held: bool
+
+
+class Feed(TypedDict):
+    version: int
+    subject: str
+    delivered: dict[str, dict[str, str]]
+    undelivered: list[UndeliveredItem]
+    attempts: int
+    held_since: str | None
+
+
+class PostedFeed(Feed):
+    queued: list[QueuedItem]
+
+
+class Check(TypedDict):
+    id: int
+    recipient: str
+    event_key: str
+    kind: str
+    action_id: str | None

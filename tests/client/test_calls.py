@@ -1,0 +1,164 @@
+"""Every operation and refusal, over HTTP and over SQL."""
+
+import asyncio
+import json
+import pickle
+from contextlib import ExitStack
+from datetime import datetime, time, timedelta
+from decimal import Decimal
+from functools import reduce
+from uuid import UUID
+from zoneinfo import ZoneInfo
+
+import httpx
+import psycopg
+import pytest
+
+from tellwell_client import AsyncTellwell, Conflict, Invalid, NotFound, NotReady, Refused, Tellwell, types
+from tests.client.support import KEY, LIBRARIES, Awaited, message, serve_api
+from tests.harness import ADA, NOON
+
+
+@pytest.fixture(params=["http", "http async", "psycopg", "psycopg async"])
+def client(request, database_url, app_url):
+    with ExitStack() as stack:
+        if request.param in LIBRARIES:
+            yield LIBRARIES[request.param](app_url, True, stack).client
+            return
+        url = stack.enter_context(serve_api(database_url))
+        if request.param == "http":
+            client = Tellwell(url, api_key=KEY)
+        else:
+            client = Awaited(AsyncTellwell(url, api_key=KEY), stack.enter_context(asyncio.Runner()))
+        stack.callback(client.close)
+        yield client
+
+
+def shaped(answer, shape):
+    assert set(answer) == set(shape.__annotations__)
+    return answer
+
+
+def test_each_operation_takes_effect_and_answers_in_its_declared_shape(client, service):
+    offer = {"kind": "seat_offer", "data": {"title": "Jazz"}, "recipients": ("ada", "ben")}
+    action = {"id": "seat", "deadline": NOON + timedelta(hours=1)}
+    published = shaped(client.publish(key="offer", action=action, **offer), types.Published)
+    to_ada, to_ben = (shaped(each, types.Queued)["id"] for each in published["notifications"])
+    assert client.publish(key="offer", action=action, **offer) == published | {"created": False}
+    assert shaped(client.withdraw("offer", recipients="ben"), types.Withdrawn)["withdrawn"] == 1
+    assert shaped(client.close_action("seat"), types.ActionState)["available"] is False
+    assert client.reopen_action("seat")["available"] is True
+    changed = shaped(client.update_recipient("cy", digest_at=time(8, 30)), types.Recipient)
+    assert (changed["digest_at"], client.get_recipient("cy")) == ("08:30", changed)
+    assert shaped(client.make_link("dee", expires_in=60), types.Link)["expires_at"] == "2027-07-14T12:01:00Z"
+    item = {"kind": "comment", "id": 7, "text": "Nice", "at": NOON}
+    posted = shaped(client.post_feed("a/b#1", recipients=["cy"], items=iter([item])), types.PostedFeed)
+    shaped(posted["undelivered"][0], types.UndeliveredItem)
+
+    service.run_due()
+
+    assert shaped(client.get_notification(to_ada), types.Notification)["state"] == "sent"
+    assert "Jazz" in service.texts(ADA)[0]
+    assert client.get_notification(to_ben)["state"] == "suppressed"
+    (record,) = shaped(client.get_inbox("ben"), types.InboxPage)["items"]
+    assert shaped(shaped(record, types.InboxRecord)["action"], types.InboxAction)["status"] == "withdrawn"
+    assert list(shaped(client.get_feed("a/b#1"), types.Feed)["delivered"]) == [posted["queued"][0]["signature"]]
+
+
+def test_an_inbox_is_read_in_pages_from_the_newest_down(client):
+    for key in "abc":
+        client.publish(**message(key))
+
+    first = client.get_inbox("ada", limit=2)
+    last = client.get_inbox("ada", limit=2, cursor=first["next"])
+
+    assert (len(first["items"]), len(last["items"]), last["next"]) == (2, 1, None)
+    assert [record["event_key"] for record in client.iter_inbox("ada", page_size=2)] == ["c", "b", "a"]
+
+
+def test_an_id_may_hold_any_character(client):
+    for id in (".", "..", "a/b", "a%2Fb", "?x=1#y", " é🎟+"):
+        client.publish(**message(id, recipients=[id], action={"id": id}))
+
+        assert client.get_recipient(id)["id"] == client.close_action(id)["id"] == client.get_feed(id)["subject"] == id
+        assert client.withdraw(id) == {"key": id, "withdrawn": 1}
+
+
+def test_python_values_become_json_and_an_instant_is_the_same_in_any_zone(client):
+    def publish(at):
+        data = {"text": "Hi", "at": at, "price": Decimal("1.50"), "on": NOON.date()}
+        return client.publish(**message(recipients={UUID(int=1)}, data=data))["created"]
+
+    assert (publish(NOON.astimezone(ZoneInfo("Asia/Tokyo"))), publish(NOON)) == (True, False)
+    data = client.get_inbox(UUID(int=1))["items"][0]["data"]
+    assert data == {"text": "Hi", "at": "2027-07-14T12:00:00Z", "price": "1.50", "on": "2027-07-14"}
+
+
+BAD_EVENTS = [
+    (Invalid, "kind", {"kind": "gossip"}),
+    (Invalid, "colour", {"colour": "red"}),
+    (Invalid, "recipients", {"recipients": []}),
+    (Invalid, "recipients", {"recipients": 7}),
+    (Invalid, "recipients[1]", {"recipients": ["ada", 7]}),
+    (Invalid, "data.text", {"data": {"text": "a\x00"}}),
+    (Invalid, "data.text", {"data": {"text": "\ud800"}}),
+    (Invalid, "data", {"data": {"\x00": 1}}),
+    (Invalid, "data.n", {"data": {"n": float("nan")}}),
+    (Invalid, "data", {"data": reduce(lambda inner, _: {"a": inner}, range(17), {})}),
+    (Invalid, "data", {"data": reduce(lambda inner, _: {"a": inner}, range(50), {})}),
+    (Invalid, "body", {"data": {"text": "x" * 2**23}}),
+    (Invalid, "send_at", {"send_at": NOON.replace(tzinfo=None)}),
+    (Invalid, "send_at", {"send_at": NOON.replace(year=9999)}),
+    (Invalid, "action.deadline", {"action": {"deadline": "tomorrow"}}),
+    (Conflict, "key", {"key": "taken", "silent": True}),
+]
+
+
+def refusal_of(call, *args, **kwargs):
+    with pytest.raises(Refused) as refused:
+        call(*args, **kwargs)
+    return type(refused.value), refused.value.field, str(refused.value)
+
+
+def test_a_bad_event_is_refused_in_the_words_that_the_api_gives_any_caller(client, api):
+    client.publish(**message("taken"))
+
+    for error, field, fields in BAD_EVENTS:
+        bare = api.post("/events", content=json.dumps(message(**fields), default=datetime.isoformat))
+
+        assert refusal_of(client.publish, **message(**fields)) == (error, field, bare.json()["error"]["message"])
+
+
+def test_the_other_refusals_are_the_same_over_http_and_sql(api_url, app_url):
+    cases = [
+        (NotFound, "id", lambda client: client.get_recipient("nobody")),
+        (NotFound, "key", lambda client: client.withdraw("nothing")),
+        (NotFound, "id", lambda client: client.close_action("nothing")),
+        (NotFound, "id", lambda client: client.get_notification(2**63 - 1)),
+        (NotReady, "bot", lambda client: client.make_link("ada")),
+        (Invalid, "id", lambda client: client.get_notification(2**63)),
+        (Invalid, "id", lambda client: client.update_recipient("")),
+        (Invalid, "id", lambda client: client.update_recipient(7)),
+        (Invalid, "id", lambda client: client.get_inbox("a\x00")),
+        (Invalid, "key", lambda client: client.withdraw("\udc80")),
+        (Invalid, "recipients", lambda client: client.withdraw("key", recipients=[])),
+        (Invalid, "subject", lambda client: client.get_feed("x" * 100_000)),
+        (Invalid, "limit", lambda client: client.get_inbox("ada", limit=0)),
+        (Invalid, "cursor", lambda client: client.get_inbox("ada", cursor="")),
+        (Invalid, "timezone", lambda client: client.update_recipient("ada", timezone="Mars")),
+        (Invalid, "items[0].id", lambda client: client.post_feed("s", recipients="ada", items=[{"kind": "comment"}])),
+        (Invalid, "data.a", lambda client: client.publish(**message(data={"a": object()}))),
+        (Invalid, "data", lambda client: client.publish(**message(data={1: 2}))),
+        (Invalid, "body", lambda client: client.publish(**message(data={"n": 10**5000}))),
+    ]
+    with Tellwell(api_url, api_key=KEY) as http, psycopg.connect(app_url) as conn:
+        for error, field, call in cases:
+            assert refusal_of(call, http)[:2] == (error, field)
+            assert refusal_of(call, http) == refusal_of(call, Tellwell(conn))
+    assert httpx.get(f"{api_url}/recipients/ada", headers={"Authorization": f"Bearer {KEY}"}).status_code == 404
+
+
+def test_a_refusal_survives_pickling():
+    copy = pickle.loads(pickle.dumps(Conflict("key", "is taken")))
+
+    assert (type(copy), copy.field, copy.problem, str(copy)) == (Conflict, "key", "is taken", "key: is taken")
