@@ -19,6 +19,8 @@ _RUN, _PROCESS, _WORK = "Run everything", "Run one process", "Day to day"
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Wait = Annotated[bool, typer.Option("--wait", help="Stay through the retries, until it is sent or given up.")]
 
+NotificationId = Annotated[int, typer.Argument(metavar="ID", min=0, max=2**63 - 1, help="The notification's id.")]
+
 
 @app.command(rich_help_panel=_RUN)
 def demo() -> None:
@@ -107,6 +109,63 @@ def send(
     raise typer.Exit(send(options))
 
 
+@app.command(rich_help_panel=_WORK)
+def publish(
+    file: Annotated[str, typer.Argument(help="One JSON event, a JSON list or JSON Lines. - is standard input.")],
+    as_json: AsJson = False,
+) -> None:
+    """Publish the events in a file: all of them, or none."""
+    from cli.publish import publish
+
+    publish(file, as_json=as_json)
+
+
+@app.command("import", rich_help_panel=_WORK)
+def import_recipients(
+    file: Annotated[str, typer.Argument(help="CSV with a header row and an id column. - is standard input.")],
+    ignore_column: Annotated[list[str] | None, typer.Option(help="A column to skip. May be repeated.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Add or update recipients from a spreadsheet's CSV: all of them, or none."""
+    from cli.importing import import_recipients
+
+    import_recipients(file, ignore=ignore_column or [], as_json=as_json)
+
+
+@app.command(rich_help_panel=_WORK)
+def feed(
+    file: Annotated[str | None, typer.Argument(help="The feed as JSON. Standard input if left out, or -.")] = None,
+    subject: Annotated[str | None, typer.Option(help="Show this subject's record, and post nothing.")] = None,
+    retry_held: Annotated[bool, typer.Option("--retry-held", help="Queue the feed's held items again.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Post all that a poller sees, so that each new item is sent once; or show a subject's record."""
+    if subject is not None and (file is not None or retry_held):
+        raise exits.Stop("--subject only shows a record, so it takes no file and no --retry-held.", exits.WRONG_USAGE)
+    from cli.feed import post, show
+
+    if subject is None:
+        post(file or "-", retry_held=retry_held, as_json=as_json)
+    else:
+        show(subject, as_json=as_json)
+
+
+@app.command(rich_help_panel=_WORK)
+def explain(notification_id: NotificationId, as_json: AsJson = False) -> None:
+    """Say what became of a notification, step by step."""
+    from cli.explain import explain
+
+    explain(notification_id, as_json=as_json)
+
+
+@app.command(rich_help_panel=_WORK)
+def retry(notification_id: NotificationId, wait: Wait = False, as_json: AsJson = False) -> None:
+    """Try a failed or uncertain notification again, and report the outcome. Exits as send does."""
+    from cli.retry import retry
+
+    raise typer.Exit(retry(notification_id, wait=wait, as_json=as_json))
+
+
 def _standard_input() -> str:
     if sys.stdin.isatty():
         raise exits.Stop("Give the text as an argument, or pipe it in.", exits.WRONG_USAGE)
@@ -121,6 +180,7 @@ def _standard_input() -> str:
 
 
 def main() -> None:
+    output.tolerate_any_text()
     try:
         app()
     except exits.Stop as stop:

@@ -1,5 +1,6 @@
 """What commands print. Users' text is printed as it is, less what a terminal would obey."""
 
+import io
 import json
 import re
 import sys
@@ -12,6 +13,12 @@ from domain.states import State
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
+def tolerate_any_text() -> None:
+    """A name that the terminal's encoding lacks must not fail a command whose work is done."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+
+
 def say(text: str = "") -> None:
     print(_CONTROLS.sub("\ufffd", text), flush=True)
 
@@ -22,6 +29,14 @@ def warn(text: str) -> None:
 
 def say_json(value: object) -> None:
     print(json.dumps(value, indent=2, default=str), flush=True)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def warn_of_no_worker() -> None:
+    warn("No worker is running, so nothing more happens until one is: `tellwell up`.")
 
 
 def status_lines(status: Mapping[str, Any]) -> list[str]:

@@ -48,11 +48,15 @@ def send(options: Options) -> int:
     with session() as (runtime, conn):
         if options.dry_run:
             return _dry_run(runtime, conn, event, as_json=options.as_json)
-        if not workers.alive(conn):
-            # This process will have to deliver it, so a missing token is named before anything is stored.
-            runtime.settings.current_token()
+        require_a_way_to_deliver(runtime, conn)
         ids = [each["id"] for each in calls.publish(conn, event)["notifications"]]
         return report(follow(runtime, conn, ids, to_the_end=options.wait), as_json=options.as_json)
+
+
+def require_a_way_to_deliver(runtime: Runtime, conn: Conn) -> None:
+    """With no worker this process will have to deliver, so a missing token is named before anything is stored."""
+    if not workers.alive(conn):
+        runtime.settings.current_token()
 
 
 def follow(runtime: Runtime, conn: Conn, ids: Sequence[int], *, to_the_end: bool) -> list[Json]:
@@ -65,7 +69,7 @@ def follow(runtime: Runtime, conn: Conn, ids: Sequence[int], *, to_the_end: bool
                 time.sleep(0.05)
     statuses = [calls.get_notification(conn, each) for each in ids]
     if alone and any(State(status["state"]).is_open for status in statuses):
-        output.warn("No worker is running, so nothing more happens until one is: `tellwell up`.")
+        output.warn_of_no_worker()
     return statuses
 
 
@@ -94,6 +98,8 @@ def _dry_run(runtime: Runtime, conn: Conn, event: Json, *, as_json: bool) -> int
     else:
         for preview in previews:
             output.say(f"To {preview['recipient']}: {preview['explanation']}")
+            if "error" in preview:
+                output.say(preview["error"])
             for part in preview["parts"]:
                 output.say(f"\n{part['text']}\n")
     return exits.NOT_SENT if any(preview["decision"] == "stop" for preview in previews) else 0

@@ -1,0 +1,62 @@
+"""Reads the file that a command is given, and shows how far the work on it has come."""
+
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TypeVar
+
+from cli import exits
+from cli.exits import Stop
+
+T = TypeVar("T")
+STANDARD_INPUT = "-"
+_MOST_PROBLEMS = 20
+
+
+class BadFile(Exception):
+    """Each problem names its line and its field, and never repeats a value."""
+
+    def __init__(self, *problems: str) -> None:
+        super().__init__("\n".join(problems))
+        self.problems = problems
+
+
+def read_text(name: str) -> str:
+    if name == STANDARD_INPUT and sys.stdin.isatty():
+        raise Stop("Name a file, or pipe one in.", exits.WRONG_USAGE)
+    try:
+        data = sys.stdin.buffer.read() if name == STANDARD_INPUT else Path(name).read_bytes()
+        return data.decode("utf-8-sig")
+    except OSError as error:
+        raise BadFile(f"cannot be read: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise BadFile('is not UTF-8 text. Save it again as UTF-8 (in a spreadsheet, as "CSV UTF-8").') from None
+
+
+@contextmanager
+def problems_of(name: str) -> Iterator[None]:
+    """Ends the command with what is wrong in the file."""
+    try:
+        yield
+    except BadFile as bad:
+        source = "standard input" if name == STANDARD_INPUT else name
+        lines = [f"{source}: {problem}" for problem in bad.problems[:_MOST_PROBLEMS]]
+        if len(bad.problems) > _MOST_PROBLEMS:
+            lines.append(f"… and {len(bad.problems) - _MOST_PROBLEMS:,} more.")
+        raise Stop("\n".join([*lines, "Nothing was changed."]), exits.WRONG_USAGE) from None
+
+
+@contextmanager
+def progress(entries: Sequence[T], doing: str) -> Iterator[Iterable[T]]:
+    """The entries, with a bar on standard error when that is a terminal."""
+    if not sys.stderr.isatty():
+        yield entries
+        return
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    with Progress(
+        *Progress.get_default_columns(), MofNCompleteColumn(), console=Console(stderr=True), transient=True
+    ) as bar:
+        yield bar.track(entries, description=doing)

@@ -1,0 +1,18 @@
+"""`tellwell retry`: asks for another attempt and reports what became of it."""
+
+from cli import exits
+from cli.actor import current_actor
+from cli.runtime import session
+from cli.send import follow, report, require_a_way_to_deliver
+from db import calls, retrying
+
+
+def retry(notification_id: int, *, wait: bool, as_json: bool) -> int:
+    with session() as (runtime, conn):
+        calls.get_notification(conn, notification_id)
+        require_a_way_to_deliver(runtime, conn)
+        try:
+            retrying.retry(conn, notification_id, actor=current_actor())
+        except retrying.CannotRetry as refusal:
+            raise exits.Stop(f"Notification {notification_id} {refusal.problem}", exits.NOT_SENT) from None
+        return report(follow(runtime, conn, [notification_id], to_the_end=wait), as_json=as_json)

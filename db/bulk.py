@@ -1,0 +1,15 @@
+"""A transaction that stores a whole file."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from db.connection import Conn
+
+
+@contextmanager
+def bulk_transaction(conn: Conn) -> Iterator[None]:
+    with conn.transaction():
+        # A plan made while a table is small scans it, and is kept while the transaction fills that table,
+        # so the time would grow with the square of the rows. A forbidden scan's cost would set off the JIT.
+        conn.execute("SET LOCAL enable_seqscan = off; SET LOCAL jit = off", prepare=False)
+        yield

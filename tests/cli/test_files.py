@@ -1,0 +1,131 @@
+import json
+import os
+import pty
+import subprocess
+import sys
+
+import pytest
+
+from cli.actor import current_actor
+from cli.files import BadFile
+from cli.json_file import read_entries
+from sandbox import faults
+from tests.harness import ADA
+
+FEED = {
+    "subject": "pull-1",
+    "recipients": ["ada"],
+    "items": [{"kind": "comment", "id": 7, "text": "Looks good", "at": "2027-07-14T11:00:00Z"}],
+}
+
+
+def lines(*values):
+    return "\n".join(map(json.dumps, values))
+
+
+@pytest.mark.parametrize(
+    ("text", "found"),
+    [
+        ('\n{\n"a": 1}', [(2, {"a": 1})]),
+        ('[\n {"a": 1},\n\n {"a": [2]}\n]\n', [(2, {"a": 1}), (4, {"a": [2]})]),
+        ('{"a": "\u2028"}\r\n\r\n{"a": 2}', [(1, {"a": "\u2028"}), (3, {"a": 2})]),
+        ("[]", []),
+    ],
+)
+def test_each_json_value_is_found_with_its_line(text, found):
+    assert [(entry.line, entry.value) for entry in read_entries(text)] == found
+
+
+@pytest.mark.parametrize(
+    ("text", "problem"),
+    [
+        (" \n", "is empty"),
+        ('{}\n{"a" 1}', "line 2, column 6: is not valid JSON"),
+        ('{}\n{"a": 1, "a": 2}', "line 2: a: is given twice"),
+        ("[" * 100_000, "nested too deeply"),
+        ("1" * 5000, "too many digits"),
+    ],
+    ids=len,
+)
+def test_json_that_cannot_be_used_is_refused_in_plain_words(text, problem):
+    with pytest.raises(BadFile, match=problem):
+        read_entries(text)
+
+
+def test_publishing_a_file_again_sends_nothing_twice(service, tellwell):
+    events = lines(service.event(to=["ada", "ben"]), service.event(to="ada"))
+    first, again = tellwell.run("publish", "-", stdin=events), tellwell.run("publish", "-", "--json", stdin=events)
+
+    assert first.stdout.startswith("Published 2 events, with 3 notifications.\n  Notification 1 to ada (event-1)")
+    assert [event["created"] for event in json.loads(again.stdout)["events"]] == [False, False]
+    assert len(service.inbox("ada")) == 2
+
+
+def test_one_bad_event_keeps_the_whole_file_out(service, tellwell):
+    result = tellwell.run("publish", "-", stdin=lines(service.event(), service.event(title=" ")))
+
+    assert (result.returncode, service.inbox("ada")) == (2, [])
+    assert result.stderr == "standard input: line 2 (event 2): data.title: must not be blank\nNothing was changed.\n"
+
+
+def test_an_import_changes_only_what_its_cells_give_and_says_who_did_it(service, tellwell):
+    service.put("ada", timezone="Asia/Tokyo", digest_at="08:00")
+    table = "ID;Chat ID;Time zone;Digest at;Hours\r\nada;;;(clear);mon 9:00-17:00\r\nzoë;1.234.567;europe/paris;;\r\n"
+    (tellwell.folder / "people.csv").write_text(table, encoding="utf-8-sig")
+    result = tellwell.run("import", "people.csv", "--json")
+
+    ada, zoe = service.recipient("ada"), service.recipient("zoë")
+    assert (json.loads(result.stdout), result.stderr) == ({"imported": 2}, "")
+    assert (ada["chat_id"], ada["timezone"], ada["digest_at"]) == (ADA, "Asia/Tokyo", None)
+    assert ada["availability"] == [{"days": ["mon"], "from": "09:00", "to": "17:00"}]
+    assert (zoe["chat_id"], zoe["timezone"]) == (1234567, "Europe/Paris")
+    assert service.rows("SELECT actor FROM tellwell.recipient_changes ORDER BY id")[-1]["actor"] == current_actor()
+
+
+@pytest.mark.parametrize(
+    ("content", "problem"),
+    [
+        (b"id,timezone\nada,Asia/Tokyo\nben,Mars/Base\n", "people.csv: line 3: timezone: must be a known timezone"),
+        ("id,timezone\nada,Asia/Tokyo\n".encode("utf-16"), "people.csv: is not UTF-8 text"),
+    ],
+    ids=["row", "encoding"],
+)
+def test_a_bad_table_changes_nothing(service, tellwell, content, problem):
+    (tellwell.folder / "people.csv").write_bytes(content)
+    result = tellwell.run("import", "people.csv")
+
+    assert (result.returncode, result.stderr.startswith(problem)) == (2, True)
+    assert service.recipient("ada")["timezone"] == "UTC"
+
+
+def test_a_terminal_gets_a_progress_bar(tellwell):
+    screen, terminal = pty.openpty()
+    command, env = [sys.executable, "-m", "cli", "import", "-"], tellwell.env() | {"TERM": "xterm"}
+    result = subprocess.run(
+        command, input=b"id\nada\n", stdout=subprocess.PIPE, stderr=terminal, env=env, cwd=tellwell.folder, timeout=60
+    )
+    os.close(terminal)
+    with os.fdopen(screen, "rb", buffering=0) as shown:
+        assert b"Importing" in shown.read(4096)
+
+    assert result.stdout == b"Imported 1 recipient.\n"
+
+
+def test_a_held_feed_item_is_queued_again_only_when_asked(service, tellwell, telegram):
+    telegram.will_answer(faults.Disconnect())
+    first = tellwell.run("feed", stdin=json.dumps(FEED))
+    service.run_due()
+    again = tellwell.run("feed", stdin=json.dumps(FEED))
+    asked = tellwell.run("feed", "--retry-held", "--json", stdin=json.dumps(FEED))
+    service.after(seconds=2)
+
+    assert (first.stdout.splitlines()[0], again.stdout.splitlines()[0]) == ("Queued 1 message.", "Queued 0 messages.")
+    assert "Held comment:7:2027-07-14T11:00:00Z to ada (notification 1). It may have arrived" in again.stdout
+    assert len(json.loads(asked.stdout)["queued"]) == 1
+    assert "pull-1: 1 delivered, 0 undelivered, 2 attempts." in tellwell.run("feed", "--subject", "pull-1").stdout
+
+
+def test_a_bad_feed_names_its_item_and_field(tellwell):
+    result = tellwell.run("feed", stdin=json.dumps(FEED | {"items": [{"kind": "comment"}]}))
+
+    assert (result.returncode, "items[0].id: is required" in result.stderr) == (2, True)
