@@ -1,10 +1,11 @@
 """Puts the API together."""
 
 from collections.abc import Callable, Sequence
+from functools import cache
 
 from fastapi import FastAPI
 
-from api import errors
+from api import errors, openapi
 from api.gate import Gate
 from api.inbox_page import router as inbox_page
 from api.routes import router
@@ -19,4 +20,5 @@ def create_app(pool: Pool, keys: Callable[[], Sequence[str]]) -> FastAPI:
     app.include_router(inbox_page)
     app.add_middleware(Gate, keys=keys)
     errors.install(app)
+    app.openapi = cache(lambda: openapi.document(app))  # type: ignore[method-assign]
     return app

@@ -8,6 +8,7 @@ from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
 
 from config import diagnostic, with_fields
 from db.calls import Refusal
@@ -15,7 +16,7 @@ from db.retrying import CannotRetry
 
 log = logging.getLogger("tellwell.api")
 
-_CODES = {
+CODES = {
     400: "invalid",
     401: "unauthorized",
     404: "not_found",
@@ -30,7 +31,7 @@ _CODES = {
 def error_response(
     status: int, message: str, *, field: str | None = None, headers: dict[str, str] | None = None, **more: str
 ) -> JSONResponse:
-    error = {"code": _CODES.get(status, "internal"), "field": field, "message": message, **more}
+    error = {"code": CODES.get(status, "internal"), "field": field, "message": message, **more}
     return JSONResponse({"error": error}, status, headers)
 
 
@@ -51,6 +52,20 @@ def install(app: FastAPI) -> None:
     def unrouted(_: Request, error: HTTPException) -> JSONResponse:
         message = HTTPStatus(error.status_code).phrase
         return error_response(error.status_code, message, headers=dict(error.headers or {}))
+
+    @app.exception_handler(ClientDisconnect)
+    def hung_up(_: Request, error: ClientDisconnect) -> JSONResponse:
+        return error_response(400, "body: ended early", field="body")
+
+    # psycopg counts these two as operational errors, which would blame the database.
+    @app.exception_handler(psycopg.errors.ProgramLimitExceeded)
+    def too_much(_: Request, error: psycopg.Error) -> JSONResponse:
+        return error_response(422, "body: holds values that together are too long to store", field="body")
+
+    @app.exception_handler(psycopg.errors.DeadlockDetected)
+    def deadlocked(_: Request, error: psycopg.Error) -> JSONResponse:
+        message = "Another transaction was changing the same things. Nothing was stored; repeat the request."
+        return error_response(503, message, headers={"Retry-After": "1"})
 
     @app.exception_handler(psycopg.OperationalError)
     def unavailable(_: Request, error: psycopg.OperationalError) -> JSONResponse:

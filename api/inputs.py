@@ -1,6 +1,7 @@
 """What routes take from a request."""
 
 import json
+import math
 from typing import Annotated, Any
 
 from fastapi import Depends, Path, Query, Request
@@ -15,6 +16,21 @@ def _too_large() -> Refusal:
     return Refusal("body", "a request may take at most 8 MiB", 413)
 
 
+class _Floats:
+    """PostgreSQL writes 1e308 out in full, so a small request of such numbers could grow fifty-fold there."""
+
+    def __init__(self) -> None:
+        self._digits = 0
+
+    def read(self, text: str) -> float:
+        number = float(text)
+        if number and math.isfinite(number):
+            self._digits += abs(int(math.log10(abs(number))))
+        if self._digits > MAX_REQUEST_BYTES:
+            raise Refusal("body", "a request may take at most 8 MiB, with its numbers written out in full", 413)
+        return number
+
+
 async def _json_body(request: Request) -> Any:
     """Only read here. SQL checks it, so that its refusals are the same over HTTP."""
     if int(request.headers.get("content-length", 0)) > MAX_REQUEST_BYTES:
@@ -25,7 +41,7 @@ async def _json_body(request: Request) -> Any:
         if len(body) > MAX_REQUEST_BYTES:
             raise _too_large()
     try:
-        return json.loads(body) if body.strip() else {}
+        return json.loads(body, parse_float=_Floats().read) if body.strip() else {}
     except json.JSONDecodeError as error:
         problem = f"is not valid JSON: {error.msg} (line {error.lineno}, column {error.colno})"
     except UnicodeDecodeError:
@@ -44,6 +60,12 @@ async def _pool(request: Request) -> Pool:
 
 Body = Annotated[Any, Depends(_json_body)]
 Database = Annotated[Pool, Depends(_pool)]
-NotificationId = Annotated[int, Path(ge=0, le=2**63 - 1)]
+RecipientId = Annotated[
+    str, Path(description="The application's id of a person, or a `chat:` address.", examples=["ada"])
+]
+EventKey = Annotated[str, Path(description="The `key` with which it was published.", examples=["book-club-42"])]
+ActionId = Annotated[str, Path(description="The `action.id` of one or more events.", examples=["rsvp-42"])]
+NotificationId = Annotated[int, Path(ge=0, le=2**63 - 1, description="As publishing answered it.", examples=[1])]
+Subject = Annotated[str, Query(description="The `subject` with which it was posted.", examples=["shop-pull-12"])]
 Cursor = Annotated[str | None, Query(description="The `next` of the page before.")]
-Limit = Annotated[int, Query(ge=1, le=1000)]
+Limit = Annotated[int, Query(ge=1, le=1000, description="The most entries that the page may hold.")]

@@ -5,69 +5,106 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 from fastapi.responses import JSONResponse
 
-from api.inputs import Body, Cursor, Database, Limit, NotificationId
+from api.inputs import ActionId, Body, Cursor, Database, EventKey, Limit, NotificationId, RecipientId, Subject
+from api.openapi import described
 from db import calls, erasure, notifications, retrying
 from domain.states import State
 
-router = APIRouter()
+router = APIRouter(generate_unique_id_function=lambda route: route.name)
 
 
-@router.get("/health")
+@router.get("/health", **described("Check that the API runs", {200: "It runs."}, "Health", public=True))
 async def health() -> Response:
     """Says that this process is running, and nothing more."""
     return JSONResponse({"status": "ok"})
 
 
-@router.put("/recipients/{id:segment}")
-def put_recipient(id: str, body: Body, pool: Database) -> Response:
+@router.put(
+    "/recipients/{id:segment}",
+    **described(
+        "Create or change a recipient", {200: "The recipient as they now are."}, "Recipient", takes="RecipientChange"
+    ),
+)
+def put_recipient(id: RecipientId, body: Body, pool: Database) -> Response:
+    """Fields that are left out stay as they are."""
     with pool.connection() as conn:
         return JSONResponse(calls.put_recipient(conn, id, body))
 
 
-@router.get("/recipients/{id:segment}")
-def get_recipient(id: str, pool: Database) -> Response:
+@router.get(
+    "/recipients/{id:segment}", **described("Read a recipient", {200: "The recipient."}, "Recipient", errors=[404])
+)
+def get_recipient(id: RecipientId, pool: Database) -> Response:
     with pool.connection() as conn:
         return JSONResponse(calls.get_recipient(conn, id))
 
 
-@router.delete("/recipients/{id:segment}", status_code=204)
-def delete_recipient(id: str, pool: Database) -> None:
+@router.delete(
+    "/recipients/{id:segment}",
+    **described("Erase a recipient", {204: "Their settings, inbox and deliveries are gone."}, None, errors=[404]),
+)
+def delete_recipient(id: RecipientId, pool: Database) -> None:
     with pool.connection() as conn:
         erasure.erase(conn, id, actor="application")
 
 
-@router.post("/recipients/{id:segment}/link", status_code=201)
-def make_link(id: str, body: Body, pool: Database) -> Response:
+@router.post(
+    "/recipients/{id:segment}/link",
+    **described("Make a link that connects a chat", {201: "The link."}, "Link", takes="LinkRequest"),
+)
+def make_link(id: RecipientId, body: Body, pool: Database) -> Response:
     with pool.connection() as conn:
         return JSONResponse(calls.make_link(conn, id, body), 201)
 
 
-@router.get("/recipients/{id:segment}/inbox")
-def get_inbox(id: str, pool: Database, cursor: Cursor = None, limit: Limit = 100) -> Response:
+@router.get(
+    "/recipients/{id:segment}/inbox",
+    **described(
+        "List a recipient's inbox", {200: "Records, each with its action's status."}, "InboxPage", errors=[404]
+    ),
+)
+def get_inbox(id: RecipientId, pool: Database, cursor: Cursor = None, limit: Limit = 100) -> Response:
     with pool.connection() as conn:
         return JSONResponse(calls.get_inbox(conn, id, cursor=cursor, limit=limit))
 
 
-@router.post("/events", status_code=201)
+@router.post(
+    "/events",
+    **described(
+        "Publish an event",
+        {201: "Stored.", 200: "A repeat, with the same ids."},
+        "Published",
+        takes="Event",
+        errors=[409],
+    ),
+)
 def publish(body: Body, pool: Database) -> Response:
     with pool.connection() as conn:
         published = calls.publish(conn, body)
     return JSONResponse(published, 201 if published["created"] else 200)
 
 
-@router.post("/events/{key:segment}/withdraw")
-def withdraw(key: str, body: Body, pool: Database) -> Response:
+@router.post(
+    "/events/{key:segment}/withdraw",
+    **described(
+        "Withdraw an event", {200: "What is unsent stays unsent."}, "Withdrawn", takes="Withdrawal", errors=[404]
+    ),
+)
+def withdraw(key: EventKey, body: Body, pool: Database) -> Response:
     with pool.connection() as conn:
         return JSONResponse(calls.withdraw(conn, key, body))
 
 
-@router.put("/actions/{id:segment}")
-def put_action(id: str, body: Body, pool: Database) -> Response:
+@router.put(
+    "/actions/{id:segment}",
+    **described("Close or reopen an action", {200: "The action."}, "Action", takes="ActionChange", errors=[404]),
+)
+def put_action(id: ActionId, body: Body, pool: Database) -> Response:
     with pool.connection() as conn:
         return JSONResponse(calls.put_action(conn, id, body))
 
 
-@router.get("/notifications")
+@router.get("/notifications", **described("List notifications", {200: "The newest first."}, "NotificationPage"))
 def list_notifications(
     pool: Database, state: Annotated[State | None, Query()] = None, cursor: Cursor = None, limit: Limit = 100
 ) -> Response:
@@ -75,38 +112,57 @@ def list_notifications(
         return JSONResponse(notifications.page(conn, [state] if state else list(State), cursor=cursor, limit=limit))
 
 
-@router.get("/notifications/failed")
+@router.get(
+    "/notifications/failed",
+    **described("List failed and uncertain notifications", {200: "The newest first."}, "NotificationPage"),
+)
 def list_failed(pool: Database, cursor: Cursor = None, limit: Limit = 100) -> Response:
     with pool.connection() as conn:
         return JSONResponse(notifications.page(conn, notifications.UNDELIVERED, cursor=cursor, limit=limit))
 
 
-@router.get("/notifications/{id}")
+@router.get(
+    "/notifications/{id}",
+    **described("Read a notification's status", {200: "Its status."}, "Notification", errors=[404]),
+)
 def get_notification(id: NotificationId, pool: Database) -> Response:
     with pool.connection() as conn:
         return JSONResponse(calls.get_notification(conn, id))
 
 
-@router.get("/notifications/{id}/attempts")
+@router.get(
+    "/notifications/{id}/attempts",
+    **described("List a notification's attempts", {200: "All, in order."}, "AttemptPage", errors=[404]),
+)
 def list_attempts(id: NotificationId, pool: Database) -> Response:
     with pool.connection() as conn:
         return JSONResponse({"items": notifications.attempts(conn, id), "next": None})
 
 
-@router.post("/notifications/{id}/retry", status_code=202)
+@router.post(
+    "/notifications/{id}/retry",
+    **described(
+        "Retry a notification", {202: "Queued again."}, "Notification", takes="RetryRequest", errors=[404, 409]
+    ),
+)
 def retry(id: NotificationId, body: Body, pool: Database) -> Response:
     with pool.connection() as conn:
         retrying.retry(conn, id, actor=retrying.who_asks(conn, body))
         return JSONResponse(calls.get_notification(conn, id), 202)
 
 
-@router.post("/feeds")
+@router.post(
+    "/feeds",
+    **described("Post all that a poller sees", {200: "The record, and what was queued."}, "PostedFeed", takes="Feed"),
+)
 def post_feed(body: Body, pool: Database) -> Response:
     with pool.connection() as conn:
         return JSONResponse(calls.post_feed(conn, body))
 
 
-@router.get("/feeds")
-def get_feed(subject: str, pool: Database) -> Response:
+@router.get(
+    "/feeds", **described("Read a subject's record", {200: "The record; empty for a new subject."}, "FeedRecord")
+)
+def get_feed(subject: Subject, pool: Database) -> Response:
     with pool.connection() as conn:
         return JSONResponse(calls.get_feed(conn, subject))

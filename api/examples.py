@@ -1,0 +1,129 @@
+"""An example of each body, by the name of its schema. Together they tell one story."""
+
+from typing import Any
+
+_AT = "2027-07-14T12:00:00Z"
+_DATA = {"title": "Book club", "body": "Bring a book that you could not finish.", "starts_at": "2027-07-20T18:00:00Z"}
+_ACTION = {"id": "rsvp-42", "url": "https://example.com/invitations/42", "label": "Answer"}
+_SETTINGS = {
+    "chat_id": 1001,
+    "timezone": "Europe/Lisbon",
+    "locale": "en",
+    "preference": "normal",
+    "muted": ["discovery"],
+    "availability": [{"days": ["mon", "tue", "wed", "thu", "fri"], "from": "09:00", "to": "21:00"}],
+    "digest_at": "09:00",
+}
+_QUEUED = {
+    "id": 1,
+    "recipient": "ada",
+    "kind": "invitation",
+    "channel": "telegram",
+    "event_key": "book-club-42",
+    "state": "pending",
+    "reason": "queued",
+    "attempts": 0,
+    "may_have_arrived": False,
+    "due_at": _AT,
+    "deadline": "2027-07-15T12:00:00Z",
+    "next_attempt_at": _AT,
+    "sent_at": None,
+    "message_id": None,
+    "digest_id": None,
+    "parts_sent": 0,
+    "parts_total": 1,
+    "last_error": None,
+    "explanation": "Not sent yet. It is waiting for its turn.",
+}
+_FAILED = _QUEUED | {
+    "state": "failed",
+    "reason": "topic_closed",
+    "attempts": 1,
+    "next_attempt_at": None,
+    "last_error": "topic_closed: Bad Request: TOPIC_CLOSED",
+    "explanation": "Not delivered. The topic is closed. Nothing was posted elsewhere in the group.",
+}
+_SIGNATURE = f"comment:7:{_AT}"
+_FEED_RECORD = {
+    "version": 1,
+    "subject": "shop-pull-12",
+    "delivered": {_SIGNATURE: {"ada": "2027-07-14T12:00:01Z"}},
+    "undelivered": [],
+    "attempts": 1,
+    "held_since": None,
+}
+
+EXAMPLES: dict[str, Any] = {
+    "Health": {"status": "ok"},
+    "RecipientChange": _SETTINGS,
+    "Recipient": {
+        "id": "ada",
+        **_SETTINGS,
+        "thread_id": None,
+        "permitted": True,
+        "eligible": True,
+        "ignored_organizers": [],
+        "access": "active",
+        "paused_at": None,
+        "pause_reason": None,
+    },
+    "LinkRequest": {"expires_in": 3600},
+    "Link": {"url": "https://t.me/example_bot?start=0123456789abcdef", "expires_at": "2027-07-14T13:00:00Z"},
+    "InboxPage": {
+        "items": [
+            {
+                "id": 1,
+                "event_key": "book-club-42",
+                "kind": "invitation",
+                "data": _DATA,
+                "organizer": "readers",
+                "occurred_at": _AT,
+                "due_at": _AT,
+                "withdrawn": False,
+                "superseded": False,
+                "action": _ACTION | {"deadline": None, "status": "available", "available": True},
+            }
+        ],
+        "next": None,
+    },
+    "Event": {
+        "key": "book-club-42",
+        "kind": "invitation",
+        "recipients": ["ada"],
+        "data": _DATA,
+        "organizer": "readers",
+        "action": _ACTION,
+    },
+    "Published": {"key": "book-club-42", "created": True, "notifications": [{"id": 1, "recipient": "ada"}]},
+    "Withdrawal": {"recipients": ["ada"]},
+    "Withdrawn": {"key": "book-club-42", "withdrawn": 1},
+    "ActionChange": {"available": False},
+    "Action": {"id": "rsvp-42", "available": False},
+    "Notification": _QUEUED,
+    "NotificationPage": {"items": [_FAILED], "next": None},
+    "AttemptPage": {
+        "items": [
+            {
+                "number": 1,
+                "channel": "telegram",
+                "provider": "telegram-bot-api",
+                "outcome": "sent",
+                "error": None,
+                "started_at": _AT,
+                "completed_at": "2027-07-14T12:00:00.084Z",
+                "elapsed_ms": 84,
+                "parts_confirmed": 1,
+            }
+        ],
+        "next": None,
+    },
+    "RetryRequest": {"by": "sam"},
+    "Feed": {
+        "subject": "shop-pull-12",
+        "recipients": ["ada"],
+        "items": [{"kind": "comment", "id": 7, "text": "Looks good.", "at": _AT, "author": "ben"}],
+        "ignore_authors": ["ada"],
+    },
+    "FeedRecord": _FEED_RECORD,
+    "PostedFeed": _FEED_RECORD | {"queued": []},
+}

@@ -1,0 +1,83 @@
+"""The OpenAPI document. FastAPI finds the routes and their parameters; `described` adds the bodies."""
+
+from collections.abc import Collection, Mapping
+from importlib.metadata import version
+from typing import Any
+
+from fastapi import FastAPI
+from fastapi.openapi.utils import get_openapi
+
+from api.errors import CODES
+from api.examples import EXAMPLES
+from api.schemas import SCHEMAS, Schema, ref
+
+_DESCRIPTION = """\
+Delivers an application's notifications over Telegram.
+
+Bodies are JSON in UTF-8, of at most 8 MiB. Times carry a zone, and are answered in UTC. \
+An id in a path is percent-encoded, a slash as `%2F`. \
+Lists run from the newest down: pass a page's `next` as `cursor` until it is null. \
+Every error has the shape `Error`, and a refused request stores nothing."""
+
+# What each status means, and an example's field and message.
+_ERRORS = {
+    400: ("The body is not JSON.", "body", "body: must be JSON in UTF-8"),
+    401: ("The key is missing or wrong.", None, "Send the API key as `Authorization: Bearer <key>`."),
+    404: ("There is no such thing.", "id", "id: there is no such notification"),
+    409: ("It conflicts with what is stored.", "key", "key: is already used by an event with other content"),
+    413: ("The body is too large.", "body", "body: a request may take at most 8 MiB"),
+    422: ("A field was refused.", "recipients", "recipients: must name at least one recipient"),
+    503: ("Not now. Repeat the request.", None, "The database is not available. The request is safe to repeat."),
+}
+
+
+def described(
+    summary: str,
+    answers: Mapping[int, str],
+    gives: str | None,
+    *,
+    takes: str | None = None,
+    errors: Collection[int] = (),
+    public: bool = False,
+) -> dict[str, Any]:
+    """A route's arguments. `gives` and `takes` name schemas; `errors` adds to those that any such route has."""
+    responses: dict[int, Schema] = {
+        status: {"description": meaning} | ({"content": _content(gives)} if gives else {})
+        for status, meaning in answers.items()
+    }
+    failures = {*errors, *(() if public else (401, 422, 503)), *((400, 413) if takes else ())}
+    responses |= {status: _error(status) for status in sorted(failures)}
+    extra: Schema = {"security": []} if public else {}
+    if takes:
+        extra["requestBody"] = {"required": bool(SCHEMAS[takes]["required"]), "content": _content(takes)}
+    return {"summary": summary, "status_code": next(iter(answers)), "responses": responses, "openapi_extra": extra}
+
+
+def _content(name: str) -> Schema:
+    return {"application/json": {"schema": ref(name)}}
+
+
+def _error(status: int) -> Schema:
+    return {"description": _ERRORS[status][0], "content": _content("Error")}
+
+
+def _example(name: str, status: str | None) -> object:
+    if name != "Error":
+        return EXAMPLES[name]
+    assert status is not None
+    _, field, message = _ERRORS[int(status)]
+    return {"error": {"code": CODES[int(status)], "field": field, "message": message}}
+
+
+def document(app: FastAPI) -> Schema:
+    spec = get_openapi(title=app.title, version=version("tellwell"), description=_DESCRIPTION, routes=app.routes)
+    # Added afterwards, because FastAPI drops every null from what passes through it.
+    for operations in spec["paths"].values():
+        for operation in operations.values():
+            for status, body in [(None, operation.get("requestBody", {})), *operation["responses"].items()]:
+                for content in body.get("content", {}).values():
+                    content["example"] = _example(content["schema"]["$ref"].rpartition("/")[2], status)
+    spec["security"] = [{"key": []}]
+    spec.setdefault("components", {}).setdefault("schemas", {}).update(SCHEMAS)
+    spec["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
+    return spec

@@ -1,0 +1,122 @@
+import re
+
+import pytest
+import schemathesis
+from hypothesis import HealthCheck, Phase, given, settings
+from jsonschema import Draft202012Validator
+from schemathesis.specs.openapi import checks
+
+from sandbox import faults
+
+JSON = "application/json"
+
+
+@pytest.fixture
+def spec(api):
+    return api.get("/openapi.json").json()
+
+
+def operations(spec):
+    return {
+        each["operationId"]: each | {"method": method, "path": path}
+        for path, methods in spec["paths"].items()
+        for method, each in methods.items()
+    }
+
+
+def closed(schema):
+    """So that a field which is answered and not documented is found."""
+    if isinstance(schema, list):
+        return [closed(each) for each in schema]
+    if not isinstance(schema, dict):
+        return schema
+    return {key: closed(value) for key, value in schema.items()} | (
+        {"additionalProperties": False} if "properties" in schema else {}
+    )
+
+
+def mismatches(spec, body, value):
+    schema = body["content"][JSON]["schema"] | {"components": closed(spec["components"])}
+    return [error.message for error in Draft202012Validator(schema).iter_errors(value)]
+
+
+def call_as_in_the_example(api, operation):
+    values = {
+        each["name"]: each["schema"]["examples"][0] for each in operation.get("parameters", []) if each["required"]
+    }
+    query = {name: value for name, value in values.items() if f"{{{name}}}" not in operation["path"]}
+    body = operation["requestBody"]["content"][JSON]["example"] if "requestBody" in operation else None
+    return api.request(operation["method"], operation["path"].format(**values), params=query, json=body)
+
+
+def test_the_document_is_valid_openapi_and_asks_for_the_key_on_all_but_health(spec):
+    schemathesis.openapi.from_dict(spec).validate()
+
+    assert spec["components"]["securitySchemes"][next(iter(spec["security"][0]))]["scheme"] == "bearer"
+    assert [name for name, each in operations(spec).items() if each.get("security") == []] == ["health"]
+
+
+def test_every_body_has_an_example_that_fits_its_schema_and_errors_share_one(spec):
+    for name, operation in operations(spec).items():
+        for status, body in [("request", operation.get("requestBody")), *operation["responses"].items()]:
+            if body and status != "204":
+                content = body["content"][JSON]
+                assert mismatches(spec, body, content["example"]) == [], (name, status)
+                assert content["schema"]["$ref"].endswith("/Error") == status.startswith(("4", "5"))
+
+
+def test_the_examples_are_accepted_and_real_answers_fit_the_document(api, spec, service, telegram):
+    waiting = operations(spec)
+
+    def call(*names):
+        for name in names:
+            operation = operations(spec)[name]
+            waiting.pop(name, None)
+            answer = call_as_in_the_example(api, operation)
+            assert answer.is_success, (name, answer.text)
+            documented = operation["responses"][str(answer.status_code)]
+            assert answer.status_code == 204 or mismatches(spec, documented, answer.json()) == [], name
+
+    call("put_recipient", "publish", "publish", "get_notification")
+    telegram.will_answer(faults.Error(400, "Bad Request: something new"))
+    service.run_due()
+    call("post_feed", "list_failed", "retry")
+    service.run_paced()
+    call(*[name for name in waiting if name != "delete_recipient"], "delete_recipient")
+
+    assert waiting == {}
+
+
+@pytest.mark.parametrize("name", ["RecipientChange", "Event", "Withdrawal", "Feed", "LinkRequest", "RetryRequest"])
+def test_the_documented_fields_are_the_ones_that_are_accepted(api, spec, name):
+    [operation] = [each for each in operations(spec).values() if f"/{name}'" in str(each.get("requestBody"))]
+    answer = api.request(operation["method"], re.sub(r"{\w+}", "1", operation["path"]), json={"?": 1})
+
+    accepted = answer.json()["error"]["message"].partition("the fields are ")[2].split(", ")
+    assert set(accepted) == set(spec["components"]["schemas"][name]["properties"])
+
+
+def test_generated_requests_get_only_documented_answers(api, spec, service):
+    service.publish()
+    schema = schemathesis.openapi.from_dict(spec)
+    schema.app = api.app
+    statuses = set()
+    conformance = [checks.status_code_conformance, checks.content_type_conformance, checks.response_schema_conformance]
+
+    for found in schema.get_all_operations():
+        for mode in schemathesis.GenerationMode:
+            if found.ok().path != "/health":
+                _try_generated(found.ok().as_strategy(generation_mode=mode), conformance, statuses)
+
+    assert {200, 201, 404, 422} <= statuses
+    assert max(statuses) < 500
+
+
+def _try_generated(cases, conformance, statuses):
+    @given(case=cases)
+    @settings(max_examples=30, phases=[Phase.generate], suppress_health_check=list(HealthCheck))
+    def check(case):
+        answer = case.call_and_validate(headers={"Authorization": "Bearer test-key"}, checks=conformance)
+        statuses.add(answer.status_code)
+
+    check()
