@@ -12,6 +12,7 @@ from sqlalchemy.orm import Session
 
 from tellwell_client import AsyncTellwell, Conflict, Invalid, Tellwell
 from tests.client.support import LIBRARIES, django_on, message
+from tests.harness import BEN
 
 
 @pytest.fixture(params=LIBRARIES)
@@ -123,3 +124,18 @@ def test_what_is_not_a_fitting_connection_is_named(conn):
         Tellwell(sqlalchemy.create_engine("postgresql+psycopg://"))
     with pytest.raises(TypeError, match="A sync one needs Tellwell"):
         AsyncTellwell(conn)
+
+
+def test_an_open_transaction_stalls_neither_other_publishers_nor_deliveries(service, app_url):
+    impatient = "-c lock_timeout=5s"
+    with psycopg.connect(app_url) as slow, psycopg.connect(app_url, autocommit=True, options=impatient) as other:
+        Tellwell(slow).update_recipient("ada", timezone="Asia/Tokyo")
+        Tellwell(slow).publish(**message("slow", recipients=["ada", "ben"]))
+        service.after(minutes=1)
+
+        Tellwell(other).publish(**message("quick", recipients=["ada", "ben"], data={"text": "Quick"}))
+        service.run_due()
+        assert service.texts(BEN) == ["Quick"]
+
+    service.after(seconds=1)
+    assert service.texts(BEN) == ["Quick", "Hello"]

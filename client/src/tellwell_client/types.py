@@ -187,3 +187,4 @@ class Check(TypedDict):
     event_key: str
     kind: str
     action_id: str | None
+    organizer: str | None
