@@ -9,8 +9,10 @@ import pytest
 from cli.actor import current_actor
 from cli.files import BadFile
 from cli.json_file import read_entries
+from db import calls
+from db.connection import connect
 from sandbox import faults
-from tests.harness import ADA
+from tests.harness import ADA, eventually
 
 FEED = {
     "subject": "pull-1",
@@ -129,3 +131,17 @@ def test_a_bad_feed_names_its_item_and_field(tellwell):
     result = tellwell.run("feed", stdin=json.dumps(FEED | {"items": [{"kind": "comment"}]}))
 
     assert (result.returncode, "items[0].id: is required" in result.stderr) == (2, True)
+
+
+def test_an_import_that_loses_a_deadlock_says_to_run_it_again(service, tellwell, database_url):
+    (tellwell.folder / "people.csv").write_text("id,locale\nada,fr\nben,fr\n")
+    with connect(database_url) as application, application.transaction():
+        # So that the import is the one that PostgreSQL ends.
+        application.execute("SET LOCAL deadlock_timeout = '1h'")
+        calls.put_recipient(application, "ben", {})
+        process = tellwell.start("import", "people.csv")
+        eventually(lambda: service.rows("SELECT FROM pg_locks WHERE NOT granted"))
+        calls.put_recipient(application, "ada", {})
+
+    assert (process.wait(60), "run the command again" in process.output()) == (1, True)
+    assert service.recipient("ada")["locale"] == "en"
