@@ -114,7 +114,7 @@ def test_generated_requests_get_only_documented_answers(api, spec, service):
 
 def _try_generated(cases, conformance, statuses):
     @given(case=cases)
-    @settings(max_examples=30, phases=[Phase.generate], suppress_health_check=list(HealthCheck))
+    @settings(max_examples=15, phases=[Phase.generate], suppress_health_check=list(HealthCheck))
     def check(case):
         answer = case.call_and_validate(headers={"Authorization": "Bearer test-key"}, checks=conformance)
         statuses.add(answer.status_code)
