@@ -2,3 +2,4 @@ worker: tellwell worker
 bot: tellwell bot
 api: tellwell api
 console: tellwell console
+alarms: tellwell alarms

@@ -124,6 +124,7 @@ class Settings(Places):
     check_timeout: float = Field(5, gt=0, le=60)
 
     rate_per_second: int = Field(30, ge=1, le=1_000_000)
+    paid_rate_per_second: int = Field(1000, ge=1, le=1_000_000)
     chat_rate_per_second: Positive = 1
     group_rate_per_minute: Positive = 20
     concurrency: int = Field(64, ge=1, le=1000)
@@ -132,6 +133,9 @@ class Settings(Places):
 
     markup: Annotated[Literal["entities", "markdownv2"], AnyCase] = "entities"
     max_parts: int = Field(5, ge=1, le=100)
+    retention_days: int = Field(90, ge=1, le=36500)
+    alarm_urls: SecretStr | None = None
+    alarm_interval: float = Field(10, ge=0.1, le=3600)
     log_level: Annotated[Literal["debug", "info", "warning", "error"], AnyCase] = "info"
     log_format: Annotated[Literal["text", "json"], AnyCase] = "text"
 
@@ -139,6 +143,7 @@ class Settings(Places):
     def rates(self) -> Rates:
         return Rates(
             bot_per_second=self.rate_per_second,
+            paid_per_second=self.paid_rate_per_second,
             chat_per_second=self.chat_rate_per_second,
             group_per_minute=self.group_rate_per_minute,
         )
@@ -230,6 +235,10 @@ def _keep_secret(path: Path) -> None:
 def fingerprint(token: str) -> str:
     """Tells tokens apart without giving one away."""
     return hashlib.sha256(token.encode()).hexdigest()[:12]
+
+
+def bot_id_of(token: str) -> int:
+    return int(token.partition(":")[0])
 
 
 def redacted(text: str) -> str:

@@ -21,6 +21,10 @@ class Catalog:
     # Unless a template names the recipient, one rendering serves all who share a timezone and a locale.
     names_recipient: bool
 
+    @property
+    def has_paid_kinds(self) -> bool:
+        return any(kind.paid_broadcast for kind in self.kinds.values())
+
 
 def load_catalog(folder: Path | None) -> Catalog:
     """Raises SettingsError for any mistake in the folder, so that none waits to fail a delivery."""

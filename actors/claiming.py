@@ -9,6 +9,7 @@ from datetime import datetime, timedelta
 
 import psycopg
 
+from actors.budget import Budget
 from actors.catalog import Catalog
 from actors.ledger import Ledger
 from actors.live_check import Checker, Question
@@ -69,22 +70,25 @@ class Claim:
 def claim(conn: Conn, setup: Setup, *, fingerprint: str, slots: int, look_further: int = 0) -> Claim:
     """Starts no more than can go on the wire at once. The caller owns the transaction."""
     shared = dispatch.lock(conn)
-    now, rate = shared.now, setup.rates.bot_per_second
-    batch = Batch(conn, setup, now, budget=min(slots, shared.pace.allowance(rate, now)))
+    now = shared.now
+    budget = Budget(shared, setup.rates, slots=slots, any_paid=setup.catalog.has_paid_kinds)
+    batch = Batch(conn, setup, now, budget)
     broker.drop_nudges(conn)
     if shared.hold(fingerprint):
         return Claim()
-    if not batch.budget:
-        return Claim(again_in=(shared.pace.free_at(rate, now) - now).total_seconds())
-    ids = deliveries.due(conn, now, batch.budget + look_further)
+    if not budget.most:
+        return Claim(again_in=budget.free_in())
+    ids = deliveries.due(conn, now, budget.most + look_further)
     if not ids:
         ready = chats.next_ready(conn, now)
         return Claim(again_in=None if ready is None else (ready - now).total_seconds())
     batch.run(ids)
     if batch.requests:
-        dispatch.save_pace(conn, shared.pace.spend(len(batch.requests), rate, now))
-    # With no progress, the next row is waiting for a live check's turn, or locked by an erasure. Both are brief.
-    return Claim(batch.requests, batch.questions, batch.set_aside, 0 if batch.requests or batch.set_aside else 0.015)
+        dispatch.save_paces(conn, budget.paces(), now)
+    if batch.requests or batch.set_aside:
+        return Claim(batch.requests, batch.questions, batch.set_aside, budget.free_in())
+    # The next row is waiting for its own pace or a live check's turn, or is locked by an erasure. All are brief.
+    return Claim(again_in=0.015)
 
 
 @dataclass
@@ -97,8 +101,9 @@ class _Unsaved:
 
 
 class Batch:
-    def __init__(self, conn: Conn, setup: Setup, now: datetime, *, budget: int) -> None:
-        self.budget = budget
+    def __init__(self, conn: Conn, setup: Setup, now: datetime, budget: Budget | None) -> None:
+        """Without a budget it only ends and postpones."""
+        self._budget = budget
         self.requests: list[Request] = []
         self.questions: list[Question] = []
         self.set_aside = 0
@@ -171,13 +176,13 @@ class Batch:
                 return self._ask(delivery, chat, [candidate])
             case Send() if self._was_declined(candidate):
                 self._decline(candidate, facts)
-            case Send() if len(self.requests) >= self.budget:
+            case Send() if self._budget is None or not self._budget.allows(paid=_is_paid(facts)):
                 return False
             case Send() as send if delivery.purpose is Purpose.DIGEST:
                 return self._send_digest(facts, send)
             case Send(chat) as send:
                 prepared = self._setup.preparer.prepare(self._conn, candidate, facts, send, self._now)
-                self._start(delivery, chat, prepared, delivery.deadline)
+                self._start(facts, chat, prepared, delivery.deadline)
         return True
 
     def _is_busy(self, chat: Chat) -> bool:
@@ -203,7 +208,7 @@ class Batch:
 
     def _ask(self, delivery: Delivery, chat: Chat, about: Sequence[Candidate]) -> bool:
         checker = self._setup.checker
-        if checker is None or not self.budget or not checker.take_turn(self._now):
+        if checker is None or self._budget is None or not checker.take_turn(self._now):
             return False
         question = Question(
             delivery_id=delivery.id,
@@ -267,7 +272,7 @@ class Batch:
             carried = [item.delivery for item in items[: len(prepared.digest_items or ())]]
             for item in carried:
                 self._ledger.put(rules.on_wire(item, chat_id=send.chat.id, thread_id=send.chat.thread_id))
-            self._start(digest, send.chat, prepared, min(item.deadline for item in carried))
+            self._start(facts, send.chat, prepared, min(item.deadline for item in carried))
         elif not more and digest.parts_sent:
             self._ledger.put(rules.sent(replace(digest, parts_total=digest.parts_sent), self._now, message_id=None))
             self._close_open_attempt(digest, Result(Reason.CONFIRMED))
@@ -288,7 +293,10 @@ class Batch:
                 fresh.append((candidate, facts))
         return fresh
 
-    def _start(self, delivery: Delivery, chat: Chat, prepared: Prepared, deadline: datetime) -> None:
+    def _start(self, facts: Facts, chat: Chat, prepared: Prepared, deadline: datetime) -> None:
+        assert self._budget is not None
+        delivery, paid = facts.delivery, _is_paid(facts)
+        message = replace(prepared.message, paid=True) if paid else prepared.message
         started = rules.started(
             delivery, chat_id=chat.id, thread_id=chat.thread_id, part=prepared.part, total=prepared.total
         )
@@ -307,10 +315,11 @@ class Batch:
             digest_items=prepared.digest_items,
         )
         useful_for = (min(attempt.lease_until, deadline) - self._now).total_seconds()
+        self._budget.spend(paid=paid)
         self._ledger.put(started)
         self._occupy(chats.Turn(chat.id, attempt.lease, attempt.lease_until))
         self._unsaved.starts.append(attempt)
-        self.requests.append(Request(attempt, prepared.message, self._began + useful_for, prepared.force_failure))
+        self.requests.append(Request(attempt, message, self._began + useful_for, prepared.force_failure))
 
     def _save(self) -> None:
         conn, unsaved = self._conn, self._unsaved
@@ -325,3 +334,7 @@ class Batch:
             history.note_decisions(conn, unsaved.notes, self._now)
         if unsaved.queues:
             chats.note_waiting(conn, unsaved.queues)
+
+
+def _is_paid(facts: Facts) -> bool:
+    return facts.kind is not None and facts.kind.paid_broadcast

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 
 from actors.ledger import Ledger
 from config import with_fields
-from db import attempts, chats, credentials, deliveries, dispatch
+from db import attempts, chats, credentials, deliveries, dispatch, tallies
 from db.attempts import Unreported
 from db.connection import Conn
 from domain import delivery as rules
@@ -41,6 +41,8 @@ def record(conn: Conn, shared: dispatch.Shared, reports: Sequence[Report], rates
         for item in _items(conn, attempt):
             ledger.put(_item_advanced(ledger.latest(item), attempt, result, now))
         completions.append(_completion(attempt, report, delivery))
+        if not attempt.lapsed and completions[-1].outcome is not Outcome.STARTED:
+            ledger.counts[tallies.ATTEMPTS, result.outcome, result.reason] += 1
         # A refused request takes nothing from the chat's pace.
         pause = timedelta(0) if result.outcome is Outcome.FAILED else rates.chat_interval(attempt.chat_id)
         turns.append(chats.Turn(attempt.chat_id, attempt.lease, now + pause))

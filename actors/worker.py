@@ -5,6 +5,8 @@ import os
 import secrets
 import socket
 import threading
+import time
+from collections.abc import Callable
 from concurrent.futures import Future
 from datetime import timedelta
 
@@ -22,7 +24,7 @@ from actors.wire import Wire
 from bot.token import TokenWatch, probe
 from bot.transport import Transport
 from config import Settings, diagnostic, with_fields
-from db import broker, credentials, workers
+from db import broker, credentials, pruning, workers
 from db.connection import Conn, open_pool
 from domain.delivery import Result
 from domain.states import Reason
@@ -30,6 +32,7 @@ from domain.states import Reason
 log = logging.getLogger("tellwell.worker")
 
 _SWEEP_SECONDS = 1
+_PRUNE_SECONDS = 60
 
 
 class Worker:
@@ -39,6 +42,7 @@ class Worker:
         self._transport = Transport(settings, settings.current_token())
         self._token = TokenWatch(settings, self._transport)
         self._probing: Future[tuple[str, Result, str | None]] | None = None
+        self._prune_at = 0.0
         self.setup = Setup(
             catalog=catalog,
             preparer=Preparer(catalog, max_parts=settings.max_parts),
@@ -52,7 +56,7 @@ class Worker:
         self.dispatcher = Dispatcher(self._pool, self.setup, self._transport, self.wire, slots=settings.concurrency)
 
     def run(self, stop: threading.Event) -> None:
-        """Until `stop` is set. Requests that are in flight then finish, and are recorded."""
+        """After a first `tick`, until `stop` is set. Requests in flight then finish, and are recorded."""
         with broker.open_broker(self._database_url, pgbouncer=self._settings.pgbouncer) as nudges:
 
             @dramatiq.actor(actor_name=broker.ACTOR, queue_name=broker.QUEUE, broker=nudges)
@@ -61,13 +65,14 @@ class Worker:
 
             # One thread delivers. The other passes on the nudges that come meanwhile.
             consumer = dramatiq.Worker(nudges, worker_threads=2, worker_timeout=250)
-            self._tick_safely()
             consumer.start()
             log.info("The worker is running", extra=with_fields(name=self._name))
             try:
                 # The sweep runs here and not as a message, so that it depends on none surviving.
                 while not stop.wait(_SWEEP_SECONDS):
-                    self._tick_safely()
+                    self._safely(self.tick)
+                    if time.monotonic() >= self._prune_at:
+                        self._safely(self._prune)
             finally:
                 self.dispatcher.stop(within=self._settings.lease_seconds)
                 consumer.stop(timeout=1000)
@@ -95,9 +100,16 @@ class Worker:
             log.warning("Could not sign off in the database")
         self._pool.close()
 
-    def _tick_safely(self) -> None:
+    def _prune(self) -> None:
+        """A batch with every sweep while there is a backlog, and then one look a minute."""
+        with self._pool.connection() as conn:
+            more = pruning.prune(conn, timedelta(days=self._settings.retention_days))
+        self._prune_at = time.monotonic() + (0 if more else _PRUNE_SECONDS)
+
+    @staticmethod
+    def _safely(chore: Callable[[], None]) -> None:
         try:
-            self.tick()
+            chore()
         except psycopg.Error as error:
             log.warning("The database failed during a sweep", extra=with_fields(error=diagnostic(error)))
         except Exception:

@@ -61,6 +61,7 @@ class TelegramSender:
             return edit(message_id=message.edits, **fields)
         fields["message_thread_id"] = None if thread_id == _GENERAL_TOPIC else thread_id
         fields["disable_notification"] = message.silent or None
+        fields["allow_paid_broadcast"] = message.paid or None
         if message.document is None:
             return SendMessage(**fields)
         return SendDocument(document=BufferedInputFile(message.document.encode(), "message.txt"), **fields)

@@ -21,20 +21,21 @@ class TokenWatch:
         self._complaint: str | None = None
 
     def refresh(self, conn: Conn) -> None:
-        """Take a replaced token into use. A file that is unusable for now leaves the old one in place."""
+        """Take a replaced token into use. One that is unusable, or another bot's, leaves the old one in place."""
         try:
             token = self._settings.current_token()
+            if fingerprint(token) != self._adopted:
+                credentials.adopt(conn, token)
+                self._transport.use(token)
+                self._adopted = self._transport.fingerprint
+                log.info("Using a bot token", extra=with_fields(fingerprint=self._adopted))
+            self._complaint = None
         except SettingsError as error:
+            if self._adopted is None:
+                raise
             if self._complaint != str(error):
                 self._complaint = str(error)
                 log.error("Keeping the token in use: %s", error)
-            return
-        self._complaint = None
-        if fingerprint(token) != self._adopted:
-            credentials.adopt(conn, fingerprint(token), bot_id=int(token.partition(":")[0]))
-            self._transport.use(token)
-            self._adopted = self._transport.fingerprint
-            log.info("Using a bot token", extra=with_fields(fingerprint=self._adopted))
 
 
 async def probe(transport: Transport) -> tuple[str, Result, str | None]:

@@ -15,7 +15,7 @@ app = typer.Typer(
     # Those tracebacks show errors' messages, which can hold a token or someone's text.
     pretty_exceptions_enable=False,
 )
-_RUN, _PROCESS, _WORK = "Run everything", "Run one process", "Day to day"
+_RUN, _PROCESS, _WORK, _ADMIN = "Run everything", "Run one process", "Day to day", "Administer"
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Wait = Annotated[bool, typer.Option("--wait", help="Stay through the retries, until it is sent or given up.")]
 
@@ -80,6 +80,14 @@ def console() -> None:
     from cli import processes
 
     processes.console()
+
+
+@app.command(rich_help_panel=_PROCESS)
+def alarms(test: Annotated[bool, typer.Option("--test", help="Send a test to each destination.")] = False) -> None:
+    """Alert an operator, outside Telegram, when something breaks and when it is well again."""
+    from cli.alarms import alarms
+
+    raise typer.Exit(alarms(test=test))
 
 
 @app.command(rich_help_panel=_WORK)
@@ -164,6 +172,28 @@ def retry(notification_id: NotificationId, wait: Wait = False, as_json: AsJson =
     from cli.retry import retry
 
     raise typer.Exit(retry(notification_id, wait=wait, as_json=as_json))
+
+
+@app.command(rich_help_panel=_ADMIN)
+def doctor(as_json: AsJson = False) -> None:
+    """Check the settings, database, token, workers and poller, and say how to fix each."""
+    from cli.doctor import doctor
+
+    raise typer.Exit(doctor(as_json=as_json))
+
+
+@app.command(rich_help_panel=_ADMIN)
+def forget_bot(yes: Annotated[bool, typer.Option("--yes", help="Do not ask.")] = False) -> None:
+    """Allow the token of another bot. Stop the workers and the bot first."""
+    from cli.actor import current_actor
+    from cli.runtime import session
+    from db import credentials
+
+    if not yes:
+        typer.confirm("Everyone will have to start the new bot before it can reach them. Go on?", abort=True)
+    with session() as (_, conn):
+        credentials.forget_bot(conn, actor=current_actor())
+    output.say("The next token that Telegram accepts decides the bot.")
 
 
 def _standard_input() -> str:

@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 from actors.catalog import load_catalog
 from cli import exits
 from cli.exits import Stop
-from cli.runtime import Runtime, open_database, plain_errors, read_settings
+from cli.runtime import Runtime, plain_errors, read_settings, serving_database
 from cli.supervisor import require_free_port
 from config import PREFIX
 from db import catalog
@@ -29,8 +29,8 @@ def worker() -> None:
         settings.current_token()
         # A signal is how a worker is meant to end, so it is no failure.
         with (
+            serving_database(settings) as runtime,
             suppress(KeyboardInterrupt, SystemExit),
-            open_database(settings) as runtime,
             running_worker(runtime) as stopped,
         ):
             stopped.wait()
@@ -47,6 +47,11 @@ def running_worker(runtime: Runtime) -> Iterator[threading.Event]:
     # The database's thread and the wire's hand over often, and each would otherwise wait 5 ms for the other.
     sys.setswitchinterval(0.001)
     service = Worker(runtime.settings, runtime.database_url, known)
+    try:
+        service.tick()
+    except BaseException:
+        service.close()
+        raise
     stop, stopped = threading.Event(), threading.Event()
 
     def run() -> None:
@@ -72,7 +77,7 @@ def bot() -> None:
         settings.current_token()
         from bot.process import run_bot
 
-        with open_database(settings) as runtime:
+        with serving_database(settings) as runtime:
             end_polling(until_signal(run_bot(settings, runtime.database_url)))
 
 
@@ -107,7 +112,7 @@ def api() -> None:
         from api.app import create_app
 
         with (
-            open_database(settings) as runtime,
+            serving_database(settings) as runtime,
             open_pool(runtime.database_url, size=10, pgbouncer=settings.pgbouncer) as pool,
         ):
             # No access log: paths hold recipients' ids and the tickets of inbox pages.
@@ -128,7 +133,7 @@ def console() -> None:
         require_free_port(settings.console_host, settings.console_port, PREFIX + "CONSOLE_PORT")
         from console.server import serve
 
-        with open_database(settings) as runtime:
+        with serving_database(settings) as runtime:
             serve(settings, runtime.database_url)
 
 

@@ -1,5 +1,8 @@
 """What every command begins with: settings, logging, and a database whose schema is current."""
 
+import os
+import signal
+import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -17,6 +20,8 @@ from db.calls import Refusal
 from db.connection import Conn, connect
 from db.embedded import EmbeddedError, embedded_database
 from db.schema import SchemaError
+
+_SCHEMA_WATCH_SECONDS = 5
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,8 +48,11 @@ def plain_errors(*, long_running: bool = False) -> Iterator[None]:
     except psycopg.errors.InsufficientPrivilege as error:
         raise Stop(f"The database's user lacks a right: {error.diag.message_primary}", mistake) from None
     except psycopg.OperationalError as error:
-        cause = redacted(str(error)).partition("\n")[0]
-        raise Stop(f"The database ({PREFIX}DATABASE_URL) is not available: {cause}", outage) from None
+        raise Stop(f"The database ({PREFIX}DATABASE_URL) is not available: {first_line(error)}", outage) from None
+
+
+def first_line(error: Exception) -> str:
+    return redacted(str(error)).partition("\n")[0]
 
 
 def read_settings() -> Settings:
@@ -81,6 +89,33 @@ def open_database(settings: Settings) -> Iterator[Runtime]:
                 migrate(conn, settings)
             schema.require_current(conn)
         yield runtime
+
+
+@contextmanager
+def serving_database(settings: Settings) -> Iterator[Runtime]:
+    """For a long-running process. If the schema changes under it, it stops in good order and says why."""
+    leaving, mismatch = threading.Event(), []
+
+    def watch(runtime: Runtime) -> None:
+        while not leaving.wait(_SCHEMA_WATCH_SECONDS):
+            try:
+                with runtime.connect() as conn:
+                    schema.require_current(conn)
+            except psycopg.Error:
+                continue
+            except SchemaError as error:
+                mismatch.append(error)
+                os.kill(os.getpid(), signal.SIGTERM)
+                return
+
+    with open_database(settings) as runtime:
+        threading.Thread(target=watch, args=[runtime], name="schema", daemon=True).start()
+        try:
+            yield runtime
+        finally:
+            leaving.set()
+            if mismatch:
+                raise mismatch[0]
 
 
 @contextmanager

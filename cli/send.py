@@ -11,7 +11,7 @@ from actors.catalog import load_catalog
 from cli import exits, output
 from cli.processes import running_worker
 from cli.runtime import Runtime, session
-from db import calls, catalog, facts, workers
+from db import calls, catalog, credentials, facts, workers
 from db.calls import Json
 from db.connection import Conn, now
 from domain import composing
@@ -22,7 +22,14 @@ from domain.text.templates import TemplateError
 
 # Enough for one attempt that times out. After that, what is still waiting is reported as it stands.
 _PATIENCE_SECONDS = 25
-_ABOUT_TO_GO = (Reason.QUEUED, Reason.MANUAL_RETRY, Reason.CHAT_BUSY, Reason.IN_FLIGHT, Reason.BETWEEN_PARTS)
+_ABOUT_TO_GO = (
+    Reason.QUEUED,
+    Reason.MANUAL_RETRY,
+    Reason.CHAT_BUSY,
+    Reason.IN_FLIGHT,
+    Reason.BETWEEN_PARTS,
+    Reason.AWAITING_CHECK,
+)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -56,7 +63,7 @@ def send(options: Options) -> int:
 def require_a_way_to_deliver(runtime: Runtime, conn: Conn) -> None:
     """With no worker this process will have to deliver, so a missing token is named before anything is stored."""
     if not workers.alive(conn):
-        runtime.settings.current_token()
+        credentials.require_same_bot(conn, runtime.settings.current_token())
 
 
 def follow(runtime: Runtime, conn: Conn, ids: Sequence[int], *, to_the_end: bool) -> list[Json]:

@@ -7,6 +7,7 @@ from cli.processes import procfile
 from cli.runtime import Runtime, embedded_folder, migrate, plain_errors, reach_database, read_settings
 from cli.supervisor import only_one, read_procfile, require_free_port, supervise
 from config import PREFIX, Settings
+from db import credentials
 from db.embedded import ensure_running
 
 
@@ -20,6 +21,7 @@ def up() -> int:
             with reach_database(settings) as runtime:
                 with runtime.connect() as conn:
                     migrate(conn, settings)
+                    credentials.require_same_bot(conn, settings.current_token())
                 return run_processes(runtime, os.environ, on_ready=lambda: print(_welcome(settings), flush=True))
 
 
@@ -30,8 +32,9 @@ def require_free_ports(settings: Settings) -> None:
 
 def run_processes(runtime: Runtime, env: Mapping[str, str], *, on_ready: Callable[[], None]) -> int:
     settings = runtime.settings
+    wanted = {"alarms": settings.alarm_urls is not None}
     return supervise(
-        read_procfile(procfile()),
+        {name: command for name, command in read_procfile(procfile()).items() if wanted.get(name, True)},
         env={**env, PREFIX + "DATABASE_URL": runtime.database_url},
         ports=[(settings.api_host, settings.api_port), (settings.console_host, settings.console_port)],
         on_ready=on_ready,

@@ -116,14 +116,15 @@ def complete(conn: Conn, completions: Collection[Completion], now: datetime) -> 
         UPDATE tellwell.attempts AS a
            SET outcome = new.outcome, error = new.error, lease_until = NULL,
                lease = CASE WHEN NOT new.reported THEN a.lease END,
-               completed_at = CASE WHEN new.outcome <> 'started' THEN %s END,
+               completed_at = CASE WHEN new.outcome <> 'started' THEN %(now)s END,
+               lapsed_at = CASE WHEN new.reported THEN a.lapsed_at ELSE %(now)s END,
                elapsed_ms = coalesce(a.elapsed_ms + new.elapsed_ms, new.elapsed_ms, a.elapsed_ms),
                parts_confirmed = a.parts_confirmed + new.confirmed::integer
-          FROM json_to_recordset(%s::json) AS new (delivery_id bigint, number integer, outcome text, error text,
-                                                   elapsed_ms integer, confirmed boolean, reported boolean)
+          FROM json_to_recordset(%(rows)s::json) AS new (delivery_id bigint, number integer, outcome text, error text,
+                                                         elapsed_ms integer, confirmed boolean, reported boolean)
          WHERE a.delivery_id = new.delivery_id AND a.number = new.number
         """,
-        [now, _rows(completions, [field.name for field in fields(Completion)])],
+        {"now": now, "rows": _rows(completions, [field.name for field in fields(Completion)])},
     )
 
 

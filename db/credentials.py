@@ -2,6 +2,8 @@
 
 from datetime import datetime, timedelta
 
+import config
+from config import SettingsError, bot_id_of
 from db import dispatch
 from db.connection import Conn, Row, scalar
 from db.history import audit
@@ -13,13 +15,36 @@ _WHEN_UNREACHABLE = timedelta(seconds=5)
 _WHEN_WELL = timedelta(minutes=10)
 
 
-def adopt(conn: Conn, fingerprint: str, bot_id: int) -> None:
+def require_same_bot(conn: Conn, token: str) -> None:
+    """A token that Telegram never accepted, such as a mistyped one, ties the database to no bot."""
+    query = "SELECT bot_id, username FROM tellwell.credentials WHERE username IS NOT NULL AND bot_id <> %s"
+    if known := conn.execute(query, [bot_id_of(token)]).fetchone():
+        raise SettingsError(
+            f"The token belongs to bot {bot_id_of(token)}, but this database's chats are those of "
+            f"@{known['username']} ({known['bot_id']}). To another bot they would all look blocked, and be paused. "
+            f"Use a token of @{known['username']}, or run `tellwell forget-bot` if you mean to change bots."
+        )
+
+
+def forget_bot(conn: Conn, *, actor: str) -> None:
+    """Lets the next token be any bot's."""
+    with conn.transaction():
+        dispatch.lock(conn)
+        conn.execute("DELETE FROM tellwell.credentials")
+        # The new bot numbers its messages afresh, so an edit would hit another message.
+        conn.execute("UPDATE tellwell.deliveries SET message_id = NULL WHERE state = 'sent' AND message_id IS NOT NULL")
+        conn.execute("DELETE FROM tellwell.deliveries WHERE purpose IN ('reply', 'button_removal')")
+        audit(conn, actor, "forget_bot")
+
+
+def adopt(conn: Conn, token: str) -> None:
+    require_same_bot(conn, token)
     conn.execute(
         """
         INSERT INTO tellwell.credentials (fingerprint, bot_id, adopted_at) VALUES (%s, %s, tellwell.now())
             ON CONFLICT (fingerprint) DO UPDATE SET adopted_at = excluded.adopted_at
         """,
-        [fingerprint, bot_id],
+        [config.fingerprint(token), bot_id_of(token)],
     )
 
 

@@ -1,20 +1,32 @@
 """The one row through which all workers share a pace and the holds on the bot."""
 
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
+from typing import Any
 
 from db.connection import Conn, one, to_json
 from domain.pace import Flood, Holds, Pace
 from domain.states import Reason
 
+_LANES = {False: "free", True: "paid"}
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MICROSECOND = timedelta(microseconds=1)
+
 
 @dataclass(frozen=True, slots=True)
 class Shared:
     now: datetime
-    pace: Pace
+    stored_paces: dict[str, Any]
     holds: Holds
     refused_tokens: list[str]
     paused: bool
+
+    def pace(self, *, paid: bool) -> Pace:
+        if _LANES[paid] not in self.stored_paces:
+            return Pace()
+        next_slot, recent = self.stored_paces[_LANES[paid]]
+        return Pace(_moment(next_slot), tuple((_moment(at), count) for at, count in recent))
 
     def hold(self, fingerprint: str) -> Reason | None:
         if self.paused:
@@ -49,7 +61,7 @@ def lock(conn: Conn) -> Shared:
     )
     return Shared(
         row["now"],
-        Pace(row["next_slot"], tuple(zip(row["recent_times"], row["recent_counts"], strict=True))),
+        row["paces"],
         Holds(
             floods=floods,
             held_until=row["held_until"],
@@ -62,11 +74,21 @@ def lock(conn: Conn) -> Shared:
     )
 
 
-def save_pace(conn: Conn, pace: Pace) -> None:
-    conn.execute(
-        "UPDATE tellwell.dispatch SET next_slot = %s, recent_times = %b, recent_counts = %b::integer[]",
-        [pace.next_slot, [at for at, _ in pace.recent], [count for _, count in pace.recent]],
-    )
+def save_paces(conn: Conn, paces: Mapping[bool, Pace], now: datetime) -> None:
+    stored = {
+        _LANES[paid]: [_number(pace.next_slot), [(_number(at), count) for at, count in pace.recent]]
+        for paid, pace in paces.items()
+        if pace.next_slot is not None
+    }
+    conn.execute("UPDATE tellwell.dispatch SET paces = %s::json, last_request_at = %s", [to_json(stored), now])
+
+
+def _number(at: datetime) -> int:
+    return (at - _EPOCH) // _MICROSECOND
+
+
+def _moment(number: int) -> datetime:
+    return _EPOCH + number * _MICROSECOND
 
 
 def save_holds(conn: Conn, holds: Holds) -> None:

@@ -42,4 +42,8 @@ def erase(conn: Conn, recipient: str, *, actor: str) -> None:
             """,
             [chat_id],
         )
+        conn.execute("DELETE FROM tellwell.updates WHERE chat_id = %s AND state = 'set_aside'", [chat_id])
+        # What they chose in a private chat was audited under their Telegram id, which is the chat's.
+        query = "UPDATE tellwell.audit SET actor = 'telegram', detail = '{}' WHERE actor = 'telegram:' || %s::bigint"
+        conn.execute(query, [chat_id])
         audit(conn, actor, "erase_recipient")

@@ -1,5 +1,6 @@
 """Applies the numbered SQL files in `migrations/`, and tells whether a database has them all."""
 
+from functools import cache
 from importlib.resources import files
 
 from db.connection import Conn, scalar
@@ -11,6 +12,7 @@ class SchemaError(Exception):
     """The database does not match this version of Tellwell. The message says what to do."""
 
 
+@cache
 def migrations() -> list[tuple[int, str, str]]:
     scripts = (each for each in (files("db") / "migrations").iterdir() if each.name.endswith(".sql"))
     return sorted((int(each.name[:4]), each.name, each.read_text(encoding="utf-8")) for each in scripts)

@@ -20,6 +20,7 @@ class Delivery:
     recipient_id: str | None = None
     kind: str
     channel: str = "telegram"
+    created_at: datetime
     due_at: datetime
     deadline: datetime
 

@@ -120,6 +120,7 @@ _READERS: dict[str, Callable[[object], object]] = {
     "outside_hours": _choice(OutsideHours),
     "obeys_ignored_organizers": _flag,
     "retry_uncertain": _flag,
+    "paid_broadcast": _flag,
     "button": _short_text,
     "data": _data,
 }

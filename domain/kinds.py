@@ -27,6 +27,8 @@ class Kind:
     outside_hours: OutsideHours = OutsideHours.SEND
     obeys_ignored_organizers: bool = True
     retry_uncertain: bool = True
+    # Telegram charges for these, and lets them go far faster.
+    paid_broadcast: bool = False
     button: str = "Open"
     data: dict[str, str] = field(default_factory=dict)
 

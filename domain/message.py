@@ -26,6 +26,7 @@ class Message:
     document: str | None = None
     # The id of the message that this one replaces.
     edits: int | None = None
+    paid: bool = False
 
 
 def text_to_json(text: Text) -> dict[str, Any]:

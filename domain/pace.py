@@ -11,6 +11,9 @@ from domain.states import Outcome, Reason
 _WINDOW = timedelta(seconds=1.02)
 # Slots that a late worker may make up for. Small, so that an urgent message soon finds one free.
 _CATCH_UP = timedelta(seconds=0.1)
+# At high rates, sends within one tick are remembered as one entry, which keeps the memory short.
+_MERGED_ABOVE_RATE = 100
+_TICK_SECONDS = 0.01
 _FLOODED_CHATS = 3
 _CONNECT_FAILURES = 5
 # Reports further apart than this are not taken to have one cause. Shorter than the first retry delay,
@@ -21,8 +24,12 @@ _TOGETHER = timedelta(seconds=20)
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Rates:
     bot_per_second: int = 30
+    paid_per_second: int = 1000
     chat_per_second: float = 1
     group_per_minute: float = 20
+
+    def per_second(self, *, paid: bool) -> int:
+        return self.paid_per_second if paid else self.bot_per_second
 
     def chat_interval(self, chat_id: int) -> timedelta:
         seconds = 1 / self.chat_per_second
@@ -41,7 +48,10 @@ class Pace:
         return max(0, min(spaced, rate - sum(count for _, count in self._in_window(now))))
 
     def spend(self, count: int, rate: int, now: datetime) -> "Pace":
-        return Pace(self._first_slot(now) + _WINDOW * count / rate, (*self._in_window(now), (now, count)))
+        recent, entry = self._in_window(now), (now, count)
+        if rate > _MERGED_ABOVE_RATE and recent and _tick(recent[-1][0]) == _tick(now):
+            recent, entry = recent[:-1], (now, recent[-1][1] + count)
+        return Pace(self._first_slot(now) + _WINDOW * count / rate, (*recent, entry))
 
     def free_at(self, rate: int, now: datetime) -> datetime:
         recent = self._in_window(now)
@@ -55,7 +65,12 @@ class Pace:
         return max(self.next_slot, now - _CATCH_UP)
 
     def _in_window(self, now: datetime) -> tuple[tuple[datetime, int], ...]:
-        return tuple(entry for entry in self.recent if now - _WINDOW < entry[0] <= now)
+        start = now - _WINDOW
+        return tuple(entry for entry in self.recent if start < entry[0] <= now)
+
+
+def _tick(at: datetime) -> float:
+    return at.timestamp() // _TICK_SECONDS
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,6 +9,7 @@ import threading
 import time
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from aiogram.methods import GetUpdates
 
@@ -38,6 +39,31 @@ def eventually(condition, timeout=60):
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as server:
         return server.getsockname()[1]
+
+
+@contextmanager
+def answering(handle):
+    """A web server on loopback. `handle(headers, body)` gives the status and the text for each POST."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            status, answer = handle(dict(self.headers), self.rfile.read(int(self.headers["content-length"])))
+            self.send_response(status)
+            self.end_headers()
+            self.wfile.write(answer.encode())
+
+        def log_message(self, *_):
+            pass
+
+    class Server(ThreadingHTTPServer):
+        request_queue_size = 256
+
+    with Server(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        try:
+            yield f"127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
 
 
 class Clock:

@@ -12,6 +12,7 @@ CREATE TABLE tellwell.kinds (
     outside_hours text NOT NULL CHECK (outside_hours IN ('send', 'wait', 'digest')),
     obeys_ignored_organizers boolean NOT NULL,
     retry_uncertain boolean NOT NULL,
+    paid_broadcast boolean NOT NULL,
     button text NOT NULL,
     data jsonb NOT NULL
 );
@@ -157,6 +158,8 @@ CREATE TABLE tellwell.deliveries (
     finished_at timestamptz,
     -- When to see whether the button of the sent message still leads anywhere.
     button_check_at timestamptz,
+    -- Pruning has looked at it, and something still needs it.
+    kept boolean NOT NULL DEFAULT false,
 
     CONSTRAINT a_notification_is_its_inbox_record CHECK (purpose <> 'notification' OR inbox_id = id),
     CONSTRAINT attempts_are_bounded CHECK (attempts BETWEEN 0 AND max_attempts),
@@ -181,6 +184,7 @@ CREATE INDEX deliveries_on_other_channels ON tellwell.deliveries (check_at)
 CREATE INDEX deliveries_by_inbox ON tellwell.deliveries (inbox_id) WHERE inbox_id IS NOT NULL;
 CREATE INDEX deliveries_without_inbox ON tellwell.deliveries (recipient_id, id) WHERE inbox_id IS NULL;
 CREATE INDEX deliveries_by_state ON tellwell.deliveries (state, id);
+CREATE INDEX deliveries_to_prune ON tellwell.deliveries (finished_at) WHERE finished_at IS NOT NULL AND NOT kept;
 CREATE INDEX deliveries_by_digest ON tellwell.deliveries (digest_id, id) WHERE digest_id IS NOT NULL;
 CREATE INDEX deliveries_with_live_buttons ON tellwell.deliveries (button_check_at)
     WHERE state = 'sent' AND button_check_at IS NOT NULL;
@@ -199,6 +203,8 @@ CREATE TABLE tellwell.attempts (
     started_at timestamptz NOT NULL,
     completed_at timestamptz,
     elapsed_ms integer,
+    -- When it counted as uncertain for want of a report, which may have come since.
+    lapsed_at timestamptz,
     chat_id bigint NOT NULL,
     thread_id integer,
     parts_confirmed integer NOT NULL DEFAULT 0,
@@ -255,9 +261,9 @@ CREATE INDEX chats_paused ON tellwell.chats (paused_at) WHERE paused_at IS NOT N
 -- One row. Claims and records lock it, so that all workers share one pace and one view of each chat.
 CREATE TABLE tellwell.dispatch (
     only_row boolean PRIMARY KEY DEFAULT true CHECK (only_row),
-    next_slot timestamptz,
-    recent_times timestamptz[] NOT NULL DEFAULT '{}',
-    recent_counts integer[] NOT NULL DEFAULT '{}',
+    -- For free messages and for paid ones: the next slot and the recent sends, in microseconds since 1970.
+    paces json NOT NULL DEFAULT '{}',
+    last_request_at timestamptz,
     floods jsonb NOT NULL DEFAULT '[]',
     held_until timestamptz,
     connect_failures integer NOT NULL DEFAULT 0,
@@ -278,6 +284,14 @@ CREATE TABLE tellwell.credentials (
     probe_error text,
     probe_not_before timestamptz
 );
+
+CREATE TABLE tellwell.tallies (
+    name text,
+    outcome text,
+    reason text,
+    count bigint NOT NULL,
+    PRIMARY KEY (name, outcome, reason)
+) WITH (fillfactor = 10);
 
 CREATE TABLE tellwell.workers (
     name text PRIMARY KEY,

@@ -68,7 +68,9 @@ DECLARE
 BEGIN
     SELECT * INTO delivery FROM tellwell.deliveries AS d WHERE d.id = get_notification.id;
     IF NOT FOUND THEN
-        PERFORM tellwell.refuse('id', 'there is no such notification', 404);
+        PERFORM tellwell.refuse('id', CASE WHEN EXISTS (SELECT FROM tellwell.inbox WHERE inbox.id = get_notification.id)
+                                           THEN 'the record of its delivery has been pruned'
+                                           ELSE 'there is no such notification' END, 404);
     END IF;
     RETURN tellwell.status_of(delivery);
 END $$;

@@ -35,8 +35,9 @@ BEGIN
     PERFORM tellwell.required(item -> name, field || '.' || name)
        FROM unnest(CASE WHEN result.is_conflict THEN '{base,paths}' ELSE '{id,text,at}' END::text[]) AS name;
     -- Forges number their comments, and 7 is the same item as "7".
-    id := tellwell.as_name(to_jsonb(CASE WHEN jsonb_typeof(item -> 'id') = 'number' THEN to_jsonb(item ->> 'id')
-                                         ELSE item -> 'id' END), field || '.id');
+    id := tellwell.as_name(CASE WHEN jsonb_typeof(item -> 'id') = 'number'
+                                THEN to_jsonb(trim_scale((item -> 'id')::numeric)::text) ELSE item -> 'id' END,
+                           field || '.id');
     IF jsonb_typeof(item -> 'text') NOT IN ('string', 'null') THEN
         PERFORM tellwell.refuse(field || '.text', 'must be a string');
     END IF;
@@ -64,6 +65,10 @@ BEGIN
         result.version_at := coalesce(edited_at, result.version_at);
         result.signature := concat_ws(':', replace(replace(kind, '%', '%25'), ':', '%3A'), id,
                                       tellwell.iso(result.version_at));
+    END IF;
+    -- The two share an index entry with a recipient's id, and PostgreSQL limits its size.
+    IF octet_length(subject || result.signature) > 1800 THEN
+        PERFORM tellwell.refuse(field, 'its signature and the subject may take at most 1,800 bytes together');
     END IF;
     IF tellwell.as_flag(item -> 'bot', field || '.bot') OR lower(result.author) = ANY (ignored) THEN
         result.signature := NULL;

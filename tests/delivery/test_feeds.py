@@ -33,6 +33,7 @@ def test_each_recipient_gets_one_message_for_each_signature_however_it_is_spelle
     service.restart()
     respelled = [
         COMMENT | {"id": "7", "at": "2027-07-01 11:00+02:00"},
+        COMMENT | {"id": 7.0},
         CONFLICT | {"paths": ["b.py", "a.py", "b.py"], "text": "Still", "at": "2027-07-03T00:00Z"},
     ]
     post(service, *respelled, recipients=["ada", "ben"])
@@ -192,3 +193,8 @@ def test_a_bad_item_is_named_and_nothing_is_stored(service, item, field):
         post(service, COMMENT, item)
 
     assert (refusal.value.field, service.inbox("ada")) == (field, [])
+
+
+def test_names_too_large_to_index_together_are_refused_by_field(service):
+    with pytest.raises(calls.Refusal, match=r"items\[0\]: .* 1,800 bytes"):
+        post(service, COMMENT | {"kind": "🚀" * 200, "id": "🚀" * 200}, subject="🚀" * 200)

@@ -1,55 +1,40 @@
 import json
 import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from standardwebhooks import Webhook
 
 from config import Settings, SettingsError
 from sandbox import faults
-from tests.harness import ADA, BEN, eventually
+from tests.harness import ADA, BEN, answering, eventually
 
 SECRET = "whsec_" + "c2VjcmV0" * 4
 YES = 200, '{"send": true}'
 
 
-class Application(ThreadingHTTPServer):
+class Application:
     """Answers with `decide(data)`, having checked the signature with the scheme's own library."""
-
-    request_queue_size = 256
 
     def __init__(self):
         self.asked = []
         self.decide = lambda _: YES
-        application = self
 
-        class Handler(BaseHTTPRequestHandler):
-            def do_POST(self):
-                body = self.rfile.read(int(self.headers["content-length"]))
-                data = Webhook(SECRET).verify(body, dict(self.headers))["data"]
-                application.asked.append(data)
-                status, answer = application.decide(data)
-                self.send_response(status)
-                self.end_headers()
-                self.wfile.write(answer.encode())
-
-            def log_message(self, *_):
-                pass
-
-        super().__init__(("127.0.0.1", 0), Handler)
+    def __call__(self, headers, body):
+        data = Webhook(SECRET).verify(body, headers)["data"]
+        self.asked.append(data)
+        return self.decide(data)
 
 
 @pytest.fixture
 def application():
-    with Application() as server:
-        threading.Thread(target=server.serve_forever, args=[0.01]).start()
-        yield server
-        server.shutdown()
+    application = Application()
+    with answering(application) as application.address:
+        yield application
 
 
 @pytest.fixture
 def settings(settings, application):
-    return settings | {"check_url": f"http://127.0.0.1:{application.server_port}/check", "check_secret": SECRET}
+    return settings | {"check_url": f"http://{application.address}/check", "check_secret": SECRET}
 
 
 def no(reason):

@@ -23,7 +23,7 @@ results = st.one_of(passing, passing, floods, st.sampled_from(ANSWERS).map(Resul
 @given(st.lists(results, min_size=9, max_size=9), st.integers(1, 200_000), st.integers(1, 3), st.booleans())
 def test_whatever_happens_a_delivery_ends_honestly_within_six_attempts(answers, lifetime, parts, retry_uncertain):
     now, deadline = NOON, NOON + timedelta(seconds=lifetime)
-    delivery = Delivery(id=1, kind="message", due_at=now, not_before=now, deadline=deadline)
+    delivery = Delivery(id=1, kind="message", created_at=now, due_at=now, not_before=now, deadline=deadline)
     met = []
     while delivery.state.is_open:
         now = max(now, delivery.not_before)

@@ -1,0 +1,48 @@
+"""Finds out which alarms should be ringing."""
+
+from collections import Counter, deque
+from collections.abc import Callable
+from datetime import datetime
+
+import psycopg
+
+from db import health, schema, tallies
+from db.connection import Conn
+from domain.health import DATABASE_UNREACHABLE, SURGE_WINDOW, Problem, problems, surge
+from domain.states import Outcome, Reason, State
+
+# The others are either deliberate, or matter only once they stall the queue.
+ALARMING = {"database_unreachable", "token_refused", "poller_dead", "queue_stalled", "failure_surge"}
+_WITHOUT_AN_ATTEMPT = (Reason.NO_SENDER, Reason.UNKNOWN_KIND, Reason.CANNOT_RENDER, Reason.INTERNAL_ERROR)
+
+
+class Watch:
+    def __init__(self, connect: Callable[[], Conn]) -> None:
+        self._connect = connect
+        self._samples: deque[tuple[datetime, int, int]] = deque()
+
+    def look(self) -> dict[str, Problem | None]:
+        """For each alarm, its problem or None. One that cannot be judged now is left out."""
+        try:
+            with self._connect() as conn, conn.transaction():
+                conn.execute("SET LOCAL statement_timeout = '10s'")
+                schema.require_current(conn)
+                seen, counts = health.snapshot(conn), tallies.read(conn)
+        except psycopg.OperationalError:
+            return {DATABASE_UNREACHABLE.name: DATABASE_UNREACHABLE}
+        found = {each.name: each for each in (*problems(seen), self._surge(seen.now, counts)) if each}
+        # A refused token hides whether the queue and the poller would be well, and must not end their alarms.
+        hidden = {"poller_dead", "queue_stalled"} if "token_refused" in found else set()
+        return {name: found.get(name) for name in sorted(ALARMING - hidden)}
+
+    def _surge(self, now: datetime, counts: Counter[tallies.Key]) -> Problem | None:
+        attempts = {key[1:]: count for key, count in counts.items() if key[0] == tallies.ATTEMPTS}
+        confirmed = attempts.pop((Outcome.SENT, Reason.CONFIRMED), 0)
+        attempts.pop((Outcome.FAILED, Reason.TOKEN_REFUSED), 0)
+        failures = sum(attempts.values())
+        failures += sum(counts[tallies.DELIVERIES, State.FAILED, reason] for reason in _WITHOUT_AN_ATTEMPT)
+        self._samples.append((now, failures, confirmed))
+        while len(self._samples) > 1 and self._samples[1][0] <= now - SURGE_WINDOW:
+            self._samples.popleft()
+        _, failures_before, confirmed_before = self._samples[0]
+        return surge(failures=failures - failures_before, confirmed=confirmed - confirmed_before)

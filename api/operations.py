@@ -1,0 +1,90 @@
+"""Readiness and metrics, read from the database, so that any API process speaks for all workers."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import asdict
+from itertools import accumulate
+from typing import Annotated, Literal
+
+import psycopg
+from fastapi import APIRouter, Query, Response
+from fastapi.responses import JSONResponse
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
+from prometheus_client.utils import floatToGoString
+
+from api.inputs import Database
+from db import health, schema, tallies
+from db.connection import Conn
+from domain.health import DATABASE_UNREACHABLE, Problem, problems
+from domain.states import Reason
+
+# These are for operators, and the OpenAPI document is for applications.
+router = APIRouter(include_in_schema=False)
+
+_HOLDS = (Reason.SENDING_PAUSED, Reason.TOKEN_REFUSED, Reason.TELEGRAM_UNREACHABLE, Reason.BOT_HELD)
+
+
+@router.get("/ready")
+def ready(
+    pool: Database, purpose: Annotated[Literal["delivering", "publishing"], Query(alias="for")] = "delivering"
+) -> Response:
+    """200 if an event published now would go out, or with `for=publishing`, would be stored. Otherwise 503."""
+    try:
+        with pool.connection() as conn:
+            schema.require_current(conn)
+            found = problems(health.snapshot(conn)) if purpose == "delivering" else []
+    except psycopg.OperationalError:
+        found = [DATABASE_UNREACHABLE]
+    except schema.SchemaError as error:
+        found = [Problem("schema_mismatch", str(error), "Run the same version of Tellwell everywhere.")]
+    is_ready = not any(each.stops_delivery for each in found)
+    return JSONResponse({"ready": is_ready, "problems": [asdict(each) for each in found]}, 200 if is_ready else 503)
+
+
+@router.get("/metrics")
+def metrics(pool: Database) -> Response:
+    """For Prometheus."""
+    with pool.connection() as conn:
+        return Response(generate_latest(_Collector(conn)), media_type=CONTENT_TYPE_LATEST)
+
+
+class _Collector:
+    def __init__(self, conn: Conn) -> None:
+        self._conn = conn
+
+    def collect(self) -> Iterator[Metric]:
+        yield from _totals(tallies.read(self._conn))
+        waiting = GaugeMetricFamily("tellwell_open_deliveries", "Not yet ended", labels=["state", "reason"])
+        for labels, count in health.open_deliveries(self._conn).items():
+            waiting.add_metric(labels, count)
+        yield waiting
+
+        seen = health.snapshot(self._conn)
+        due_for = (seen.now - (seen.due_since or seen.now)).total_seconds()
+        yield GaugeMetricFamily("tellwell_oldest_due_seconds", "How long the oldest due delivery has been due", due_for)
+        yield GaugeMetricFamily("tellwell_workers", "Workers that are alive", seen.workers)
+        yield GaugeMetricFamily("tellwell_poller_up", "1 if a poll succeeded lately", not seen.poller_is_silent)
+        held = GaugeMetricFamily("tellwell_hold", "1 for the reason why nothing is sent", labels=["reason"])
+        for reason in _HOLDS:
+            held.add_metric([reason], seen.hold is reason)
+        yield held
+
+
+def _totals(counts: Counter[tallies.Key]) -> Iterator[Metric]:
+    for name, label, words in (
+        (tallies.ATTEMPTS, "outcome", "Attempts that have ended"),
+        (tallies.DELIVERIES, "state", "Notifications, digests and return messages that have ended"),
+    ):
+        family = CounterMetricFamily(f"tellwell_{name}", words, labels=[label, "reason"])
+        for (tally, *labels), count in counts.items():
+            if tally == name:
+                family.add_metric(labels, count)
+        yield family
+    within = accumulate(counts[tallies.DELAYS, str(bound), ""] for bound in tallies.DELAY_BOUNDS)
+    yield HistogramMetricFamily(
+        "tellwell_delivery_delay_seconds",
+        "From falling due, or from publishing if that is later, to Telegram's confirmation",
+        buckets=list(zip(map(floatToGoString, tallies.DELAY_BOUNDS), within, strict=True)),
+        sum_value=counts[tallies.DELAY_MS, "", ""] / 1000,
+    )

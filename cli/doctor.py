@@ -1,0 +1,134 @@
+"""`tellwell doctor`: checks each part and says how to mend it. It changes nothing."""
+
+import asyncio
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from typing import Literal
+
+import psycopg
+from aiogram.methods import GetMe, GetWebhookInfo
+
+from actors.catalog import load_catalog
+from bot.answers import Answer
+from bot.transport import Transport
+from cli import exits, output
+from cli.runtime import first_line, reach_database, read_settings
+from config import PREFIX, Settings, SettingsError
+from db import credentials, health, schema
+from db.connection import Conn
+from db.embedded import EmbeddedError
+from domain.health import DATABASE_UNREACHABLE, NO_WORKER, TOKEN_REFUSED, problems
+from domain.states import Reason
+
+_MARKS = {"ok": "ok  ", "warning": "warn", "failed": "FAIL"}
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    check: str
+    status: Literal["ok", "warning", "failed"]
+    message: str
+    fix: str | None = None
+
+
+def doctor(*, as_json: bool) -> int:
+    findings = list(_examine())
+    if as_json:
+        output.say_json({"checks": [asdict(each) for each in findings]})
+    else:
+        for each in findings:
+            output.say(f"{_MARKS[each.status]}  {each.check:<11} {each.message}")
+            if each.fix:
+                output.say(f"{'':18}→ {each.fix}")
+    return exits.FAILED if any(each.status == "failed" for each in findings) else 0
+
+
+def _examine() -> Iterator[Finding]:
+    try:
+        settings = read_settings()
+        kinds = load_catalog(settings.kinds_dir).kinds
+        if settings.check_url:
+            settings.check_key()
+        if settings.api_key or settings.api_key_file:
+            settings.api_keys()
+    except SettingsError as error:
+        yield Finding("settings", "failed", str(error), "Correct it in the environment or in .env.")
+        return
+    yield Finding("settings", "ok", f"All are well formed, with {len(kinds)} kinds.")
+    if not settings.inbox_url and not settings.public_url:
+        fix = f"Set {PREFIX}INBOX_URL or {PREFIX}PUBLIC_URL."
+        yield Finding("inbox link", "warning", "It leads to this machine's loopback, which no phone can open.", fix)
+    if settings.alarm_urls is None:
+        fix = f"Set {PREFIX}ALARM_URLS, and try it with `tellwell alarms --test`."
+        yield Finding("alarms", "warning", "Nobody is told when something breaks.", fix)
+    token = None
+    try:
+        token = settings.current_token()
+    except SettingsError as error:
+        yield Finding("token", "failed", str(error), "Workers and the bot need it; the API and the console do not.")
+    else:
+        yield from _telegram(*asyncio.run(_ask_telegram(settings, token)))
+    yield from _database(settings, token)
+
+
+async def _ask_telegram(settings: Settings, token: str) -> tuple[Answer, Answer]:
+    """Not getUpdates, which would itself be the conflict that this looks for."""
+    transport = Transport(settings, token)
+    try:
+        return await asyncio.gather(transport.call(GetMe()), transport.call(GetWebhookInfo()))
+    finally:
+        await transport.close()
+
+
+def _telegram(me: Answer, webhook: Answer) -> Iterator[Finding]:
+    if me.result.reason is Reason.TOKEN_REFUSED:
+        yield Finding("token", "failed", "Telegram refuses it.", TOKEN_REFUSED.fix)
+        return
+    if not isinstance(me.value, dict):
+        fix = f"Check the network and {PREFIX}TELEGRAM_URL."
+        yield Finding("token", "failed", f"Telegram could not be asked: {me.result.error}", fix)
+        return
+    yield Finding("token", "ok", f"Telegram accepts it, for @{me.value.get('username')}.")
+    if not isinstance(webhook.value, dict):
+        yield Finding("webhook", "warning", f"Telegram could not be asked: {webhook.result.error}", "Try again.")
+    elif webhook.value.get("url"):
+        fix = "Give Tellwell a bot of its own, or call the Bot API's deleteWebhook if nothing needs it any more."
+        yield Finding("webhook", "failed", "One is set for this bot, so the bot process cannot poll.", fix)
+    else:
+        yield Finding("webhook", "ok", "None is set.")
+
+
+def _database(settings: Settings, token: str | None) -> Iterator[Finding]:
+    try:
+        with reach_database(settings) as runtime, runtime.connect() as conn:
+            which = "" if settings.database_url else ", embedded"
+            yield Finding("database", "ok", f"PostgreSQL {conn.info.server_version // 10000}{which}.")
+            schema.require_current(conn)
+            yield Finding("migrations", "ok", f"The schema is at version {schema.version(conn)}.")
+            yield from _service(conn, token)
+    except schema.SchemaError as error:
+        what, _, fix = str(error).rpartition(". ")
+        yield Finding("migrations", "failed", f"{what}.", fix)
+    except (psycopg.Error, EmbeddedError, SettingsError) as error:
+        yield Finding("database", "failed", first_line(error), DATABASE_UNREACHABLE.fix)
+
+
+def _service(conn: Conn, token: str | None) -> Iterator[Finding]:
+    if token is not None:
+        try:
+            credentials.require_same_bot(conn, token)
+        except SettingsError as error:
+            what, _, fix = str(error).rpartition(". ")
+            yield Finding("bot", "failed", f"{what}.", fix)
+    seen = health.snapshot(conn)
+    found = problems(seen)
+    if NO_WORKER not in found:
+        yield Finding("workers", "ok", f"{seen.workers} running.")
+    if not seen.poller_is_silent and seen.poller_trouble:
+        fix = "If it is a conflict, stop whatever else polls with this token."
+        yield Finding("poller", "warning", f"Its last poll met: {seen.poller_trouble}", fix)
+    elif not seen.poller_is_silent:
+        yield Finding("poller", "ok", "Polling.")
+    for problem in found:
+        check = {"no_worker": "workers", "poller_dead": "poller"}.get(problem.name, "sending")
+        yield Finding(check, "failed", problem.summary, problem.fix)

@@ -1,0 +1,55 @@
+"""Deletes old records in small batches. Keys, signatures and inbox records stay, so nothing is sent twice."""
+
+from datetime import timedelta
+
+from db.connection import Conn, now, scalar
+
+# Telegram keeps an update for a day, so none that is older can be given again.
+_UPDATES_KEPT = timedelta(days=3)
+
+
+def prune(conn: Conn, retention: timedelta, *, batch: int = 1000) -> bool:
+    """One batch of each kind of record. True if more may be left."""
+    at = now(conn)
+    limits = {"before": at - retention, "now": at, "updates_before": at - _UPDATES_KEPT, "batch": batch}
+    return max(scalar(conn, query, limits) for query in (_DELIVERIES, _UPDATES, _LINKS)) >= batch
+
+
+# A feed's record is read from its deliveries, and a button that still works has an edit ahead of it.
+# Those rows stay, and lose only their details.
+_DELIVERIES = """
+    WITH old AS (
+        SELECT id, (button_check_at IS NOT NULL AND state = 'sent')
+                   OR EXISTS (SELECT FROM tellwell.feed_signatures WHERE notification_id = d.id) AS needed
+          FROM tellwell.deliveries AS d WHERE finished_at < %(before)s AND NOT kept
+         ORDER BY finished_at LIMIT %(batch)s FOR UPDATE SKIP LOCKED
+    ), gone AS (
+        DELETE FROM tellwell.deliveries WHERE id = ANY (ARRAY(SELECT id FROM old WHERE NOT needed))
+    ), staying AS (
+        UPDATE tellwell.deliveries SET kept = true WHERE id = ANY (ARRAY(SELECT id FROM old WHERE needed))
+    ), attempts AS (
+        DELETE FROM tellwell.attempts WHERE delivery_id = ANY (ARRAY(SELECT id FROM old WHERE needed))
+    ), decisions AS (
+        DELETE FROM tellwell.decisions WHERE delivery_id = ANY (ARRAY(SELECT id FROM old WHERE needed))
+    )
+    SELECT count(*) FROM old
+"""
+_UPDATES = """
+    WITH gone AS (
+        DELETE FROM tellwell.updates WHERE id IN (
+            SELECT id FROM tellwell.updates
+             WHERE (state = 'handled' AND received_at < %(updates_before)s)
+                OR (state = 'set_aside' AND received_at < least(%(before)s, %(updates_before)s))
+             LIMIT %(batch)s FOR UPDATE SKIP LOCKED)
+        RETURNING 1
+    )
+    SELECT count(*) FROM gone
+"""
+_LINKS = """
+    WITH gone AS (
+        DELETE FROM tellwell.links WHERE token_hash IN (
+            SELECT token_hash FROM tellwell.links WHERE expires_at < %(now)s LIMIT %(batch)s FOR UPDATE SKIP LOCKED)
+        RETURNING 1
+    )
+    SELECT count(*) FROM gone
+"""
