@@ -3,14 +3,16 @@
 import logging
 import os
 import threading
+import time
 from datetime import timedelta
 
-from cli.demo_story import Story
+from cli.demo_story import HISTORY, Story
 from cli.runtime import Runtime, migrate, plain_errors, reach_database
 from cli.supervisor import only_one, require_free_port
 from cli.up import require_free_ports, run_processes
 from config import PREFIX, Places, Settings, configure_logging, load
 from db import clock
+from db.support import demo as demo_database
 from sandbox import DEFAULT_TOKEN, Sandbox
 
 log = logging.getLogger("tellwell.demo")
@@ -29,8 +31,7 @@ def demo() -> int:
             require_free_ports(settings)
             require_free_port("127.0.0.1", settings.sandbox_port, PREFIX + "SANDBOX_PORT")
             with reach_database(settings) as runtime:
-                _reset(runtime)
-                return _run(runtime)
+                return _run(runtime, demo_pass=_reset(runtime))
 
 
 def _environment(places: Places) -> dict[str, str]:
@@ -50,15 +51,18 @@ def _environment(places: Places) -> dict[str, str]:
     return env | {PREFIX + name: str(value) for name, value in own.items()}
 
 
-def _reset(runtime: Runtime) -> None:
-    """The sandbox remembers nothing between runs, so neither does the demo's database."""
+def _reset(runtime: Runtime) -> str:
+    """The sandbox remembers nothing between runs, so neither does the database. Gives the console's pass."""
     with runtime.connect() as conn:
         conn.execute("DROP SCHEMA IF EXISTS tellwell CASCADE")
         migrate(conn, runtime.settings)
         clock.install(conn)
+        # The story begins in the past and skips ahead, so it ends at the true time.
+        clock.advance(conn, -HISTORY)
+        return demo_database.mark(conn)
 
 
-def _run(runtime: Runtime) -> int:
+def _run(runtime: Runtime, *, demo_pass: str) -> int:
     settings = runtime.settings
     key = settings.api_keys()[0]
     console_url = f"http://127.0.0.1:{settings.console_port}"
@@ -67,7 +71,10 @@ def _run(runtime: Runtime) -> int:
         with runtime.connect() as conn:
             clock.skip(conn, timedelta(seconds=seconds))
 
-    with Sandbox(settings.sandbox_port, on_skip=skip, links={"Console": console_url}) as telegram:
+    def long_ago() -> float:
+        return time.time() - HISTORY.total_seconds()
+
+    with Sandbox(settings.sandbox_port, clock=long_ago, on_skip=skip, links={"Console": console_url}) as telegram:
         stopping = threading.Event()
 
         def tell_story() -> None:
@@ -83,7 +90,7 @@ def _run(runtime: Runtime) -> int:
         print("Starting the demo…", flush=True)
         try:
             story = threading.Thread(target=tell_story, name="story", daemon=True)
-            return run_processes(runtime, os.environ, on_ready=story.start)
+            return run_processes(runtime, {**os.environ, PREFIX + "DEMO_PASS": demo_pass}, on_ready=story.start)
         finally:
             stopping.set()
 
@@ -94,7 +101,7 @@ def _welcome(settings: Settings, sandbox_url: str, console_url: str, key: str) -
 The demo is running. Its people are made up, and nothing reaches Telegram. Ctrl-C stops it.
 
   Phones   {sandbox_url}  each chat as its owner sees it: type /settings, block the bot, cause a fault
-  Console  {console_url}  what support staff see
+  Console  {console_url}  what support staff see: search for ben, or retry what failed
   API      {settings.api_url}
 
 Publish an event of your own:

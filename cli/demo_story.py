@@ -1,4 +1,4 @@
-"""The demo's sample events. All that they leave behind is made by the real pipeline, against the sandbox."""
+"""The demo's sample day. Its people are made up. All that they leave behind comes from the real pipeline."""
 
 import threading
 from collections.abc import Callable
@@ -6,9 +6,12 @@ from datetime import datetime, timedelta
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from db import calls, workers
-from db.connection import Conn, now, scalar
+from db import broker, calls, controls, retrying, workers
+from db.connection import Conn, now
+from db.support import demo, health, reviews
 from sandbox import Sandbox, faults
+
+HISTORY = timedelta(hours=23)
 
 _PEOPLE = {
     "ada": (1001, "Europe/Lisbon"),
@@ -19,6 +22,12 @@ _PEOPLE = {
     "femi": (1006, "Africa/Lagos"),
 }
 _CHAT = {name: chat_id for name, (chat_id, _) in _PEOPLE.items()}
+_MEMBERS = ("hana", "ivo", "jun", "kofi", "lena", "mateo", "noor", "olga", "pia", "quinn", "rui", "sam")
+_CHAT |= {name: 2001 + number for number, name in enumerate(_MEMBERS)}
+# How many members hear of something in each hour. The first three members have stories of their own.
+_AUDIENCES = (4, 3, 2, 2, 1, 2, 3, 5, 7, 9, 8, 6, 7, 9, 6, 5, 4, 6, 8, 9, 7, 5, 4)
+_CLASSES = ("Life drawing", "Choir practice", "Bouldering", "Sourdough basics", "Chess night")
+_OPERATOR = "staff:maya"
 _TEAM = -1002001
 _RELEASE_NOTES = """\
 # Booking app 2.4
@@ -41,8 +50,10 @@ class Story:
     def tell(self) -> None:
         self._until(lambda: workers.alive(self._conn) > 0)
         self._introduce_people()
+        self._the_day_so_far()
         self._cause_trouble()
         self._settle()
+        self._people_come_and_go()
         self._an_ordinary_day()
         self._settle()
 
@@ -50,16 +61,95 @@ class Story:
         for name, (chat_id, timezone) in _PEOPLE.items():
             self._telegram.add_chat(chat_id, title=name.capitalize())
             calls.put_recipient(self._conn, name, {"chat_id": chat_id, "timezone": timezone})
+        for name in _MEMBERS:
+            self._telegram.add_chat(_CHAT[name], title=name.capitalize())
+            calls.put_recipient(self._conn, name, {"chat_id": _CHAT[name], "timezone": "Europe/Lisbon"})
         self._telegram.add_chat(_TEAM, title="Studio team", topics=[7, 9])
         calls.put_recipient(self._conn, "chloe", {"locale": "fr", "preference": "silent"})
-        calls.put_recipient(self._conn, "femi", {"preference": "off"})
+        calls.put_recipient(self._conn, "olga", {"muted": ["reminder"]})
         # Emi's hours begin a little later, whenever the demo is run.
-        opens = (now(self._conn).astimezone(ZoneInfo("Asia/Tokyo")).hour + 3) % 24
+        opens = ((now(self._conn) + HISTORY).astimezone(ZoneInfo("Asia/Tokyo")).hour + 3) % 24
         hours = {"from": f"{opens:02}:00", "to": f"{(opens + 10) % 24:02}:00"}
         calls.put_recipient(self._conn, "emi", {"availability": [hours]})
 
+    def _the_day_so_far(self) -> None:
+        incidents = {5: self._a_chat_is_throttled, 9: self._a_brief_outage, 13: self._a_pause, 17: self._a_doubt}
+        incidents |= {19: self._an_account_is_deleted, 20: self._a_test}
+        began = now(self._conn)
+        for hour, size in enumerate(_AUDIENCES):
+            kind = "reminder" if hour % 3 == 1 else "commitment_update"
+            data = {"title": _CLASSES[hour % len(_CLASSES)], "starts_at": self._in()}
+            self._publish(f"class-{began:%m%d}-{hour}", kind, list(_MEMBERS[3 : 3 + size]), data)
+            self._settle()
+            taken = incidents[hour]() if hour in incidents else None
+            self._skip(timedelta(hours=1) - (taken or timedelta(0)))
+
+    # An incident gives the time that it skipped, if it did.
+
+    def _a_chat_is_throttled(self) -> timedelta | None:
+        self._telegram.will_answer(faults.Flood(20), chat_id=_CHAT["ivo"], times=6)
+        self._publish("locker-code", "message", ["ivo"], {"text": "Your locker is number 14."})
+        self._settle()
+        return None
+
+    def _a_brief_outage(self) -> timedelta | None:
+        self._telegram.will_answer(faults.ServerError(), chat_id=_CHAT["jun"])
+        self._publish(
+            "choir-moved", "commitment_update", ["jun"], {"title": "Choir practice", "body": "Now in Hall B."}
+        )
+        self._settle()
+        return self._skip(timedelta(seconds=31))
+
+    def _a_pause(self) -> timedelta | None:
+        controls.pause_sending(self._conn, actor=_OPERATOR)
+        self._publish("swim", "reminder", ["hana", "jun"], {"title": "Lane swimming", "starts_at": self._in()})
+        taken = timedelta(minutes=4)
+        self._telegram.skip(taken.total_seconds())
+        controls.resume_sending(self._conn, actor=_OPERATOR)
+        self._settle()
+        return taken
+
+    def _a_doubt(self) -> timedelta | None:
+        doubtful = self._post_comment("jun", 1, "Can we move the kiln firing to Friday?")
+        reviews.mark(self._conn, doubtful, "Jun says that it arrived.", actor=_OPERATOR)
+        return None
+
+    def _an_account_is_deleted(self) -> timedelta | None:
+        self._telegram.will_answer(faults.Error(403, "Forbidden: user is deactivated"), chat_id=_CHAT["sam"])
+        self._publish("renewal-sam", "message", ["sam"], {"text": "Your membership renews next week."})
+        self._settle()
+        return None
+
+    def _a_test(self) -> timedelta | None:
+        test = controls.send_test(self._conn, "jun", actor=_OPERATOR, force_failure=True)
+        self._settle()
+        taken = self._skip(timedelta(seconds=8))
+        retrying.retry(self._conn, test, actor=_OPERATOR)
+        self._settle()
+        return taken
+
+    def _people_come_and_go(self) -> None:
+        telegram = self._telegram
+        telegram.type(_CHAT["femi"], "/stop")
+        telegram.type(_CHAT["hana"], "/start")
+        telegram.push_update({"message": {"chat": {"id": _CHAT["kofi"], "type": "private"}}})
+        # Updates are handled in order, so this last one shows that the others have had their effect.
+        self._until(lambda: health.read(self._conn).set_aside > 0)
+        self._post_comment("hana", 2, "Friday works for me.")
+
+    def _post_comment(self, to: str, number: int, text: str) -> int:
+        """A feed's item whose answer is lost. A feed prefers a doubt to a duplicate, so it stays uncertain."""
+        self._settle()
+        self._telegram.will_answer(faults.Disconnect(accept=True), chat_id=_CHAT[to])
+        item = {"kind": "comment", "id": number, "text": text, "at": now(self._conn).isoformat(), "author": "Lena"}
+        posted = calls.post_feed(self._conn, {"subject": "studio/kiln-rota", "recipients": [to], "items": [item]})
+        self._settle()
+        return int(posted["queued"][0]["id"])
+
     def _cause_trouble(self) -> None:
         telegram = self._telegram
+        telegram.will_answer(faults.Error(403, "Forbidden: bot was blocked by the user"), chat_id=_CHAT["hana"])
+        self._publish("waiver-hana", "message", ["hana"], {"text": "Please sign the climbing waiver."})
         telegram.will_answer(faults.Error(403, "Forbidden: bot was blocked by the user"), chat_id=_CHAT["ben"])
         telegram.will_answer(faults.Disconnect(accept=True), chat_id=_CHAT["dev"])
         telegram.close_topic(_TEAM, 9)
@@ -131,9 +221,14 @@ class Story:
             "deadline": deadline.isoformat(),
         }
 
+    def _skip(self, length: timedelta) -> timedelta:
+        self._telegram.skip(length.total_seconds())
+        broker.nudge(self._conn)
+        self._settle()
+        return length
+
     def _settle(self) -> None:
-        busy = "SELECT true FROM tellwell.deliveries WHERE reason IN ('queued', 'in_flight', 'chat_busy')"
-        self._until(lambda: not scalar(self._conn, busy))
+        self._until(lambda: demo.is_quiet(self._conn))
 
     def _until(self, condition: Callable[[], bool]) -> None:
         self._telegram.wait_for(lambda: self._stopping.is_set() or condition(), timeout=120)

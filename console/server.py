@@ -1,28 +1,97 @@
-"""Starts Streamlit with defaults that suit a page of people's data."""
+"""Starts Streamlit behind the gate, with defaults that suit a page of people's data."""
 
-import os
 from importlib.resources import files
+from importlib.util import find_spec
+from typing import Any
 
+import streamlit as st
+import uvicorn
+from starlette.middleware import Middleware
+from starlette.routing import Route
 from streamlit.web import bootstrap
 
-from config import PREFIX, Settings
+from config import PREFIX, Settings, SettingsError, load
+from console import deployment, sign_in
+from console.deployment import Deployment
+from console.gate import Gate
+from console.settings import LOOPBACK_NAMES, ConsoleSettings
+from db.connection import Conn, open_pool
+from db.support import demo, staff
+
+_OPTIONS = {
+    "server.headless": True,
+    "server.fileWatcherType": "none",
+    "server.maxUploadSize": 1,
+    "browser.gatherUsageStats": False,
+    "client.showErrorDetails": "none",
+    "client.toolbarMode": "minimal",
+    "global.developmentMode": False,
+    "logger.hideWelcomeMessage": True,
+    "logger.level": "warning",
+    "runner.magicEnabled": False,
+    # A full collection after every run takes longer than most pages do.
+    "runner.postScriptGC": False,
+    "theme.base": "light",
+    "theme.baseFontSize": 15,
+    "theme.primaryColor": "#2160c4",
+    "theme.backgroundColor": "#f8fafc",
+    "theme.secondaryBackgroundColor": "#ffffff",
+    "theme.textColor": "#1b2638",
+    "theme.borderColor": "#d5dce6",
+    "theme.showWidgetBorder": True,
+    "theme.sidebar.backgroundColor": "#14233c",
+    "theme.sidebar.secondaryBackgroundColor": "#223657",
+    "theme.sidebar.textColor": "#eef3fb",
+    "theme.sidebar.borderColor": "#34496d",
+}
 
 
 def serve(settings: Settings, database_url: str) -> None:
-    os.environ[PREFIX + "DATABASE_URL"] = database_url
-    options = {
-        "server.address": "127.0.0.1",
-        "server.port": settings.console_port,
-        "server.allowedHosts": ["127.0.0.1", "localhost"],
-        "server.headless": True,
-        "server.fileWatcherType": "none",
-        "browser.serverAddress": "127.0.0.1",
-        "browser.gatherUsageStats": False,
-        "client.showErrorDetails": "none",
-        "client.toolbarMode": "minimal",
-        "global.developmentMode": False,
-        "logger.hideWelcomeMessage": True,
-        "logger.level": "warning",
+    own = load(ConsoleSettings)
+    with open_pool(database_url, size=8, pgbouncer=settings.pgbouncer) as pool:
+        with pool.connection() as conn:
+            is_demo = is_the_demo(conn, own, settings.console_host)
+            secrets = oidc_secrets(conn, own) if own.console_sign_in == "oidc" else None
+        site = Deployment(pool=pool, settings=own, rate_per_second=settings.rate_per_second, is_demo=is_demo)
+        deployment.install(site)
+        address = {"server.address": settings.console_host, "server.port": settings.console_port}
+        bootstrap.load_config_options(_OPTIONS | address)
+        routes = [Route(sign_in.PATH, sign_in.sign_in, methods=["GET", "POST"])] if site.sign_in == "password" else []
+        app = st.App(str(files("console") / "app.py"), secrets=secrets, routes=routes, middleware=[Middleware(Gate)])
+        # No access log, since addresses hold recipients' ids. The gate needs the true peer, not a forwarded one.
+        uvicorn.run(
+            app,
+            host=settings.console_host,
+            port=settings.console_port,
+            log_config=None,
+            access_log=False,
+            server_header=False,
+            proxy_headers=False,
+            timeout_graceful_shutdown=5,
+        )
+
+
+def is_the_demo(conn: Conn, own: ConsoleSettings, host: str) -> bool:
+    if own.demo_pass is None:
+        return False
+    if host not in LOOPBACK_NAMES or not demo.is_marked(conn, own.demo_pass.get_secret_value()):
+        raise SettingsError(f"{PREFIX}DEMO_PASS works only inside `tellwell demo`, on loopback. Remove it.")
+    return True
+
+
+def oidc_secrets(conn: Conn, own: ConsoleSettings) -> dict[str, Any]:
+    for name in ("console_url", "console_oidc_metadata_url", "console_oidc_client_id", "console_oidc_client_secret"):
+        if getattr(own, name) is None:
+            raise SettingsError(f"{PREFIX}{name.upper()} is not set, and signing in with OIDC needs it.")
+    if find_spec("authlib") is None:
+        raise SettingsError("Signing in with OIDC needs Streamlit's auth extra: pip install 'streamlit[auth]'")
+    assert own.console_oidc_client_secret is not None
+    return {
+        "auth": {
+            "redirect_uri": f"{own.console_url}/oauth2callback",
+            "cookie_secret": staff.cookie_secret(conn),
+            "client_id": own.console_oidc_client_id,
+            "client_secret": own.console_oidc_client_secret.get_secret_value(),
+            "server_metadata_url": own.console_oidc_metadata_url,
+        }
     }
-    bootstrap.load_config_options(options)
-    bootstrap.run(str(files("console") / "app.py"), False, [], options)

@@ -1,0 +1,56 @@
+"""Who is looking. It is asked of the database on every run of a page, and never remembered."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+import streamlit as st
+
+from console import deployment
+from console.sign_in import COOKIE
+from db.connection import Conn
+from db.support import staff
+from db.support.staff import Member, Role
+
+
+class NotAllowed(Exception):
+    pass
+
+
+@dataclass(frozen=True, slots=True)
+class Visit:
+    conn: Conn
+    member: Member
+    now: datetime
+
+    def operator(self) -> str:
+        """The name for the audit trail. Every action gets it here, so none can skip the check."""
+        member = identify(self.conn)
+        if member is None or not member.is_operator:
+            raise NotAllowed
+        return member.actor
+
+
+def identify(conn: Conn) -> Member | None:
+    match deployment.current().sign_in:
+        case "demo":
+            return Member("demo", Role.OPERATOR)
+        case "password":
+            return staff.of_session(conn, session_token())
+        case _:
+            return staff.named(conn, vouched_name())
+
+
+def session_token() -> str:
+    return st.context.cookies.get(COOKIE, "")
+
+
+def vouched_name() -> str:
+    """Whom the proxy or the identity provider says this is. They still need an account."""
+    site = deployment.current()
+    if site.sign_in == "proxy":
+        # Two values mean that the proxy added its own to one that the browser sent.
+        names = st.context.headers.get_all(site.settings.console_proxy_header)
+        return names[0] if len(names) == 1 else ""
+    if site.sign_in == "oidc" and st.user.get("is_logged_in") and st.user.get("email_verified") in (True, "true"):
+        return str(st.user.get("email") or "")
+    return ""

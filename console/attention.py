@@ -1,0 +1,101 @@
+"""What needs a person's attention, in words, with the steps that fix it."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from config import PREFIX
+from console import words
+from console.ui import Tone
+from db.connection import Row
+from db.support.health import Health
+from domain.states import Reason
+
+LATE_AFTER = timedelta(minutes=2)
+RECENT = timedelta(hours=24)
+_CONFLICT_MATTERS_FOR = timedelta(minutes=5)
+
+
+@dataclass(frozen=True, slots=True)
+class Concern:
+    tone: Tone
+    headline: str
+    steps: str
+    page: str | None = "credentials"
+
+
+def of_the_service(health: Health, now: datetime) -> list[Concern]:
+    found = [_workers(health), _pause(health, now), _token(health), _hold(health, now), _poller(health, now)]
+    if health.last_set_aside_at and now - health.last_set_aside_at < RECENT:
+        headline = f"An update from Telegram was set aside {words.relative(health.last_set_aside_at, now)}."
+        found.append(Concern("plain", headline, "Ask the person to try again, and pass the error to a developer."))
+    return [concern for concern in found if concern]
+
+
+def of_deliveries(now: datetime, *, oldest: Row | None, failed: int, expired: int, unreviewed: int) -> list[Concern]:
+    found = []
+    if oldest and now - oldest["since"] > LATE_AFTER:
+        headline = f"A delivery has been due for {words.span(now - oldest['since'])}."
+        found.append(Concern("warn", headline, "Unless sending is held or no worker runs, there is a backlog.", None))
+    if failed:
+        headline = f"{words.counted(failed, 'delivery', 'deliveries')} failed in the last 24 hours."
+        found.append(Concern("bad", headline, "Each cause comes with what to do about it.", "failed"))
+    if unreviewed:
+        headline = (
+            f"{words.counted(unreviewed, 'uncertain delivery has', 'uncertain deliveries have')} not been reviewed."
+        )
+        found.append(Concern("warn", headline, "These may have arrived.", "uncertain"))
+    if expired:
+        headline = f"{words.counted(expired, 'delivery', 'deliveries')} expired in the last 24 hours."
+        found.append(Concern("late", headline, "It became too late to send them.", "failed?state=expired"))
+    return found
+
+
+def _workers(health: Health) -> Concern | None:
+    if health.workers:
+        return None
+    steps = "Start one with “tellwell worker” or “tellwell up”. Deadlines keep running."
+    return Concern("bad", "No worker is running, so nothing is sent.", steps)
+
+
+def _pause(health: Health, now: datetime) -> Concern | None:
+    if health.hold["reason"] != Reason.SENDING_PAUSED:
+        return None
+    headline = f"All sending was paused {words.relative(health.hold['since'], now)} by {health.hold['paused_by']}."
+    return Concern("bad", headline, "Deadlines keep running until an operator resumes it.")
+
+
+def _token(health: Health) -> Concern | None:
+    credential = health.credential
+    if credential and credential["refused_at"]:
+        steps = (
+            f"Get a token from @BotFather. Put it in the file that {PREFIX}BOT_TOKEN_FILE names, or set "
+            f"{PREFIX}BOT_TOKEN and restart the workers and the bot. Sending then resumes by itself."
+        )
+        return Concern("bad", "Telegram refuses the bot's token, so nothing is sent.", steps)
+    if credential and credential["probe_error"] and health.hold["reason"] != Reason.TELEGRAM_UNREACHABLE:
+        return Concern("warn", "The last check of the token failed.", "Read its error, and ask for another check.")
+    return None
+
+
+def _hold(health: Health, now: datetime) -> Concern | None:
+    if health.hold["reason"] == Reason.TELEGRAM_UNREACHABLE:
+        steps = f"Check the workers' network and {PREFIX}TELEGRAM_URL. Sending resumes by itself when it answers."
+        return Concern("bad", "Telegram cannot be reached, so nothing is sent.", steps)
+    if health.hold["reason"] == Reason.BOT_HELD:
+        ends = words.relative(health.hold["held_until"], now)
+        steps = f"Sending resumes {ends}. If this keeps happening, lower {PREFIX}RATE_PER_SECOND."
+        return Concern("warn", "Telegram asked the bot to slow down.", steps)
+    return None
+
+
+def _poller(health: Health, now: datetime) -> Concern | None:
+    poller = health.poller or {}
+    if poller.get("gave_up"):
+        return Concern("bad", "The bot has stopped receiving commands.", poller["gave_up"])
+    if poller.get("conflict_at") and now - poller["conflict_at"] < _CONFLICT_MATTERS_FOR:
+        steps = "Stop the other program that uses this token, or delete the bot's webhook."
+        return Concern("warn", "Something else is taking this bot's updates.", steps)
+    if not health.is_polling:
+        steps = "Commands, blocks and returns go unnoticed. Start “tellwell bot”, or read its log if it is running."
+        return Concern("warn", "The bot is not receiving updates.", steps)
+    return None

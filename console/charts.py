@@ -1,0 +1,95 @@
+"""The overview's two charts, as Vega-Lite. Their times are UTC, like every other in the console."""
+
+from datetime import datetime, timedelta
+from typing import Any
+
+import streamlit as st
+
+from console import words
+from db.connection import Row
+
+_OUTCOMES = {
+    "Sent": "#3a9d6b",
+    "Suppressed": "#aab4c3",
+    "Expired": "#8b6bd1",
+    "Uncertain": "#f0ac2f",
+    "Failed": "#d9483e",
+}
+_DELAYS = {"Median": "#2160c4", "95th percentile": "#8fb4ee"}
+
+
+def outcomes(counted: list[Row], step: timedelta) -> None:
+    values = [
+        {
+            "start": _milliseconds(row["start"] + step * 0.08),
+            "end": _milliseconds(row["start"] + step * 0.92),
+            "from": words.utc(row["start"]),
+            "outcome": words.label(row["state"]),
+            "place": list(_OUTCOMES).index(words.label(row["state"])),
+            "deliveries": row["count"],
+        }
+        for row in counted
+    ]
+    encoding = {
+        "x": _time_axis(counted, step),
+        "x2": {"field": "end"},
+        "y": {"field": "top", "type": "quantitative", "title": None, "axis": {"tickMinStep": 1, "format": "~s"}},
+        "y2": {"field": "bottom"},
+        "color": _colours("outcome", _OUTCOMES),
+        "tooltip": [{"field": "from"}, {"field": "outcome"}, {"field": "deliveries", "type": "quantitative"}],
+    }
+    stack = {"stack": "deliveries", "groupby": ["from"], "sort": [{"field": "place"}], "as": ["bottom", "top"]}
+    _draw(values, {"mark": "rect", "transform": [stack], "encoding": encoding})
+
+
+def delays(measured: list[Row], counted: list[Row], step: timedelta) -> None:
+    values = [
+        {"start": _milliseconds(row["start"] + step / 2), "measure": name, "seconds": round(row[column], 2)}
+        for row in measured
+        for name, column in zip(_DELAYS, ("median", "slow"), strict=True)
+    ]
+    longest = max(each["seconds"] for each in values)
+    # One retry is a hundred times an ordinary delay, and would flatten a linear scale.
+    ticks = [tick for tick in (0, 0.3, 1, 3, 10, 30, 120, 600, 3600, 21600, 86400) if tick <= max(longest, 1)]
+    label = (
+        "datum.value >= 3600 ? datum.value / 3600 + ' h' : "
+        "datum.value >= 60 ? datum.value / 60 + ' min' : datum.value + ' s'"
+    )
+    encoding = {
+        "x": _time_axis(counted, step),
+        "y": {
+            "field": "seconds",
+            "type": "quantitative",
+            "title": None,
+            "scale": {"type": "symlog", "constant": 0.3, "domain": [0, max(longest, 1)]},
+            "axis": {"values": ticks, "labelExpr": label},
+        },
+        "color": _colours("measure", _DELAYS),
+        "tooltip": [{"field": "measure"}, {"field": "seconds", "type": "quantitative"}],
+    }
+    _draw(values, {"mark": {"type": "line", "point": True}, "encoding": encoding})
+
+
+def _time_axis(counted: list[Row], step: timedelta) -> dict[str, Any]:
+    first, last = counted[0]["start"], counted[-1]["start"] + step
+    return {
+        "field": "start",
+        "type": "temporal",
+        "title": None,
+        "scale": {"type": "utc", "domain": [_milliseconds(first), _milliseconds(last)]},
+        "axis": {"format": "%H:%M" if last - first <= timedelta(days=1) else "%-d %b", "tickCount": 6},
+    }
+
+
+def _milliseconds(at: datetime) -> int:
+    return int(at.timestamp() * 1000)
+
+
+def _colours(field: str, colours: dict[str, str]) -> dict[str, Any]:
+    scale = {"domain": list(colours), "range": list(colours.values())}
+    return {"field": field, "scale": scale, "legend": {"orient": "bottom", "title": None}}
+
+
+def _draw(values: list[dict[str, Any]], spec: dict[str, Any]) -> None:
+    # Inside a layer the values stay JSON. At the top, Streamlit would load pandas to convert them.
+    st.vega_lite_chart(spec={"layer": [spec | {"data": {"values": values}}]}, height=230, width="stretch")

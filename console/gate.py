@@ -1,0 +1,86 @@
+"""What every request passes before Streamlit sees it. Pages check the account again each time they run."""
+
+from ipaddress import ip_address
+from urllib.parse import urlencode, urlsplit
+
+import psycopg
+from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import MutableHeaders
+from starlette.requests import HTTPConnection
+from starlette.responses import PlainTextResponse, RedirectResponse, Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from config import PREFIX
+from console import deployment, sign_in
+from console.settings import LOOPBACK_NAMES
+from db.support import staff
+
+_OPEN_PATHS = ("/static/", "/_stcore/", "/favicon", sign_in.PATH)
+_HEADERS = {
+    "Content-Security-Policy": "frame-ancestors 'none'; img-src 'self' data: blob:; form-action 'self'",
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+}
+
+
+class Gate:
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan":
+            await self._app(scope, receive, send)
+            return
+
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(_HEADERS)
+            await send(message)
+
+        request = HTTPConnection(scope)
+        answer: ASGIApp | None = None
+        if objection := _objection(request):
+            if scope["type"] == "websocket":
+                await send({"type": "websocket.close", "code": 1008})
+                return
+            answer = PlainTextResponse(objection, 403)
+        elif scope["type"] == "http" and not scope["path"].startswith(_OPEN_PATHS):
+            answer = await run_in_threadpool(_turn_away_strangers, request)
+        await (answer or self._app)(scope, receive, send_with_headers)
+
+
+def _objection(request: HTTPConnection) -> str | None:
+    site = deployment.current()
+    host = request.headers.get("host", "").lower()
+    try:
+        name = urlsplit(f"//{host}").hostname
+    except ValueError:
+        name = None
+    peer = request.client.host if request.client else "0.0.0.0"
+    if site.is_demo:
+        is_forwarded = "x-forwarded-for" in request.headers or "forwarded" in request.headers
+        if is_forwarded or name not in LOOPBACK_NAMES or not ip_address(peer).is_loopback:
+            return "The demo's console has no sign-in, so it answers only on its own machine."
+    if name not in site.settings.hosts:
+        return f"The console does not answer to this name. Set {PREFIX}CONSOLE_URL or {PREFIX}CONSOLE_ALLOWED_HOSTS."
+    # Refused here, since Streamlit would ask an outside service for this machine's address to judge it.
+    if request.headers.get("origin", f"//{host}").lower().partition("//")[2] != host:
+        return "This request came from another site, or through a proxy that does not pass on the Host header."
+    if site.sign_in == "proxy" and not site.settings.is_proxy(peer):
+        return f"The console answers only its signing-in proxy ({PREFIX}CONSOLE_PROXY_ADDRESSES)."
+    return None
+
+
+def _turn_away_strangers(request: HTTPConnection) -> Response | None:
+    site = deployment.current()
+    if site.sign_in != "password":
+        return None
+    if token := request.cookies.get(sign_in.COOKIE):
+        try:
+            with site.pool.connection() as conn:
+                if staff.of_session(conn, token):
+                    return None
+        except psycopg.OperationalError:
+            return sign_in.form(sign_in.DATABASE_DOWN, 503)
+    wanted = request.url.path + (f"?{request.url.query}" if request.url.query else "")
+    return RedirectResponse(f"{sign_in.PATH}?{urlencode({'next': wanted})}", 303)

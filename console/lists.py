@@ -1,0 +1,103 @@
+"""Paged lists, and the table in which notifications are shown everywhere."""
+
+from collections.abc import Callable, Sequence
+from datetime import datetime
+
+import streamlit as st
+from markupsafe import Markup
+
+from console import export, ui, words
+from console.access import Visit
+from db.connection import Row
+from db.history import audit
+from db.support import ended, entries
+from db.support.paging import Cursor, Page
+
+TONES: dict[str | None, ui.Tone] = {
+    "sent": "good",
+    "failed": "bad",
+    "uncertain": "warn",
+    "expired": "late",
+    "suppressed": "plain",
+    "pending": "info",
+    "sending": "info",
+    None: "plain",
+}
+PRUNED = "The inbox record is kept, but the record of its delivery has been pruned."
+
+
+def paged(
+    name: str, scope: object, fetch: Callable[[Cursor | None], Page], draw: Callable[[list[Row]], None], when_empty: str
+) -> list[Row]:
+    """Draws one page and gives its rows. A change of `scope` goes back to the first."""
+    if st.session_state.get(f"{name}.pages", (None,))[0] != repr(scope):
+        st.session_state[f"{name}.pages"] = (repr(scope), [])
+    trail: list[Cursor] = st.session_state[f"{name}.pages"][1]
+    page = fetch(position(name))
+    while not page.rows and trail:
+        trail.pop()
+        page = fetch(position(name))
+    if page.rows:
+        draw(page.rows)
+    elif when_empty:
+        ui.empty(when_empty)
+    if trail or page.next:
+
+        def turn_to(cursors: list[Cursor]) -> None:
+            trail[:] = cursors
+
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.button("Previous", key=f"{name}.previous", disabled=not trail, on_click=turn_to, args=(trail[:-1],))
+            st.button("Next", key=f"{name}.next", disabled=not page.next, on_click=turn_to, args=([*trail, page.next],))
+            st.caption(f"Page {len(trail) + 1}")
+    return page.rows
+
+
+def scope_of(name: str) -> str:
+    return f"{name} {st.session_state[f'{name}.pages'][0]}"
+
+
+def position(name: str) -> Cursor | None:
+    """Where the list's current page begins."""
+    trail: list[Cursor] = st.session_state[f"{name}.pages"][1]
+    return trail[-1] if trail else None
+
+
+def state_badge(state: str | None) -> Markup:
+    return ui.badge(words.label(state or "pruned"), TONES[state])
+
+
+def moment(at: datetime, now: datetime) -> Markup:
+    return ui.with_note(words.relative(at, now), ui.unbroken(words.utc(at)))
+
+
+def notifications(rows: Sequence[Row], now: datetime) -> None:
+    ui.table(
+        ("Notification", "To", "State", "What happened", "When"),
+        (
+            (
+                ui.with_note(
+                    ui.link(f"{words.label(row['kind'])} #{row['id']}", "notification", id=row["id"]), row["event_key"]
+                ),
+                ui.person_link(row["recipient"]),
+                state_badge(row["state"]),
+                ui.with_note(words.why(row["reason"]) if row["state"] else PRUNED, _remark(row)),
+                moment(row["finished_at"] or row["due_at"], now),
+            )
+            for row in rows
+        ),
+    )
+
+
+def offer_export(visit: Visit, wanted: ended.Filter, total: int) -> None:
+    """In two steps, so that a page load does not pay for a file that nobody wants."""
+    label = "Export as CSV" if total <= export.MOST_ROWS else f"Export the latest {export.MOST_ROWS:,} as CSV"
+    if st.button(label, icon=":material/table:", key="export"):
+        rows = entries.read(visit.conn, ended.latest_ids(visit.conn, wanted, export.MOST_ROWS))
+        audit(visit.conn, visit.member.actor, "export", state=wanted.state, rows=len(rows))
+        name = f"tellwell-{wanted.state}.csv"
+        st.download_button("Download", export.as_csv(rows), name, "text/csv", type="primary", on_click="ignore")
+
+
+def _remark(row: Row) -> str | None:
+    return f"Reviewed by {row['reviewed_by']}: {row['note']}" if row["reviewed_by"] else row["last_error"]

@@ -1,0 +1,60 @@
+"""The pages, and the sidebar that leads to them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from importlib.resources import files
+
+import streamlit as st
+
+from console import frame
+from console.access import Visit
+from console.views import audit, credentials, failed, notification, overview, recipients, search, uncertain
+
+
+@dataclass(frozen=True, slots=True)
+class View:
+    path: str
+    icon: str
+    show: Callable[[Visit], None]
+    refresh_seconds: int | None = None
+
+
+VIEWS = (
+    View("overview", "monitor_heart", overview.show, 10),
+    View("search", "search", search.show),
+    View("notification", "timeline", notification.show, 3),
+    View("uncertain", "help", uncertain.show),
+    View("failed", "error", failed.show),
+    View("recipients", "group", recipients.show),
+    View("credentials", "key", credentials.show, 3),
+    View("audit", "history", audit.show),
+)
+
+
+def run() -> None:
+    st.set_page_config(page_icon=_asset("icon.svg"), layout="wide")
+    st.logo(_asset("logo.svg"), icon_image=_asset("icon.svg"), size="large")
+    st.html(f"<style>{_asset('style.css')}</style>")
+    pages = [
+        st.Page(
+            partial(_show, view),
+            title=view.path.capitalize(),
+            icon=f":material/{view.icon}:",
+            url_path=view.path,
+            default=view is VIEWS[0],
+        )
+        for view in VIEWS
+    ]
+    page = st.navigation(pages)
+    st.set_page_config(page_title=f"{page.title} · Tellwell")
+    st.sidebar.html(f"<script>{_asset('links.js')}</script>", unsafe_allow_javascript=True)
+    page.run()
+
+
+def _show(view: View) -> None:
+    frame.guarded(view.path, view.show, refresh_seconds=view.refresh_seconds)
+
+
+def _asset(name: str) -> str:
+    return (files("console") / "assets" / name).read_text(encoding="utf-8")

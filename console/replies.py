@@ -1,0 +1,74 @@
+"""A reply that staff can paste to the person. It never quotes the message, or claims more than is known."""
+
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+from console.advice import way_back
+from db.connection import Row
+from domain.states import EXPIRES, PAUSES_CHAT, Reason, State
+
+_NOUNS = {
+    "commitment_update": "update about your plans",
+    "discovery": "suggestion",
+    "feed": "activity update",
+    "welcome_back": "welcome-back message",
+}
+_NO_ACCESS = "our bot was not able to write to your Telegram chat at the time."
+_BECAUSE: dict[str, str] = {
+    **dict.fromkeys((*PAUSES_CHAT, Reason.PAUSED, Reason.MISSED_WHILE_PAUSED), _NO_ACCESS),
+    **dict.fromkeys(EXPIRES, "its time ran out before we could deliver it. We are sorry."),
+    Reason.BLOCKED: "our bot was blocked in your Telegram at the time.",
+    Reason.PREFERENCE_OFF: "your notifications were switched off. You can change that by sending /settings to our bot.",
+    Reason.MUTED: "you had muted this kind of notification. You can change that by sending /settings to our bot.",
+    Reason.ORGANIZER_IGNORED: "you had chosen to ignore its organizer.",
+    Reason.UNLINKED: "no Telegram chat was connected to your account. Connect one to get future notifications.",
+    Reason.NOT_PERMITTED: "we did not have your permission to message you on Telegram.",
+    Reason.INELIGIBLE: "your account was not eligible for notifications at the time.",
+    Reason.WITHDRAWN: "it was withdrawn first.",
+    Reason.SUPERSEDED: "a newer update replaced it.",
+    Reason.ACTION_UNAVAILABLE: "what it offered was no longer available.",
+    Reason.APPLICATION_DECLINED: "it no longer applied when it was about to go out.",
+    Reason.NOTHING_LEFT: "nothing in it applied any more.",
+    Reason.TOPIC_CLOSED: "the group's topic was closed. An admin of the group can reopen it.",
+    Reason.TOPIC_UNKNOWN: "the group's topic could not be found.",
+}
+_WAITS: dict[str, str] = {
+    Reason.SCHEDULED: "It is scheduled for later.",
+    Reason.OUTSIDE_HOURS: "It is waiting for the hours in which you chose to get such messages.",
+    Reason.AWAITING_DIGEST: "It is waiting for your next digest.",
+}
+
+
+def reply(found: Row) -> str:
+    place = found["timezone"].rpartition("/")[2].replace("_", " ")
+
+    def at(moment: datetime) -> str:
+        return f"{moment.astimezone(ZoneInfo(found['timezone'])):%-d %B at %H:%M} ({place} time)"
+
+    thing = _NOUNS.get(found["kind"], found["kind"].replace("_", " "))
+    state = found["state"]
+    if state is None:
+        return f"Your {thing} dates from {at(found['due_at'])}. We no longer keep the record of its delivery."
+    if state == State.SENT:
+        twice = " You may have received it twice." if found["doubts"] else ""
+        return f"Telegram accepted your {thing} on {at(found['finished_at'])}. Look in the chat with our bot.{twice}"
+    if State(state).is_open:
+        opening = (
+            "has not been confirmed yet, though it may have reached you" if found["doubts"] else "has not gone out yet"
+        )
+        waits = _WAITS.get(found["reason"], "We are still trying to send it.")
+        upcoming = f" We expect to try on {at(found['next_attempt_at'])}." if found["next_attempt_at"] else ""
+        return f"Your {thing} {opening}. {waits}{upcoming}"
+    if state == State.UNCERTAIN:
+        text = (
+            f"We tried to send your {thing} of {at(found['due_at'])}, but Telegram never confirmed it, "
+            "so we cannot tell whether it reached you. Could you look in the chat with our bot?"
+        )
+    else:
+        because = _BECAUSE.get(found["reason"], "of a technical problem on our side. We are sorry.")
+        fate = "reached you only in part" if found["parts_sent"] else "was not delivered"
+        text = f"Your {thing} of {at(found['due_at'])} {fate}, because {because}"
+    if found["pause_reason"]:
+        way = way_back(found["pause_reason"])
+        text += f" To get notifications again, {way[0].lower()}{way[1:]}"
+    return text

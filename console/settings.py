@@ -1,0 +1,48 @@
+"""Settings that only the console reads."""
+
+from ipaddress import IPv4Network, IPv6Network, ip_address, ip_network
+from typing import Annotated, Literal
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, Field, SecretStr
+
+from config import AnyCase, BaseUrl, Places, WebUrl
+
+LOOPBACK_NAMES = ("127.0.0.1", "localhost", "::1")
+
+
+def _networks(listed: str) -> list[IPv4Network | IPv6Network]:
+    return [ip_network(each, strict=False) for each in listed.replace(",", " ").split()]
+
+
+def _valid_networks(listed: str) -> str:
+    try:
+        _networks(listed)
+    except ValueError:
+        raise ValueError("must list addresses or networks, such as 10.0.0.5,10.1.0.0/16") from None
+    return listed
+
+
+class ConsoleSettings(Places):
+    console_sign_in: Annotated[Literal["password", "oidc", "proxy"], AnyCase] = "password"
+    console_url: BaseUrl | None = None
+    console_allowed_hosts: str = ""
+    console_session_hours: float = Field(12, gt=0, le=24 * 365)
+
+    console_proxy_header: str = "X-Forwarded-Email"
+    console_proxy_addresses: Annotated[str, AfterValidator(_valid_networks)] = "127.0.0.1,::1"
+
+    console_oidc_metadata_url: WebUrl | None = None
+    console_oidc_client_id: str | None = None
+    console_oidc_client_secret: SecretStr | None = None
+
+    # Not for people to set: it counts only if it equals what this run of the demo put in its own database.
+    demo_pass: SecretStr | None = None
+
+    @property
+    def hosts(self) -> set[str]:
+        listed = self.console_allowed_hosts.lower().replace(",", " ").split()
+        return {*LOOPBACK_NAMES, *listed, urlsplit(self.console_url or "").hostname or "localhost"}
+
+    def is_proxy(self, address: str) -> bool:
+        return any(ip_address(address) in network for network in _networks(self.console_proxy_addresses))

@@ -1,0 +1,1 @@
+"""One module for each page. Its `show` runs only for someone who is signed in."""

@@ -1,0 +1,154 @@
+"""The bot and its token, and the controls over sending as a whole. The console never has the token itself."""
+
+import uuid
+from functools import partial
+
+import streamlit as st
+
+from console import attention, deployment, lists, ui, words
+from console.access import Visit
+from db import controls
+from db.connection import Row
+from db.support import entries, health, people, resuming
+from db.support.health import Health
+from domain.states import Reason
+
+
+def show(visit: Visit) -> None:
+    ui.title("Credentials", "The bot, its token, and whatever holds up sending. This page refreshes itself.")
+    state = health.read(visit.conn)
+    concerns = attention.of_the_service(state, visit.now)
+    notices = ui.joined(ui.notice_html(each.tone, each.headline, each.steps) for each in concerns)
+    ui.draw(notices or ui.notice_html("good", "Nothing is holding up the bot."))
+    left, right = st.columns(2, gap="large")
+    with left:
+        _bot(visit, state)
+        _polling(visit, state)
+    with right:
+        _sending(visit, state)
+        _test_message(visit)
+    ui.heading("Updates set aside", "They had no effect. What people typed is never shown.")
+    when_empty = "Every update from Telegram was handled. One that could not be would appear here."
+    lists.paged("set_aside", None, partial(health.set_aside, visit.conn), partial(_set_aside, visit), when_empty)
+
+
+def _bot(visit: Visit, state: Health) -> None:
+    ui.heading("The bot")
+    credential = state.credential
+    if credential is None:
+        ui.empty("No worker has used a token yet. The bot's name and the token's fingerprint would appear here.")
+        return
+    if credential["refused_at"]:
+        verdict = ui.badge("Refused", "bad")
+    elif credential["probe_error"] or not credential["probed_at"]:
+        verdict = ui.badge("Not confirmed", "warn")
+    else:
+        verdict = ui.badge("Accepted", "good")
+    name = f"@{credential['username']}" if credential["username"] else "Not known yet"
+    ui.facts(
+        [
+            ("Bot", ui.with_note(name, f"Id {credential['bot_id']}")),
+            ("Token's fingerprint", ui.joined([credential["fingerprint"], verdict], " ")),
+            ("Last check", lists.moment(credential["probed_at"], visit.now) if credential["probed_at"] else "Never"),
+            ("Its error", credential["probe_error"]),
+        ]
+    )
+    if visit.member.is_operator and st.button("Check now", icon=":material/sync:"):
+        controls.ask_for_probe(visit.conn, actor=visit.operator())
+        ui.announce("A worker will check the token." if state.workers else "It will be checked when a worker runs.")
+
+
+def _polling(visit: Visit, state: Health) -> None:
+    ui.heading("Polling")
+    poller = state.poller
+    if poller is None:
+        ui.empty("The bot process has never polled. Its last poll and any conflict would appear here.")
+        return
+    conflicts = "None"
+    if poller["conflict_at"]:
+        conflicts = f"{poller['conflicts']} in a row, the last {words.relative(poller['conflict_at'], visit.now)}"
+    ui.facts(
+        [
+            ("Poller", ui.badge("Listening", "good") if state.is_polling else ui.badge("Silent", "bad")),
+            ("Last poll", lists.moment(poller["polled_at"], visit.now) if poller["polled_at"] else "Never"),
+            ("Conflicts", conflicts),
+            ("Last error", poller["error"]),
+        ]
+    )
+
+
+def _sending(visit: Visit, state: Health) -> None:
+    reason = state.hold["reason"]
+    ui.heading("Sending")
+    ui.say(
+        words.why(reason) if reason else "There is no hold. A pause stops every message, while deadlines keep running."
+    )
+    if reason:
+        _outlook(visit, state)
+    if not visit.member.is_operator:
+        st.caption("Only an operator can pause or resume sending, check the token or send a test.")
+    elif reason == Reason.SENDING_PAUSED:
+        if st.button("Resume sending", type="primary", icon=":material/play_arrow:"):
+            controls.resume_sending(visit.conn, actor=visit.operator())
+            ui.announce("The pause is lifted.")
+    else:
+        # Two steps, so that the second half of a double click on Resume does not pause again.
+        with st.popover("Pause all sending", icon=":material/pause:"):
+            st.caption("Nobody gets anything until an operator resumes. Reminders and offers may expire.")
+            if st.button("Pause now", type="primary"):
+                controls.pause_sending(visit.conn, actor=visit.operator())
+                ui.announce("All sending is paused.")
+
+
+def _outlook(visit: Visit, state: Health) -> None:
+    rate = deployment.current().rate_per_second
+    outlook = resuming.outlook(visit.conn, visit.now, held_since=state.hold["since"], per_second=rate)
+    stopped = [("Will not send", f"{count:,}: {words.why(reason)}") for reason, count in outlook.stopped.most_common()]
+    ui.facts(
+        [
+            ("Will send on resuming", f"{'At most ' if outlook.unchecked else ''}{outlook.will_send:,}"),
+            ("Will expire before their turn", f"{outlook.will_expire:,}"),
+            ("Will wait for their own time", f"{outlook.will_wait:,}" if outlook.will_wait else None),
+            *stopped,
+            ("Expired during the hold", f"{outlook.expired_meanwhile:,}"),
+        ]
+    )
+
+
+def _test_message(visit: Visit) -> None:
+    if not visit.member.is_operator:
+        return
+    ui.heading("Send a test message", "It obeys the person's settings, like any other.")
+    with st.form("test", border=False):
+        to = ui.cleaned(st.text_input("Recipient id, or chat:ID", max_chars=200)).strip()
+        force = st.checkbox("Force it to fail. A retry of it is sent normally.")
+        submitted = st.form_submit_button("Send test", icon=":material/send:")
+    if submitted and not to.startswith("chat:") and people.person(visit.conn, to) is None:
+        ui.notice("warn", f"There is no recipient “{to}”.")
+    elif submitted:
+        # The same test within ten seconds is a double click, and its repeated key sends nothing.
+        asked, at, key = st.session_state.get("test.asked", (None, visit.now, ""))
+        if asked != (to, force) or (visit.now - at).total_seconds() > 10:
+            key = str(uuid.uuid4())
+            st.session_state["test.asked"] = ((to, force), visit.now, key)
+        sent = controls.send_test(visit.conn, to, actor=visit.operator(), force_failure=force, key=key)
+        st.session_state["test.sent"] = sent
+    if "test.sent" in st.session_state:
+        for test in entries.read(visit.conn, [st.session_state["test.sent"]]):
+            link = ui.notification_link(test["id"])
+            ui.notice(lists.TONES[test["state"]], "Your test:", test["explanation"] or lists.PRUNED, link=link)
+
+
+def _set_aside(visit: Visit, rows: list[Row]) -> None:
+    ui.table(
+        ("Received", "Update", "Chat", "Why"),
+        (
+            (
+                lists.moment(row["received_at"], visit.now),
+                ui.with_note(words.label(row["type"]), row["update_id"]),
+                ui.link(row["chat_id"], "search", q=row["chat_id"]) if row["chat_id"] else "Unknown",
+                f"It {row['error']}",
+            )
+            for row in rows
+        ),
+    )

@@ -1,0 +1,96 @@
+"""What did not arrive, by cause. Expired and suppressed deliveries are browsed in the same way."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from datetime import timedelta
+from functools import partial
+
+import streamlit as st
+from markupsafe import Markup
+
+from console import advice, handling, lists, ui, words
+from console.access import Visit
+from db import catalog
+from db.connection import Row
+from db.support import ended
+from domain.states import State
+
+_ABOUT = {
+    State.FAILED: "These did not arrive. Each cause says what to do about it.",
+    State.EXPIRED: "These were not sent, because it became too late.",
+    State.SUPPRESSED: "These were not sent on purpose: they were not permitted, wanted or useful.",
+}
+_PERIODS = {
+    "day": ("Last 24 hours", timedelta(days=1)),
+    "hour": ("Last hour", timedelta(hours=1)),
+    "week": ("Last 7 days", timedelta(days=7)),
+    "month": ("Last 30 days", timedelta(days=30)),
+    "all": ("Any time", None),
+}
+
+
+def show(visit: Visit) -> None:
+    top = st.container()
+    columns = st.columns(3)
+    with columns[0]:
+        state = State(_filter("Outcome", "state", [each.value for each in _ABOUT], words.label))
+    with columns[1]:
+        kinds = ["", *catalog.read_kinds(visit.conn), "digest", "welcome_back"]
+        kind = _filter("Kind", "kind", kinds, lambda name: words.label(name) or "Every kind")
+    with columns[2]:
+        period = _filter("Ended", "period", list(_PERIODS), lambda name: _PERIODS[name][0])
+    with top:
+        ui.title(words.label(state), _ABOUT[state])
+    length = _PERIODS[period][1]
+    wanted = ended.Filter(state=state, kind=kind or None, since=visit.now - length if length else None)
+    causes = ended.causes(visit.conn, wanted)
+    if not causes:
+        ui.empty(f"No {state} delivery matches these filters. Any that did would be grouped here by cause.")
+        return
+    cause = next((each for each in causes if each["reason"] == ui.asked("cause")), None)
+    to_cause = partial(_cause_link, state=state, kind=kind or None, period=period)
+    ui.table(
+        ("Cause", "Deliveries", "What to do", "Latest"),
+        (
+            (
+                ui.with_note(to_cause(each, is_chosen=each is cause), words.why(each["reason"])),
+                f"{each['count']:,}",
+                advice.what_to_do(each["reason"]),
+                ui.unbroken(words.relative(each["latest"], visit.now)),
+            )
+            for each in causes
+        ),
+    )
+    total = sum(each["count"] for each in ([cause] if cause else causes))
+    amount = words.counted(total, "delivery", "deliveries")
+    if cause:
+        wanted = replace(wanted, reason=cause["reason"])
+        every = ui.link("Show every cause", "failed", state=state, kind=kind or None, period=period)
+        ui.heading(f"{words.label(cause['reason'])}: {amount}", every)
+    else:
+        ui.heading(f"Every cause: {amount}", "Choose a cause above to see only its deliveries.")
+    scope = (state, kind, period, wanted.reason)
+    draw = partial(lists.notifications, now=visit.now)
+    shown = lists.paged("ended", scope, partial(ended.page, visit.conn, wanted), draw, "")
+    lists.offer_export(visit, wanted, total)
+    if state is State.FAILED:
+        handling.retry_from_list(visit, "ended", wanted, shown, total)
+
+
+def _filter(label: str, name: str, options: Sequence[str], shown_as: Callable[[str], str]) -> str:
+    """Kept in the address, so that a filtered list can be shared."""
+    asked = ui.asked(name)
+    key = f"failed.{name}"
+    st.session_state[key] = asked if asked in options else options[0]
+
+    def remember() -> None:
+        st.query_params[name] = st.session_state[key]
+
+    return st.selectbox(label, options, format_func=shown_as, key=key, on_change=remember)
+
+
+def _cause_link(cause: Row, *, is_chosen: bool, **filters: object) -> Markup:
+    name = words.label(cause["reason"])
+    if is_chosen:
+        return Markup('<strong class="chosen">{}</strong>').format(name)
+    return ui.link(name, "failed", **filters, cause=cause["reason"])

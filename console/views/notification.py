@@ -1,0 +1,117 @@
+"""One notification: what became of it, what to tell the person, and every step."""
+
+from urllib.parse import urlsplit
+
+import streamlit as st
+from markupsafe import Markup
+
+from console import advice, deployment, handling, lists, replies, steps, ui, words
+from console.access import Visit
+from db.connection import Row
+from db.history import audit
+from db.notifications import UNDELIVERED
+from db.support import details, search
+from db.timeline import timeline
+from domain.states import State
+
+_REVEALED = "revealed"
+
+
+def show(visit: Visit) -> None:
+    number = search.as_number(ui.asked("id"))
+    found = None if number is None else details.read(visit.conn, number)
+    if found is None:
+        _ask_which()
+        return
+    state = found["state"]
+    about = ui.joined(["To ", ui.person_link(found["recipient"]), " ", lists.state_badge(state)])
+    ui.title(f"{words.label(found['kind'])} #{found['id']}", about)
+    headline, _, more = (found["explanation"] or lists.PRUNED).partition(". ")
+    if found["finished_at"] and state != State.SENT:
+        more = ui.with_note(more, f"What to do: {advice.what_to_do(found['reason'])}")
+    ui.notice(lists.TONES[state], headline.removesuffix(".") + ".", more)
+    left, right = st.columns([3, 2], gap="large")
+    with left:
+        ui.heading("A reply for the person")
+        st.code(replies.reply(found), language=None, wrap_lines=True)
+        ui.heading("Timeline")
+        steps.draw(found, timeline(visit.conn, found["id"]))
+        _handle(visit, found)
+    with right:
+        ui.heading("Details")
+        _details(found)
+        ui.heading("Content")
+        _content(visit, found["id"])
+        ui.heading("Link to this page", "It opens only for staff.")
+        st.code(_origin() + ui.address("notification", id=found["id"]), language=None, wrap_lines=True)
+
+
+def _ask_which() -> None:
+    ui.title("Notification", "One notification's timeline, and a reply for the person.")
+    typed = st.text_input("Notification id", placeholder="1042", max_chars=20).strip()
+    if typed and typed != ui.asked("id"):
+        st.query_params["id"] = typed
+        st.rerun()
+    if asked := ui.asked("id"):
+        ui.empty(f"There is no notification “{asked}”.")
+    else:
+        ui.empty("Its timeline will appear here. If you do not know the id, search for the person.")
+
+
+def _details(found: Row) -> None:
+    def time(name: str) -> Markup | None:
+        at = found[name]
+        return ui.with_note(words.utc(at), words.local(at, found["timezone"])) if at else None
+
+    def searchable(name: str) -> Markup | None:
+        return ui.link(found[name], "search", q=found[name]) if found[name] else None
+
+    ui.facts(
+        [
+            ("Event", searchable("event_key")),
+            ("Action", searchable("action_id")),
+            ("Chat", searchable("chat_id")),
+            ("Digest", found["digest_id"] and ui.notification_link(found["digest_id"])),
+            ("Due", time("due_at")),
+            ("Deadline", time("deadline")),
+            ("Next attempt", time("next_attempt_at")),
+            ("Attempts", found["attempts"]),
+            ("Last error", found["last_error"]),
+        ]
+    )
+
+
+def _handle(visit: Visit, found: Row) -> None:
+    if found["state"] not in UNDELIVERED:
+        return
+    if not visit.member.is_operator:
+        st.caption("Only an operator can retry.")
+        return
+    handling.retry(visit, (found["id"], found["attempts"], found["retried_at"]), lambda: [found["id"]])
+    if found["state"] == State.UNCERTAIN and not found["reviewed_by"]:
+        handling.review(visit, lambda: [found["id"]])
+
+
+def _content(visit: Visit, notification_id: int) -> None:
+    if not visit.member.is_operator:
+        st.caption("Hidden. Only an operator can reveal it.")
+        return
+    if st.session_state.get(_REVEALED) != notification_id:
+        st.caption("Hidden. Revealing it is recorded under your name.")
+        if st.button("Reveal content", icon=":material/visibility:"):
+            audit(visit.conn, visit.operator(), "reveal", delivery_id=notification_id)
+            st.session_state[_REVEALED] = notification_id
+            st.rerun()
+        return
+    content = details.content(visit.conn, notification_id)
+    if content is None:
+        st.caption("Tellwell made this message itself, so it has no content of its own.")
+        return
+    fields = [*content["data"].items(), ("button", content["label"]), ("link", content["url"])]
+    ui.facts((words.label(name), ui.verbatim(str(value))) for name, value in fields if value is not None)
+    st.button("Hide content", icon=":material/visibility_off:", on_click=st.session_state.pop, args=(_REVEALED, None))
+
+
+def _origin() -> str:
+    seen = urlsplit(st.context.url or "")
+    return deployment.current().settings.console_url or (f"{seen.scheme}://{seen.netloc}" if seen.netloc else "")

@@ -1,0 +1,64 @@
+"""One box for anything that a person or an application can quote."""
+
+from functools import partial
+
+import streamlit as st
+
+from console import lists, ui, words
+from console.access import Visit
+from console.views.recipients import access_badge, preference_badge
+from db.connection import Row
+from db.support import people, search
+
+_SOURCES: dict[search.Source, str] = {
+    "event": "Notifications of this event",
+    "action": "Notifications with this action",
+    "feed": "Items of this feed",
+}
+
+
+def show(visit: Visit) -> None:
+    ui.title("Search", "Find a person or a notification, and read what happened.")
+    asked = ui.asked("q")
+    typed = st.text_input(
+        "Recipient id, chat id, event key, action id, feed subject or notification id",
+        value=asked,
+        icon=":material/search:",
+        max_chars=1000,
+    )
+    term = ui.cleaned(typed).strip()
+    if term != asked:
+        st.query_params["q"] = term
+    if not term:
+        ui.empty("Type an id and press Enter. The beginning of a recipient's id is enough.")
+        return
+    draw = partial(lists.notifications, now=visit.now)
+    found = search.numbered(visit.conn, term)
+    if found:
+        ui.heading("Notification")
+        draw(found)
+    persons = lists.paged("people", term, partial(search.people, visit.conn, term), _people, "")
+    if persons and (len(persons) == 1 or persons[0]["id"] == term):
+        recipient = persons[0]["id"]
+        ui.heading(f"Latest for {recipient}")
+        lists.paged("inbox", recipient, partial(people.inbox, visit.conn, recipient), draw, "Their inbox is empty.")
+    for source, heading in _SOURCES.items():
+
+        def headed(rows: list[Row], heading: str = heading) -> None:
+            ui.heading(heading)
+            draw(rows)
+
+        found += lists.paged(source, term, partial(search.notifications, visit.conn, source, term), headed, "")
+    if not found and not persons:
+        ui.empty(f"Nothing matches “{term}”. Capitals matter, and the text of messages is not searched.")
+
+
+def _people(rows: list[Row]) -> None:
+    ui.heading("Recipients")
+    ui.table(
+        ("Recipient", "Chat", "Access", "Preference", "Timezone"),
+        (
+            (ui.person_link(r["id"]), words.value(r["chat_id"]), access_badge(r), preference_badge(r), r["timezone"])
+            for r in rows
+        ),
+    )

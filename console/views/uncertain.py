@@ -1,0 +1,41 @@
+"""Deliveries that may have arrived, kept apart from those that did not."""
+
+from functools import partial
+
+import streamlit as st
+
+from console import handling, lists, ui
+from console.access import Visit
+from db.support import ended
+from domain.states import State
+
+_TABS = {"To review": False, "Reviewed": True, "All": None}
+
+
+def show(visit: Visit) -> None:
+    ui.title("Uncertain", "Telegram never confirmed these, and gives a bot no way to look.")
+    ui.notice(
+        "warn",
+        "These may have arrived.",
+        "They are not failures, and a retry can make a duplicate. Ask the person if you can, then note what you found.",
+    )
+    tab = st.segmented_control("Show", list(_TABS), default="To review", label_visibility="collapsed") or "To review"
+    wanted = ended.Filter(state=State.UNCERTAIN, reviewed=_TABS[tab])
+    when_empty = (
+        "None has been reviewed. Each would appear here with its note."
+        if wanted.reviewed
+        else "Nothing here is in doubt. A delivery would appear if Telegram's answer to it were lost."
+    )
+    draw = partial(lists.notifications, now=visit.now)
+    shown = lists.paged("uncertain", tab, partial(ended.page, visit.conn, wanted), draw, when_empty)
+    if not shown:
+        return
+    total = ended.count(visit.conn, wanted)
+    lists.offer_export(visit, wanted, total)
+    left, right = st.columns(2, gap="large")
+    with left:
+        handling.retry_from_list(visit, "uncertain", wanted, shown, total)
+    if unreviewed := [row for row in shown if not row["reviewed_by"]]:
+        with right:
+            ui.heading("Review")
+            handling.review(visit, lambda: handling.choose("Which you looked into", unreviewed, "Choose"))

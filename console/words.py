@@ -1,0 +1,59 @@
+"""Times, counts and codes as staff read them."""
+
+from datetime import UTC, datetime, timedelta
+from zoneinfo import ZoneInfo
+
+from domain.explanations import explain_reason
+from domain.states import Reason
+
+_UNITS = ((86400, "d"), (3600, "h"), (60, "min"), (1, "s"))
+
+
+def utc(at: datetime) -> str:
+    return f"{at.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC"
+
+
+def local(at: datetime, timezone: str) -> str:
+    return f"{at.astimezone(ZoneInfo(timezone)):%a %-d %b %H:%M:%S} in {timezone}"
+
+
+def span(length: timedelta) -> str:
+    seconds = max(int(length.total_seconds()), 0)
+    size, unit = next((each for each in _UNITS if seconds >= 2 * each[0]), _UNITS[-1])
+    return f"{seconds // size} {unit}"
+
+
+def relative(at: datetime, now: datetime) -> str:
+    if abs(now - at) < timedelta(seconds=2):
+        return "just now"
+    return f"{span(now - at)} ago" if at < now else f"in {span(at - now)}"
+
+
+def counted(number: int, one: str, many: str | None = None) -> str:
+    return f"{number:,} {one if number == 1 else many or one + 's'}"
+
+
+def label(code: str) -> str:
+    return code.replace("_", " ").capitalize()
+
+
+def why(reason: str) -> str:
+    try:
+        return explain_reason(Reason(reason))
+    except ValueError:
+        return label(reason) + "."
+
+
+def value(stored: object) -> str:
+    """One of a recipient's fields, as it is stored."""
+    match stored:
+        case bool():
+            return "yes" if stored else "no"
+        case None | [] | "":
+            return "none"
+        case list():
+            return ", ".join(map(value, stored))
+        case {"days": days, "from": start, "to": end}:
+            return f"{'every day' if len(set(days)) == 7 else ' '.join(days)} {start}–{end}"
+        case _:
+            return str(stored)

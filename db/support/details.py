@@ -1,0 +1,40 @@
+"""One notification in full."""
+
+from db.calls import Json
+from db.connection import Conn, Row, one, scalar
+from db.support import entries
+
+
+def read(conn: Conn, notification_id: int) -> Row | None:
+    found = entries.read(conn, [notification_id])
+    if not found:
+        return None
+    return found[0] | one(
+        conn,
+        """
+        SELECT coalesce(r.timezone, 'UTC') AS timezone, coalesce(d.deadline, e.deadline) AS deadline,
+               e.action_id, e.published_at, d.digest_id, d.chat_id, d.doubts, d.parts_sent,
+               CASE WHEN d.id IS NOT NULL THEN (tellwell.status_of(d) ->> 'next_attempt_at')::timestamptz END
+                   AS next_attempt_at,
+               (SELECT pause_reason FROM tellwell.chats WHERE id = tellwell.current_chat(r.chat_id)) AS pause_reason
+          FROM (SELECT %s::bigint) AS wanted (id)
+          LEFT JOIN tellwell.inbox AS i USING (id)
+          LEFT JOIN tellwell.events AS e ON e.id = i.event_id
+          LEFT JOIN tellwell.deliveries AS d ON d.id = wanted.id
+          LEFT JOIN tellwell.recipients AS r ON r.id = coalesce(i.recipient_id, d.recipient_id)
+        """,
+        [notification_id],
+    )
+
+
+def content(conn: Conn, notification_id: int) -> Json | None:
+    """None for one of Tellwell's own messages, which has no event."""
+    found: Json | None = scalar(
+        conn,
+        """
+        SELECT jsonb_build_object('data', e.data, 'label', e.action_label, 'url', e.action_url)
+          FROM tellwell.inbox AS i JOIN tellwell.events AS e ON e.id = i.event_id WHERE i.id = %s
+        """,
+        [notification_id],
+    )
+    return found

@@ -1,0 +1,32 @@
+"""A notification as a line in a list."""
+
+from collections.abc import Sequence
+
+from db.connection import Conn, Row, id_array
+from db.support.paging import Page, page_of
+
+
+def read(conn: Conn, ids: Sequence[int]) -> list[Row]:
+    """In the order given. `state` is null for an inbox record whose delivery has been pruned."""
+    return conn.execute(
+        """
+        SELECT wanted.id, coalesce(i.recipient_id, d.recipient_id) AS recipient, coalesce(e.kind, d.kind) AS kind,
+               e.key AS event_key, coalesce(d.due_at, e.due_at) AS due_at, d.state, status ->> 'reason' AS reason,
+               status ->> 'explanation' AS explanation, d.attempts, d.last_error, d.finished_at, d.retried_at,
+               review.actor AS reviewed_by, review.at AS reviewed_at, review.note
+          FROM unnest(%s::bigint[]) WITH ORDINALITY AS wanted (id, place)
+          LEFT JOIN tellwell.inbox AS i USING (id)
+          LEFT JOIN tellwell.events AS e ON e.id = i.event_id
+          LEFT JOIN tellwell.deliveries AS d ON d.id = wanted.id AND d.purpose NOT IN ('reply', 'button_removal')
+          LEFT JOIN LATERAL (SELECT tellwell.status_of(d) WHERE d.id IS NOT NULL OFFSET 0) AS shown (status) ON true
+          LEFT JOIN tellwell.reviews AS review ON review.delivery_id = d.id AND review.attempts = d.attempts
+         WHERE i.id IS NOT NULL OR d.id IS NOT NULL
+         ORDER BY wanted.place
+        """,
+        [id_array(ids)],
+    ).fetchall()
+
+
+def page(conn: Conn, keys: list[Row], *key: str) -> Page:
+    found = page_of(keys, *key)
+    return Page(read(conn, [row["id"] for row in found.rows]), found.next)

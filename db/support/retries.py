@@ -1,0 +1,83 @@
+"""Retrying from a preview: what was shown is retried, once."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from db import catalog, deliveries, dispatch, facts, retrying
+from db.calls import Refusal
+from db.connection import Conn, now
+from domain.delivery import Delivery
+from domain.states import Reason, State
+
+# Causes that last until someone mends them, and that no check before sending can see.
+_BEYOND_THE_CHECKS = frozenset(
+    {Reason.NO_SENDER, Reason.CANNOT_RENDER, Reason.MALFORMED_REQUEST, Reason.TOPIC_CLOSED, Reason.TOPIC_UNKNOWN}
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Seen:
+    """A delivery as the preview found it. Any retry since then changes one of these."""
+
+    id: int
+    attempts: int
+    retried_at: datetime | None
+
+
+@dataclass(frozen=True, slots=True)
+class Preview:
+    will_send: list[Seen]
+    may_duplicate: int
+    may_fail_again: int
+    # Each obstacle in words, and how many it stops.
+    cannot: Counter[str]
+
+
+def preview(conn: Conn, ids: Sequence[int]) -> Preview:
+    at, kinds = now(conn), catalog.read_kinds(conn)
+    found = facts.read(conn, ids)
+    digest_ids = {each.delivery.digest_id for each in found if each.delivery.digest_id is not None}
+    digests = {each.delivery.id: retrying.obstacle(each, kinds, at) for each in facts.read(conn, digest_ids)}
+    able: list[Delivery] = []
+    cannot = Counter({"Its delivery is no longer on record.": len(ids) - len(found)})
+    for each in found:
+        if obstacle := retrying.obstacle(each, kinds, at) or digests.get(each.delivery.digest_id or 0):
+            cannot[obstacle.explanation] += 1
+        else:
+            able.append(each.delivery)
+    return Preview(
+        will_send=[_seen(each) for each in able],
+        may_duplicate=sum(each.state is State.UNCERTAIN for each in able),
+        may_fail_again=sum(each.reason in _BEYOND_THE_CHECKS for each in able),
+        cannot=+cannot,
+    )
+
+
+def carry_out(conn: Conn, shown: Sequence[Seen], *, actor: str) -> int:
+    """How many were queued. One transaction each, since workers wait while the dispatch row is locked."""
+    queued = 0
+    reopened_digests: set[int] = set()
+    for seen in shown:
+        try:
+            with conn.transaction():
+                dispatch.lock(conn)
+                delivery = deliveries.load(conn, [seen.id]).get(seen.id)
+                if delivery is None:
+                    continue
+                # A digest and its items go back together, on the retry of the first of them.
+                whole = delivery.digest_id or delivery.id
+                if whole not in reopened_digests:
+                    if _seen(delivery) != seen:
+                        continue
+                    retrying.retry(conn, seen.id, actor=actor)
+        except Refusal:
+            continue
+        reopened_digests.add(whole)
+        queued += 1
+    return queued
+
+
+def _seen(delivery: Delivery) -> Seen:
+    return Seen(delivery.id, delivery.attempts, delivery.retried_at)

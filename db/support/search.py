@@ -1,0 +1,51 @@
+"""Everything that one term can name."""
+
+import re
+from typing import Literal, LiteralString
+
+from db.connection import Conn, Row
+from db.support import entries
+from db.support.paging import LAST_ID, SIZE, Cursor, Page, id_before, page_of
+
+Source = Literal["event", "action", "feed"]
+
+_IDS: dict[Source, LiteralString] = {
+    "event": "SELECT id FROM tellwell.inbox WHERE event_id = (SELECT id FROM tellwell.events WHERE key = %s)",
+    "action": """
+        SELECT id FROM tellwell.inbox WHERE event_id = ANY (ARRAY(SELECT id FROM tellwell.events WHERE action_id = %s))
+    """,
+    "feed": "SELECT notification_id AS id FROM tellwell.feed_signatures WHERE subject = %s",
+}
+
+
+def as_number(term: str) -> int | None:
+    number = int(term.removeprefix("#")) if re.fullmatch(r"[#-]?[0-9]{1,19}", term) else None
+    return number if number is not None and abs(number) <= LAST_ID else None
+
+
+def people(conn: Conn, term: str, after: Cursor | None = None) -> Page:
+    """Those whose id begins with the term, and those who are in the chat that it names."""
+    rows = conn.execute(
+        """
+        SELECT id, tellwell.get_recipient(id) AS person FROM (
+            (SELECT id FROM tellwell.recipients
+              WHERE id >= %(term)s AND id < %(term)s || chr(1114111) AND id > %(after)s ORDER BY id LIMIT %(size)s)
+             UNION
+            SELECT id FROM tellwell.recipients
+             WHERE chat_id IN (%(chat)s::bigint, tellwell.current_chat(%(chat)s::bigint)) AND id > %(after)s
+             ORDER BY id LIMIT %(size)s) AS found
+        """,
+        {"term": term, "chat": as_number(term), "after": after[0] if after else "", "size": SIZE + 1},
+    )
+    return page_of([row["person"] for row in rows], "id")
+
+
+def numbered(conn: Conn, term: str) -> list[Row]:
+    number = as_number(term)
+    return [] if number is None else entries.read(conn, [number])
+
+
+def notifications(conn: Conn, source: Source, term: str, after: Cursor | None = None) -> Page:
+    # Materialized, or the planner may walk every id from the newest down in search of an old event.
+    query = f"WITH found AS MATERIALIZED ({_IDS[source]}) SELECT id FROM found WHERE id < %s ORDER BY id DESC LIMIT %s"
+    return entries.page(conn, conn.execute(query, [term, id_before(after), SIZE + 1]).fetchall(), "id")
