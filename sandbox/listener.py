@@ -3,13 +3,14 @@
 import asyncio
 import socket
 import threading
-from collections.abc import Coroutine
-from typing import Any
+from collections.abc import Callable, Coroutine
+from typing import Any, TypeVar
 
 from aiohttp import web
 
 HOST = "127.0.0.1"
 BACKLOG = 2048
+T = TypeVar("T")
 
 
 class Listener:
@@ -44,8 +45,16 @@ class Listener:
         self._loop.close()
         self._socket.close()
 
-    def _run(self, work: Coroutine[Any, Any, None]) -> None:
-        asyncio.run_coroutine_threadsafe(work, self._loop).result()
+    def call(self, work: Callable[[], T]) -> T:
+        """Runs `work` on the server's thread."""
+
+        async def inside() -> T:
+            return work()
+
+        return self._run(inside())
+
+    def _run(self, work: Coroutine[Any, Any, T]) -> T:
+        return asyncio.run_coroutine_threadsafe(work, self._loop).result()
 
     async def _open(self) -> None:
         async with self._switching:

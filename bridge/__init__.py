@@ -1,0 +1,1 @@
+"""Streaming chat between Telegram and an agent runtime."""

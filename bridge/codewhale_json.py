@@ -1,0 +1,137 @@
+"""Reads CodeWhale's JSON. Whatever is missing or has another shape counts as empty."""
+
+from typing import Any
+
+from domain.bridge.events import (
+    Ask,
+    Asked,
+    Choice,
+    Effect,
+    Ended,
+    Ending,
+    Event,
+    Happening,
+    Said,
+    Settled,
+    ThreadView,
+    well_formed,
+)
+
+_ENDINGS = {
+    "completed": Ending.COMPLETED,
+    "failed": Ending.FAILED,
+    "interrupted": Ending.INTERRUPTED,
+    "canceled": Ending.INTERRUPTED,
+}
+_DECISIONS = (
+    Choice(Effect.ALLOW, "Allow once"),
+    # `remember` is not about the one tool: it turns the whole thread's approvals off.
+    Choice(Effect.ALLOW_ALWAYS, "Allow everything in this thread"),
+    Choice(Effect.DENY, "Deny"),
+)
+_MOST_OPTIONS = 20
+
+
+def at(value: Any, *path: str) -> Any:
+    for key in path:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
+def text(value: Any, *path: str) -> str:
+    return well_formed(at(value, *path))
+
+
+def _number(value: Any, key: str) -> int | None:
+    found = at(value, key)
+    return found if type(found) is int else None
+
+
+def _list(value: Any, *path: str) -> list[Any]:
+    found = at(value, *path)
+    return found if isinstance(found, list) else []
+
+
+def read_thread(body: Any) -> ThreadView | None:
+    cursor = _number(body, "latest_seq")
+    if cursor is None:
+        return None
+    approvals = [_approval(each) for each in _list(body, "pending_approvals")]
+    questions = [ask for each in _list(body, "pending_user_inputs") for ask in _questions(each)]
+    turns = tuple((text(turn, "id"), _ending(turn)) for turn in _list(body, "turns"))
+    return ThreadView(cursor=cursor, turns=turns, pending=(*approvals, *questions))
+
+
+def read_event(envelope: Any) -> Event | None:
+    seq = _number(envelope, "seq")
+    if seq is None:
+        return None
+    name = text(envelope, "event") or text(envelope, "kind")
+    what = _happening(name, at(envelope, "payload"), text(envelope, "item_id"))
+    return Event(seq, text(envelope, "turn_id") or None, what, _number(envelope, "previous_seq"))
+
+
+def _happening(name: str, payload: Any, item: str) -> Happening | None:
+    match name:
+        case "item.delta" if text(payload, "kind") == "agent_message":
+            return Said(text(payload, "delta"), item)
+        case "item.completed" if item and text(payload, "item", "kind") == "agent_message":
+            return Said(text(payload, "item", "detail") or text(payload, "item", "summary"), item, whole=True)
+        case "approval.required":
+            return Asked((_approval(payload),))
+        case "approval.decided":
+            return Settled(_approval_id(payload), _decision(payload))
+        case "approval.timeout":
+            return Settled(_approval_id(payload), "Timed out, and so denied.")
+        case "user_input.required":
+            return Asked(_questions(payload))
+        case "user_input.answered" | "user_input.canceled":
+            outcome = "Answered." if name.endswith("answered") else "Withdrawn."
+            return Settled(text(payload, "id") or text(payload, "input_id"), outcome)
+        case "turn.completed":
+            return _ending(at(payload, "turn")) or Ended(Ending.COMPLETED)
+        case "turn.lifecycle" | "turn.status":
+            ended = _ending(payload) or _ending(at(payload, "turn"))
+            return ended if ended and ended.ending is not Ending.COMPLETED else None
+    return None
+
+
+def _ending(turn: Any) -> Ended | None:
+    ending = _ENDINGS.get(text(turn, "status"))
+    return None if ending is None else Ended(ending, text(turn, "error"))
+
+
+def _approval_id(payload: Any) -> str:
+    return text(payload, "approval_id") or text(payload, "id")
+
+
+def _approval(payload: Any) -> Ask:
+    details = dict.fromkeys(filter(None, (text(payload, "description"), text(payload, "intent_summary"))))
+    title = text(payload, "tool_name") or "A tool"
+    return Ask(request=_approval_id(payload), title=title, detail="\n".join(details), choices=_DECISIONS)
+
+
+def _decision(payload: Any) -> str:
+    if at(payload, "timeout"):
+        return "Timed out, and so denied."
+    if text(payload, "decision") != "allow":
+        return "Denied."
+    return "Allowed, with lasting access." if at(payload, "remember") else "Allowed."
+
+
+def _questions(payload: Any) -> tuple[Ask, ...]:
+    """A request of an unknown shape still becomes a question, so that the turn does not hang unexplained."""
+    asks = []
+    for number, question in enumerate(_list(payload, "request", "questions") or [at(payload, "request")]):
+        options = [each for each in _list(question, "options") if text(each, "label").strip()][:_MOST_OPTIONS]
+        described = (f"{text(o, 'label')}: {text(o, 'description')}" for o in options if text(o, "description"))
+        asks.append(
+            Ask(
+                request=text(payload, "id"),
+                question=text(question, "id") or str(number),
+                title=text(question, "question") or text(question) or "It needs more from you.",
+                detail="\n".join(described),
+                choices=tuple(Choice(Effect.ANSWER, text(each, "label"), text(each, "label")) for each in options),
+            )
+        )
+    return tuple(asks)

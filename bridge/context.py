@@ -1,0 +1,30 @@
+"""What the chats share for as long as this process holds the lease."""
+
+import secrets
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from bot.poller import in_database
+from bot.transport import Transport
+from bridge.clock import Clock
+from bridge.pacer import Pacer
+from bridge.runtime import Runtime
+from bridge.settings import BridgeSettings
+from db.connection import Conn, Pool
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Context:
+    settings: BridgeSettings
+    pool: Pool
+    transport: Transport
+    runtime: Runtime
+    pacer: Pacer
+    clock: Clock
+    owner: str = field(default_factory=lambda: secrets.token_hex(8))
+
+    async def db(self, work: Callable[[Conn], T]) -> T:
+        return await in_database(self.pool, work)

@@ -1,0 +1,122 @@
+"""All that the bridge writes to one chat: paced, repeated only where that is safe, and recorded when it fails."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from dataclasses import replace
+from typing import Literal
+
+from aiogram.methods import SendChatAction
+
+from bot.sender import TelegramSender
+from bridge.clock import to_the_end
+from bridge.context import Context
+from bridge.pacer import Urgency
+from config import with_fields
+from db.bridge import chats, failures
+from db.bridge.chats import ChatKey
+from db.bridge.failures import Failure
+from domain.bridge.cadence import TYPING_INTERVAL, TYPING_PATIENCE, retry_wait
+from domain.delivery import Result
+from domain.message import Message
+from domain.states import Outcome, Reason
+from domain.text.formatted import Text, as_plain
+from domain.text.splitting import fits
+
+log = logging.getLogger("tellwell.bridge")
+
+# Stands for "no typing" where None stands for "no topic".
+Nowhere = Literal[False]
+_GENERAL_TOPIC = 1
+
+
+def plain(text: Text) -> Text:
+    written_out = as_plain(text)
+    return written_out if fits(written_out) else Text(text.text)
+
+
+class Line:
+    def __init__(self, context: Context, chat_id: int) -> None:
+        self.chat = ChatKey(context.transport.bot_id, chat_id)
+        # Set whenever typing may have to start, stop or be renewed.
+        self.stirred = asyncio.Event()
+        self._context = context
+        self._sender = TelegramSender(context.transport, markup=context.settings.markup)
+
+    async def attempt(self, topic: int | None, message: Message) -> Result:
+        """One request, for a caller that holds a slot."""
+        result = await self._sender.send(self.chat.chat_id, topic, message)
+        if result.reason is Reason.RATE_LIMITED:
+            self._context.pacer.hold(self.chat.chat_id, result.retry_after)
+            await self._context.db(lambda conn: chats.hold(conn, self.chat, result.retry_after))
+        elif message.edits is None:
+            # A message ends the typing indicator.
+            self.stirred.set()
+        return result
+
+    async def deliver(
+        self,
+        topic: int | None,
+        message: Message,
+        *,
+        urgency: Urgency = Urgency.ANSWER,
+        then: Callable[[Result], Awaitable[None]] | None = None,
+    ) -> Result:
+        """`then` gets the last result, even if the bridge is stopped while that request is out."""
+
+        async def once(number: int) -> tuple[Result, float | None]:
+            nonlocal message
+            result = await self.attempt(topic, message)
+            wait = retry_wait(result, number, edit=message.edits is not None)
+            if result.reason is Reason.FORMATTING_REFUSED and message.text.entities:
+                message, wait = replace(message, text=plain(message.text)), 0
+            if wait is None and then is not None:
+                await then(result)
+            return result, wait
+
+        attempts = 0
+        while True:
+            attempts += 1
+            async with self._context.pacer.slot(self.chat.chat_id, lambda: urgency):
+                result, wait = await to_the_end(once(attempts))
+            if wait is None:
+                return result
+            await self._context.clock.sleep(wait)
+
+    async def reply(self, topic: int | None, message: Message | str) -> None:
+        result = await self.deliver(topic, Message(Text(message)) if isinstance(message, str) else message)
+        if result.outcome is not Outcome.SENT:
+            await self.record(Failure("reply", result))
+
+    async def record(self, failure: Failure) -> None:
+        self.warn(failure)
+        await self._context.db(lambda conn: failures.record(conn, self.chat, failure))
+
+    def warn(self, failure: Failure) -> None:
+        fields = with_fields(chat=self.chat.chat_id, what=failure.what, part=failure.part, error=failure.result.error)
+        log.warning("A message of the bridge was not confirmed", extra=fields)
+
+    async def keep_typing(self, where: Callable[[], int | Nowhere | None]) -> None:
+        """Typing is no message, so it takes no slot and never waits behind an edit."""
+        clock = self._context.clock
+        while True:
+            self.stirred.clear()
+            topic, began = where(), clock.now()
+            if topic is False:
+                await self.stirred.wait()
+                continue
+            if not self._context.pacer.is_held(self.chat.chat_id) and (wait := await self._type(topic)):
+                await clock.sleep(wait)
+            await clock.wait(self.stirred, max(TYPING_INTERVAL - clock.since(began), 0))
+
+    async def _type(self, topic: int | None) -> float:
+        """How long Telegram wants no more of it."""
+        thread_id = None if topic == _GENERAL_TOPIC else topic
+        action = SendChatAction(chat_id=self.chat.chat_id, message_thread_id=thread_id, action="typing")
+        # `patience` leaves out the time that it takes to connect.
+        with suppress(TimeoutError):
+            async with asyncio.timeout(TYPING_PATIENCE):
+                answer = await self._context.transport.call(action, patience=TYPING_PATIENCE)
+                return answer.result.retry_after.total_seconds()
+        return 0

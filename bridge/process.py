@@ -1,0 +1,129 @@
+"""The bridge process: polls for updates, and gives each chat its commands."""
+
+import asyncio
+import logging
+from contextlib import suppress
+
+from aiogram.methods import GetMe, SetMyCommands
+from aiogram.types import BotCommand
+
+from bot.incoming import handle_stored
+from bot.poller import Poller
+from bot.transport import Transport
+from bridge import wording
+from bridge.chat import Chat
+from bridge.clock import Clock
+from bridge.codewhale import CodeWhale
+from bridge.context import Context
+from bridge.intake import ALLOWED_UPDATES, Intake, TurnedAway
+from bridge.line import Line
+from bridge.pacer import Pacer, Urgency
+from bridge.runtime import Runtime
+from bridge.settings import BridgeSettings
+from config import PREFIX, diagnostic, with_fields
+from db.bridge import chats, commands, turns
+from db.connection import open_pool
+from domain.message import Message
+from domain.polling import GiveUp
+from domain.text.formatted import Text
+
+log = logging.getLogger("tellwell.bridge")
+
+
+async def run_bridge(settings: BridgeSettings, database_url: str, *, clock: Clock | None = None) -> GiveUp:
+    """Until it is cancelled, or has to give up."""
+    if not settings.allowlist.entries:
+        log.warning("%sBRIDGE_ALLOWLIST is empty, so nobody is admitted. Write to the bot to learn your id.", PREFIX)
+    clock = clock or Clock()
+    transport = Transport(settings, settings.bridge_token())
+    with open_pool(database_url, size=4, pgbouncer=settings.pgbouncer, check=False) as pool:
+        poller = Poller(pool, transport, allowed_updates=ALLOWED_UPDATES, sleep=clock.sleep)
+
+        async def serve() -> None:
+            runtime, pacer = _runtime(settings, clock), Pacer(settings.rates, clock)
+            context = Context(
+                settings=settings, pool=pool, transport=transport, runtime=runtime, pacer=pacer, clock=clock
+            )
+            try:
+                async with asyncio.TaskGroup() as tasks:
+                    await _Switchboard(context, tasks).run(poller.received)
+            finally:
+                await runtime.close()
+
+        try:
+            return await poller.run(serve)
+        finally:
+            await transport.close()
+
+
+def _runtime(settings: BridgeSettings, clock: Clock) -> Runtime:
+    if settings.bridge_agent_command is None:
+        return CodeWhale(settings)
+    from bridge.acp_runtime import AcpRuntime
+
+    return AcpRuntime(settings, clock)
+
+
+class _Switchboard:
+    def __init__(self, context: Context, tasks: asyncio.TaskGroup) -> None:
+        self._context, self._tasks, self._bot_id = context, tasks, context.transport.bot_id
+        self._intake = Intake(context.settings, self._bot_id)
+        self._chats: dict[int, Chat] = {}
+        self._turning_away: set[int] = set()
+        self._last_command = 0
+
+    async def run(self, received: asyncio.Event) -> None:
+        await self._restore()
+        self._tasks.create_task(self._context.pacer.run())
+        self._tasks.create_task(self._introduce())
+        while True:
+            received.clear()
+            await self._take_updates()
+            with suppress(TimeoutError):
+                async with asyncio.timeout(1):
+                    await received.wait()
+
+    def _chat(self, chat_id: int) -> Chat:
+        if chat_id not in self._chats:
+            self._chats[chat_id] = Chat(self._context, chat_id, self._tasks)
+        return self._chats[chat_id]
+
+    async def _restore(self) -> None:
+        context = self._context
+        for chat_id, wait in (await context.db(lambda conn: chats.holds(conn, self._bot_id))).items():
+            context.pacer.hold(chat_id, wait)
+        for found in await context.db(lambda conn: turns.take_over(conn, self._bot_id, context.owner)):
+            try:
+                self._chat(found.chat_id).restore(found.turn(), age=found.age, unseen_for=found.unseen_for)
+            except ValueError as error:
+                log.error("Could not read a saved turn", extra=with_fields(error=diagnostic(error)))
+                self._tasks.create_task(self._discard(found))
+
+    async def _discard(self, found: turns.Found) -> None:
+        await self._context.db(lambda conn: turns.finish(conn, found.key, self._context.owner))
+        await Line(self._context, found.chat_id).reply(None, wording.BROKE)
+
+    async def _introduce(self) -> None:
+        transport = self._context.transport
+        me = (await transport.call(GetMe())).value
+        self._intake.username = me.get("username") if isinstance(me, dict) else None
+        listed = [BotCommand(command=name, description=text) for name, text in wording.COMMANDS.items()]
+        await transport.call(SetMyCommands(commands=listed))
+
+    async def _take_updates(self) -> None:
+        db = self._context.db
+        for effect in await db(lambda conn: handle_stored(conn, self._bot_id, self._intake)):
+            if not isinstance(effect, TurnedAway):
+                self._tasks.create_task(self._context.transport.call(effect))
+            elif effect.chat_id not in self._turning_away:
+                # One at a time, so that a stranger who keeps writing builds up no queue.
+                self._turning_away.add(effect.chat_id)
+                self._tasks.create_task(self._turn_away(effect))
+        for command in await db(lambda conn: commands.waiting(conn, self._bot_id, after=self._last_command)):
+            self._last_command = command.id
+            self._chat(command.chat_id).submit(command)
+
+    async def _turn_away(self, refusal: TurnedAway) -> None:
+        line = Line(self._context, refusal.chat_id)
+        await line.deliver(refusal.topic, Message(Text(refusal.text)), urgency=Urgency.DRAFT)
+        self._turning_away.discard(refusal.chat_id)

@@ -1,0 +1,55 @@
+"""What the bridge needs of an agent runtime."""
+
+from collections.abc import AsyncGenerator, Sequence
+from typing import Protocol
+
+from domain.bridge.events import Ask, Choice, Event, ThreadView
+
+
+class RuntimeTrouble(Exception):
+    """Its message is for the person in the chat. It can quote them, so it is never logged."""
+
+
+class Unanswered(RuntimeTrouble):
+    """The runtime may have got the request."""
+
+
+class Refused(RuntimeTrouble):
+    """The request had no effect."""
+
+
+class NotFound(Refused):
+    """No such thread, or an ask that has been settled."""
+
+
+class Runtime(Protocol):
+    """Each method makes its request once, and raises only RuntimeTrouble."""
+
+    name: str
+    outlives_bridge: bool
+
+    async def describe(self) -> list[str]:
+        """Lines for /status."""
+
+    async def new_thread(self, model: str | None) -> str: ...
+
+    async def open(self, thread: str) -> ThreadView:
+        """Makes the thread ready for a turn."""
+
+    async def read(self, thread: str) -> ThreadView: ...
+
+    async def start(self, thread: str, prompt: str, model: str | None) -> str:
+        """The turn's id."""
+
+    async def compact(self, thread: str) -> str:
+        """Compaction is a turn too."""
+
+    async def interrupt(self, thread: str, turn: str) -> None: ...
+
+    async def answer(self, thread: str, answers: Sequence[tuple[Ask, Choice]]) -> None:
+        """Settles one request."""
+
+    def events(self, thread: str, *, since: int, until: int | None) -> AsyncGenerator[Event, None]:
+        """Stored events, then live ones. It ends only at `until`; a stream that breaks raises."""
+
+    async def close(self) -> None: ...

@@ -1,0 +1,99 @@
+"""The bridge's settings. `tellwell up` reads them, so nothing heavy is imported here."""
+
+import shlex
+from contextlib import suppress
+from typing import Annotated
+
+from pydantic import AfterValidator, Field, SecretStr
+
+from config import PREFIX, AbsolutePath, BaseUrl, Positive, Settings, SettingsError, Token
+from domain.bridge.access import Allowlist
+
+SHARED_TOKEN = (
+    f"{PREFIX}BRIDGE_BOT_TOKEN belongs to the notification bot. Telegram lets only one process read a bot's "
+    "updates, so the bridge needs a bot of its own: create another with @BotFather."
+)
+_SECRET_NAMES = (PREFIX, "DATABASE_URL", "PGPASS")
+
+
+def _allowlist(listed: str) -> str:
+    Allowlist.parse(listed)
+    return listed
+
+
+def _command(line: str) -> str:
+    with suppress(ValueError):
+        if shlex.split(line):
+            return line
+    raise ValueError("must be a command line, with its quotes closed")
+
+
+def _names(listed: str) -> list[str]:
+    return listed.replace(",", " ").split()
+
+
+def _harmless_names(listed: str) -> str:
+    if any(name.upper().startswith(_SECRET_NAMES) for name in _names(listed)):
+        raise ValueError("must not pass Tellwell's own settings on to the agent")
+    return listed
+
+
+def _header_value(secret: SecretStr) -> SecretStr:
+    value = secret.get_secret_value().strip()
+    if not (value.isascii() and value.isprintable()):
+        raise ValueError("must be one line of ASCII")
+    return SecretStr(value)
+
+
+def bot_id_of(token: str) -> int:
+    return int(token.partition(":")[0])
+
+
+class BridgeSettings(Settings):
+    bridge_bot_token: Token | None = None
+    bridge_allowlist: Annotated[str, AfterValidator(_allowlist)] = ""
+    bridge_allow_groups: bool = False
+    bridge_group_prefix: str = Field("/cw", pattern=r"^/[a-z0-9_]{1,32}$")
+
+    bridge_workspace: AbsolutePath | None = None
+    bridge_model: str | None = None
+    bridge_turn_timeout: Positive = 3600
+    bridge_stale_after: Positive = 3600
+
+    bridge_runtime_url: BaseUrl = "http://127.0.0.1:7878"
+    bridge_runtime_token: Annotated[SecretStr, AfterValidator(_header_value)] | None = None
+    bridge_mode: str = "agent"
+    bridge_allow_shell: bool = True
+    bridge_trust_mode: bool = False
+    bridge_auto_approve: bool = False
+
+    bridge_agent_command: Annotated[str, AfterValidator(_command)] | None = None
+    bridge_agent_env: Annotated[str, AfterValidator(_harmless_names)] = ""
+    bridge_approval_timeout: Positive = 300
+
+    @property
+    def allowlist(self) -> Allowlist:
+        return Allowlist.parse(self.bridge_allowlist)
+
+    @property
+    def agent_env_names(self) -> list[str]:
+        return _names(self.bridge_agent_env)
+
+    def bridge_token(self) -> str:
+        if self.bridge_bot_token is None:
+            raise SettingsError(f"{PREFIX}BRIDGE_BOT_TOKEN is not set. Create a bot for the bridge with @BotFather.")
+        return self.bridge_bot_token.get_secret_value()
+
+    def check(self) -> None:
+        """The rules that concern more than one setting."""
+        bot_id = bot_id_of(self.bridge_token())
+        if (self.bot_token or self.bot_token_file) and bot_id_of(self.current_token()) == bot_id:
+            raise SettingsError(SHARED_TOKEN)
+        if (self.bridge_runtime_token is None) == (self.bridge_agent_command is None):
+            raise SettingsError(
+                f"Set exactly one of {PREFIX}BRIDGE_RUNTIME_TOKEN (for a CodeWhale server) "
+                f"and {PREFIX}BRIDGE_AGENT_COMMAND (for an ACP agent)."
+            )
+        # There is no default, because the current folder is where .env keeps Tellwell's secrets.
+        if self.bridge_agent_command and not (self.bridge_workspace and self.bridge_workspace.is_dir()):
+            raise SettingsError(f"{PREFIX}BRIDGE_WORKSPACE must name the folder in which the ACP agent works.")

@@ -1,0 +1,128 @@
+"""What the bridge itself says, and the data of its buttons. Nothing here is parsed as markup."""
+
+from collections.abc import Sequence
+
+from db.bridge.chats import Thread
+from domain.bridge.events import Ask, Effect
+from domain.bridge.turn import Card, Phase, Turn
+from domain.message import Button, Message
+from domain.text.formatted import Entity, Text, bold, join
+from domain.text.splitting import lead
+
+COMMANDS = {
+    "menu": "Show the buttons",
+    "status": "Show what is going on",
+    "new": "Start a new thread",
+    "threads": "List this chat's threads",
+    "resume": "Go back to a thread: /resume <thread>",
+    "interrupt": "Stop the running turn",
+    "compact": "Shorten the thread's history",
+    "model": "Show or set the model: /model <name> or default",
+    "allow": "Approve: /allow <approval>, and add remember for lasting access",
+    "deny": "Refuse: /deny <approval>",
+    "prompt": "Send text that starts like a command: /prompt <text>",
+    "help": "List the commands",
+}
+ACTION = "cw:act:"
+FIXED_BUTTONS = {f"cw:{name}": (name, "") for name in ("status", "new", "threads", "interrupt", "compact", "help")}
+FIXED_BUTTONS["cw:model:default"] = ("model", "default")
+_MENU = (
+    (Button("Status", data="cw:status"), Button("New thread", data="cw:new"), Button("Threads", data="cw:threads")),
+    (Button("Interrupt", data="cw:interrupt"), Button("Compact", data="cw:compact"), Button("Help", data="cw:help")),
+    (Button("Default model", data="cw:model:default"),),
+)
+_THREADS_LISTED = 8
+_LONGEST_DETAIL = 3000
+
+TEXT_ONLY = "I can only pass text on to the agent."
+NO_GROUPS = "This bridge does not work in groups. Write to me directly."
+BUSY = "The agent is still working, so that was not passed on. Wait for it, or send /interrupt."
+IDLE = "Nothing is running."
+INTERRUPTING = "Asked the agent to stop."
+NO_THREAD = "This chat has no thread yet. Write something to start one."
+NOT_YOUR_THREAD = "This chat has no such thread. /threads lists its own."
+THREAD_GONE = "The agent no longer has this chat's thread, so this starts a new one."
+DEAD_BUTTON = "That button no longer works."
+NOTHING_TO_DECIDE = "No such approval is waiting. Each has its id at the end of its message."
+SETTLED_ELSEWHERE = "Settled elsewhere."
+UNANSWERED = "The agent did not answer, so I cannot tell whether it got that. I did not repeat it; see /status."
+NEVER_STARTED = "The agent shows no sign of your last request, and nothing is running for it. I did not repeat it."
+LOST = "The agent stopped or lost your last turn. Nothing is running for it."
+STALE = "The bridge was away for too long to pick up your last turn. Nothing is running for it."
+STALE_AND_UNREACHABLE = (
+    "The bridge was away for too long to pick up your last turn. Nothing is running for it here, "
+    "and the agent cannot be reached."
+)
+BROKE = "Something went wrong in the bridge, and that was not finished. /status shows where things stand."
+
+
+def refusal(*, chat_id: int, user_id: int) -> str:
+    ids = f"Your user id is {user_id}" + ("" if chat_id == user_id else f", and this chat's id is {chat_id}")
+    return f"You are not on this bridge's allowlist. {ids}. Its operator can add you."
+
+
+def not_repeated(name: str) -> str:
+    what = "a button's press" if name == "press" else f"/{name}"
+    return f"The bridge restarted during {what}. It may have taken effect, and I did not repeat it; see /status."
+
+
+def reattached(turn: Turn) -> str:
+    waits = " The agent is waiting for your decision." if turn.phase is Phase.WAITING else ""
+    return f"The bridge restarted and is picking your turn up again.{waits}"
+
+
+def help_message() -> Message:
+    lines = (f"/{name}: {meaning}" for name, meaning in COMMANDS.items())
+    return Message(Text("\n".join(["Write to me, and I pass it on to the agent.", "", *lines])), _MENU)
+
+
+def menu() -> Message:
+    return Message(Text("What next?"), _MENU)
+
+
+def notice(*lines: str) -> Message:
+    """For text that quotes a person or a runtime, which can be of any length."""
+    return Message(lead(Text("\n".join(lines)), _LONGEST_DETAIL))
+
+
+def title_of(prompt: str) -> str:
+    words = " ".join("".join(each if each.isprintable() else " " for each in prompt[:200]).split())
+    return words if len(words) <= 40 else words[:39] + "…"
+
+
+def thread_list(threads: Sequence[Thread]) -> Message:
+    listed = list(enumerate(threads[:_THREADS_LISTED], 1))
+    lines = (f"{n}. {t.title or 'Empty'}{' (current)' if t.current else ''}\n{t.thread}" for n, t in listed)
+    buttons = tuple((Button(f"Resume {n}", data=f"{ACTION}t{t.id}"),) for n, t in listed if not t.current)
+    return Message(notice(*lines).text, buttons)
+
+
+def choice_token(turn: Turn, card: int, choice: int) -> str:
+    return f"{turn.key}:{card}:{choice}"
+
+
+def open_card(turn: Turn, index: int) -> Message:
+    ask = turn.cards[index].ask
+    buttons = tuple(
+        (Button(choice.label, data=ACTION + choice_token(turn, index, number)),)
+        for number, choice in enumerate(ask.choices)
+    )
+    if ask.question is not None:
+        return Message(_card_text(ask, "Choose, or write your answer." if buttons else "Write your answer."), buttons)
+    lasting = (choice for choice in ask.choices if choice.effect is Effect.ALLOW_ALWAYS)
+    warnings = [f"“{choice.label}” grants lasting access: you will not be asked again." for choice in lasting][:2]
+    return Message(_card_text(ask, "\n".join([*warnings, f"Approval {ask.request[:80]}"])), buttons)
+
+
+def settled_card(card: Card) -> Message:
+    return Message(_card_text(card.ask, (card.outcome or "")[:300]), edits=card.message_id)
+
+
+def _card_text(ask: Ask, footer: str) -> Text:
+    heading = "The agent asks" if ask.question is not None else "The agent wants approval"
+    pieces = [bold(heading) + "\n" + lead(Text(ask.title), 500)]
+    if ask.detail.strip():
+        detail = lead(Text(ask.detail), _LONGEST_DETAIL)
+        # As code, a command keeps its spacing and nothing in it becomes a link.
+        pieces.append(detail if ask.question is not None else Text(detail.text, (Entity("pre", 0, detail.units),)))
+    return join([*pieces, footer], "\n\n")

@@ -1,0 +1,30 @@
+"""`tellwell bridge`: the process that lets a person drive an agent from Telegram."""
+
+from bridge.settings import SHARED_TOKEN, BridgeSettings, bot_id_of
+from cli.processes import end_polling, until_signal
+from cli.runtime import open_database, plain_errors
+from config import SettingsError, configure_logging, load
+from db.bridge import chats
+
+
+def is_configured() -> bool:
+    """A bridge with a token counts, so that it starts and says what else it lacks."""
+    return load(BridgeSettings).bridge_bot_token is not None
+
+
+def bridge() -> None:
+    with plain_errors(long_running=True):
+        settings = load(BridgeSettings)
+        configure_logging(settings)
+        settings.check()
+        with open_database(settings) as runtime:
+            with runtime.connect() as conn:
+                if chats.is_notification_bot(conn, bot_id_of(settings.bridge_token())):
+                    raise SettingsError(SHARED_TOKEN)
+            from bridge.process import run_bridge
+
+            end_polling(until_signal(run_bridge(settings, runtime.database_url)))
+
+
+if __name__ == "__main__":
+    bridge()

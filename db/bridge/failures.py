@@ -1,0 +1,37 @@
+"""The bridge's messages that failed or may not have arrived. No row holds any of their text."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from db.bridge.chats import ChatKey
+from db.connection import Conn, Row
+from domain.delivery import Result
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    what: Literal["answer", "approval", "reply"]
+    result: Result
+    part: int = 1
+
+
+def record(conn: Conn, chat: ChatKey, failure: Failure) -> None:
+    result = failure.result
+    conn.execute(
+        """
+        INSERT INTO tellwell.bridge_failures (bot_id, chat_id, what, part, state, reason, error, at)
+        VALUES (%s, %s, %s, %s, %s, %s, %s, tellwell.now())
+        """,
+        [chat.bot_id, chat.chat_id, failure.what, failure.part, str(result.outcome), str(result.reason), result.error],
+    )
+
+
+def page(conn: Conn, *, before_id: int | None = None, limit: int = 50) -> list[Row]:
+    """Newest first. For the next page, pass the last row's id."""
+    return conn.execute(
+        """
+        SELECT id, at, chat_id, what, part, state, reason, error FROM tellwell.bridge_failures
+         WHERE id < coalesce(%s::bigint, 9223372036854775807) ORDER BY id DESC LIMIT %s
+        """,
+        [before_id, limit],
+    ).fetchall()

@@ -1,0 +1,26 @@
+"""Removes what the bridge no longer needs. Commands and turns are deleted as they finish."""
+
+from datetime import datetime
+
+from db.connection import Conn
+
+
+def prune(conn: Conn, before: datetime, limit: int) -> int:
+    """Deletes at most `limit` rows: failures, and threads that are neither current nor used since `before`."""
+    failures = conn.execute(
+        """
+        DELETE FROM tellwell.bridge_failures
+         WHERE id IN (SELECT id FROM tellwell.bridge_failures WHERE at < %s ORDER BY at LIMIT %s)
+        """,
+        [before, limit],
+    ).rowcount
+    threads = conn.execute(
+        """
+        DELETE FROM tellwell.bridge_threads WHERE used_at < %(before)s AND id IN (
+            SELECT t.id
+              FROM tellwell.bridge_threads AS t LEFT JOIN tellwell.bridge_chats AS c USING (bot_id, chat_id)
+             WHERE t.used_at < %(before)s AND t.thread IS DISTINCT FROM c.thread LIMIT %(limit)s)
+        """,
+        {"before": before, "limit": limit - failures},
+    ).rowcount
+    return failures + threads

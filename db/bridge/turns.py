@@ -1,0 +1,65 @@
+"""Turns whose answers have not yet been delivered."""
+
+import json
+from dataclasses import asdict, dataclass
+from datetime import timedelta
+
+from pydantic import TypeAdapter
+
+from db.bridge import commands
+from db.bridge.chats import ChatKey
+from db.connection import Conn, scalar
+from domain.bridge.turn import Turn
+
+_TURN = TypeAdapter(Turn)
+
+
+@dataclass(frozen=True, slots=True)
+class Found:
+    key: str
+    chat_id: int
+    state: str
+    age: timedelta
+    unseen_for: timedelta
+
+    def turn(self) -> Turn:
+        return _TURN.validate_python(json.loads(self.state))
+
+
+def begin(conn: Conn, chat: ChatKey, turn: Turn, *, command_id: int, owner: str) -> bool:
+    """The command becomes a turn, so that nothing is left to run twice. False if another process took it."""
+    with conn.transaction():
+        if not commands.finish(conn, command_id):
+            # It may have been this very call, whose commit was never confirmed.
+            return bool(scalar(conn, "SELECT true FROM tellwell.bridge_turns WHERE key = %s", [turn.key]))
+        conn.execute(
+            """
+            INSERT INTO tellwell.bridge_turns (key, bot_id, chat_id, owner, state, started_at, seen_at)
+            SELECT %s, %s, %s, %s, %s, clock.now, clock.now FROM tellwell.now() AS clock (now)
+            """,
+            [turn.key, chat.bot_id, chat.chat_id, owner, json.dumps(asdict(turn))],
+        )
+    return True
+
+
+def save(conn: Conn, turn: Turn, owner: str) -> bool:
+    """False if another process has taken the turn over."""
+    query = "UPDATE tellwell.bridge_turns SET state = %s, seen_at = tellwell.now() WHERE key = %s AND owner = %s"
+    return conn.execute(query, [json.dumps(asdict(turn)), turn.key, owner]).rowcount == 1
+
+
+def finish(conn: Conn, key: str, owner: str) -> None:
+    conn.execute("DELETE FROM tellwell.bridge_turns WHERE key = %s AND owner = %s", [key, owner])
+
+
+def take_over(conn: Conn, bot_id: int, owner: str) -> list[Found]:
+    """Oldest first."""
+    rows = conn.execute(
+        """
+        WITH taken AS (UPDATE tellwell.bridge_turns SET owner = %s WHERE bot_id = %s RETURNING *)
+        SELECT key, chat_id, state, clock.now - started_at AS age, clock.now - seen_at AS unseen_for
+          FROM taken, tellwell.now() AS clock (now) ORDER BY position
+        """,
+        [owner, bot_id],
+    ).fetchall()
+    return [Found(**row) for row in rows]

@@ -1,0 +1,177 @@
+"""Lays a growing answer out over messages, one write at a time.
+
+The messages are brought up to date in rounds. A round renders the source as it stood at one moment, and
+edits or sends whichever pieces differ. Text in a message that cannot be edited again is sealed: later
+rounds start after it, so it is never sent twice.
+"""
+
+import hashlib
+import re
+from dataclasses import dataclass, replace
+
+from domain.text.formatted import Text, italic, join
+from domain.text.markdown import from_markdown
+from domain.text.splitting import split
+
+MARK = " ▌"
+# What a message becomes when finished markup has made the answer shorter than its draft.
+_EMPTIED = Text("…")
+_FENCE = re.compile(r"^[ \t]*(`{3,}|~{3,})(.*)$", re.MULTILINE)
+
+
+@dataclass(frozen=True, slots=True)
+class Part:
+    # None when the send was not confirmed.
+    message_id: int | None
+    digest: str
+
+
+@dataclass(frozen=True, slots=True)
+class Round:
+    upto: int
+    final: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Stranded:
+    """A draft that was given up while it still had its mark."""
+
+    message_id: int
+    start: int
+    end: int
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Answer:
+    # Offsets into the source: what is sealed, and what the last whole round showed.
+    sealed: int = 0
+    shown: int = 0
+    sealed_parts: int = 0
+    parts: tuple[Part, ...] = ()
+    unfinished: Round | None = None
+    appending: bool = False
+    stranded: Stranded | None = None
+    # The number of the part whose send is on the wire.
+    sending: int | None = None
+    in_doubt: bool = False
+    done: bool = False
+
+    @property
+    def is_editable(self) -> bool:
+        return not self.appending and all(part.message_id is not None for part in self.parts)
+
+    def restored(self) -> "Answer":
+        """Edits are not saved one by one, so after a restart the last message's content is not known."""
+        parts = (*self.parts[:-1], *(replace(last, digest="") for last in self.parts[-1:]))
+        return replace(self, parts=parts, sending=None)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Write:
+    round: Round
+    index: int
+    # Counted from 1, over the whole answer.
+    number: int
+    text: Text
+    edits: int | None
+    is_last: bool
+
+
+def has_news(answer: Answer, source: str) -> bool:
+    return answer.unfinished is not None or bool(source[answer.shown : _reach(answer, source)].strip())
+
+
+def next_write(answer: Answer, source: str, closing: str | None) -> Write | Answer:
+    """`closing` is None while the source may grow. With nothing to write, the round is over at once."""
+    final = closing is not None
+    current = answer.unfinished or Round(len(source) if final else _reach(answer, source), final)
+    pieces = _pieces(source, answer.sealed, current.upto, closing if current.final else None)
+    if pieces and not current.final and answer.is_editable:
+        pieces[-1] += MARK
+    pieces += [_EMPTIED] * (len(answer.parts) - len(pieces))
+    due = [index for index, piece in enumerate(pieces) if _differs(answer, index, piece)]
+    if not due:
+        return _after_round(answer, current)
+    index = due[0]
+    return Write(
+        round=current,
+        index=index,
+        number=answer.sealed_parts + index + 1,
+        text=pieces[index],
+        edits=answer.parts[index].message_id if index < len(answer.parts) else None,
+        is_last=len(due) == 1,
+    )
+
+
+def after_write(answer: Answer, write: Write, message_id: int | None) -> Answer:
+    """Without a message id the piece is given up: it is not sent again, and later ones follow."""
+    parts = (*answer.parts[: write.index], Part(message_id, _digest(write.text)), *answer.parts[write.index + 1 :])
+    answer = replace(answer, parts=parts, unfinished=write.round, in_doubt=answer.in_doubt or message_id is None)
+    return _after_round(answer, write.round) if write.is_last else answer
+
+
+def while_sending(answer: Answer, write: Write) -> Answer:
+    """What is saved before a send leaves, and so what a restart finds if no answer was recorded."""
+    return replace(after_write(answer, write, None), sending=write.number)
+
+
+def without_edits(answer: Answer, refused: Write) -> Answer:
+    """From here on the answer is appended."""
+    answer = replace(answer, appending=True)
+    if answer.unfinished is not None:
+        # The messages hold a mix of two rounds. Sending the rest of this one may repeat text, but loses none.
+        return replace(answer, parts=answer.parts[: refused.index])
+    last = answer.parts[-1].message_id
+    stranded = None if last is None else Stranded(last, answer.sealed, answer.shown)
+    return replace(_sealed(answer), stranded=stranded)
+
+
+def unmarked(stranded: Stranded, source: str) -> Text:
+    return (_pieces(source, stranded.start, stranded.end, None) or [_EMPTIED])[-1]
+
+
+def _reach(answer: Answer, source: str) -> int:
+    """An appended message cannot be corrected, so it ends with a whole line."""
+    return max(source.rfind("\n") + 1, answer.shown) if answer.appending else len(source)
+
+
+def _differs(answer: Answer, index: int, piece: Text) -> bool:
+    if index >= len(answer.parts):
+        return True
+    part = answer.parts[index]
+    return not answer.appending and part.message_id is not None and part.digest != _digest(piece)
+
+
+def _after_round(answer: Answer, finished: Round) -> Answer:
+    answer = replace(answer, shown=finished.upto, unfinished=None, done=finished.final)
+    return answer if answer.is_editable else _sealed(answer)
+
+
+def _sealed(answer: Answer) -> Answer:
+    return replace(answer, sealed=answer.shown, sealed_parts=answer.sealed_parts + len(answer.parts), parts=())
+
+
+def _pieces(source: str, start: int, end: int, closing: str | None) -> list[Text]:
+    rest, fence = source[start:end], _open_fence(source[:start])
+    if fence and (closer := re.match(rf"\s*{fence[0]}{{3,}}[ \t]*(\n|$)", rest)):
+        rest, fence = rest[closer.end() :], ""
+    texts = [from_markdown(fence + rest)] if rest.strip() else []
+    if closing:
+        texts.append(italic(closing))
+    # A finished piece leaves room for the mark too, so that the cuts do not move when the turn ends.
+    return split(join(texts, "\n\n"), reserve=len(MARK))
+
+
+def _open_fence(source: str) -> str:
+    """The line that opened the code block in which the source ends, if it does."""
+    opened, info = "", ""
+    for fence, after in _FENCE.findall(source):
+        if not opened and "`" not in after:
+            opened, info = fence, after
+        elif opened and fence.startswith(opened) and not after.strip():
+            opened = ""
+    return f"{opened}{' '.join(info.split()[:1])}\n" if opened else ""
+
+
+def _digest(text: Text) -> str:
+    return hashlib.sha256(repr(text).encode()).hexdigest()[:16]

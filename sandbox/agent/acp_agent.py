@@ -1,0 +1,120 @@
+"""A scripted agent behind the Agent Client Protocol. `python -m sandbox.agent.acp_agent` plays the demo's script."""
+
+import asyncio
+import secrets
+from collections.abc import Iterable
+from typing import Any, cast
+
+import acp
+from acp import schema
+
+from sandbox.agent.showcase import showcase
+from sandbox.agent.steps import Approve, Fail, Say, Script, Step, Think, Wait
+
+MODELS = ("small", "large")
+_OPTIONS = [
+    schema.PermissionOption(option_id="yes", name="Yes", kind="allow_once"),
+    schema.PermissionOption(option_id="always", name="Sure", kind="allow_always"),
+    schema.PermissionOption(option_id="no", name="No", kind="reject_once"),
+]
+
+
+def _block(text: str) -> schema.TextContentBlock:
+    return schema.TextContentBlock(type="text", text=text)
+
+
+class ScriptedAgent:
+    def __init__(self, script: Script, *, loads_sessions: bool = True) -> None:
+        self.model = MODELS[0]
+        self._script, self._loads_sessions = script, loads_sessions
+        self._playing: dict[str, asyncio.Task[None]] = {}
+
+    def serve(self) -> None:
+        """On standard input and output, until the client closes them."""
+        asyncio.run(acp.run_agent(cast(acp.Agent, self)))
+
+    def on_connect(self, conn: acp.Client) -> None:
+        self._client = conn
+
+    async def initialize(self, protocol_version: int, **_: Any) -> schema.InitializeResponse:
+        return schema.InitializeResponse(
+            protocol_version=acp.PROTOCOL_VERSION,
+            agent_capabilities=schema.AgentCapabilities(load_session=self._loads_sessions),
+            agent_info=schema.Implementation(name="scripted", version="1"),
+        )
+
+    async def new_session(self, cwd: str, **_: Any) -> schema.NewSessionResponse:
+        session_id = f"session-{secrets.token_hex(4)}"
+        await self._list_commands(session_id)
+        return schema.NewSessionResponse(session_id=session_id, config_options=[self._models()])
+
+    async def load_session(self, cwd: str, session_id: str, **_: Any) -> schema.LoadSessionResponse:
+        await self._say(session_id, "A loaded session replays its history.")
+        await self._list_commands(session_id)
+        return schema.LoadSessionResponse(config_options=[self._models()])
+
+    async def set_config_option(
+        self, config_id: str, session_id: str, value: str | bool, **_: Any
+    ) -> schema.SetSessionConfigOptionResponse:
+        if value not in MODELS:
+            raise acp.RequestError(-32602, "No such model")
+        self.model = str(value)
+        return schema.SetSessionConfigOptionResponse(config_options=[self._models()])
+
+    async def prompt(self, session_id: str, prompt: list[Any], **_: Any) -> schema.PromptResponse:
+        text = "".join(block.text for block in prompt if isinstance(block, schema.TextContentBlock))
+        steps = [] if text == "/compact" else self._script(text)
+        playing = self._playing[session_id] = asyncio.create_task(self._play(session_id, steps))
+        await asyncio.wait([playing])
+        if playing.cancelled():
+            return schema.PromptResponse(stop_reason="cancelled")
+        playing.result()
+        return schema.PromptResponse(stop_reason="end_turn")
+
+    async def cancel(self, session_id: str, **_: Any) -> None:
+        if playing := self._playing.get(session_id):
+            playing.cancel()
+
+    def _models(self) -> schema.SessionConfigOptionSelect:
+        options = [schema.SessionConfigSelectOption(value=name, name=name) for name in MODELS]
+        return schema.SessionConfigOptionSelect(
+            type="select", id="model", name="Model", category="model", current_value=self.model, options=options
+        )
+
+    async def _list_commands(self, session_id: str) -> None:
+        commands = [schema.AvailableCommand(name="compact", description="Shorten the history")]
+        update = schema.AvailableCommandsUpdate(session_update="available_commands_update", available_commands=commands)
+        await self._client.session_update(session_id=session_id, update=update)
+
+    async def _say(self, session_id: str, text: str) -> None:
+        update = schema.AgentMessageChunk(session_update="agent_message_chunk", content=_block(text))
+        await self._client.session_update(session_id=session_id, update=update)
+
+    async def _play(self, session_id: str, steps: Iterable[Step]) -> None:
+        for step in steps:
+            match step:
+                case Say():
+                    for piece in step.pieces():
+                        await self._say(session_id, piece)
+                        await asyncio.sleep(step.pause)
+                case Think(text):
+                    thought = schema.AgentThoughtChunk(session_update="agent_thought_chunk", content=_block(text))
+                    await self._client.session_update(session_id=session_id, update=thought)
+                case Wait(seconds):
+                    await asyncio.sleep(seconds)
+                case Approve():
+                    allowed = await self._approved(session_id, step)
+                    await self._play(session_id, step.allowed if allowed else step.denied)
+                case Fail(error):
+                    raise acp.RequestError(-32603, error)
+                case _:
+                    raise acp.RequestError(-32603, f"The ACP agent cannot play a {type(step).__name__}")
+
+    async def _approved(self, session_id: str, step: Approve) -> bool:
+        call = schema.ToolCallUpdate(tool_call_id=secrets.token_hex(4), title=step.tool, raw_input=step.description)
+        answer = await self._client.request_permission(session_id=session_id, tool_call=call, options=_OPTIONS)
+        return isinstance(answer.outcome, schema.AllowedOutcome) and answer.outcome.option_id != "no"
+
+
+if __name__ == "__main__":
+    ScriptedAgent(showcase).serve()
