@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from cli import exits, output
+from cli import exits, output, staff
 
 app = typer.Typer(
     name="tellwell",
@@ -194,6 +194,9 @@ def forget_bot(yes: Annotated[bool, typer.Option("--yes", help="Do not ask.")] =
     with session() as (_, conn):
         credentials.forget_bot(conn, actor=current_actor())
     output.say("The next token that Telegram accepts decides the bot.")
+
+
+app.add_typer(staff.app, name="staff", rich_help_panel=_WORK)
 
 
 def _standard_input() -> str:
