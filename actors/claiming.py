@@ -40,6 +40,7 @@ _CHECK_HEAD_START = timedelta(seconds=1)
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Setup:
+    name: str
     catalog: Catalog
     preparer: Preparer
     senders: Mapping[str, Sender]
@@ -305,6 +306,7 @@ class Batch:
             number=started.attempts,
             channel=delivery.channel,
             provider=self._setup.senders[delivery.channel].provider,
+            worker=self._setup.name,
             chat_id=chat.id,
             thread_id=chat.thread_id,
             lease=secrets.randbits(63),

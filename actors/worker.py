@@ -38,12 +38,12 @@ _PRUNE_SECONDS = 60
 class Worker:
     def __init__(self, settings: Settings, database_url: str, catalog: Catalog) -> None:
         self._settings, self._database_url = settings, database_url
-        self._name = f"{socket.gethostname()}:{os.getpid()}:{secrets.token_hex(2)}"
         self._transport = Transport(settings, settings.current_token())
         self._token = TokenWatch(settings, self._transport)
         self._probing: Future[tuple[str, Result, str | None]] | None = None
         self._prune_at = 0.0
         self.setup = Setup(
+            name=f"{socket.gethostname()}:{os.getpid()}:{secrets.token_hex(2)}",
             catalog=catalog,
             preparer=Preparer(catalog, max_parts=settings.max_parts),
             senders=registry(settings, self._transport),
@@ -66,7 +66,7 @@ class Worker:
             # One thread delivers. The other passes on the nudges that come meanwhile.
             consumer = dramatiq.Worker(nudges, worker_threads=2, worker_timeout=250)
             consumer.start()
-            log.info("The worker is running", extra=with_fields(name=self._name))
+            log.info("The worker is running", extra=with_fields(name=self.setup.name))
             try:
                 # The sweep runs here and not as a message, so that it depends on none surviving.
                 while not stop.wait(_SWEEP_SECONDS):
@@ -79,7 +79,7 @@ class Worker:
 
     def tick(self) -> None:
         with self._pool.connection() as conn:
-            workers.heartbeat(conn, self._name)
+            workers.heartbeat(conn, self.setup.name)
             self._token.refresh(conn)
             self._keep_probing(conn)
             sweep(conn, self.setup, fingerprint=self._transport.fingerprint)
@@ -95,7 +95,7 @@ class Worker:
         self.wire.close()
         try:
             with self._pool.connection(timeout=1) as conn:
-                workers.leave(conn, self._name)
+                workers.leave(conn, self.setup.name)
         except psycopg.Error:
             log.warning("Could not sign off in the database")
         self._pool.close()

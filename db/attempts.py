@@ -16,6 +16,7 @@ class Start:
     number: int
     channel: str
     provider: str
+    worker: str
     chat_id: int
     thread_id: int | None
     lease: int
@@ -63,15 +64,15 @@ def start(conn: Conn, starts: Collection[Start], now: datetime) -> None:
     """The next part of a message renews the lease of the attempt that is already open."""
     conn.execute(
         """
-        INSERT INTO tellwell.attempts (delivery_id, number, channel, provider, started_at, chat_id, thread_id,
+        INSERT INTO tellwell.attempts (delivery_id, number, channel, provider, worker, started_at, chat_id, thread_id,
                                        lease, lease_until, access_epoch, part, parts_total, digest_items)
-        SELECT delivery_id, number, channel, provider, %s, chat_id, thread_id,
+        SELECT delivery_id, number, channel, provider, worker, %s, chat_id, thread_id,
                lease, lease_until, access_epoch, part, parts_total, digest_items
           FROM json_populate_recordset(NULL::tellwell.attempts, %s::json)
             ON CONFLICT (delivery_id, number) DO UPDATE
            SET chat_id = excluded.chat_id, thread_id = excluded.thread_id, lease = excluded.lease,
                lease_until = excluded.lease_until, access_epoch = excluded.access_epoch, part = excluded.part,
-               parts_total = excluded.parts_total, digest_items = excluded.digest_items
+               worker = excluded.worker, parts_total = excluded.parts_total, digest_items = excluded.digest_items
         """,
         [now, _rows(starts, [field.name for field in fields(Start)])],
     )

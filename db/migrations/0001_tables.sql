@@ -198,6 +198,8 @@ CREATE TABLE tellwell.attempts (
     number integer CHECK (number > 0),
     channel text NOT NULL,
     provider text NOT NULL,
+    -- Which process made its latest request, and so whose log to read.
+    worker text,
     outcome text NOT NULL DEFAULT 'started' CHECK (outcome IN ('started', 'sent', 'failed', 'uncertain')),
     error text,
     started_at timestamptz NOT NULL,

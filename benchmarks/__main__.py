@@ -1,0 +1,34 @@
+import argparse
+from pathlib import Path
+from statistics import median
+
+from benchmarks import chart, throughput, timing
+from benchmarks.rig import open_rig
+
+MEASURES = {
+    "peers": throughput.beside_peers,
+    "paced": timing.paced,
+    "idle": timing.idle,
+    "overtaking": timing.overtaking,
+    "publishing": timing.publishing,
+    "past": throughput.with_a_past,
+    "memory": throughput.memory,
+    "paid": throughput.paid,
+}
+
+parser = argparse.ArgumentParser(prog="./run bench", description="Measures the real worker beside its peers.")
+parser.add_argument("--only", nargs="+", choices=MEASURES, default=list(MEASURES))
+parser.add_argument("--rounds", type=int, default=3)
+parser.add_argument("--scale", type=float, default=1, help="shrink every size, for a quick look")
+parser.add_argument("--chart", type=Path, help="draw the comparison with the peers into this file")
+arguments = parser.parse_args()
+
+with open_rig() as rig:
+    for name in arguments.only:
+        print(f"{name}:", flush=True)
+        samples = MEASURES[name](rig, throughput.Plan(arguments.rounds, arguments.scale))
+        for label, values in samples.items():
+            runs = f"  ({', '.join(f'{value:,.2f}' for value in values)})" if len(values) > 1 else ""
+            print(f"{median(values):>12,.2f}  {label}{runs}", flush=True)
+        if name == "peers" and arguments.chart:
+            chart.draw(samples, arguments.chart)

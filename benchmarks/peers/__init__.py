@@ -1,0 +1,1 @@
+"""What Tellwell is measured against. Each sends the same request as a worker does."""

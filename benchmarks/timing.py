@@ -1,0 +1,98 @@
+"""How soon and how evenly things happen, with Telegram's usual limits in force."""
+
+import random
+import time
+from bisect import bisect_left
+from functools import partial
+from statistics import median, quantiles
+
+from benchmarks import load
+from benchmarks.rig import Rig, until
+from benchmarks.stub import Stub
+from benchmarks.throughput import Plan, Samples
+from db import calls
+from db.connection import Conn, connect
+from sandbox import Sandbox
+
+
+def paced(rig: Rig, plan: Plan) -> Samples:
+    busiest: list[float] = []
+
+    def rate(workers: int) -> float:
+        count = plan.size(450)
+        rig.reset()
+        with connect(rig.url) as conn, Sandbox() as telegram:
+            load.link_people(conn, count)
+            with load.workers(rig, telegram.url, count=workers, bot_token=telegram.token):
+                calls.publish(conn, load.event(range(1, count + 1)))
+                until(lambda: telegram.message_count >= count, timeout=120)
+                # A 429 would show here as a second attempt.
+                load.wait_until_recorded(conn, 0, count)
+            times = sorted(request.at for request in telegram.calls("sendMessage"))
+        busiest.append(max(bisect_left(times, at + 1) - index for index, at in enumerate(times)))
+        # Without the first few, which go out together and would flatter the rate.
+        return (count - 6) / (times[-1] - times[5])
+
+    rates = plan.interleave({f"a second, {workers} workers": partial(rate, workers) for workers in (1, 4)})
+    return rates | {"most in any one second": [max(busiest)]}
+
+
+def _milliseconds_to_the_wire(conn: Conn, stub: Stub, chats: range) -> list[float]:
+    """From just before each reminder's commit until its request has arrived."""
+    rng, delays = random.Random(1), []
+    for chat in chats:
+        time.sleep(rng.uniform(0.04, 0.1))
+        with conn.transaction():
+            calls.publish(conn, load.event(range(chat, chat + 1), "reminder"))
+            committing = time.perf_counter()
+        arrival = partial(_arrival, stub, chat)
+        delays.append((until(arrival, timeout=60, every=0.01) - committing) * 1000)
+    return delays
+
+
+def _arrival(stub: Stub, chat: int) -> float:
+    return next((at for each, at in stub.arrivals[-100:] if each == chat), 0)
+
+
+def idle(rig: Rig, plan: Plan) -> Samples:
+    count = plan.size(300)
+    rig.reset()
+    with connect(rig.url) as conn, Stub() as stub, load.workers(rig, stub.url):
+        load.link_people(conn, count)
+        delays = _milliseconds_to_the_wire(conn, stub, range(1, count + 1))
+        load.wait_until_recorded(conn, 0, count)
+        stub.require_one_each(count)
+    return {"ms, median": [median(delays)], "ms, 99th percentile": [quantiles(delays, n=100, method="inclusive")[98]]}
+
+
+def overtaking(rig: Rig, plan: Plan) -> Samples:
+    audience, reminders = plan.size(100_000), plan.size(50)
+    rig.reset()
+    with connect(rig.url) as conn, Stub(reply_after=0.1) as stub, load.workers(rig, stub.url):
+        load.link_people(conn, audience + reminders)
+        calls.publish(conn, load.event(range(1, audience + 1), "discovery"))
+        until(lambda: stub.arrivals, timeout=60)
+        delays = _milliseconds_to_the_wire(conn, stub, range(audience + 1, audience + reminders + 1))
+    return {"ms, median": [median(delays)], "ms, worst": [max(delays)]}
+
+
+def publishing(rig: Rig, plan: Plan) -> Samples:
+    def seconds(count: int, *, known: bool) -> float:
+        rig.reset()
+        with connect(rig.url) as conn:
+            load.link_people(conn, count if known else 0)
+            event = load.event(range(1, count + 1))
+            began = time.perf_counter()
+            published = calls.publish(conn, event)
+            took = time.perf_counter() - began
+        if len(published["notifications"]) != count:
+            raise AssertionError("not every recipient got a notification")
+        return took
+
+    return plan.interleave(
+        {
+            "s, 10,000 recipients": partial(seconds, plan.size(10_000), known=True),
+            "s, 100,000 recipients": partial(seconds, plan.size(100_000), known=True),
+            "s, 100,000 never seen before": partial(seconds, plan.size(100_000), known=False),
+        }
+    )
