@@ -68,12 +68,13 @@ class Claim:
     again_in: float | None = None
 
 
-def claim(conn: Conn, setup: Setup, *, fingerprint: str, slots: int, look_further: int = 0) -> Claim:
-    """Starts no more than can go on the wire at once. The caller owns the transaction."""
-    shared = dispatch.lock(conn)
+def claim(
+    conn: Conn, setup: Setup, shared: dispatch.Shared, *, fingerprint: str, slots: int, look_further: int
+) -> Claim:
+    """Starts no more than can go on the wire at once. The caller holds the lock."""
     now = shared.now
     budget = Budget(shared, setup.rates, slots=slots, any_paid=setup.catalog.has_paid_kinds)
-    batch = Batch(conn, setup, now, budget)
+    batch = Batch(conn, setup, shared, budget)
     broker.drop_nudges(conn)
     if shared.hold(fingerprint):
         return Claim()
@@ -102,20 +103,22 @@ class _Unsaved:
 
 
 class Batch:
-    def __init__(self, conn: Conn, setup: Setup, now: datetime, budget: Budget | None) -> None:
+    def __init__(self, conn: Conn, setup: Setup, shared: dispatch.Shared, budget: Budget | None) -> None:
         """Without a budget it only ends and postpones."""
         self._budget = budget
         self.requests: list[Request] = []
         self.questions: list[Question] = []
         self.set_aside = 0
-        self._conn, self._setup, self._now = conn, setup, now
-        self._began = time.monotonic()
-        self._ledger = Ledger(conn, now)
+        self._conn, self._setup, self._now = conn, setup, shared.now
+        self._began = shared.began
+        self._ledger = Ledger(conn, shared.now)
         self._unsaved = _Unsaved()
         self._occupied: set[int] = set()
 
     def run(self, ids: Sequence[int]) -> None:
         candidates = stored_facts.claim(self._conn, ids)
+        if self._budget is not None:
+            self._setup.preparer.read_ahead(self._conn, candidates[: self._budget.most])
         # A digest changes its items, whose rows as read here would then be out of date.
         digests_seen: set[int | None] = set()
         began = time.monotonic()

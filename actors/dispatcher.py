@@ -35,6 +35,7 @@ class Dispatcher:
         self._unanswered = 0
         self._answers: deque[Answered] = deque()
         self._look_further = 0
+        self._troubled = False
         self._draining = threading.Lock()
         self._nudged = False
         self._stirred = threading.Event()
@@ -72,29 +73,54 @@ class Dispatcher:
                 self._stirred.wait(min(1 if again_in is None else again_in, 1))
 
     def _turn(self) -> float | None:
+        """Returns the seconds until another turn can find more to do, if that is known."""
         try:
-            self._record()
             self._record_answers()
-            if self._give_up_at is not None or self._taken >= self._slots:
-                return None
-            return self._claim()
+            again_in = self._record_and_claim()
+            self._troubled = False
+            return again_in
         except psycopg.Error as error:
             log.warning("The database failed; trying again", extra=with_fields(error=diagnostic(error)))
         except Exception:
             log.exception("A turn failed; trying again")
+        self._troubled = True
         time.sleep(0.2)
-        return None if not self._taken else 0
+        return 0 if self._taken else None
 
-    def _record(self) -> None:
-        """Reports are dropped only after their commit, so a failed commit is repeated, and never the send."""
+    def _record_and_claim(self) -> float | None:
+        """One commit serves both. Reports are dropped only after it, so it is repeated, and never the send."""
         reports = [self._reports[index] for index in range(len(self._reports))]
-        if not reports:
-            return
-        with self._pool.connection() as conn, conn.transaction():
-            record(conn, dispatch.lock(conn), reports, self._setup.rates)
+        free = self._slots - self._taken + len(reports)
+        # After a failure the outcomes go alone, so that nothing in a claim can keep them from the record.
+        claiming = free > 0 and self._give_up_at is None and not (self._troubled and reports)
+        if not claiming and not reports:
+            return None
+        claimed = Claim(again_in=0)
+        try:
+            with self._pool.connection() as conn, conn.transaction():
+                shared = dispatch.lock(conn)
+                if reports:
+                    shared = record(conn, shared, reports, self._setup.rates)
+                if claiming:
+                    token, further = self._transport.fingerprint, self._look_further
+                    claimed = claim(conn, self._setup, shared, fingerprint=token, slots=free, look_further=further)
+                    self._taken += len(claimed.requests)
+        except psycopg.Error:
+            # The commit may have gone through unheard. Saying that nothing left spares those rows a doubt.
+            unsent = Result(Reason.NOT_STARTED, "the database did not confirm the start of the attempt")
+            self._reports.extend(Report(r.attempt.delivery_id, r.attempt.lease, unsent) for r in claimed.requests)
+            raise
+        if claimed.requests:
+            self._wire.send(claimed.requests, self._report)
         for _ in reports:
             self._reports.popleft()
         self._taken -= len(reports)
+        self._unanswered += len(claimed.questions)
+        for question in claimed.questions:
+            self._wire.run(self._ask(question))
+        # Rows that need no request cost no slot, so a run of them is taken in ever larger batches.
+        self._look_further = min(2 * claimed.set_aside, _FURTHEST_LOOK)
+        return claimed.again_in
 
     def _record_answers(self) -> None:
         # Unlike an outcome, an answer may be lost: the delivery is then asked about again.
@@ -103,32 +129,6 @@ class Dispatcher:
             self._unanswered -= len(answers)
             with self._pool.connection() as conn, conn.transaction():
                 record_answers(conn, answers, dispatch.lock(conn).now)
-
-    def _claim(self) -> float | None:
-        claimed = Claim()
-        try:
-            with self._pool.connection() as conn, conn.transaction():
-                claimed = claim(
-                    conn,
-                    self._setup,
-                    fingerprint=self._transport.fingerprint,
-                    slots=self._slots - self._taken,
-                    look_further=self._look_further,
-                )
-                self._taken += len(claimed.requests)
-        except psycopg.Error:
-            # The commit may have gone through unheard. Saying that nothing left spares those rows a doubt.
-            unsent = Result(Reason.NOT_STARTED, "the database did not confirm the start of the attempt")
-            self._reports.extend(Report(r.attempt.delivery_id, r.attempt.lease, unsent) for r in claimed.requests)
-            raise
-        if claimed.requests:
-            self._wire.send(claimed.requests, self._report)
-        self._unanswered += len(claimed.questions)
-        for question in claimed.questions:
-            self._wire.run(self._ask(question))
-        # Rows that need no request cost no slot, so a run of them is taken in ever larger batches.
-        self._look_further = min(2 * claimed.set_aside, _FURTHEST_LOOK)
-        return claimed.again_in
 
     async def _ask(self, question: Question) -> None:
         assert self._setup.checker is not None

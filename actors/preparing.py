@@ -9,7 +9,7 @@ from typing import Generic, TypeVar
 from actors.catalog import Catalog
 from db import splits
 from db.connection import Conn
-from db.facts import Candidate, read_event
+from db.facts import Candidate, read_event, read_events
 from domain import composing
 from domain.composing import Event, Plan
 from domain.decision import Send, why_button_is_dead
@@ -24,6 +24,7 @@ T = TypeVar("T")
 # The largest and oddest Markdown takes seconds, during which the claim would hold up every worker.
 _RENDERED_ASIDE_FROM_BYTES = 8192
 _WAIT_FOR_RENDERING_SECONDS = 0.5
+_EVENTS_KEPT = 128
 
 
 class StillRendering(Exception):
@@ -46,8 +47,13 @@ class _Recent(Generic[T]):
         self._size = size
         self._values: dict[Hashable, T] = {}
 
+    def __contains__(self, key: Hashable) -> bool:
+        return key in self._values
+
     def get(self, key: Hashable, make: Callable[[], T]) -> T:
-        value = self._values.pop(key) if key in self._values else make()
+        return self.put(key, self._values.pop(key) if key in self._values else make())
+
+    def put(self, key: Hashable, value: T) -> T:
         self._values[key] = value
         if len(self._values) > self._size:
             del self._values[next(iter(self._values))]
@@ -58,11 +64,18 @@ class Preparer:
     def __init__(self, catalog: Catalog, *, max_parts: int) -> None:
         self._catalog = catalog
         self._max_parts = max_parts
-        self._events: _Recent[Event] = _Recent(32)
+        self._events: _Recent[Event] = _Recent(_EVENTS_KEPT)
         self._plans: _Recent[Plan] = _Recent(256)
         self._large_plans: _Recent[Future[Plan]] = _Recent(16)
         self._renderer = ThreadPoolExecutor(1, "render")
         self._rendering: Future[Plan] | None = None
+
+    def read_ahead(self, conn: Conn, candidates: Sequence[Candidate]) -> None:
+        """One query for a batch's events, in place of one for each."""
+        ids = {each.delivery.event_id for each in candidates[:_EVENTS_KEPT]}
+        if missing := [each for each in ids if each is not None and each not in self._events]:
+            for event_id, event in read_events(conn, missing).items():
+                self._events.put(event_id, event)
 
     def prepare(self, conn: Conn, candidate: Candidate, facts: Facts, send: Send, now: datetime) -> Prepared:
         match facts.delivery.purpose:

@@ -26,8 +26,11 @@ class Report:
     elapsed_ms: int | None = None
 
 
-def record(conn: Conn, shared: dispatch.Shared, reports: Sequence[Report], rates: Rates) -> None:
-    """Safe to repeat: a report whose lease has been handed in changes nothing. The caller holds the lock."""
+def record(conn: Conn, shared: dispatch.Shared, reports: Sequence[Report], rates: Rates) -> dispatch.Shared:
+    """Safe to repeat: a report whose lease has been handed in changes nothing.
+
+    The caller holds the lock, and gets back the holds as they now are.
+    """
     now, holds = shared.now, shared.holds
     ledger = Ledger(conn, now)
     open_attempts = attempts.unreported(conn, {report.delivery_id for report in reports})
@@ -50,7 +53,7 @@ def record(conn: Conn, shared: dispatch.Shared, reports: Sequence[Report], rates
         if result.outcome is Outcome.FAILED:
             refusals.append((attempt, result))
     if not completions:
-        return
+        return shared
     ledger.save()
     attempts.complete(conn, completions, now)
     chats.release(conn, turns)
@@ -58,6 +61,8 @@ def record(conn: Conn, shared: dispatch.Shared, reports: Sequence[Report], rates
         _heed(conn, attempt, result, now)
     if holds != shared.holds:
         _save_holds(conn, shared.holds, holds, now)
+    refused = [result.credential for _, result in refusals if result.credential]
+    return replace(shared, holds=holds, refused_tokens=shared.refused_tokens + refused)
 
 
 def _advanced(delivery: Delivery, attempt: Unreported, result: Result, now: datetime) -> Delivery:

@@ -42,7 +42,7 @@ def _apply_changes(conn: Conn, _: Setup, shared: dispatch.Shared) -> bool:
 def _end_the_hopeless(conn: Conn, setup: Setup, shared: dispatch.Shared) -> bool:
     ids = deliveries.hopeless(conn, shared.now, channels=list(setup.senders), limit=_BATCH)
     if ids:
-        Batch(conn, setup, shared.now, budget=None).run(ids)
+        Batch(conn, setup, shared, budget=None).run(ids)
     return len(ids) >= _BATCH
 
 

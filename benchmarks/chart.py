@@ -12,7 +12,7 @@ def draw(samples: Samples, path: Path) -> None:
     figure = Figure(figsize=(9, 2.4), layout="constrained")
     for axes, replies in zip(figure.subplots(1, 2), ("instant replies", "100 ms replies"), strict=True):
         rates = {name.rpartition(", ")[2]: median(each) for name, each in samples.items() if name.startswith(replies)}
-        colours = ["#1f6fd0" if name == "Tellwell" else "#aab4bf" for name in rates]
+        colours = ["#1f6fd0" if name.startswith("Tellwell") else "#aab4bf" for name in rates]
         axes.bar_label(axes.barh(list(rates), list(rates.values()), color=colours), fmt="{:,.0f}", padding=3)
         axes.set_title(f"Messages a second, {replies}", loc="left", fontsize=11)
         axes.invert_yaxis()

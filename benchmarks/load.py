@@ -37,7 +37,7 @@ def event(chats: range, kind: str = "invitation") -> calls.Json:
         "recipients": [f"p{chat}" for chat in chats],
         "organizer": "readers",
         "data": {"title": "Book club", "starts_at": "2027-11-08T17:00:00Z"},
-        "action": {"id": key, "url": "https://example.com/a"},
+        "action": {"id": key, "url": f"https://example.com/{key}"},
     }
 
 
@@ -67,14 +67,24 @@ def wait_until_recorded(conn: Conn, after_id: int, count: int) -> float:
     return done
 
 
-def broadcast_rate(rig: Rig, count: int, *, reply_after: float = 0, **settings: object) -> tuple[float, float]:
+def _publish(conn: Conn, count: int, *, singly: bool) -> int:
+    """Returns the first notification's id. One commit, so that publishing is over before the timing begins."""
+    audiences = [range(chat, chat + 1) for chat in range(1, count + 1)] if singly else [range(1, count + 1)]
+    with conn.transaction():
+        published = [calls.publish(conn, event(audience)) for audience in audiences]
+    return int(published[0]["notifications"][0]["id"])
+
+
+def broadcast_rate(
+    rig: Rig, count: int, *, reply_after: float = 0, singly: bool = False, **settings: object
+) -> tuple[float, float]:
     """Messages a second, from the first arrival to the last commit; and the worker's peak memory in MB."""
     settings = {"rate_per_second": PACING_LIFTED} | settings
     with connect(rig.url) as conn, Stub(reply_after=reply_after) as stub:
         link_people(conn, count)
         conn.execute("CHECKPOINT")
         with workers(rig, stub.url, count=1, **settings) as [worker]:
-            first = calls.publish(conn, event(range(1, count + 1)))["notifications"][0]["id"]
+            first = _publish(conn, count, singly=singly)
             until(lambda: len(stub.arrivals) >= count, timeout=1200, every=0.01)
             done = wait_until_recorded(conn, first - 1, count)
             status = Path(f"/proc/{worker.pid}/status").read_text()

@@ -46,7 +46,8 @@ def _contenders(
 ) -> dict[str, Callable[[], float]]:
     return {
         f"{label} replies, bare aiogram": lambda: peer_rate(rig, "bare", count, reply_after),
-        f"{label} replies, Tellwell": lambda: _from_empty(rig, count, reply_after=reply_after)[0],
+        f"{label} replies, Tellwell": lambda: _from_empty(rig, count, reply_after)[0],
+        f"{label} replies, Tellwell (an event each)": lambda: _from_empty(rig, slow_count, reply_after, singly=True)[0],
         f"{label} replies, Procrastinate": lambda: peer_rate(rig, "queued", slow_count, reply_after),
     }
 
@@ -67,9 +68,9 @@ def peer_rate(rig: Rig, peer: str, count: int, reply_after: float, connections: 
     return count / (done - stub.arrivals[0][1])
 
 
-def _from_empty(rig: Rig, count: int, *, reply_after: float = 0) -> tuple[float, float]:
+def _from_empty(rig: Rig, count: int, reply_after: float = 0, *, singly: bool = False) -> tuple[float, float]:
     rig.reset()
-    return load.broadcast_rate(rig, count, reply_after=reply_after)
+    return load.broadcast_rate(rig, count, reply_after=reply_after, singly=singly)
 
 
 def with_a_past(rig: Rig, plan: Plan) -> Samples:

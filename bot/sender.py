@@ -1,6 +1,8 @@
 """Puts a message into a Telegram chat."""
 
+from contextlib import suppress
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 from aiogram.methods import EditMessageCaption, EditMessageText, SendDocument, SendMessage, TelegramMethod
@@ -12,7 +14,7 @@ from aiogram.types import (
     MessageEntity,
 )
 
-from bot.transport import Transport
+from bot.transport import Call, Encoded, Transport
 from domain.delivery import Result
 from domain.message import Keyboard, Message
 from domain.states import Reason
@@ -31,16 +33,30 @@ class TelegramSender:
     def __init__(self, transport: Transport, *, markup: str) -> None:
         self._transport = transport
         self._as_markdown = markup == "markdownv2"
+        self._encoded = lru_cache(maxsize=64)(self._encode)
 
     async def send(self, chat_id: int, thread_id: int | None, message: Message) -> Result:
         sent = " ".join([message.text.text, *(button.url or "" for row in message.buttons for button in row)])
-        result = (await self._transport.call(self._method(chat_id, thread_id, message), sent=sent)).result
+        result = (await self._transport.call(self._call(chat_id, thread_id, message), sent=sent)).result
         if result.reason in (Reason.TOPIC_CLOSED, Reason.TOPIC_UNKNOWN):
             return replace(result, detail=f"{result.detail} (chat {chat_id}, topic {thread_id})")
         if result.reason is Reason.CHAT_MIGRATED and message.edits is not None:
             # In the supergroup that id belongs to another message.
             return Result(Reason.MESSAGE_GONE, result.detail)
         return result
+
+    def _call(self, chat_id: int, thread_id: int | None, message: Message) -> Call:
+        """Building a request costs as much as sending it, and those of a broadcast differ only in their chat."""
+        if message.document is None and message.edits is None:
+            with suppress(UnicodeEncodeError):
+                for_any_chat = self._encoded(thread_id, message)
+                return Encoded(for_any_chat.name, b"chat_id=%d&%s" % (chat_id, for_any_chat.form))
+        return self._method(chat_id, thread_id, message)
+
+    def _encode(self, thread_id: int | None, message: Message) -> Encoded:
+        whole = self._transport.encode(self._method(0, thread_id, message))
+        fields = (field for field in whole.form.split(b"&") if not field.startswith(b"chat_id="))
+        return Encoded(whole.name, b"&".join(fields))
 
     def _method(self, chat_id: int, thread_id: int | None, message: Message) -> TelegramMethod[Any]:
         text, entities, parse_mode = self._wire_form(message.text)

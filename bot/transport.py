@@ -1,5 +1,6 @@
 """One request to the Bot API, made once, with its outcome as a value."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import aiohttp
@@ -15,6 +16,18 @@ from domain.states import Reason
 
 _NEVER_LEFT = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, aiohttp.InvalidURL)
 _BROKE_OFF = (aiohttp.ClientConnectionError, aiohttp.ClientPayloadError)
+_FORM = "application/x-www-form-urlencoded"
+
+
+@dataclass(frozen=True, slots=True)
+class Encoded:
+    """A request with no file, as it goes on the wire."""
+
+    name: str
+    form: bytes
+
+
+Call = TelegramMethod[Any] | Encoded
 
 
 class _RawSession(AiohttpSession):
@@ -24,10 +37,14 @@ class _RawSession(AiohttpSession):
     but does not fit its models, and lets one such update spoil a whole batch.
     """
 
-    async def post(self, bot: Bot, method: TelegramMethod[Any], timeout: aiohttp.ClientTimeout) -> tuple[int, bytes]:
+    async def post(self, bot: Bot, method: Call, timeout: aiohttp.ClientTimeout) -> tuple[int, bytes]:
         client = await self.create_session()
-        url = self.api.api_url(token=bot.token, method=method.__api_method__)
-        form = self.build_form_data(bot=bot, method=method)
+        if isinstance(method, Encoded):
+            name = method.name
+            form: aiohttp.Payload = aiohttp.BytesPayload(method.form, content_type=_FORM)
+        else:
+            name, form = method.__api_method__, self.build_form_data(bot=bot, method=method)()
+        url = self.api.api_url(token=bot.token, method=name)
         async with client.post(url, data=form, timeout=timeout, allow_redirects=False) as response:
             return response.status, await response.read()
 
@@ -57,7 +74,11 @@ class Transport:
     def bot_id(self) -> int:
         return self._current[0].id
 
-    async def call(self, method: TelegramMethod[Any], *, sent: str = "", patience: float | None = None) -> Answer:
+    def encode(self, method: TelegramMethod[Any]) -> Encoded:
+        form = self._session.build_form_data(bot=self._current[0], method=method)()
+        return Encoded(method.__api_method__, form.decode().encode())
+
+    async def call(self, method: Call, *, sent: str = "", patience: float | None = None) -> Answer:
         """`patience` replaces the read timeout, as a long poll needs."""
         bot, used = self._current
         connect, read = self._settings.connect_timeout, patience or self._settings.read_timeout

@@ -1,5 +1,6 @@
 """The one row through which all workers share a pace and the holds on the bot."""
 
+import time
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime, timedelta
@@ -17,6 +18,8 @@ _MICROSECOND = timedelta(microseconds=1)
 @dataclass(frozen=True, slots=True)
 class Shared:
     now: datetime
+    # The monotonic clock, from just before `now` was read.
+    began: float
     stored_paces: dict[str, Any]
     holds: Holds
     refused_tokens: list[str]
@@ -42,10 +45,12 @@ def lock(conn: Conn) -> Shared:
         """
         SELECT set_config('idle_in_transaction_session_timeout', '10s', true), set_config('jit', 'off', true),
                set_config('enable_seqscan', 'off', true), set_config('enable_bitmapscan', 'off', true),
-               set_config('enable_hashjoin', 'off', true), set_config('enable_mergejoin', 'off', true)
+               set_config('enable_hashjoin', 'off', true), set_config('enable_mergejoin', 'off', true),
+               set_config('plan_cache_mode', 'force_generic_plan', true)
           FROM tellwell.dispatch FOR UPDATE
         """
     )
+    began = time.monotonic()
     # A statement of its own, so that the time and the credentials are read after any wait for the lock.
     row = one(
         conn,
@@ -61,6 +66,7 @@ def lock(conn: Conn) -> Shared:
     )
     return Shared(
         row["now"],
+        began,
         row["paces"],
         Holds(
             floods=floods,

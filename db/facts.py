@@ -6,7 +6,7 @@ from datetime import datetime, time
 from typing import Any
 
 from db import deliveries
-from db.connection import Conn, Row, id_array, one
+from db.connection import Conn, Row, id_array
 from domain.composing import Action, Event
 from domain.delivery import Delivery
 from domain.facts import Chat, Facts, Person, strictest
@@ -93,8 +93,16 @@ def read(conn: Conn, ids: Collection[int]) -> list[Candidate]:
     return _candidates(conn.execute(_QUERY, [id_array(ids)]).fetchall())
 
 
+def read_events(conn: Conn, ids: Collection[int]) -> dict[int, Event]:
+    query = "SELECT *, octet_length(data::text) AS size FROM tellwell.events WHERE id = ANY (%s::bigint[])"
+    return {row["id"]: _event(row) for row in conn.execute(query, [id_array(ids)]).fetchall()}
+
+
 def read_event(conn: Conn, event_id: int) -> Event:
-    row = one(conn, "SELECT *, octet_length(data::text) AS size FROM tellwell.events WHERE id = %s", [event_id])
+    return read_events(conn, [event_id])[event_id]
+
+
+def _event(row: Row) -> Event:
     action = Action(row["action_id"], row["action_url"], row["action_label"], row["action_deadline"])
     return Event(
         kind=row["kind"],

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import psycopg
 import pytest
 
-from actors import claiming
+from db import dispatch
 from sandbox import faults
 from tests.harness import ADA, eventually
 
@@ -106,7 +106,7 @@ def test_a_worker_that_finds_its_lease_or_the_deadline_gone_does_not_send(
         def monotonic():
             return time.monotonic() - frozen_for
 
-    monkeypatch.setattr(claiming, "time", EarlierClock)
+    monkeypatch.setattr(dispatch, "time", EarlierClock)
     notification = service.publish(kind, action={"deadline": clock.ahead(seconds=10)} if frozen_for == 10 else None)
     service.run_due()
 
