@@ -2,4 +2,5 @@ worker: tellwell worker
 bot: tellwell bot
 api: tellwell api
 console: tellwell console
+bridge: tellwell bridge
 alarms: tellwell alarms

@@ -83,6 +83,14 @@ def console() -> None:
 
 
 @app.command(rich_help_panel=_PROCESS)
+def bridge() -> None:
+    """Stream an agent's answers into a chat, through a bot of its own."""
+    from cli.bridge import bridge
+
+    bridge()
+
+
+@app.command(rich_help_panel=_PROCESS)
 def alarms(test: Annotated[bool, typer.Option("--test", help="Send a test to each destination.")] = False) -> None:
     """Alert an operator, outside Telegram, when something breaks and when it is well again."""
     from cli.alarms import alarms
@@ -196,7 +204,7 @@ def forget_bot(yes: Annotated[bool, typer.Option("--yes", help="Do not ask.")] =
     output.say("The next token that Telegram accepts decides the bot.")
 
 
-app.add_typer(staff.app, name="staff", rich_help_panel=_WORK)
+app.add_typer(staff.app, name="staff", rich_help_panel=_ADMIN)
 
 
 def _standard_input() -> str:

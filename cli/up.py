@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Mapping
 
+from cli import bridge
 from cli.processes import procfile
 from cli.runtime import Runtime, embedded_folder, migrate, plain_errors, reach_database, read_settings
 from cli.supervisor import only_one, read_procfile, require_free_port, supervise
@@ -32,7 +33,7 @@ def require_free_ports(settings: Settings) -> None:
 
 def run_processes(runtime: Runtime, env: Mapping[str, str], *, on_ready: Callable[[], None]) -> int:
     settings = runtime.settings
-    wanted = {"alarms": settings.alarm_urls is not None}
+    wanted = {"alarms": settings.alarm_urls is not None, "bridge": bridge.is_configured()}
     return supervise(
         {name: command for name, command in read_procfile(procfile()).items() if wanted.get(name, True)},
         env={**env, PREFIX + "DATABASE_URL": runtime.database_url},

@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 
+from db.bridge import pruning as bridge
 from db.connection import Conn, now, scalar
 
 # Telegram keeps an update for a day, so none that is older can be given again.
@@ -12,7 +13,8 @@ def prune(conn: Conn, retention: timedelta, *, batch: int = 1000) -> bool:
     """One batch of each kind of record. True if more may be left."""
     at = now(conn)
     limits = {"before": at - retention, "now": at, "updates_before": at - _UPDATES_KEPT, "batch": batch}
-    return max(scalar(conn, query, limits) for query in (_DELIVERIES, _UPDATES, _LINKS)) >= batch
+    counts = [scalar(conn, query, limits) for query in (_DELIVERIES, _UPDATES, _LINKS)]
+    return int(max(*counts, bridge.prune(conn, at - retention, batch))) >= batch
 
 
 # A feed's record is read from its deliveries, and a button that still works has an edit ahead of it.

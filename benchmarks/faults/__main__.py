@@ -3,7 +3,7 @@ import sys
 
 from benchmarks.faults.run import fault_run
 
-parser = argparse.ArgumentParser(prog="python -m benchmarks.faults", description="The fault run.")
+parser = argparse.ArgumentParser(prog="./run faults", description="The fault run.")
 parser.add_argument("--seed", type=int, default=1)
 parser.add_argument("--notifications", type=int, default=10_000, help="300 or more")
 parser.add_argument("--sabotaged", action="store_true", help="break the workers, to see the checks fail")
