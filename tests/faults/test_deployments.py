@@ -10,7 +10,7 @@ from psycopg.conninfo import conninfo_to_dict
 
 from benchmarks.faults.relay import Relay
 from db import calls
-from db.connection import scalar
+from db.connection import connect, scalar
 from sandbox import faults
 from tests.harness import eventually
 
@@ -81,3 +81,20 @@ def test_it_works_through_pgbouncer_in_transaction_mode(conn, telegram, pgbounce
     eventually(lambda: outcomes(conn) == {"sent": 301}, timeout=120)
     assert scalar(conn, "SELECT preference FROM tellwell.chats WHERE id = 777") == "off"
     assert [process.output() for process in processes if "failed" in process.output()] == []
+
+
+def test_a_dump_restores_whole_into_a_new_database(service, server, template, telegram):
+    programs = Path(scalar(service.conn, "SELECT setting FROM pg_config WHERE name = 'BINDIR'"))
+    dump, restore = (shutil.which(name, path=f"{programs}:{os.environ['PATH']}") for name in ("pg_dump", "pg_restore"))
+    telegram.will_answer(faults.Disconnect())
+    notification = service.publish()
+    service.run_due()
+    name = server.create(template)
+
+    archive = subprocess.run([dump, "--format=custom", service.url], capture_output=True, check=True).stdout
+    subprocess.run([restore, "-d", server.url_of(name), "--clean", "--if-exists", "-1"], input=archive, check=True)
+
+    with connect(server.url_of(name)) as restored:
+        assert calls.get_notification(restored, notification) == service.status(notification)
+        assert not scalar(restored, "SELECT has_function_privilege('public', 'tellwell.publish(jsonb)', 'EXECUTE')")
+    server.drop(name)
