@@ -11,8 +11,6 @@ from db.connection import Conn, now
 from db.support import demo, health, reviews
 from sandbox import Sandbox, faults
 
-HISTORY = timedelta(hours=23)
-
 _PEOPLE = {
     "ada": (1001, "Europe/Lisbon"),
     "ben": (1002, "America/New_York"),
@@ -26,6 +24,7 @@ _MEMBERS = ("hana", "ivo", "jun", "kofi", "lena", "mateo", "noor", "olga", "pia"
 _CHAT |= {name: 2001 + number for number, name in enumerate(_MEMBERS)}
 # How many members hear of something in each hour. The first three members have stories of their own.
 _AUDIENCES = (4, 3, 2, 2, 1, 2, 3, 5, 7, 9, 8, 6, 7, 9, 6, 5, 4, 6, 8, 9, 7, 5, 4)
+HISTORY = timedelta(hours=len(_AUDIENCES))
 _CLASSES = ("Life drawing", "Choir practice", "Bouldering", "Sourdough basics", "Chess night")
 _OPERATOR = "staff:maya"
 _TEAM = -1002001
@@ -46,6 +45,7 @@ deploy --version 2.4
 class Story:
     def __init__(self, conn: Conn, telegram: Sandbox, stopping: threading.Event) -> None:
         self._conn, self._telegram, self._stopping = conn, telegram, stopping
+        self._skipped = timedelta(0)
 
     def tell(self) -> None:
         self._until(lambda: workers.alive(self._conn) > 0)
@@ -75,58 +75,50 @@ class Story:
     def _the_day_so_far(self) -> None:
         incidents = {5: self._a_chat_is_throttled, 9: self._a_brief_outage, 13: self._a_pause, 17: self._a_doubt}
         incidents |= {19: self._an_account_is_deleted, 20: self._a_test}
-        began = now(self._conn)
         for hour, size in enumerate(_AUDIENCES):
             kind = "reminder" if hour % 3 == 1 else "commitment_update"
             data = {"title": _CLASSES[hour % len(_CLASSES)], "starts_at": self._in()}
-            self._publish(f"class-{began:%m%d}-{hour}", kind, list(_MEMBERS[3 : 3 + size]), data)
+            self._publish(f"class-{301 + hour}", kind, list(_MEMBERS[3 : 3 + size]), data)
             self._settle()
-            taken = incidents[hour]() if hour in incidents else None
-            self._skip(timedelta(hours=1) - (taken or timedelta(0)))
+            if hour in incidents:
+                incidents[hour]()
+            self._skip(timedelta(hours=hour + 1) - self._skipped)
 
-    # An incident gives the time that it skipped, if it did.
-
-    def _a_chat_is_throttled(self) -> timedelta | None:
+    def _a_chat_is_throttled(self) -> None:
         self._telegram.will_answer(faults.Flood(20), chat_id=_CHAT["ivo"], times=6)
         self._publish("locker-code", "message", ["ivo"], {"text": "Your locker is number 14."})
         self._settle()
-        return None
 
-    def _a_brief_outage(self) -> timedelta | None:
+    def _a_brief_outage(self) -> None:
         self._telegram.will_answer(faults.ServerError(), chat_id=_CHAT["jun"])
         self._publish(
             "choir-moved", "commitment_update", ["jun"], {"title": "Choir practice", "body": "Now in Hall B."}
         )
         self._settle()
-        return self._skip(timedelta(seconds=31))
+        self._skip(timedelta(seconds=31))
 
-    def _a_pause(self) -> timedelta | None:
+    def _a_pause(self) -> None:
         controls.pause_sending(self._conn, actor=_OPERATOR)
         self._publish("swim", "reminder", ["hana", "jun"], {"title": "Lane swimming", "starts_at": self._in()})
-        taken = timedelta(minutes=4)
-        self._telegram.skip(taken.total_seconds())
+        self._skip(timedelta(minutes=4))
         controls.resume_sending(self._conn, actor=_OPERATOR)
         self._settle()
-        return taken
 
-    def _a_doubt(self) -> timedelta | None:
+    def _a_doubt(self) -> None:
         doubtful = self._post_comment("jun", 1, "Can we move the kiln firing to Friday?")
         reviews.mark(self._conn, doubtful, "Jun says that it arrived.", actor=_OPERATOR)
-        return None
 
-    def _an_account_is_deleted(self) -> timedelta | None:
+    def _an_account_is_deleted(self) -> None:
         self._telegram.will_answer(faults.Error(403, "Forbidden: user is deactivated"), chat_id=_CHAT["sam"])
         self._publish("renewal-sam", "message", ["sam"], {"text": "Your membership renews next week."})
         self._settle()
-        return None
 
-    def _a_test(self) -> timedelta | None:
+    def _a_test(self) -> None:
         test = controls.send_test(self._conn, "jun", actor=_OPERATOR, force_failure=True)
         self._settle()
-        taken = self._skip(timedelta(seconds=8))
+        self._skip(timedelta(seconds=8))
         retrying.retry(self._conn, test, actor=_OPERATOR)
         self._settle()
-        return taken
 
     def _people_come_and_go(self) -> None:
         telegram = self._telegram
@@ -221,11 +213,11 @@ class Story:
             "deadline": deadline.isoformat(),
         }
 
-    def _skip(self, length: timedelta) -> timedelta:
+    def _skip(self, length: timedelta) -> None:
+        self._skipped += length
         self._telegram.skip(length.total_seconds())
         broker.nudge(self._conn)
         self._settle()
-        return length
 
     def _settle(self) -> None:
         self._until(lambda: demo.is_quiet(self._conn))

@@ -21,9 +21,7 @@ _DELAYS = {"Median": "#2160c4", "95th percentile": "#8fb4ee"}
 def outcomes(counted: list[Row], step: timedelta) -> None:
     values = [
         {
-            "start": _milliseconds(row["start"] + step * 0.08),
-            "end": _milliseconds(row["start"] + step * 0.92),
-            "from": words.utc(row["start"]),
+            **_bar(row, step),
             "outcome": words.label(row["state"]),
             "place": list(_OUTCOMES).index(words.label(row["state"])),
             "deliveries": row["count"],
@@ -43,31 +41,39 @@ def outcomes(counted: list[Row], step: timedelta) -> None:
 
 
 def delays(measured: list[Row], counted: list[Row], step: timedelta) -> None:
+    # The taller bar comes first, so that the median is drawn in front of it.
     values = [
-        {"start": _milliseconds(row["start"] + step / 2), "measure": name, "seconds": round(row[column], 2)}
+        {**_bar(row, step), "measure": name, "seconds": round(row[column], 2)}
+        for name, column in (("95th percentile", "slow"), ("Median", "median"))
         for row in measured
-        for name, column in zip(_DELAYS, ("median", "slow"), strict=True)
     ]
-    longest = max(each["seconds"] for each in values)
+    longest = max(1, *(row["slow"] for row in measured))
     # One retry is a hundred times an ordinary delay, and would flatten a linear scale.
-    ticks = [tick for tick in (0, 0.3, 1, 3, 10, 30, 120, 600, 3600, 21600, 86400) if tick <= max(longest, 1)]
+    scale = {"type": "symlog", "constant": 0.03, "domain": [0, longest]}
+    ticks = [tick for tick in (0, 0.1, 1, 10, 60, 600, 3600, 21600) if tick <= longest]
     label = (
         "datum.value >= 3600 ? datum.value / 3600 + ' h' : "
         "datum.value >= 60 ? datum.value / 60 + ' min' : datum.value + ' s'"
     )
+    axis = {"values": ticks, "labelExpr": label}
     encoding = {
         "x": _time_axis(counted, step),
-        "y": {
-            "field": "seconds",
-            "type": "quantitative",
-            "title": None,
-            "scale": {"type": "symlog", "constant": 0.3, "domain": [0, max(longest, 1)]},
-            "axis": {"values": ticks, "labelExpr": label},
-        },
+        "x2": {"field": "end"},
+        "y": {"field": "seconds", "type": "quantitative", "title": None, "scale": scale, "axis": axis},
+        "y2": {"datum": 0},
         "color": _colours("measure", _DELAYS),
-        "tooltip": [{"field": "measure"}, {"field": "seconds", "type": "quantitative"}],
+        "tooltip": [{"field": "from"}, {"field": "measure"}, {"field": "seconds", "type": "quantitative"}],
     }
-    _draw(values, {"mark": {"type": "line", "point": True}, "encoding": encoding})
+    _draw(values, {"mark": "rect", "encoding": encoding})
+
+
+def _bar(row: Row, step: timedelta) -> dict[str, object]:
+    start = row["start"]
+    return {
+        "start": _milliseconds(start + step * 0.08),
+        "end": _milliseconds(start + step * 0.92),
+        "from": words.utc(start),
+    }
 
 
 def _time_axis(counted: list[Row], step: timedelta) -> dict[str, Any]:

@@ -81,6 +81,6 @@ def _turn_away_strangers(request: HTTPConnection) -> Response | None:
                 if staff.of_session(conn, token):
                     return None
         except psycopg.OperationalError:
-            return sign_in.form(sign_in.DATABASE_DOWN, 503)
+            return sign_in.form(sign_in.DATABASE_DOWN, 503, notice_only=True)
     wanted = request.url.path + (f"?{request.url.query}" if request.url.query else "")
     return RedirectResponse(f"{sign_in.PATH}?{urlencode({'next': wanted})}", 303)

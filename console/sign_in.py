@@ -38,9 +38,11 @@ async def sign_in(request: Request) -> Response:
         return form(DATABASE_DOWN, 503)
 
 
-def form(problem: str = "", status: int = 200) -> Response:
+def form(problem: str = "", status: int = 200, *, notice_only: bool = False) -> Response:
     page = Markup((files("console") / "assets" / "sign_in.html").read_text(encoding="utf-8"))
-    return HTMLResponse(page % {"problem": problem}, status, {"Cache-Control": "no-store"})
+    return HTMLResponse(
+        page % {"problem": problem, "look": "notice-only" if notice_only else ""}, status, {"Cache-Control": "no-store"}
+    )
 
 
 def _check(request: Request, name: str, password: str) -> Response:

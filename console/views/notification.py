@@ -34,9 +34,9 @@ def show(visit: Visit) -> None:
     with left:
         ui.heading("A reply for the person")
         st.code(replies.reply(found), language=None, wrap_lines=True)
+        _handle(visit, found)
         ui.heading("Timeline")
         steps.draw(found, timeline(visit.conn, found["id"]))
-        _handle(visit, found)
     with right:
         ui.heading("Details")
         _details(found)

@@ -89,7 +89,8 @@ def _charts(visit: Visit) -> None:
         totals[row["state"]] += row["count"]
     left, right = st.columns(2, gap="medium")
     with left:
-        ui.heading("Outcomes", " · ".join(f"{count:,} {state}" for state, count in (+totals).most_common()))
+        summary = " · ".join(f"{count:,} {state}" for state, count in (+totals).most_common())
+        ui.heading("Outcomes", summary or "How deliveries ended")
         if totals.total():
             charts.outcomes(counted, step)
         else:

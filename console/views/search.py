@@ -19,16 +19,15 @@ _SOURCES: dict[search.Source, str] = {
 
 def show(visit: Visit) -> None:
     ui.title("Search", "Find a person or a notification, and read what happened.")
-    asked = ui.asked("q")
-    typed = st.text_input(
+    term = ui.asked("q").strip()
+    st.session_state["search"] = term
+    st.text_input(
         "Recipient id, chat id, event key, action id, feed subject or notification id",
-        value=asked,
+        key="search",
+        on_change=lambda: st.query_params.update(q=st.session_state["search"]),
         icon=":material/search:",
         max_chars=1000,
     )
-    term = ui.cleaned(typed).strip()
-    if term != asked:
-        st.query_params["q"] = term
     if not term:
         ui.empty("Type an id and press Enter. The beginning of a recipient's id is enough.")
         return

@@ -20,11 +20,12 @@ def is_marked(conn: Conn, demo_pass: str) -> bool:
 
 
 def is_quiet(conn: Conn) -> bool:
-    """True when nothing more will happen until the clock moves."""
+    """True when nothing more will happen until the clock moves, or a hold is lifted."""
     return not scalar(
         conn,
         """
         SELECT true FROM tellwell.deliveries, tellwell.now()
          WHERE finished_at IS NULL AND (on_wire OR check_at <= now OR deadline <= now OR reason = 'chat_busy')
+           AND (SELECT reason FROM tellwell.bot_hold) IS NULL
         """,
     )

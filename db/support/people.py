@@ -24,6 +24,7 @@ def paused_count(conn: Conn) -> int:
 def paused(conn: Conn, after: Cursor | None = None) -> Page:
     """Paused chats, the latest first, each with some of the recipients who are reached there."""
     at, chat_id = after or ("infinity", LAST_ID)
+    # Ordered by the bare id, the planner may walk all recipients in search of a chat's few.
     rows = conn.execute(
         """
         SELECT id, paused_at, pause_reason,

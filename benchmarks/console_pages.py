@@ -1,0 +1,182 @@
+"""Times every page of the console in Chromium, over a million deliveries: `python -m benchmarks.console_pages`."""
+
+import argparse
+import os
+import secrets
+import shutil
+import socket
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from playwright.sync_api import Page, sync_playwright
+
+from actors.catalog import load_catalog
+from console import passwords
+from db import catalog, controls, schema
+from db.connection import Conn, connect, scalar
+from db.embedded import embedded_database
+from db.support import staff
+
+_BUDGET_MS = 1000
+# One broadcast, a tenth of all, is still waiting. The rest ended within the last day, so every chart covers it all.
+_FILL = """
+    INSERT INTO tellwell.recipients (id, chat_id, created_at)
+    SELECT 'person-' || n, 1000000 + n, now() FROM generate_series(0, {people} - 1) AS n;
+    INSERT INTO tellwell.chats (id, paused_at, pause_reason)
+    SELECT chat_id, CASE WHEN chat_id % 20 = 0 THEN now() - chat_id % 9999 * interval '1 s' END,
+           CASE WHEN chat_id % 20 = 0 THEN 'blocked' END FROM tellwell.recipients;
+    INSERT INTO tellwell.recipient_changes (recipient_id, at, actor, changes)
+    SELECT id, now(), 'application', jsonb_build_object('chat_id', jsonb_build_object('from', null, 'to', chat_id))
+      FROM tellwell.recipients;
+
+    CREATE TEMPORARY TABLE planned AS
+    SELECT n AS id, CASE WHEN waits THEN 0 ELSE (n + 9) / 10 END AS event_id, 'person-' || n % {people} AS recipient_id,
+           now() - interval '23 h' * CASE WHEN waits THEN 0.01 ELSE 1 - n / {total}.0 END AS at,
+           CASE WHEN waits THEN 'pending' WHEN dice < 85 THEN 'sent' WHEN dice < 92 THEN 'suppressed'
+                WHEN dice < 97 THEN 'failed' WHEN dice < 99 THEN 'expired' ELSE 'uncertain' END AS state
+      FROM generate_series(1, {total}) AS n,
+           LATERAL (SELECT n > {total} - {people} AS waits, abs(hashint4(n) % 100) AS dice) AS chance;
+    INSERT INTO tellwell.events (id, key, content_hash, kind, channel, data, silent, action_id,
+                                 occurred_at, due_at, deadline, published_at) OVERRIDING SYSTEM VALUE
+    SELECT event_id, 'event-' || event_id, '', (ARRAY['message', 'commitment_update', 'invitation'])[1 + event_id % 3],
+           'telegram', '{{"title": "Book club"}}', false, 'action-' || event_id / 100,
+           min(at), min(at), min(at) + interval '24 h', min(at)
+      FROM planned GROUP BY event_id;
+    INSERT INTO tellwell.inbox (id, event_id, recipient_id, occurred_at)
+    SELECT id, event_id, recipient_id, at FROM planned;
+    INSERT INTO tellwell.deliveries (id, inbox_id, event_id, recipient_id, kind, priority, created_at, due_at, deadline,
+                                     state, reason, not_before, check_at, attempts, doubts, parts_sent, finished_at)
+    SELECT p.id, p.id, event_id, recipient_id, kind, 4, at, at, deadline, state,
+           CASE state WHEN 'pending' THEN 'queued' WHEN 'sent' THEN 'confirmed' WHEN 'expired' THEN 'deadline_passed'
+                      WHEN 'suppressed' THEN (ARRAY['paused', 'muted', 'preference_off'])[1 + p.id % 3]
+                      WHEN 'failed' THEN (ARRAY['blocked', 'attempts_exhausted', 'kicked'])[1 + p.id % 3]
+                      ELSE 'attempts_exhausted' END,
+           at, CASE state WHEN 'pending' THEN at END, (state IN ('sent', 'failed', 'uncertain'))::integer,
+           (state = 'uncertain')::integer, (state = 'sent')::integer,
+           CASE WHEN state <> 'pending' THEN at + p.id % 700 * interval '3 ms' END
+      FROM planned AS p JOIN tellwell.events AS e ON e.id = p.event_id ORDER BY p.id;
+    INSERT INTO tellwell.attempts (delivery_id, number, channel, provider, outcome, started_at, completed_at,
+                                   elapsed_ms, chat_id, access_epoch, part, parts_total)
+    SELECT id, 1, 'telegram', 'telegram', state, due_at, finished_at, 90, 1, 0, 0, 1
+      FROM tellwell.deliveries WHERE attempts = 1;
+    INSERT INTO tellwell.decisions (delivery_id, at, reason, facts)
+    SELECT id, finished_at, reason, '{{}}' FROM tellwell.deliveries WHERE state IN ('suppressed', 'expired');
+    INSERT INTO tellwell.reviews
+    SELECT id, 1, 'staff:sam', now(), 'It arrived' FROM tellwell.deliveries WHERE state = 'uncertain' AND id % 2 = 0;
+    INSERT INTO tellwell.audit (at, actor, action, delivery_id)
+    SELECT at, 'staff:' || id % 7, 'reveal', id FROM planned WHERE id % 10 = 0;
+    INSERT INTO tellwell.feed_signatures (subject, signature, recipient_id, first_posted_at, notification_id)
+    SELECT 'subject-' || id % 1000, id, recipient_id, at, id FROM planned WHERE id % 10 = 0;
+"""
+# From following a link until Streamlit has run the page and the browser has painted what it sent.
+_FOLLOW = """address => new Promise(resolve => {
+    const app = document.querySelector("[data-testid=stApp]"), began = performance.now();
+    new MutationObserver((_, observer) => {
+        if (app.dataset.testScriptState !== "notRunning") return;
+        observer.disconnect();
+        requestAnimationFrame(() => setTimeout(() => resolve(performance.now() - began)));
+    }).observe(app, {attributeFilter: ["data-test-script-state"]});
+    history.pushState({}, "", address);
+    dispatchEvent(new PopStateEvent("popstate"));
+})"""
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--deliveries", type=int, default=1_000_000)
+    parser.add_argument("--loads", type=int, default=5)
+    options = parser.parse_args()
+    password = secrets.token_urlsafe()
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        embedded_database(Path(folder) / "postgres", durable=False) as url,
+        connect(url) as conn,
+    ):
+        _fill(conn, options.deliveries)
+        staff.add(conn, "sam", staff.Role.OPERATOR, passwords.hashed(password), actor="benchmark")
+        count = scalar(conn, "SELECT count(*) FROM tellwell.deliveries")
+        print(f"{count:,} deliveries, PostgreSQL {conn.info.server_version // 10000}, {os.cpu_count()} cores")
+        with _console(url, folder) as origin, sync_playwright() as playwright:
+            page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+            page.goto(f"{origin}/search")
+            page.get_by_label("Name").fill("sam")
+            page.get_by_label("Password").fill(password)
+            page.keyboard.press("Enter")
+            page.get_by_text("Type an id").wait_for(timeout=120_000)
+            print(f"Load average {os.getloadavg()[0]:.1f}\n\n| Page | Median, ms | Slowest, ms |\n|---|---|---|")
+            medians = [_time(page, *each, loads=options.loads) for each in _pages(conn)]
+            controls.pause_sending(conn, actor="benchmark")
+            medians.append(_time(page, "Credentials, paused", "/credentials", "Will send on", loads=options.loads))
+            began = time.perf_counter()
+            page.goto(f"{origin}/failed")
+            page.get_by_text("Preview retry").wait_for()
+            print(f"\nReloading the whole app at Failed took {1000 * (time.perf_counter() - began):.0f} ms.")
+            print(f"Load average {os.getloadavg()[0]:.1f}")
+    return int(max(medians) >= _BUDGET_MS)
+
+
+def _fill(conn: Conn, total: int) -> None:
+    schema.migrate(conn)
+    catalog.sync(conn, load_catalog(None).kinds.values(), drop_others=True)
+    conn.execute(_FILL.format(total=total, people=total // 10).encode(), prepare=False)
+    conn.execute("VACUUM ANALYZE")
+
+
+def _pages(conn: Conn) -> list[tuple[str, str, str]]:
+    """Each page's name, its address, and text that shows that it loaded in full."""
+    failed = scalar(conn, "SELECT min(id) FROM tellwell.deliveries WHERE state = 'failed'")
+    return [
+        ("Overview", "/", "First deadline"),
+        ("Search, a recipient", "/search?q=person-77", "Latest for"),
+        ("Search, a chat", "/search?q=1000077", "Latest for"),
+        ("Search, the broadcast's key", "/search?q=event-0", "Notifications of this event"),
+        ("Search, an action", "/search?q=action-1", "Notifications with this action"),
+        ("Search, a feed", "/search?q=subject-10", "Items of this feed"),
+        ("Notification", f"/notification?id={failed}", "Link to this page"),
+        ("Uncertain", "/uncertain", "Mark as reviewed"),
+        ("Failed", "/failed?period=all", "Preview retry"),
+        ("Suppressed, one cause", "/failed?state=suppressed&cause=muted", "Muted: "),
+        ("Recipients", "/recipients", "To come back"),
+        ("One recipient", "/recipients?id=person-77", "History of changes"),
+        ("Credentials", "/credentials", "Updates set aside"),
+        ("Audit", "/audit", "Page 1"),
+    ]
+
+
+def _time(page: Page, name: str, address: str, proof: str, *, loads: int) -> float:
+    taken: list[float] = []
+    for _ in range(loads):
+        page.evaluate(_FOLLOW, "/notification" if address.startswith("/search") else "/search")
+        taken.append(page.evaluate(_FOLLOW, address))
+        page.get_by_text(proof).first.wait_for()
+    print(f"| {name} | {statistics.median(taken):.0f} | {max(taken):.0f} |", flush=True)
+    return statistics.median(taken)
+
+
+@contextmanager
+def _console(url: str, folder: str) -> Iterator[str]:
+    with socket.create_server(("127.0.0.1", 0)) as spare:
+        port = spare.getsockname()[1]
+    env = {name: value for name, value in os.environ.items() if not name.startswith("TELLWELL_")}
+    own = {"DATABASE_URL": url, "STATE_DIR": folder, "CONSOLE_PORT": str(port), "ENV_FILE": os.devnull}
+    env |= {f"TELLWELL_{name}": value for name, value in own.items()}
+    with subprocess.Popen([sys.executable, "-m", "cli", "console"], env=env) as process:
+        try:
+            while process.poll() is None:
+                with socket.socket() as probe:
+                    if probe.connect_ex(("127.0.0.1", port)) == 0:
+                        break
+                time.sleep(0.1)
+            yield f"http://127.0.0.1:{port}"
+        finally:
+            process.terminate()
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,157 @@
+from concurrent.futures import ThreadPoolExecutor
+
+from db.connection import connect
+from db.support import retries
+from sandbox import faults
+from tests.harness import ADA, BEN, CY
+
+
+def test_a_preview_says_how_many_will_send_and_why_the_rest_cannot(console, service, failure):
+    wanted, unwanted = failure("ada"), failure("ben")
+    service.put("ben", preference="off")
+
+    tab = console.open("failed").click("Preview retry")
+
+    assert "1 will be sent again, and 1 cannot be" in tab.text
+    assert "1 The person has switched notifications off." in tab.text
+    assert console.audited("retry") == []
+    tab.click("Retry 1 delivery")
+    service.run_due()
+    assert (service.fate(wanted)[0], service.fate(unwanted)[0], service.texts(BEN)) == ("sent", "failed", [])
+    assert console.audited("retry") == [("staff:olu", wanted)]
+
+
+def test_only_the_chosen_are_retried_and_a_new_choice_needs_a_new_preview(console, failure):
+    first, second = failure("ada"), failure("ben")
+    tab = console.open("failed").set("Which to retry", [first]).click("Preview retry")
+
+    assert "Retry 1 delivery" not in tab.set("Which to retry", [second]).buttons
+    tab.click("Preview retry").click("Retry 1 delivery")
+
+    assert console.audited("retry") == [("staff:olu", second)]
+
+
+def test_a_second_click_retries_nothing_even_if_the_first_retry_has_failed_already(console, service, telegram, failure):
+    notification = failure()
+    first, second = (console.open("notification", id=notification).click("Preview retry") for _ in range(2))
+    shown = retries.preview(service.conn, [notification]).will_send
+    telegram.will_answer(faults.Error(400, "Bad Request: still odd"))
+
+    first.click("Retry 1 delivery")
+    service.run_due()
+    second.click("Retry 1 delivery")
+
+    assert retries.carry_out(service.conn, shown, actor="staff:olu") == 0
+    assert service.outcomes(notification) == ["failed", "failed"]
+    assert len(console.audited("retry")) == 1
+
+
+def test_clicks_at_the_same_moment_retry_once(service, failure):
+    shown = retries.preview(service.conn, [failure()]).will_send
+
+    def click(_):
+        with connect(service.url) as conn:
+            return retries.carry_out(conn, shown, actor="staff:olu")
+
+    with ThreadPoolExecutor(4) as threads:
+        assert sorted(threads.map(click, range(4))) == [0, 0, 0, 1]
+
+
+def test_a_digest_and_its_items_are_retried_together(console, service, telegram):
+    service.put("ada", digest_at="13:00")
+    items = [service.publish("discovery"), service.publish("discovery")]
+    service.run_due()
+    telegram.will_answer(faults.Error(400, "Bad Request: something odd"))
+    service.after(hours=1)
+
+    tab = console.open("failed").click("Preview retry").click("Retry 3 deliveries")
+    service.after(seconds=2)
+
+    assert "Queued 3 for another attempt." in tab.text
+    assert ([service.fate(each)[0] for each in items], len(service.texts(ADA))) == (["sent", "sent"], 1)
+
+
+def test_retrying_an_uncertain_delivery_needs_the_risk_of_a_duplicate_accepted(console, service, doubt):
+    tab = console.open("uncertain").click("Preview retry")
+
+    assert "A retry can give the person a duplicate" in tab.text
+    assert tab.widget("Retry 1 delivery").disabled
+    tab.set("I accept", True).click("Retry 1 delivery")
+    service.run_due()
+    assert len(service.texts(BEN)) == 2
+
+
+def test_a_review_needs_a_note_changes_no_state_and_covers_no_later_attempt(console, service, telegram, doubt):
+    tab = console.open("uncertain")
+    tab.widget("Which you looked into").set_value([doubt])
+    assert "Write a note first" in tab.click("Mark as reviewed").text
+
+    tab.widget("Which you looked into").set_value([doubt])
+    tab.widget("What did you find").set_value("Ben has it")
+    tab.click("Mark as reviewed")
+
+    assert f"#{doubt} " not in tab.text
+    assert "Reviewed by staff:olu: Ben has it" in tab.set("Show", "Reviewed").text
+    assert service.fate(doubt)[0] == "uncertain"
+    telegram.will_answer(faults.Disconnect())
+    service.retry(doubt)
+    service.run_due()
+    assert f"#{doubt} " in console.open("uncertain").text
+
+
+def test_content_is_hidden_until_it_is_revealed_which_is_audited(console, service):
+    first, second = (service.publish("message", text=f"private words {n}") for n in (1, 2))
+    tab = console.open("notification", id=first)
+    for page in (tab, console.open("search", q="ada"), console.open("recipients", id="ada")):
+        assert "private words" not in page.text
+
+    assert "private words 1" in tab.click("Reveal content").text
+
+    assert console.audited("reveal") == [("staff:olu", first)]
+    tab.app.query_params["id"] = str(second)
+    assert "private words" not in tab.refresh().text
+
+
+def test_a_pause_shows_what_will_send_and_what_will_expire_on_resuming(console, service):
+    console.configure(rate_per_second=1)
+    tab = console.open("credentials").click("Pause now")
+    service.publish("reminder", "cy")
+    service.after(minutes=3)
+    service.publish("reminder", "ada")
+    service.publish("seat_offer", "ada", action={"deadline": service.clock.ahead(seconds=1)})
+    service.publish("message", "ben")
+    service.put("ben", preference="off")
+
+    text = tab.refresh().text
+
+    assert "Will send on resuming 1 Will expire before their turn 1" in text
+    assert "1: The person has switched notifications off. Expired during the hold 1" in text
+    tab.click("Resume sending")
+    service.run_due()
+    service.after(seconds=1)
+    assert [len(service.texts(chat)) for chat in (ADA, BEN, CY)] == [1, 0, 0]
+
+
+def test_a_test_can_be_forced_to_fail_but_its_retry_is_not_and_a_double_click_sends_one(console, service):
+    tab = console.open("credentials")
+    for _ in range(2):
+        tab.widget("Recipient id").set_value("ada")
+        tab.widget("Force it").set_value(True)
+        tab.click("Send test")
+    service.run_due()
+    [(_, test)] = console.audited("send_test")
+    assert (service.fate(test), service.texts(ADA)) == (("failed", "forced_failure"), [])
+
+    console.open("notification", id=test).click("Preview retry").click("Retry 1 delivery")
+    service.after(seconds=2)
+
+    assert (service.fate(test)[0], len(service.texts(ADA))) == ("sent", 1)
+
+
+def test_a_mistyped_test_makes_no_recipient(console, service):
+    tab = console.open("credentials")
+    for to, problem in (("adda", "There is no recipient"), ("chat:x", "not accepted")):
+        tab.widget("Recipient id").set_value(to)
+        assert problem in tab.click("Send test").text
+
+    assert len(service.rows("SELECT FROM tellwell.recipients")) == 3

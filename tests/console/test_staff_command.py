@@ -1,0 +1,24 @@
+from console import passwords
+from db.support import staff
+
+
+def test_an_account_is_added_changed_listed_and_removed(tellwell, conn):
+    added = tellwell.run("staff", "add", "Maya", stdin="correct horse battery\n")
+
+    assert (added.returncode, added.stdout) == (0, "Added maya as a viewer.\n")
+    assert passwords.matches("correct horse battery", staff.password_hash(conn, "maya"))
+    tellwell.run("staff", "role", "maya", "operator")
+    assert tellwell.run("staff", "list").stdout.split() == ["operator", "maya"]
+    tellwell.run("staff", "remove", "maya")
+    assert staff.everyone(conn) == []
+
+
+def test_a_short_password_and_a_taken_name_are_refused_plainly(tellwell, conn):
+    staff.add(conn, "maya", staff.Role.VIEWER, None, actor="test")
+
+    short = tellwell.run("staff", "add", "sam", stdin="short\n")
+    taken = tellwell.run("staff", "add", "MAYA", "--no-password", "--role", "operator")
+
+    assert (short.returncode, short.stderr) == (2, "The password must have 12 to 256 characters.\n")
+    assert (taken.returncode, taken.stderr) == (1, "name: already has an account\n")
+    assert [(each["name"], each["role"]) for each in staff.everyone(conn)] == [("maya", "viewer")]
