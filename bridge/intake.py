@@ -11,6 +11,7 @@ from bridge.settings import BridgeSettings
 from db.bridge import commands
 from db.bridge.chats import ChatKey
 from db.connection import Conn
+from domain.bridge.events import well_formed
 
 ALLOWED_UPDATES = ["message", "callback_query"]
 _MEDIA = frozenset(
@@ -54,7 +55,7 @@ class Intake:
             text = prefix.argument or "/help"
         if refusal := self._refusal(message.chat, sender):
             return refusal
-        commands.add(conn, ChatKey(self._bot_id, message.chat.id), _topic(message), *_meaning(text))
+        commands.add(conn, ChatKey(self._bot_id, message.chat.id), _topic(message), *_meaning(well_formed(text)))
         return None
 
     def _press(self, conn: Conn, query: CallbackQuery) -> str | None:

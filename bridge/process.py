@@ -8,7 +8,7 @@ from aiogram.methods import GetMe, SetMyCommands
 from aiogram.types import BotCommand
 
 from bot.incoming import handle_stored
-from bot.poller import Poller
+from bot.poller import Poller, in_database
 from bot.transport import Transport
 from bridge import wording
 from bridge.chat import Chat
@@ -20,6 +20,7 @@ from bridge.line import Line
 from bridge.pacer import Pacer, Urgency
 from bridge.runtime import Runtime
 from bridge.settings import BridgeSettings
+from bridge.succession import Succession
 from config import PREFIX, diagnostic, with_fields
 from db.bridge import chats, commands, turns
 from db.connection import open_pool
@@ -36,10 +37,12 @@ async def run_bridge(settings: BridgeSettings, database_url: str, *, clock: Cloc
         log.warning("%sBRIDGE_ALLOWLIST is empty, so nobody is admitted. Write to the bot to learn your id.", PREFIX)
     clock = clock or Clock()
     transport = Transport(settings, settings.bridge_token())
+    succession = Succession(settings.state_dir, transport.bot_id)
     with open_pool(database_url, size=4, pgbouncer=settings.pgbouncer, check=False) as pool:
         poller = Poller(pool, transport, allowed_updates=ALLOWED_UPDATES, sleep=clock.sleep)
 
         async def serve() -> None:
+            await in_database(pool, succession.note_holder)
             runtime, pacer = _runtime(settings, clock), Pacer(settings.rates, clock)
             context = Context(
                 settings=settings, pool=pool, transport=transport, runtime=runtime, pacer=pacer, clock=clock
@@ -51,8 +54,10 @@ async def run_bridge(settings: BridgeSettings, database_url: str, *, clock: Cloc
                 await runtime.close()
 
         try:
+            await in_database(pool, succession.release_dead_holder)
             return await poller.run(serve)
         finally:
+            succession.close()
             await transport.close()
 
 

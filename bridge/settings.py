@@ -6,7 +6,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field, SecretStr
 
-from config import PREFIX, AbsolutePath, BaseUrl, Positive, Settings, SettingsError, Token
+from config import PREFIX, AbsolutePath, BaseUrl, Positive, Settings, SettingsError, Token, bot_id_of
 from domain.bridge.access import Allowlist
 
 SHARED_TOKEN = (
@@ -43,10 +43,6 @@ def _header_value(secret: SecretStr) -> SecretStr:
     if not (value.isascii() and value.isprintable()):
         raise ValueError("must be one line of ASCII")
     return SecretStr(value)
-
-
-def bot_id_of(token: str) -> int:
-    return int(token.partition(":")[0])
 
 
 class BridgeSettings(Settings):

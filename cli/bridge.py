@@ -1,9 +1,9 @@
 """`tellwell bridge`: the process that lets a person drive an agent from Telegram."""
 
-from bridge.settings import SHARED_TOKEN, BridgeSettings, bot_id_of
+from bridge.settings import SHARED_TOKEN, BridgeSettings
 from cli.processes import end_polling, until_signal
 from cli.runtime import open_database, plain_errors
-from config import SettingsError, configure_logging, load
+from config import SettingsError, bot_id_of, configure_logging, load
 from db.bridge import chats
 
 
@@ -24,7 +24,3 @@ def bridge() -> None:
             from bridge.process import run_bridge
 
             end_polling(until_signal(run_bridge(settings, runtime.database_url)))
-
-
-if __name__ == "__main__":
-    bridge()

@@ -1,0 +1,117 @@
+"""The real bridge in a thread, on a clock that runs fast."""
+
+import asyncio
+import threading
+import time
+from contextlib import suppress
+from datetime import UTC, datetime
+
+from bridge.clock import Clock
+from bridge.process import run_bridge
+from bridge.settings import BridgeSettings
+from db.bridge import failures
+from db.connection import scalar
+from tests.harness import ADA, BEN, eventually
+
+TOKEN = "7000000002:token-of-the-bridge-in-the-tests"
+MARK = "▌"
+NEVER = 10**8
+
+
+class FastClock(Clock):
+    """The sandbox can share it. A test may assert that a gap is at least so long, never that it is short."""
+
+    SPEED = 20
+
+    def __init__(self):
+        self.sleeps = []
+        self._began = time.monotonic()
+
+    def time(self):
+        return 1_800_000_000 + (time.monotonic() - self._began) * self.SPEED
+
+    def now(self):
+        return datetime.fromtimestamp(self.time(), UTC)
+
+    async def sleep(self, seconds):
+        self.sleeps.append(seconds)
+        await super().sleep(seconds / self.SPEED)
+
+    async def wait(self, event, seconds):
+        await super().wait(event, seconds and seconds / self.SPEED)
+
+    def pass_seconds(self, seconds):
+        time.sleep(seconds / self.SPEED)
+
+
+class Bridge:
+    def __init__(self, conn, url, telegram, clock, **settings):
+        self.conn, self.url, self.clock = conn, url, clock
+        self.bot = telegram.add_bot(TOKEN, "agent_bot")
+        self.settings = {
+            "telegram_url": telegram.url,
+            "bridge_bot_token": TOKEN,
+            "bridge_allowlist": f"{ADA},{BEN}",
+            "bridge_turn_timeout": NEVER,
+            "bridge_approval_timeout": NEVER,
+        } | settings
+        self._thread = None
+
+    def start(self, **settings):
+        self._loop = asyncio.new_event_loop()
+        given = BridgeSettings(_env_file=None, **self.settings | settings)
+        self._task = self._loop.create_task(run_bridge(given, self.url, clock=self.clock))
+
+        def run():
+            with suppress(asyncio.CancelledError):
+                self._loop.run_until_complete(self._task)
+
+        self._thread = threading.Thread(target=run)
+        self._thread.start()
+
+    def stop(self):
+        if self._thread is not None:
+            self._loop.call_soon_threadsafe(self._task.cancel)
+            self._thread.join()
+            self._loop.run_until_complete(self._loop.shutdown_default_executor())
+            self._loop.close()
+            self._thread = None
+
+    def restart(self, **settings):
+        self.stop()
+        self.start(**settings)
+
+    def texts(self, chat_id=ADA):
+        return [message.text for message in self.bot.messages(chat_id)]
+
+    def shows(self, words, chat_id=ADA):
+        """Waits for a message with these words."""
+        return eventually(lambda: next((m for m in self.bot.messages(chat_id) if words in m.text), None), 30)
+
+    def count(self, table):
+        return scalar(self.conn, f"SELECT count(*) FROM tellwell.{table}")
+
+    def handled(self):
+        """Waits until all that people have done so far has been carried out."""
+        waiting = """SELECT EXISTS (SELECT FROM tellwell.updates WHERE state = 'received')
+                         OR EXISTS (SELECT FROM tellwell.bridge_commands)"""
+        eventually(lambda: not self.bot.pending_updates and not scalar(self.conn, waiting), 30)
+
+    def settle(self):
+        """Also until every turn has been delivered."""
+        self.handled()
+        eventually(lambda: not self.count("bridge_turns"), 30)
+
+    def say(self, text, chat_id=ADA, **options):
+        """Types, and gives the texts of the messages that it brought once all is quiet."""
+        before = len(self.texts(chat_id))
+        self.bot.type(chat_id, text, **options)
+        self.settle()
+        return self.texts(chat_id)[before:]
+
+    def failures(self):
+        return [(row["what"], row["part"], row["state"], row["reason"]) for row in failures.page(self.conn)][::-1]
+
+
+def labels(message):
+    return [button["text"] for row in message.buttons for button in row]

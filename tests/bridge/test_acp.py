@@ -1,0 +1,98 @@
+"""The bridge with a real agent process that is built on the official ACP package."""
+
+import os
+import shlex
+import signal
+import sys
+from pathlib import Path
+
+import pytest
+
+from bridge import wording
+from tests.bridge.support import MARK, labels
+from tests.harness import ADA, BEN
+
+AGENT = shlex.join([sys.executable, str(Path(__file__).with_name("acp_agent.py"))])
+
+
+@pytest.fixture
+def settings(settings, tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[2]))
+    own = {"bridge_agent_command": AGENT, "bridge_workspace": tmp_path, "bridge_agent_env": "PYTHONPATH"}
+    return own | {"bridge_runtime_token": None} | settings
+
+
+def hang(bridge):
+    bridge.bot.type(ADA, "hang")
+    return int(bridge.shows("pid").text.split()[1])
+
+
+def test_an_acp_agent_answers_prompts_and_commands(bridge, caplog, capfd):
+    caplog.set_level("DEBUG", "tellwell")
+    assert bridge.say("Moonlight") == ["Re: Moonlight"]
+    assert bridge.say("fail") == ["The turn failed: The agent said: out of credit"]
+    assert bridge.say("/compact") == ["The thread has been compacted."]
+    assert "Runtime: scripted 1, over ACP" in bridge.say("/status")[0]
+    bridge.say("/model large")
+    assert bridge.say("model") == ["large"]
+    bridge.say("/model default")
+    assert bridge.say("model") == ["small"]
+    assert "Moonlight" not in caplog.text + capfd.readouterr().err
+
+
+def test_the_agent_inherits_none_of_tellwells_secrets(bridge, monkeypatch, tmp_path):
+    for name in ("TELLWELL_API_KEY", "DATABASE_URL", "PGPASSWORD"):
+        monkeypatch.setenv(name, "postgresql://secret")
+    folder, *names = bridge.say("env")[0].split()
+
+    assert (folder, "PYTHONPATH" in names) == (str(tmp_path), True)
+    assert {"TELLWELL_API_KEY", "DATABASE_URL", "PGPASSWORD"}.isdisjoint(names)
+
+
+def test_a_permission_is_granted_in_one_chat_and_interrupted_in_another(bridge):
+    for chat in (ADA, BEN):
+        bridge.bot.type(chat, "approve")
+    card = bridge.shows("wants approval")
+    bridge.shows("wants approval", BEN)
+    bridge.bot.press(ADA, "Allow once")
+    bridge.say("/interrupt", BEN)
+
+    assert labels(card) == ["Allow once", "Always allow", "Deny"]
+    assert "“Always allow” grants lasting access" in card.text
+    assert "May I?\n\nRan it" in bridge.texts()
+    assert any(text.endswith("Interrupted.") for text in bridge.texts(BEN))
+    assert not any(message.buttons for chat in (ADA, BEN) for message in bridge.bot.messages(chat))
+
+
+@pytest.mark.settings(bridge_approval_timeout=5)
+def test_a_permission_that_nobody_answers_is_denied(bridge):
+    assert "May I?\n\nLeft it" in bridge.say("approve")
+
+
+def test_when_the_agent_dies_the_chat_is_told_and_the_next_prompt_starts_another(bridge):
+    pid = hang(bridge)
+    os.kill(pid, signal.SIGKILL)
+    bridge.settle()
+    bridge.say("Again")
+
+    assert bridge.texts() == [f"pid {pid}", wording.LOST, "Re: Again"]
+
+
+@pytest.mark.settings(bridge_agent_command=AGENT + " forgetful")
+def test_a_turn_that_died_with_the_bridge_gets_only_a_notice(bridge):
+    pid = hang(bridge)
+    bridge.restart()
+    bridge.settle()
+    bridge.say("Again")
+
+    assert bridge.texts() == [f"pid {pid} {MARK}", wording.LOST, wording.THREAD_GONE, "Re: Again"]
+    with pytest.raises(ProcessLookupError):
+        os.kill(pid, 0)
+
+
+@pytest.mark.parametrize("command", ["/no/such/agent", "false"])
+def test_an_agent_that_cannot_start_is_reported(idle_bridge, command):
+    idle_bridge.start(bridge_agent_command=command)
+    idle_bridge.bot.type(ADA, "Hi")
+
+    assert idle_bridge.shows("The agent could not be started")
