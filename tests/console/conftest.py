@@ -101,7 +101,7 @@ def console(conn, database_url, monkeypatch):
 @pytest.fixture
 def service(service, conn):
     # The clock has just moved to its own date, which must not end a session opened before.
-    conn.execute("UPDATE tellwell.staff_sessions SET expires_at = 'infinity'")
+    conn.execute("UPDATE tellwell.staff_sessions SET expires_at = tellwell.now() + interval '30 days'")
     return service
 
 
