@@ -2,7 +2,7 @@
 
 from bridge.settings import SHARED_TOKEN, BridgeSettings
 from cli.processes import end_polling, until_signal
-from cli.runtime import open_database, plain_errors
+from cli.runtime import plain_errors, serving_database
 from config import SettingsError, bot_id_of, configure_logging, load
 from db.bridge import chats
 
@@ -17,7 +17,7 @@ def bridge() -> None:
         settings = load(BridgeSettings)
         configure_logging(settings)
         settings.check()
-        with open_database(settings) as runtime:
+        with serving_database(settings) as runtime:
             with runtime.connect() as conn:
                 if chats.is_notification_bot(conn, bot_id_of(settings.bridge_token())):
                     raise SettingsError(SHARED_TOKEN)

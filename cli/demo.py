@@ -6,6 +6,7 @@ import threading
 import time
 from datetime import timedelta
 
+from cli.demo_bridge import AGENT_BOT, scripted_bridge
 from cli.demo_story import HISTORY, Story
 from cli.runtime import Runtime, migrate, plain_errors, reach_database
 from cli.supervisor import only_one, require_free_port
@@ -74,7 +75,11 @@ def _run(runtime: Runtime, *, demo_pass: str) -> int:
     def long_ago() -> float:
         return time.time() - HISTORY.total_seconds()
 
-    with Sandbox(settings.sandbox_port, clock=long_ago, on_skip=skip, links={"Console": console_url}) as telegram:
+    with (
+        Sandbox(settings.sandbox_port, clock=long_ago, on_skip=skip, links={"Console": console_url}) as telegram,
+        scripted_bridge(telegram) as bridge_settings,
+    ):
+        os.environ.update(bridge_settings)
         stopping = threading.Event()
 
         def tell_story() -> None:
@@ -101,6 +106,7 @@ def _welcome(settings: Settings, sandbox_url: str, console_url: str, key: str) -
 The demo is running. Its people are made up, and nothing reaches Telegram. Ctrl-C stops it.
 
   Phones   {sandbox_url}  each chat as its owner sees it: type /settings, block the bot, cause a fault
+  Agent    {sandbox_url}  choose the bot @{AGENT_BOT} there, to chat with a scripted agent
   Console  {console_url}  what support staff see: search for ben, or retry what failed
   API      {settings.api_url}
 

@@ -26,6 +26,7 @@ _ADVICE = {
         _FOR_A_DEVELOPER,
     ),
     Reason.DEADLINE_PASSED: f"{_TOO_LATE} Many at once point to a hold, or to too few workers.",
+    Reason.DOCUMENTS_FORBIDDEN: "Ask an admin of the group to let the bot send files, then retry.",
     Reason.TOPIC_CLOSED: "Ask an admin of the group to reopen the topic, then retry.",
     Reason.TOPIC_UNKNOWN: "Have the application correct the topic's id.",
     Reason.ATTEMPTS_EXHAUSTED: "Read the last error. If the trouble is over, a retry gives it one more attempt.",

@@ -29,6 +29,7 @@ _BECAUSE: dict[str, str] = {
     Reason.ACTION_UNAVAILABLE: "what it offered was no longer available.",
     Reason.APPLICATION_DECLINED: "it no longer applied when it was about to go out.",
     Reason.NOTHING_LEFT: "nothing in it applied any more.",
+    Reason.DOCUMENTS_FORBIDDEN: "it had to go as a file, and the group does not let our bot send files.",
     Reason.TOPIC_CLOSED: "the group's topic was closed. An admin of the group can reopen it.",
     Reason.TOPIC_UNKNOWN: "the group's topic could not be found.",
 }

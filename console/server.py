@@ -84,7 +84,7 @@ def oidc_secrets(conn: Conn, own: ConsoleSettings) -> dict[str, Any]:
         if getattr(own, name) is None:
             raise SettingsError(f"{PREFIX}{name.upper()} is not set, and signing in with OIDC needs it.")
     if find_spec("authlib") is None:
-        raise SettingsError("Signing in with OIDC needs Streamlit's auth extra: pip install 'streamlit[auth]'")
+        raise SettingsError("Signing in with OIDC needs Tellwell's oidc extra. From its source: pip install '.[oidc]'")
     assert own.console_oidc_client_secret is not None
     return {
         "auth": {

@@ -8,7 +8,7 @@ from functools import partial
 import streamlit as st
 from markupsafe import Markup
 
-from console import advice, handling, lists, ui, words
+from console import advice, bridge_failures, handling, lists, ui, words
 from console.access import Visit
 from db import catalog
 from db.connection import Row
@@ -30,6 +30,12 @@ _PERIODS = {
 
 
 def show(visit: Visit) -> None:
+    _deliveries(visit)
+    if ui.asked("state") not in (State.EXPIRED, State.SUPPRESSED):
+        bridge_failures.show(visit, State.FAILED)
+
+
+def _deliveries(visit: Visit) -> None:
     top = st.container()
     columns = st.columns(3)
     with columns[0]:

@@ -4,7 +4,7 @@ from functools import partial
 
 import streamlit as st
 
-from console import handling, lists, ui
+from console import bridge_failures, handling, lists, ui
 from console.access import Visit
 from db.support import ended
 from domain.states import State
@@ -13,6 +13,11 @@ _TABS = {"To review": False, "Reviewed": True, "All": None}
 
 
 def show(visit: Visit) -> None:
+    _deliveries(visit)
+    bridge_failures.show(visit, State.UNCERTAIN)
+
+
+def _deliveries(visit: Visit) -> None:
     ui.title("Uncertain", "Telegram never confirmed these, and gives a bot no way to look.")
     ui.notice(
         "warn",

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from db.bridge.chats import ChatKey
-from db.connection import Conn, Row
+from db.connection import Conn
 from domain.delivery import Result
 
 
@@ -24,14 +24,3 @@ def record(conn: Conn, chat: ChatKey, failure: Failure) -> None:
         """,
         [chat.bot_id, chat.chat_id, failure.what, failure.part, str(result.outcome), str(result.reason), result.error],
     )
-
-
-def page(conn: Conn, *, before_id: int | None = None, limit: int = 50) -> list[Row]:
-    """Newest first. For the next page, pass the last row's id."""
-    return conn.execute(
-        """
-        SELECT id, at, chat_id, what, part, state, reason, error FROM tellwell.bridge_failures
-         WHERE id < coalesce(%s::bigint, 9223372036854775807) ORDER BY id DESC LIMIT %s
-        """,
-        [before_id, limit],
-    ).fetchall()

@@ -9,7 +9,6 @@ from datetime import UTC, datetime
 from bridge.clock import Clock
 from bridge.process import run_bridge
 from bridge.settings import BridgeSettings
-from db.bridge import failures
 from db.connection import scalar
 from tests.harness import ADA, BEN, eventually
 
@@ -110,8 +109,12 @@ class Bridge:
         return self.texts(chat_id)[before:]
 
     def failures(self):
-        return [(row["what"], row["part"], row["state"], row["reason"]) for row in failures.page(self.conn)][::-1]
+        return [(row["what"], row["part"], row["state"], row["reason"]) for row in stored_failures(self.conn)]
 
 
 def labels(message):
     return [button["text"] for row in message.buttons for button in row]
+
+
+def stored_failures(conn):
+    return conn.execute("SELECT * FROM tellwell.bridge_failures ORDER BY id").fetchall()

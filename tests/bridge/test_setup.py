@@ -21,7 +21,7 @@ from domain.states import Reason
 from domain.text.markdown import from_markdown
 from domain.text.splitting import split
 from sandbox.agent import Approve, Say, showcase
-from tests.bridge.support import TOKEN
+from tests.bridge.support import TOKEN, stored_failures
 from tests.harness import ADA, NOON
 
 CHAT = ChatKey(1, ADA)
@@ -76,16 +76,6 @@ def test_a_bot_that_a_worker_has_used_is_refused(tellwell, conn):
     assert (ran.returncode, "notification bot" in ran.stderr) == (78, True)
 
 
-def test_failures_come_in_pages_with_the_newest_first(conn):
-    for part in (1, 2, 3):
-        failures.record(conn, CHAT, Failure("answer", Result(Reason.TIMEOUT, "SocketTimeoutError"), part))
-    first = failures.page(conn, limit=2)
-    rest = failures.page(conn, before_id=first[-1]["id"])
-
-    assert [[row["part"] for row in page] for page in (first, rest)] == [[3, 2], [1]]
-    assert (rest[0]["state"], rest[0]["error"]) == ("uncertain", "timeout: SocketTimeoutError")
-
-
 def test_pruning_takes_old_rows_in_batches_and_spares_a_current_thread(conn, clock):
     for thread in ("old", "current"):
         chats.use_thread(conn, CHAT, "acp", thread)
@@ -94,7 +84,7 @@ def test_pruning_takes_old_rows_in_batches_and_spares_a_current_thread(conn, clo
         clock.advance(days=1)
 
     assert [prune(conn, NOON + timedelta(days=2), 2) for _ in range(3)] == [2, 1, 0]
-    assert (len(failures.page(conn)), [each.thread for each in chats.threads(conn, CHAT, "acp")]) == (1, ["current"])
+    assert (len(stored_failures(conn)), [each.thread for each in chats.threads(conn, CHAT, "acp")]) == (1, ["current"])
 
 
 def test_the_demo_gives_settings_that_the_bridge_accepts_and_a_chat_on_the_page(telegram, monkeypatch, environment):

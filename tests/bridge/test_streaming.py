@@ -4,11 +4,10 @@ from itertools import pairwise
 
 import pytest
 
-from db.bridge import failures
 from domain.bridge.cadence import SAVE_INTERVAL
 from sandbox import faults
 from sandbox.agent import Fail, Gate, Say, Think
-from tests.bridge.support import MARK
+from tests.bridge.support import MARK, stored_failures
 from tests.harness import ADA, BEN, eventually
 
 LINES = [f"line {number:04} of a long block of code" for number in range(300)]
@@ -102,7 +101,7 @@ def test_a_send_that_timed_out_is_not_repeated_and_later_parts_follow(bridge, ag
     assert [line for line in text.split("\n") if line.startswith("line")] == LINES
     assert text.endswith("Part of this answer may not have arrived.")
     assert bridge.failures() == [("answer", 2, "uncertain", "timeout")]
-    assert "long block" not in str(failures.page(bridge.conn))
+    assert "long block" not in str(stored_failures(bridge.conn))
 
 
 def test_a_flooded_send_waits_as_told_and_stops_after_three_attempts(bridge):

@@ -197,7 +197,7 @@ def test_oidc_names_what_it_lacks(conn, monkeypatch):
 
     given |= {"console_oidc_client_id": "tellwell", "console_oidc_client_secret": "secret"}
     monkeypatch.setattr(console_server, "find_spec", lambda name: None)
-    with pytest.raises(SettingsError, match="auth extra"):
+    with pytest.raises(SettingsError, match="oidc extra"):
         console_server.oidc_secrets(conn, ConsoleSettings(_env_file=None, **given))
 
 
