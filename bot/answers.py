@@ -28,6 +28,7 @@ _PHRASES = (
     ("peer_id_invalid", Reason.CHAT_NOT_FOUND),
     ("can't initiate conversation", Reason.NO_WRITE_ACCESS),
     ("can't send messages to", Reason.NO_WRITE_ACCESS),
+    ("not enough rights to send documents", Reason.DOCUMENTS_FORBIDDEN),
     ("not enough rights", Reason.NO_WRITE_ACCESS),
     ("need administrator rights", Reason.NO_WRITE_ACCESS),
     ("have no write access", Reason.NO_WRITE_ACCESS),

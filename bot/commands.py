@@ -105,12 +105,11 @@ def _stop(visit: Visit, _: str) -> None:
 
 def _on(visit: Visit, _: str) -> None:
     here = visit.occupants()
-    # A member may undo the group's own /stop, but not a choice that someone made in the application.
-    if here.chat_preference is Preference.OFF:
-        people.set_preference(visit.conn, here, Preference.NORMAL, actor=visit.actor)
-        visit.reply("Notifications are on again in this chat.")
-    else:
+    if here.chat_preference is not Preference.OFF:
         visit.reply("Notifications have not been stopped in this chat.")
+        return
+    people.undo_stop(visit.conn, here, actor=visit.actor)
+    visit.reply("This chat's /stop is undone.")
 
 
 def _settings(visit: Visit, _: str) -> None:

@@ -9,7 +9,7 @@ from bot import commands
 from bot.incoming import read_command
 from bot.visit import Visit
 from config import Settings
-from db import chats, credentials
+from db import chats, credentials, dispatch
 from db.connection import Conn, now
 from domain.states import Reason
 
@@ -45,6 +45,9 @@ class Handlers:
         visit = self._visit(conn, message.chat.id, sender.id, topic)
         if message.write_access_allowed:
             visit.resume()
+        elif message.migrate_to_chat_id or message.migrate_from_chat_id:
+            old, new = message.migrate_from_chat_id or visit.chat_id, message.migrate_to_chat_id or visit.chat_id
+            chats.migrate(conn, old, new, dispatch.lock(conn).now)
         elif message.text is not None:
             credential = credentials.current(conn)
             command = read_command(message.text, credential["username"] if credential else None)

@@ -49,16 +49,20 @@ class Visit:
         """Queued with the update's other effects, so that all of them happen once, and within the chat's pace."""
         message = Message(Text(message)) if isinstance(message, str) else message
         here = self.occupants().recipients
+        recipient_id, payload = here[0]["id"] if here else None, message_to_json(message)
+        # A hundred forwarded messages need one answer, and not a hundred ahead of the person's reminders.
+        if deliveries.is_last_waiting_reply(self.conn, recipient_id, self.chat_id, payload):
+            return
         deliveries.enqueue(
             self.conn,
             Purpose.REPLY,
             self.now,
             priority=0,
             lifetime=_REPLY_LASTS,
-            payload=message_to_json(message),
+            payload=payload,
             # A menu's edit that came late would undo the screens shown since.
             max_attempts=_REPLY_TRIES if message.edits is None else 1,
-            recipient_id=here[0]["id"] if here else None,
+            recipient_id=recipient_id,
             chat_id=self.chat_id,
             thread_id=self.thread_id,
         )

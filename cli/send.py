@@ -3,14 +3,14 @@
 import time
 import uuid
 from collections.abc import Sequence
-from contextlib import nullcontext
+from contextlib import closing
 from dataclasses import asdict, dataclass
 from typing import Any
 
 from actors.catalog import load_catalog
 from cli import exits, output
-from cli.processes import running_worker
 from cli.runtime import Runtime, session
+from cli.stand_in import StandIn
 from db import calls, catalog, credentials, facts, workers
 from db.calls import Json
 from db.connection import Conn, now
@@ -67,15 +67,17 @@ def require_a_way_to_deliver(runtime: Runtime, conn: Conn) -> None:
 
 
 def follow(runtime: Runtime, conn: Conn, ids: Sequence[int], *, to_the_end: bool) -> list[Json]:
-    """Waits for an outcome of each. With no worker running, this process is one for that long."""
-    alone = not workers.alive(conn)
-    with running_worker(runtime) if alone else nullcontext():
+    """Waits for an outcome of each. Whenever no worker is running, this process delivers them itself."""
+    digests = {calls.get_notification(conn, each)["digest_id"] for each in ids} - {None}
+    with closing(StandIn(runtime, frozenset({*ids, *digests}))) as stand_in:
         give_up_at = time.monotonic() + _PATIENCE_SECONDS
         for each in ids:
             while _worth_waiting(calls.get_notification(conn, each), to_the_end, give_up_at):
+                if not workers.alive(conn):
+                    stand_in.deliver()
                 time.sleep(0.05)
     statuses = [calls.get_notification(conn, each) for each in ids]
-    if alone and any(State(status["state"]).is_open for status in statuses):
+    if not workers.alive(conn) and any(State(status["state"]).is_open for status in statuses):
         output.warn_of_no_worker()
     return statuses
 

@@ -2,15 +2,16 @@
 
 import uuid
 
-from db import broker, calls
+from db import broker, calls, dispatch
 from db.connection import Conn
 from db.history import audit
 
 
 def pause_sending(conn: Conn, *, actor: str) -> None:
-    """No request starts after this has returned. Deadlines keep running."""
+    """No attempt starts after this has returned. Deadlines keep running."""
     query = "UPDATE tellwell.dispatch SET paused_at = tellwell.now(), paused_by = %s WHERE paused_at IS NULL"
     with conn.transaction():
+        dispatch.lock(conn)
         if conn.execute(query, [actor]).rowcount:
             audit(conn, actor, "pause_sending")
 

@@ -4,7 +4,8 @@ from datetime import datetime, timedelta
 
 import config
 from config import SettingsError, bot_id_of
-from db import dispatch
+from db import dispatch, workers
+from db.calls import Refusal
 from db.connection import Conn, Row, scalar
 from db.history import audit
 from domain.delivery import Result
@@ -30,6 +31,8 @@ def forget_bot(conn: Conn, *, actor: str) -> None:
     """Lets the next token be any bot's."""
     with conn.transaction():
         dispatch.lock(conn)
+        if workers.alive(conn):
+            raise Refusal("workers", "some are still running. Stop them and the bot first", 409)
         conn.execute("DELETE FROM tellwell.credentials")
         # The new bot numbers its messages afresh, so an edit would hit another message.
         conn.execute("UPDATE tellwell.deliveries SET message_id = NULL WHERE state = 'sent' AND message_id IS NOT NULL")

@@ -1,13 +1,31 @@
 """Erases a person."""
 
-from db import calls
+import time
+
+import psycopg
+
+from db import calls, dispatch
 from db.connection import Conn, column, id_array
 from db.history import audit
+
+_TRIES = 8
 
 
 def erase(conn: Conn, recipient: str, *, actor: str) -> None:
     """Their settings, history, inbox and deliveries go, and the content of events that only they had."""
+    for _ in range(_TRIES):
+        try:
+            return _erase(conn, recipient, actor)
+        except psycopg.errors.LockNotAvailable:
+            time.sleep(0.25)
+    raise calls.Refusal("id", "an open transaction is using this recipient. Repeat the request", 503)
+
+
+def _erase(conn: Conn, recipient: str, actor: str) -> None:
     with conn.transaction():
+        dispatch.lock(conn)
+        # All delivery waits for this transaction, so it waits for no application's.
+        conn.execute("SET LOCAL lock_timeout = '50ms'")
         chat_id = calls.get_recipient(conn, recipient)["chat_id"]
         conn.execute("SELECT FROM tellwell.recipients WHERE id = %s FOR UPDATE", [recipient])
         events = column(conn, "SELECT event_id FROM tellwell.inbox WHERE recipient_id = %s", [recipient])

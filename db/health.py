@@ -27,8 +27,9 @@ def snapshot(conn: Conn) -> Snapshot:
           LEFT JOIN tellwell.pollers AS poller ON poller.bot_id = (SELECT bot_id FROM tellwell.current_credential)
         """,
     )
+    row["hold"] = row["hold"] and Reason(row["hold"])
     return Snapshot(
-        **row | {"hold": row["hold"] and Reason(row["hold"])},
+        **row,
         workers=workers.alive(conn),
         poller_is_silent=row["polled_at"] is None or row["now"] - row["polled_at"] > updates.SILENT_FOR,
     )

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
-from db.connection import Conn, Row, scalar
+from db.connection import Conn, scalar
 from domain.polling import Trouble
 
 LEASE = timedelta(seconds=20)
@@ -89,17 +89,6 @@ def take(conn: Conn, stored_id: int) -> str | None:
 def set_aside(conn: Conn, stored_id: int, error: str) -> None:
     query = "UPDATE tellwell.updates SET state = 'set_aside', error = %s WHERE id = %s AND state = 'received'"
     conn.execute(query, [error, stored_id])
-
-
-def list_set_aside(conn: Conn, limit: int = 100) -> list[Row]:
-    """Without their payloads, which hold what people typed."""
-    return conn.execute(
-        """
-        SELECT update_id, type, chat_id, received_at, error FROM tellwell.updates
-         WHERE state = 'set_aside' ORDER BY id DESC LIMIT %s
-        """,
-        [limit],
-    ).fetchall()
 
 
 def _envelope(update: Mapping[str, Any]) -> tuple[str, int | None]:

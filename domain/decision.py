@@ -45,6 +45,10 @@ def decide(facts: Facts, now: datetime) -> Decision:
     # All that follows can change back, so it counts only once the delivery is due.
     if now < delivery.not_before:
         return Wait(Reason.RETRY_SCHEDULED if delivery.attempts else Reason.SCHEDULED, delivery.not_before)
+    if delivery.purpose is Purpose.DIGEST and delivery.attempts == 0:
+        due = digest_time(facts.person, begun_at=delivery.due_at, now=now)
+        if now < due:
+            return Wait(Reason.SCHEDULED, due)
     if chat is None:
         return Stop(Reason.UNLINKED)
     if reason := _unwelcome(facts, kind, chat):
@@ -116,9 +120,6 @@ def _unwelcome(facts: Facts, kind: Kind, chat: Chat) -> Reason | None:
 def _postponed(facts: Facts, kind: Kind, now: datetime) -> Wait | JoinDigest | None:
     delivery, person = facts.delivery, facts.person
     if delivery.purpose is Purpose.DIGEST:
-        if delivery.attempts == 0:
-            due = digest_time(person, begun_at=delivery.due_at, now=now)
-            return Wait(Reason.SCHEDULED, due) if now < due else None
         # A chosen time may lie outside the person's hours, and its parts and retries follow it there.
         return _until_open(person, now) if person.digest_at is None else None
     if delivery.digest_id is not None:

@@ -43,6 +43,7 @@ _REASONS = {
     Reason.KICKED: "The bot is no longer in that group or channel. An admin there can add it again.",
     Reason.CHAT_NOT_FOUND: "Telegram does not know this chat: the id is wrong, or nobody started the bot there.",
     Reason.NO_WRITE_ACCESS: "The bot may not write in that chat. A person must start it, or an admin allow it.",
+    Reason.DOCUMENTS_FORBIDDEN: "It was long enough to go as a file, and the bot may not send files in that chat.",
     Reason.TOPIC_CLOSED: "The topic is closed. Nothing was posted elsewhere in the group.",
     Reason.TOPIC_UNKNOWN: "The group has no such topic. Nothing was posted elsewhere in the group.",
     Reason.CHAT_MIGRATED: "The group became a supergroup, with a new id.",

@@ -76,6 +76,7 @@ class Reason(StrEnum):
     KICKED = "kicked"
     CHAT_NOT_FOUND = "chat_not_found"
     NO_WRITE_ACCESS = "no_write_access"
+    DOCUMENTS_FORBIDDEN = "documents_forbidden"
     TOPIC_CLOSED = "topic_closed"
     TOPIC_UNKNOWN = "topic_unknown"
     CHAT_MIGRATED = "chat_migrated"
@@ -130,6 +131,7 @@ PAUSES_CHAT = frozenset(
     {Reason.BLOCKED, Reason.DEACTIVATED, Reason.KICKED, Reason.CHAT_NOT_FOUND, Reason.NO_WRITE_ACCESS}
 )
 PERMANENT = PAUSES_CHAT | {
+    Reason.DOCUMENTS_FORBIDDEN,
     Reason.TOPIC_CLOSED,
     Reason.TOPIC_UNKNOWN,
     Reason.MESSAGE_GONE,

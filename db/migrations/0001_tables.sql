@@ -247,7 +247,7 @@ CREATE TABLE tellwell.chats (
     resumed_at timestamptz,
     access_epoch integer NOT NULL DEFAULT 0,
     migrated_to bigint CHECK (migrated_to <> id),
-    -- Chosen in the chat itself. It rules the chat's addresses while nobody is linked to it.
+    -- Chosen in the chat itself. It rules a group's addresses, and a private chat's while nobody is linked.
     preference text NOT NULL DEFAULT 'normal' CHECK (preference IN ('normal', 'silent', 'off')),
     -- The lease of the one request that may be in flight.
     lease bigint,
@@ -260,7 +260,7 @@ CREATE TABLE tellwell.chats (
 CREATE INDEX chats_with_waiting ON tellwell.chats (ready_at) WHERE has_waiting;
 CREATE INDEX chats_paused ON tellwell.chats (paused_at) WHERE paused_at IS NOT NULL;
 
--- One row. Claims and records lock it, so that all workers share one pace and one view of each chat.
+-- One row, which all workers share: the pace, and the holds on the bot.
 CREATE TABLE tellwell.dispatch (
     only_row boolean PRIMARY KEY DEFAULT true CHECK (only_row),
     -- For free messages and for paid ones: the next slot and the recent sends, in microseconds since 1970.

@@ -1,4 +1,7 @@
 CREATE FUNCTION tellwell.add_recipients(ids text[], at timestamptz) RETURNS void LANGUAGE sql AS $$
+    -- Keeps them from being erased meanwhile. It waits only for an erasure, whose recipient is then made anew.
+    SELECT FROM unnest(ids) AS given (id) CROSS JOIN LATERAL (
+        SELECT FROM tellwell.recipients AS known WHERE known.id = given.id FOR KEY SHARE) AS locked;
     -- ON CONFLICT alone would wait for any open transaction that has changed one of them.
     -- The order keeps two publishers that add the same people from deadlocking.
     INSERT INTO tellwell.recipients (id, chat_id, thread_id, created_at)

@@ -13,6 +13,7 @@ from domain.text.formatted import Text
 from sandbox import faults
 
 KNOWN = {
+    "documents_forbidden": [(400, "Bad Request: not enough rights to send documents to the chat")],
     "blocked": [
         (403, "Forbidden: bot was blocked by the user"),
     ],
@@ -26,7 +27,6 @@ KNOWN = {
         (400, "Bad Request: need administrator rights in the channel chat"),
         (400, "Bad Request: have no write access to the chat"),
         (400, "Bad Request: CHAT_WRITE_FORBIDDEN"),
-        (400, "Bad Request: not enough rights to send documents to the chat"),
     ],
     "chat_not_found": [
         (403, "Forbidden: the group chat was deleted"),

@@ -2,8 +2,9 @@
 
 import pytest
 
-from db import calls, updates
+from db import calls
 from db.connection import connect
+from db.support import health
 from sandbox import faults
 from tests.harness import ADA, BEN
 
@@ -123,7 +124,7 @@ class TestSettings:
 
         assert service.recipient("ada") == before
         assert "Try /settings" in telegram.toasts[0]
-        assert updates.list_set_aside(service.conn) == []
+        assert health.set_aside(service.conn).rows == []
 
     def test_a_person_locked_by_an_application_waits_alone(self, service, database_url):
         with connect(database_url) as application, application.transaction():
@@ -162,8 +163,31 @@ class TestStop:
         assert service.recipient("team")["preference"] == "normal"
 
         service.put("team", preference="off")
-        service.type(-5, "/on", user_id=8)
-        assert service.recipient("team")["preference"] == "off"
+        for command in ("/on", "/stop", "/on"):
+            service.type(-5, command, user_id=8)
+            assert service.recipient("team")["preference"] == "off"
+
+    def test_a_groups_stop_outlasts_linking_someone_to_it(self, service):
+        service.type(-5, "/stop", user_id=7)
+        service.put("team", chat_id=-5)
+        notification = service.publish("message", "chat:-5")
+        service.run_paced()
+
+        assert service.fate(notification) == ("suppressed", "preference_off")
+
+    @pytest.mark.parametrize(
+        ("before", "after", "state"),
+        [("/help", "/stop", "suppressed"), ("/stop", "/help", "suppressed"), ("/stop", "/on", "sent")],
+    )
+    def test_it_follows_a_group_that_becomes_a_supergroup(self, service, telegram, before, after, state):
+        service.put("team", chat_id=-5)
+        service.type(-5, before, user_id=7)
+        telegram.upgrade(-5, -1005)
+        service.type(-1005, after, user_id=7)
+        notifications = service.publish("message", ["team", "chat:-5"])
+        service.run_paced()
+
+        assert [service.fate(each)[0] for each in notifications] == [state, state]
 
     def test_another_bots_stop_and_a_groups_chatter_are_ignored(self, service):
         service.type(-5, "/stop@other_bot", user_id=7)
@@ -177,6 +201,14 @@ def test_help_and_any_other_text_list_the_commands(service):
     service.type(ADA, "what is this?")
 
     assert ["/settings" in text and "/stop" in text for text in service.texts(ADA)] == [True, True]
+
+
+def test_a_heap_of_stray_messages_gets_one_answer(service, telegram):
+    for number in range(30):
+        telegram.type(ADA, f"forwarded {number}")
+    service.receive()
+
+    assert len(service.texts(ADA)) == 1
 
 
 class TestTheInbox:

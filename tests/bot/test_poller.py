@@ -12,6 +12,7 @@ from bot.process import run_bot
 from db import clock as movable_clock
 from db import updates
 from db.connection import connect
+from db.support import health
 from domain.polling import GiveUp, Trouble
 from sandbox import faults
 from tests.harness import ADA, BEN, NOON, eventually
@@ -110,7 +111,7 @@ def test_updates_that_cannot_be_read_or_handled_are_set_aside_and_the_rest_go_on
     with polling():
         eventually(lambda: preference(service) == "off" and not telegram.pending_updates)
 
-    aside = updates.list_set_aside(service.conn)
+    aside = health.set_aside(service.conn).rows
     assert [(each["chat_id"], each["error"].partition(":")[0]) for each in aside] == [
         (BEN, "could not be handled"),
         (ADA, "could not be read"),

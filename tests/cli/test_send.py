@@ -2,6 +2,8 @@ import json
 
 import pytest
 
+from db import calls, catalog
+from domain.kinds import Kind
 from sandbox import faults
 
 
@@ -10,6 +12,18 @@ def test_with_no_worker_and_no_database_running_it_delivers_by_itself(tellwell, 
 
     assert (result.returncode, result.stdout.splitlines()[0]) == (0, "Notification 1 to chat:123: sent")
     assert [message.text for message in telegram.messages(123)] == ["Hello [b]there[/b]"]
+
+
+def test_delivering_by_itself_it_touches_nothing_of_the_service_but_its_own_message(tellwell, telegram, conn):
+    catalog.sync(conn, [Kind(name="shipped", label="Shipping")], drop_others=False)
+    [queued] = calls.publish(conn, {"key": "k", "kind": "shipped", "recipients": ["chat:9"]})["notifications"]
+
+    senders = [tellwell.start("send", "--to", "chat:123", text) for text in ("one", "two")]
+
+    assert [sender.wait(120) for sender in senders] == [0, 0]
+    assert sorted(message.text for message in telegram.messages(123)) == ["one", "two"]
+    assert calls.get_notification(conn, queued["id"])["reason"] == "queued"
+    assert "shipped" in catalog.read_kinds(conn)
 
 
 @pytest.mark.parametrize(

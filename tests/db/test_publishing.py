@@ -1,4 +1,5 @@
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timedelta
 
 import pytest
@@ -6,7 +7,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from actors.catalog import load_catalog
-from db import calls
+from db import calls, erasure
 from db.connection import connect
 from tests.harness import ADA, BEN, NOON, eventually
 
@@ -104,3 +105,23 @@ def test_sql_stores_the_deadline_that_the_rules_give(service, kind, occurred_at,
 )
 def test_each_built_in_kind_has_its_lifetime(kind, lifetime):
     assert KINDS[kind].deadline(occurred_at=NOON, due_at=NOON, action_deadline=None) == NOON + lifetime
+
+
+def test_an_erasure_gives_way_to_an_open_transaction(service, application, monkeypatch):
+    monkeypatch.setattr(erasure, "_TRIES", 1)
+    notification = service.publish()
+    with application.transaction():
+        calls.withdraw(application, service.status(notification)["event_key"], {})
+        with pytest.raises(calls.Refusal, match="Repeat the request"):
+            erasure.erase(service.conn, "ada", actor="tester")
+
+    assert len(service.inbox("ada")) == 1
+
+
+def test_a_publish_that_meets_an_erasure_makes_the_recipient_anew(service, application):
+    with connect(service.url) as eraser, ThreadPoolExecutor(1) as thread, eraser.transaction():
+        erasure.erase(eraser, "ada", actor="tester")
+        publishing = thread.submit(calls.publish, application, service.event(to=["ada", "ben"]))
+        eventually(lambda: service.rows("SELECT FROM pg_stat_activity WHERE wait_event = 'transactionid'"))
+
+    assert (len(publishing.result()["notifications"]), service.recipient("ada")["access"]) == (2, "unlinked")

@@ -95,3 +95,20 @@ def test_of_a_long_message_the_last_part_is_edited(service, telegram, action):
 
     assert service.texts(ADA) == [*before[:-1], before[-1] + "\n\nThe time to respond has passed."]
     assert telegram.messages(ADA)[-1].buttons == []
+
+
+@pytest.mark.parametrize("block_is_known", [True, False])
+def test_a_button_that_died_while_the_bot_was_blocked_goes_on_the_return(service, telegram, action, block_is_known):
+    offer = service.publish("seat_offer", action=action)
+    service.run_due()
+    telegram.block(ADA)
+    if block_is_known:
+        service.receive()
+    service.withdraw(offer)
+    service.after(seconds=1)
+    service.after(days=2)
+
+    telegram.unblock(ADA)
+    service.receive()
+
+    assert telegram.messages(ADA)[0].buttons == []

@@ -99,6 +99,16 @@ class TestADailyDigest:
 
         assert (service.fate(item), service.sends()) == (("suppressed", "preference_off"), [])
 
+    def test_a_change_of_mind_that_is_undone_before_it_goes_loses_nothing(self, service):
+        discover(service, "Market")
+        service.run_due()
+        service.put("ada", preference="off", digest_at="17:00")
+        service.run_due()
+        service.put("ada", preference="normal")
+        service.after(hours=5)
+
+        assert listed(service) == [["Market"]]
+
     def test_an_item_dropped_after_an_uncertain_digest_is_uncertain(self, service, telegram):
         telegram.will_answer(faults.Disconnect())
         kept, dropped = discover(service, "Market", "Baking")

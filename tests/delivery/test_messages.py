@@ -141,6 +141,25 @@ def test_in_a_new_chat_a_long_message_starts_again(service):
     assert "\n".join(unmarked(service.texts(77))) == THREE_PARTS
 
 
+def test_a_group_that_becomes_a_supergroup_between_parts_gets_none_twice(service, telegram):
+    service.publish("message", "chat:-5", text=THREE_PARTS)
+    service.run_due()
+    telegram.upgrade(-5, -1005)
+    service.run_paced()
+
+    assert "\n".join(unmarked(service.texts(-5) + service.texts(-1005))) == THREE_PARTS
+
+
+@pytest.mark.settings(max_parts=1)
+def test_a_group_that_forbids_files_still_gets_text(service, telegram):
+    refusal = faults.Error(400, "Bad Request: not enough rights to send documents to the chat")
+    telegram.will_answer(refusal, method="sendDocument")
+    long, short = (service.publish("message", "chat:-5", text=text) for text in (THREE_PARTS, "Hello"))
+    service.run_paced()
+
+    assert (service.fate(long), service.fate(short)[0]) == (("failed", "documents_forbidden"), "sent")
+
+
 def test_formatting_refused_in_a_later_part_resends_only_what_is_left(service, telegram):
     urls = [f"https://example.com/{'p' * 30}/{number}" for number in range(150)]
     telegram.will_answer(faults.Succeed(), faults.Error(400, "Bad Request: ENTITIES_TOO_LONG"))

@@ -85,6 +85,9 @@ class TestAnotherBotsToken:
     ):
         service.publish(action={"url": "https://example.com/a", "deadline": clock.ahead(hours=1)})
         service.run_due()
+        with pytest.raises(calls.Refusal, match="still running"):
+            credentials.forget_bot(service.conn, actor="olga")
+        clock.advance(minutes=1)
         credentials.forget_bot(service.conn, actor="olga")
         settings["bot_token_file"].write_text(OTHER_BOT)
         service.publish()
