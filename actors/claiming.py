@@ -47,6 +47,8 @@ class Setup:
     rates: Rates
     lease: timedelta
     checker: Checker | None
+    # For a command that stands in for a worker. Its settings may not be the service's, so it touches no others.
+    only: frozenset[int] | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,7 +66,7 @@ class Claim:
     questions: Sequence[Question] = ()
     # How many were dealt with in another way than by a request.
     set_aside: int = 0
-    # Seconds until looking again can find more. None leaves that to the sweep and to nudges.
+    # Seconds from the claim's beginning until looking again can find more. None leaves that to the sweep and to nudges.
     again_in: float | None = None
 
 
@@ -80,7 +82,10 @@ def claim(
         return Claim()
     if not budget.most:
         return Claim(again_in=budget.free_in())
-    ids = deliveries.due(conn, now, budget.most + look_further)
+    if setup.only is None:
+        ids = deliveries.due(conn, now, budget.most + look_further)
+    else:
+        ids = deliveries.due_among(conn, setup.only, now)
     if not ids:
         ready = chats.next_ready(conn, now)
         return Claim(again_in=None if ready is None else (ready - now).total_seconds())

@@ -36,6 +36,7 @@ class Dispatcher:
         self._answers: deque[Answered] = deque()
         self._look_further = 0
         self._troubled = False
+        self._decided_at = 0.0
         self._draining = threading.Lock()
         self._nudged = False
         self._stirred = threading.Event()
@@ -70,7 +71,9 @@ class Dispatcher:
             if not self._taken and not self._unanswered and (again_in is None or again_in > linger):
                 return
             if again_in != 0:
-                self._stirred.wait(min(1 if again_in is None else again_in, 1))
+                # The turn's own time counts, or every slot would be taken late by as long as a commit takes.
+                left = 1 if again_in is None else max(again_in - (time.monotonic() - self._decided_at), 0)
+                self._stirred.wait(min(left, 1))
 
     def _turn(self) -> float | None:
         """Returns the seconds until another turn can find more to do, if that is known."""
@@ -99,6 +102,7 @@ class Dispatcher:
         try:
             with self._pool.connection() as conn, conn.transaction():
                 shared = dispatch.lock(conn)
+                self._decided_at = shared.began
                 if reports:
                     shared = record(conn, shared, reports, self._setup.rates)
                 if claiming:

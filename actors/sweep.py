@@ -23,7 +23,7 @@ def sweep(conn: Conn, setup: Setup, *, fingerprint: str) -> None:
     with conn.transaction():
         shared = dispatch.lock(conn)
         chats.forget_emptied(conn, shared.now)
-        if not shared.hold(fingerprint) and deliveries.due(conn, shared.now, 1):
+        if setup.only is None and not shared.hold(fingerprint) and deliveries.due(conn, shared.now, 1):
             broker.nudge(conn)
 
 
@@ -41,6 +41,8 @@ def _apply_changes(conn: Conn, _: Setup, shared: dispatch.Shared) -> bool:
 
 def _end_the_hopeless(conn: Conn, setup: Setup, shared: dispatch.Shared) -> bool:
     ids = deliveries.hopeless(conn, shared.now, channels=list(setup.senders), limit=_BATCH)
+    if setup.only is not None:
+        ids = [each for each in ids if each in setup.only]
     if ids:
         Batch(conn, setup, shared, budget=None).run(ids)
     return len(ids) >= _BATCH

@@ -36,7 +36,9 @@ _PRUNE_SECONDS = 60
 
 
 class Worker:
-    def __init__(self, settings: Settings, database_url: str, catalog: Catalog) -> None:
+    def __init__(
+        self, settings: Settings, database_url: str, catalog: Catalog, *, only: frozenset[int] | None = None
+    ) -> None:
         self._settings, self._database_url = settings, database_url
         self._transport = Transport(settings, settings.current_token())
         self._token = TokenWatch(settings, self._transport)
@@ -50,6 +52,7 @@ class Worker:
             rates=settings.rates,
             lease=timedelta(seconds=settings.lease_seconds),
             checker=_checker(settings),
+            only=only,
         )
         self._pool = open_pool(database_url, size=2, pgbouncer=settings.pgbouncer, check=False)
         self.wire = Wire(self.setup.senders)
@@ -79,7 +82,8 @@ class Worker:
 
     def tick(self) -> None:
         with self._pool.connection() as conn:
-            workers.heartbeat(conn, self.setup.name)
+            if self.setup.only is None:
+                workers.heartbeat(conn, self.setup.name)
             self._token.refresh(conn)
             self._keep_probing(conn)
             sweep(conn, self.setup, fingerprint=self._transport.fingerprint)

@@ -154,7 +154,8 @@ def paid(rig: Rig, plan: Plan) -> Samples:
 
     def rate() -> float:
         rig.reset(kinds)
-        settings = {"kinds_dir": kinds, "concurrency": 256, "rate_per_second": 30}
-        return load.broadcast_rate(rig, plan.size(10_000), reply_after=0.1, **settings)[0]
+        return load.broadcast_rate(
+            rig, plan.size(10_000), reply_after=0.1, kinds_dir=kinds, concurrency=256, rate_per_second=30
+        )[0]
 
     return plan.interleave({"a second, 100 ms replies, 256 in flight": rate})

@@ -4,15 +4,16 @@ import asyncio
 import signal
 import sys
 import threading
-from collections.abc import Coroutine, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Coroutine
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import closing, suppress
 from importlib.resources import files
 from typing import Any, TypeVar
 
 from actors.catalog import load_catalog
 from cli import exits
 from cli.exits import Stop
-from cli.runtime import Runtime, plain_errors, read_settings, serving_database
+from cli.runtime import plain_errors, read_settings, serving_database
 from cli.supervisor import require_free_port
 from config import PREFIX
 from db import catalog
@@ -27,48 +28,26 @@ def worker() -> None:
     with plain_errors(long_running=True):
         settings = read_settings()
         settings.current_token()
-        # A signal is how a worker is meant to end, so it is no failure.
+        known = load_catalog(settings.kinds_dir)
+        from actors.worker import Worker
+
         with (
             serving_database(settings) as runtime,
-            suppress(KeyboardInterrupt, SystemExit),
-            running_worker(runtime) as stopped,
+            closing(Worker(settings, runtime.database_url, known)) as service,
         ):
-            stopped.wait()
-
-
-@contextmanager
-def running_worker(runtime: Runtime) -> Iterator[threading.Event]:
-    """Leaving the block, for whatever reason, lets the requests in flight finish. The event says it has ended."""
-    from actors.worker import Worker
-
-    known = load_catalog(runtime.settings.kinds_dir)
-    with runtime.connect() as conn:
-        catalog.sync(conn, known.kinds.values(), drop_others=True)
-    # The database's thread and the wire's hand over often, and each would otherwise wait 5 ms for the other.
-    sys.setswitchinterval(0.001)
-    service = Worker(runtime.settings, runtime.database_url, known)
-    try:
-        service.tick()
-    except BaseException:
-        service.close()
-        raise
-    stop, stopped = threading.Event(), threading.Event()
-
-    def run() -> None:
-        try:
-            service.run(stop)
-        finally:
-            service.close()
-            stopped.set()
-
-    threading.Thread(target=run, name="sweep", daemon=True).start()
-    try:
-        yield stopped
-        if stopped.is_set():
-            raise Stop("The worker stopped by itself.", exits.RESTART_ME)
-    finally:
-        stop.set()
-        stopped.wait()
+            service.tick()
+            with runtime.connect() as conn:
+                catalog.sync(conn, known.kinds.values(), drop_others=True)
+            # The database's thread and the wire's hand over often, and each would wait 5 ms for the other.
+            sys.setswitchinterval(0.001)
+            stop = threading.Event()
+            with ThreadPoolExecutor(1, "sweep") as thread:
+                # This thread only waits, so that a signal interrupts no sweep.
+                running = thread.submit(service.run, stop)
+                with suppress(KeyboardInterrupt, SystemExit):
+                    wait([running])
+                stop.set()
+            running.result()
 
 
 def bot() -> None:

@@ -4,8 +4,8 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from datetime import datetime
 
-from db.connection import Conn, Row, id_array, scalar, to_json
-from domain.states import Reason
+from db.connection import Conn, id_array, scalar, to_json
+from domain.states import PAUSES_CHAT, Reason
 
 
 @dataclass(frozen=True, slots=True)
@@ -115,24 +115,54 @@ def resume(conn: Conn, chat_id: int, now: datetime) -> bool:
         """,
         [now, chat_id],
     )
+    if was_paused:
+        _look_at_buttons_again(conn, chat_id, now)
     return was_paused
+
+
+def _look_at_buttons_again(conn: Conn, chat_id: int, now: datetime) -> None:
+    """Those that died while the bot could not edit anything there."""
+    conn.execute(
+        """
+        WITH missed AS (
+            DELETE FROM tellwell.deliveries AS edit USING tellwell.recipients AS r, tellwell.inbox AS i
+             WHERE r.chat_id = %s AND i.recipient_id = r.id AND edit.inbox_id = i.id
+               AND edit.purpose = 'button_removal' AND edit.finished_at IS NOT NULL AND edit.reason = ANY (%s)
+            RETURNING edit.inbox_id
+        )
+        UPDATE tellwell.deliveries SET button_check_at = %s WHERE id = ANY (ARRAY(SELECT inbox_id FROM missed))
+        """,
+        [chat_id, [reason.value for reason in (Reason.PAUSED, *PAUSES_CHAT)], now],
+    )
 
 
 def migrate(conn: Conn, old_id: int, new_id: int, now: datetime) -> None:
     """A group has become a supergroup. The old id keeps working wherever an application still uses it."""
     ids = {"old": old_id, "new": new_id, "now": now}
-    conn.execute(
+    moved = conn.execute(
         """
-        INSERT INTO tellwell.chats (id, preference) SELECT %(new)s, preference FROM tellwell.chats WHERE id = %(old)s
-            ON CONFLICT (id) DO NOTHING
+        INSERT INTO tellwell.chats AS chat (id, migrated_to) VALUES (%(old)s, %(new)s)
+            ON CONFLICT (id) DO UPDATE SET migrated_to = %(new)s WHERE chat.migrated_to IS DISTINCT FROM %(new)s
         """,
         ids,
     )
-    conn.execute("UPDATE tellwell.chats SET migrated_to = %(new)s WHERE id = %(old)s", ids)
+    if moved.rowcount:
+        conn.execute(
+            """
+            INSERT INTO tellwell.chats (id, preference)
+            SELECT %(new)s, preference FROM tellwell.chats WHERE id = %(old)s
+                ON CONFLICT (id) DO UPDATE SET preference = 'off' WHERE excluded.preference = 'off'
+            """,
+            ids,
+        )
+    conn.execute(
+        "UPDATE tellwell.deliveries SET waits_on_chat = NULL, check_at = not_before WHERE waits_on_chat = %(old)s", ids
+    )
+    # The parts that have arrived move with the group's history.
     conn.execute(
         """
-        UPDATE tellwell.deliveries SET waits_on_chat = NULL, check_at = not_before, chat_id = %(new)s
-         WHERE waits_on_chat = %(old)s AND purpose NOT IN ('reply', 'button_removal')
+        UPDATE tellwell.deliveries SET chat_id = %(new)s
+         WHERE state IN ('pending', 'sending') AND chat_id = %(old)s AND parts_total > 1
         """,
         ids,
     )
@@ -152,14 +182,3 @@ def migrate(conn: Conn, old_id: int, new_id: int, now: datetime) -> None:
         """,
         ids,
     )
-
-
-def paused_recipients(conn: Conn, limit: int = 100) -> list[Row]:
-    return conn.execute(
-        """
-        SELECT r.id AS recipient, chat.id AS chat, chat.paused_at AS since, chat.pause_reason AS why
-          FROM tellwell.chats AS chat JOIN tellwell.recipients AS r ON r.chat_id = chat.id
-         WHERE chat.paused_at IS NOT NULL ORDER BY chat.paused_at DESC LIMIT %s
-        """,
-        [limit],
-    ).fetchall()

@@ -55,6 +55,18 @@ def due(conn: Conn, now: datetime, limit: int) -> list[int]:
     )
 
 
+def due_among(conn: Conn, ids: Collection[int], now: datetime) -> list[int]:
+    return column(
+        conn,
+        """
+        SELECT d.id FROM tellwell.deliveries AS d LEFT JOIN tellwell.chats AS chat ON chat.id = d.waits_on_chat
+         WHERE d.id = ANY (%s::bigint[]) AND coalesce(d.check_at, chat.ready_at) <= %s
+         ORDER BY priority, not_before, d.id
+        """,
+        [id_array(ids), now],
+    )
+
+
 def hopeless(conn: Conn, now: datetime, *, channels: Sequence[str], limit: int) -> list[int]:
     """Those that can end without a request, and so need not wait for a hold to lift."""
     return column(
@@ -103,6 +115,15 @@ def enqueue(
             "thread_id": thread_id,
         },
     )
+
+
+def is_last_waiting_reply(conn: Conn, recipient_id: str | None, chat_id: int, payload: object) -> bool:
+    query = """
+        SELECT state = 'pending' AND payload = %(payload)s::jsonb FROM tellwell.deliveries
+         WHERE (recipient_id = %(recipient)s OR (recipient_id IS NULL AND %(recipient)s::text IS NULL))
+           AND inbox_id IS NULL AND purpose = 'reply' AND chat_id = %(chat)s ORDER BY id DESC LIMIT 1
+    """
+    return bool(scalar(conn, query, {"payload": to_json(payload), "recipient": recipient_id, "chat": chat_id}))
 
 
 def apply_rechecks(conn: Conn, now: datetime, limit: int) -> int:

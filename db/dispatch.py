@@ -10,6 +10,8 @@ from db.connection import Conn, one, to_json
 from domain.pace import Flood, Holds, Pace
 from domain.states import Reason
 
+# Advisory, because locking a row would make even a turn that finds nothing wait for the disk.
+_LOCK = 0x7E11_D15A
 _LANES = {False: "free", True: "paid"}
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
@@ -47,8 +49,9 @@ def lock(conn: Conn) -> Shared:
                set_config('enable_seqscan', 'off', true), set_config('enable_bitmapscan', 'off', true),
                set_config('enable_hashjoin', 'off', true), set_config('enable_mergejoin', 'off', true),
                set_config('plan_cache_mode', 'force_generic_plan', true)
-          FROM tellwell.dispatch FOR UPDATE
-        """
+          FROM pg_advisory_xact_lock(%s)
+        """,
+        [_LOCK],
     )
     began = time.monotonic()
     # A statement of its own, so that the time and the credentials are read after any wait for the lock.

@@ -124,7 +124,9 @@ def _person(row: Row) -> Person:
         return Person()
     preference, permitted = Preference(row["preference"]), row["permitted"]
     if row["is_address"]:
-        owners = row["owners"] or [(True, row["chat_preference"] or Preference.NORMAL)]
+        # A group's own /stop stands whoever is linked to it. A private chat's gives way to its person.
+        chosen_there = (True, row["chat_preference"] or Preference.NORMAL)
+        owners = (row["owners"] or []) + ([] if row["owners"] and row["to_chat"] > 0 else [chosen_there])
         permitted = permitted and all(allowed for allowed, _ in owners)
         preference = strictest([preference, *(Preference(chosen) for _, chosen in owners)])
     return Person(

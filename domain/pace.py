@@ -7,8 +7,10 @@ from datetime import datetime, timedelta
 from domain.delivery import Result
 from domain.states import Outcome, Reason
 
-# A little over a second, because requests do not reach Telegram as evenly as they leave.
-_WINDOW = timedelta(seconds=1.02)
+# Both are a little over a second, because requests do not reach Telegram as evenly as they leave. The window
+# is the shorter, or every late wake-up would push back the send that comes a window after it, for good.
+_SPREAD_OVER = timedelta(seconds=1.02)
+_WINDOW = timedelta(seconds=1.008)
 # Slots that a late worker may make up for. Small, so that an urgent message soon finds one free.
 _CATCH_UP = timedelta(seconds=0.1)
 # At high rates, sends within one tick are remembered as one entry, which keeps the memory short.
@@ -44,14 +46,16 @@ class Pace:
     recent: tuple[tuple[datetime, int], ...] = ()
 
     def allowance(self, rate: int, now: datetime) -> int:
-        spaced = math.floor((now - self._first_slot(now)) / _WINDOW * rate) + 1
+        spaced = math.floor((now - self._first_slot(now)) / _SPREAD_OVER * rate) + 1
         return max(0, min(spaced, rate - sum(count for _, count in self._in_window(now))))
 
-    def spend(self, count: int, rate: int, now: datetime) -> "Pace":
-        recent, entry = self._in_window(now), (now, count)
-        if rate > _MERGED_ABOVE_RATE and recent and _tick(recent[-1][0]) == _tick(now):
-            recent, entry = recent[:-1], (now, recent[-1][1] + count)
-        return Pace(self._first_slot(now) + _WINDOW * count / rate, (*recent, entry))
+    def spend(self, count: int, rate: int, now: datetime, *, leaving_in: timedelta = timedelta(0)) -> "Pace":
+        """`leaving_in` is how long after `now` the requests are ready, which a first rendering can make long."""
+        recent, at = self._in_window(now), now + leaving_in
+        entry = (at, count)
+        if rate > _MERGED_ABOVE_RATE and recent and _tick(recent[-1][0]) == _tick(at):
+            recent, entry = recent[:-1], (at, recent[-1][1] + count)
+        return Pace(self._first_slot(now) + _SPREAD_OVER * count / rate, (*recent, entry))
 
     def free_at(self, rate: int, now: datetime) -> datetime:
         recent = self._in_window(now)
@@ -60,13 +64,13 @@ class Pace:
 
     def _first_slot(self, now: datetime) -> datetime:
         # A slot more than a window ahead means that the clock has been set back.
-        if self.next_slot is None or self.next_slot > now + _WINDOW:
+        if self.next_slot is None or self.next_slot > now + _SPREAD_OVER:
             return now - _CATCH_UP
         return max(self.next_slot, now - _CATCH_UP)
 
     def _in_window(self, now: datetime) -> tuple[tuple[datetime, int], ...]:
-        start = now - _WINDOW
-        return tuple(entry for entry in self.recent if start < entry[0] <= now)
+        start, end = now - _WINDOW, now + _WINDOW
+        return tuple(entry for entry in self.recent if start < entry[0] <= end)
 
 
 def _tick(at: datetime) -> float:

@@ -31,6 +31,8 @@ class Server:
         self._url = url
         self._numbers = itertools.count(1)
         self.admin = connect(url)
+        # The user is named like the schema, which would hide any query that forgot to name it.
+        self.admin.execute("ALTER ROLE CURRENT_USER SET search_path = public")
 
     def url_of(self, name):
         return self._url.replace(f"{urlsplit(self._url).path}?", f"/{name}?", 1)

@@ -6,11 +6,12 @@ import sys
 from typing import Any
 
 import procrastinate
+from psycopg.conninfo import make_conninfo
 from psycopg_pool import AsyncConnectionPool
 
 from benchmarks.peers.sending import IN_FLIGHT, make_bot, send
 
-_URL = os.environ["TELLWELL_DATABASE_URL"]
+_URL = make_conninfo(os.environ["TELLWELL_DATABASE_URL"], options="-c search_path=public")
 
 
 async def main(count: int, connections: int) -> None:
