@@ -12,7 +12,7 @@ from db import calls
 from db.connection import connect, scalar
 
 Samples = dict[str, list[float]]
-# The best of 2, 4, 8, 16 and 32 on two cores.
+# Of 1, 2, 4, 8, 16 and 32 on two cores, this was the best, with 2 and 8 close to it.
 PEER_CONNECTIONS = 4
 
 

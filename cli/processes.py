@@ -1,6 +1,7 @@
 """The long-running processes. Each imports only what it needs: aiogram alone takes seconds to load."""
 
 import asyncio
+import gc
 import signal
 import sys
 import threading
@@ -38,8 +39,7 @@ def worker() -> None:
             service.tick()
             with runtime.connect() as conn:
                 catalog.sync(conn, known.kinds.values(), drop_others=True)
-            # The database's thread and the wire's hand over often, and each would wait 5 ms for the other.
-            sys.setswitchinterval(0.001)
+            _tune_interpreter()
             stop = threading.Event()
             with ThreadPoolExecutor(1, "sweep") as thread:
                 # This thread only waits, so that a signal interrupts no sweep.
@@ -48,6 +48,14 @@ def worker() -> None:
                     wait([running])
                 stop.set()
             running.result()
+
+
+def _tune_interpreter() -> None:
+    # The database's thread and the wire's hand over often, and each would wait 5 ms for the other.
+    sys.setswitchinterval(0.001)
+    # aiogram's models live as long as the process, and a batch's objects die with it. Collecting finds neither.
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 def bot() -> None:

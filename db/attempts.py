@@ -1,7 +1,7 @@
 """Attempt rows: committed before a request leaves, and completed when its outcome is known."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from datetime import datetime
 
 from db import deliveries
@@ -56,10 +56,6 @@ class Completion:
     reported: bool
 
 
-def _rows(values: Collection[Start] | Collection[Completion], names: list[str]) -> str:
-    return to_json([{name: getattr(each, name) for name in names} for each in values])
-
-
 def start(conn: Conn, starts: Collection[Start], now: datetime) -> None:
     """The next part of a message renews the lease of the attempt that is already open."""
     conn.execute(
@@ -74,7 +70,7 @@ def start(conn: Conn, starts: Collection[Start], now: datetime) -> None:
                lease_until = excluded.lease_until, access_epoch = excluded.access_epoch, part = excluded.part,
                worker = excluded.worker, parts_total = excluded.parts_total, digest_items = excluded.digest_items
         """,
-        [now, _rows(starts, [field.name for field in fields(Start)])],
+        [now, to_json(starts)],
     )
 
 
@@ -125,7 +121,7 @@ def complete(conn: Conn, completions: Collection[Completion], now: datetime) -> 
                                                          elapsed_ms integer, confirmed boolean, reported boolean)
          WHERE a.delivery_id = new.delivery_id AND a.number = new.number
         """,
-        {"now": now, "rows": _rows(completions, [field.name for field in fields(Completion)])},
+        {"now": now, "rows": to_json(completions)},
     )
 
 

@@ -1,11 +1,11 @@
 """Connections. They autocommit, so a transaction is always one that its owner has opened by name."""
 
-import json
 from collections.abc import Iterable
-from datetime import datetime, time
+from datetime import datetime
 from typing import Any, LiteralString
 
 import psycopg
+import pydantic_core
 from psycopg.rows import DictRow, dict_row
 from psycopg_pool import ConnectionPool
 
@@ -78,17 +78,9 @@ def now(conn: Conn) -> datetime:
 
 
 def to_json(value: object) -> str:
-    """Bulk writes travel as JSON, which Python's C encoder writes far faster than psycopg writes arrays."""
-    return json.dumps(value, default=_plain, ensure_ascii=False)
+    """Bulk writes travel as JSON, which is written far faster than psycopg writes arrays."""
+    return pydantic_core.to_json(value).decode()
 
 
 def id_array(ids: Iterable[int]) -> str:
     return "{" + ",".join(map(str, ids)) + "}"
-
-
-def _plain(value: object) -> object:
-    if isinstance(value, datetime | time):
-        return value.isoformat()
-    if isinstance(value, frozenset | set):
-        return sorted(value)
-    raise TypeError(f"{type(value).__name__} cannot be stored as JSON")

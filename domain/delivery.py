@@ -87,7 +87,10 @@ def in_digest(delivery: Delivery, digest_id: int) -> Delivery:
 
 def on_wire(delivery: Delivery, *, chat_id: int, thread_id: int | None) -> Delivery:
     return replace(
-        waiting(delivery, Reason.IN_FLIGHT, until=None),
+        delivery,
+        reason=Reason.IN_FLIGHT,
+        check_at=None,
+        waits_on_chat=None,
         state=State.SENDING,
         on_wire=True,
         chat_id=chat_id,
@@ -117,7 +120,10 @@ def ended(delivery: Delivery, reason: Reason, now: datetime, *, error: str | Non
 
 def sent(delivery: Delivery, now: datetime, *, message_id: int | None) -> Delivery:
     return replace(
-        waiting(delivery, Reason.CONFIRMED, until=None),
+        delivery,
+        reason=Reason.CONFIRMED,
+        check_at=None,
+        waits_on_chat=None,
         state=State.SENT,
         on_wire=False,
         parts_sent=delivery.parts_total,
