@@ -7,9 +7,10 @@ from collections import deque
 
 import psycopg
 
-from actors.claiming import Claim, Setup, claim
+from actors.claiming import Claim, claim
 from actors.live_check import Answered, Question, record_answers
 from actors.recording import Report, record
+from actors.setup import Setup
 from actors.wire import Wire
 from bot.transport import Transport
 from config import diagnostic, with_fields

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable
 
-from actors.claiming import Batch, Setup
+from actors.batch import Batch
 from actors.recording import Report, record
+from actors.setup import Setup
 from db import attempts, broker, buttons, chats, deliveries, dispatch
 from db.connection import Conn
 from domain.delivery import Result

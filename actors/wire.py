@@ -6,17 +6,28 @@ import threading
 import time
 from collections.abc import Callable, Coroutine, Mapping, Sequence
 from concurrent.futures import Future
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from actors.claiming import Request
 from actors.recording import Report
 from actors.senders import Sender
 from config import diagnostic
+from db import attempts
 from domain.delivery import Result
+from domain.message import Message
 from domain.states import Reason
 
 log = logging.getLogger("tellwell.worker")
 T = TypeVar("T")
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    attempt: attempts.Start
+    message: Message
+    # The reading of the monotonic clock at which the lease or the deadline is gone.
+    stale_at: float
+    force_failure: bool
 
 
 class Wire:

@@ -14,11 +14,11 @@ import dramatiq
 import psycopg
 
 from actors.catalog import Catalog
-from actors.claiming import Setup
 from actors.dispatcher import Dispatcher
 from actors.live_check import Checker
 from actors.preparing import Preparer
 from actors.senders import registry
+from actors.setup import Setup
 from actors.sweep import sweep
 from actors.wire import Wire
 from bot.token import TokenWatch, probe
