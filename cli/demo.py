@@ -11,7 +11,7 @@ from cli.demo_story import HISTORY, Story
 from cli.runtime import Runtime, migrate, plain_errors, reach_database
 from cli.supervisor import only_one, require_free_port
 from cli.up import require_free_ports, run_processes
-from config import PREFIX, Places, Settings, configure_logging, load
+from config import PREFIX, Places, Settings, SettingsError, configure_logging, load
 from db import clock
 from db.support import demo as demo_database
 from sandbox import DEFAULT_TOKEN, Sandbox
@@ -36,8 +36,8 @@ def demo() -> int:
 
 
 def _environment(places: Places) -> dict[str, str]:
-    env = {name: value for name, value in os.environ.items() if not name.upper().startswith(PREFIX)}
-    env.pop("DATABASE_URL", None)
+    # Settings are read in any letter case.
+    env = {name: value for name, value in os.environ.items() if not name.upper().startswith((PREFIX, "DATABASE_URL"))}
     own = {
         "ENV_FILE": os.devnull,
         "STATE_DIR": places.state_dir / "demo",
@@ -54,6 +54,8 @@ def _environment(places: Places) -> dict[str, str]:
 
 def _reset(runtime: Runtime) -> str:
     """The sandbox remembers nothing between runs, so neither does the database. Gives the console's pass."""
+    if runtime.settings.database_url:
+        raise SettingsError("The demo empties its database, so it runs only on the embedded one.")
     with runtime.connect() as conn:
         conn.execute("DROP SCHEMA IF EXISTS tellwell CASCADE")
         migrate(conn, runtime.settings)

@@ -29,7 +29,8 @@ def leftovers(folder):
     return found
 
 
-def test_the_demo_runs_refuses_a_second_start_and_leaves_nothing_behind(newcomer, tmp_path):
+def test_the_demo_runs_refuses_a_second_start_and_leaves_nothing_behind(newcomer, tmp_path, monkeypatch):
+    monkeypatch.setenv("database_url", "postgresql:///real?host=/nowhere")
     (tmp_path / ".env").write_text("TELLWELL_BOT_TOKEN=broken\nTELLWELL_DATABASE_URL=postgresql://elsewhere/x\n")
     demo = newcomer.start("demo")
     eventually(lambda: "The demo is running" in demo.output() or demo.poll() is not None, timeout=180)
