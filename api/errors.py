@@ -32,7 +32,7 @@ def error_response(
     status: int, message: str, *, field: str | None = None, headers: dict[str, str] | None = None, **more: str
 ) -> JSONResponse:
     error = {"code": CODES.get(status, "internal"), "field": field, "message": message, **more}
-    return JSONResponse({"error": error}, status, headers)
+    return JSONResponse({"error": error}, status, {"Retry-After": "1"} if status == 503 else headers)
 
 
 def install(app: FastAPI) -> None:
@@ -65,13 +65,13 @@ def install(app: FastAPI) -> None:
     @app.exception_handler(psycopg.errors.DeadlockDetected)
     def deadlocked(_: Request, error: psycopg.Error) -> JSONResponse:
         message = "Another transaction was changing the same things. Nothing was stored; repeat the request."
-        return error_response(503, message, headers={"Retry-After": "1"})
+        return error_response(503, message)
 
     @app.exception_handler(psycopg.OperationalError)
     def unavailable(_: Request, error: psycopg.OperationalError) -> JSONResponse:
         log.warning("The database failed", extra=with_fields(error=diagnostic(error)))
         message = "The database is not available. The request is safe to repeat."
-        return error_response(503, message, headers={"Retry-After": "1"})
+        return error_response(503, message)
 
     @app.exception_handler(Exception)
     def crashed(_: Request, error: Exception) -> JSONResponse:

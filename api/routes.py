@@ -7,6 +7,7 @@ from fastapi.responses import JSONResponse
 
 from api.inputs import ActionId, Body, Cursor, Database, EventKey, Limit, NotificationId, RecipientId, Subject
 from api.openapi import described
+from api.writing import write
 from db import calls, erasure, notifications, retrying
 from domain.states import State
 
@@ -27,8 +28,7 @@ async def health() -> Response:
 )
 def put_recipient(id: RecipientId, body: Body, pool: Database) -> Response:
     """Fields that are left out stay as they are."""
-    with pool.connection() as conn:
-        return JSONResponse(calls.put_recipient(conn, id, body))
+    return JSONResponse(write(pool, lambda conn: calls.put_recipient(conn, id, body)))
 
 
 @router.get(
@@ -53,8 +53,7 @@ def delete_recipient(id: RecipientId, pool: Database) -> None:
     **described("Make a link that connects a chat", {201: "The link."}, "Link", takes="LinkRequest"),
 )
 def make_link(id: RecipientId, body: Body, pool: Database) -> Response:
-    with pool.connection() as conn:
-        return JSONResponse(calls.make_link(conn, id, body), 201)
+    return JSONResponse(write(pool, lambda conn: calls.make_link(conn, id, body)), 201)
 
 
 @router.get(
@@ -79,8 +78,7 @@ def get_inbox(id: RecipientId, pool: Database, cursor: Cursor = None, limit: Lim
     ),
 )
 def publish(body: Body, pool: Database) -> Response:
-    with pool.connection() as conn:
-        published = calls.publish(conn, body)
+    published = write(pool, lambda conn: calls.publish(conn, body))
     return JSONResponse(published, 201 if published["created"] else 200)
 
 
@@ -91,8 +89,7 @@ def publish(body: Body, pool: Database) -> Response:
     ),
 )
 def withdraw(key: EventKey, body: Body, pool: Database) -> Response:
-    with pool.connection() as conn:
-        return JSONResponse(calls.withdraw(conn, key, body))
+    return JSONResponse(write(pool, lambda conn: calls.withdraw(conn, key, body)))
 
 
 @router.put(
@@ -100,8 +97,7 @@ def withdraw(key: EventKey, body: Body, pool: Database) -> Response:
     **described("Close or reopen an action", {200: "The action."}, "Action", takes="ActionChange", errors=[404]),
 )
 def put_action(id: ActionId, body: Body, pool: Database) -> Response:
-    with pool.connection() as conn:
-        return JSONResponse(calls.put_action(conn, id, body))
+    return JSONResponse(write(pool, lambda conn: calls.put_action(conn, id, body)))
 
 
 @router.get("/notifications", **described("List notifications", {200: "The newest first."}, "NotificationPage"))
@@ -156,8 +152,7 @@ def retry(id: NotificationId, body: Body, pool: Database) -> Response:
     **described("Post all that a poller sees", {200: "The record, and what was queued."}, "PostedFeed", takes="Feed"),
 )
 def post_feed(body: Body, pool: Database) -> Response:
-    with pool.connection() as conn:
-        return JSONResponse(calls.post_feed(conn, body))
+    return JSONResponse(write(pool, lambda conn: calls.post_feed(conn, body)))
 
 
 @router.get(

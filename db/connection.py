@@ -1,6 +1,7 @@
 """Connections. They autocommit, so a transaction is always one that its owner has opened by name."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from datetime import datetime
 from typing import Any, LiteralString
 
@@ -12,6 +13,8 @@ from psycopg_pool import ConnectionPool
 Conn = psycopg.Connection[DictRow]
 Pool = ConnectionPool[Conn]
 Row = DictRow
+
+LONGEST_FREEZE = "10s"
 
 
 def connection_options(*, pgbouncer: bool) -> dict[str, Any]:
@@ -54,6 +57,14 @@ def open_pool(url: str, *, size: int, pgbouncer: bool = False, check: bool = Tru
         reconnect_timeout=3,
         open=True,
     )
+
+
+@contextmanager
+def brief_transaction(conn: Conn) -> Iterator[None]:
+    """For rows that other processes need. Should this one freeze or its machine vanish, PostgreSQL frees them."""
+    with conn.transaction():
+        conn.execute("SELECT set_config('idle_in_transaction_session_timeout', %s, true)", [LONGEST_FREEZE])
+        yield
 
 
 def one(conn: Conn, query: LiteralString, params: Any = None) -> Row:

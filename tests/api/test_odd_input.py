@@ -96,7 +96,8 @@ def test_publishers_that_name_new_people_in_opposite_orders_all_succeed(api):
         assert set(threads.map(publish, range(16))) == {201}
 
 
-def test_a_deadlock_with_an_applications_transaction_asks_for_a_repeat(api, conn, database_url):
+def test_a_deadlock_with_an_applications_transaction_asks_for_a_repeat(api, conn, database_url, monkeypatch):
+    monkeypatch.setattr("api.writing._A_MOMENT", "1min")
     event = EXAMPLES["Event"]
     with connect(database_url) as application, ThreadPoolExecutor(1) as threads, application.transaction():
         # So that the request is the one that PostgreSQL ends.
