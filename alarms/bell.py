@@ -15,7 +15,8 @@ log = logging.getLogger("tellwell.alarms")
 
 # A restart or a deploy passes within this many looks, and should wake nobody.
 LOOKS_TO_BE_SURE = 3
-_TITLES = {
+# Other problems are either deliberate, or matter only once they stall the queue.
+TITLES = {
     "database_unreachable": "database unreachable",
     "token_refused": "bot token refused",
     "poller_dead": "poller dead",
@@ -27,9 +28,7 @@ _TITLES = {
 class Bell:
     def __init__(self, urls: Sequence[str], memory: Path) -> None:
         """`memory` is a file, because the database may be what is down."""
-        # Its warnings quote the URLs, which hold passwords.
-        logging.getLogger("apprise").setLevel(logging.CRITICAL)
-        self._destinations = {fingerprint(url): _destination(url, place) for place, url in enumerate(urls, start=1)}
+        self._destinations = read_destinations(urls)
         self._memory = memory
         self._told: dict[str, list[str]] = json.loads(memory.read_text()) if memory.exists() else {}
         self._streaks: Counter[tuple[str, bool]] = Counter()
@@ -50,9 +49,9 @@ class Bell:
 
     def _announce(self, name: str, problem: Problem | None) -> None:
         if problem is None:
-            title, body, kind = f"Tellwell: over: {_TITLES[name]}", "This has ended.", apprise.NotifyType.SUCCESS
+            title, body, kind = f"Tellwell: over: {TITLES[name]}", "This has ended.", apprise.NotifyType.SUCCESS
         else:
-            title, body = f"Tellwell: {_TITLES[name]}", f"{problem.summary}\n{problem.fix}"
+            title, body = f"Tellwell: {TITLES[name]}", f"{problem.summary}\n{problem.fix}"
             kind = apprise.NotifyType.FAILURE
         for place, (key, destination) in enumerate(self._destinations.items(), start=1):
             ringing = self._told.setdefault(key, [])
@@ -74,6 +73,12 @@ class Bell:
         except OSError:
             # A full disk is just when alarms must go on.
             log.exception("Could not note the alarm; a restart would repeat it")
+
+
+def read_destinations(urls: Sequence[str]) -> dict[str, apprise.Apprise]:
+    # Its warnings quote the URLs, which hold passwords.
+    logging.getLogger("apprise").setLevel(logging.CRITICAL)
+    return {fingerprint(url): _destination(url, place) for place, url in enumerate(urls, start=1)}
 
 
 def _destination(url: str, place: int) -> apprise.Apprise:

@@ -6,13 +6,12 @@ from datetime import datetime
 
 import psycopg
 
+from alarms.bell import TITLES
 from db import health, schema, tallies
 from db.connection import Conn
 from domain.health import DATABASE_UNREACHABLE, SURGE_WINDOW, Problem, problems, surge
 from domain.states import Outcome, Reason, State
 
-# The others are either deliberate, or matter only once they stall the queue.
-ALARMING = {"database_unreachable", "token_refused", "poller_dead", "queue_stalled", "failure_surge"}
 _WITHOUT_AN_ATTEMPT = (Reason.NO_SENDER, Reason.UNKNOWN_KIND, Reason.CANNOT_RENDER, Reason.INTERNAL_ERROR)
 
 
@@ -33,7 +32,10 @@ class Watch:
         found = {each.name: each for each in (*problems(seen), self._surge(seen.now, counts)) if each}
         # A refused token hides whether the queue and the poller would be well, and must not end their alarms.
         hidden = {"poller_dead", "queue_stalled"} if "token_refused" in found else set()
-        return {name: found.get(name) for name in sorted(ALARMING - hidden)}
+        # Nor does a restart end a surge, though it forgets the failures.
+        if seen.now - self._samples[0][0] < SURGE_WINDOW:
+            hidden.add("failure_surge")
+        return {name: found.get(name) for name in sorted(TITLES) if name in found or name not in hidden}
 
     def _surge(self, now: datetime, counts: Counter[tallies.Key]) -> Problem | None:
         attempts = {key[1:]: count for key, count in counts.items() if key[0] == tallies.ATTEMPTS}

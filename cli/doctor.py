@@ -9,11 +9,14 @@ import psycopg
 from aiogram.methods import GetMe, GetWebhookInfo
 
 from actors.catalog import load_catalog
+from alarms.bell import read_destinations
 from bot.answers import Answer
 from bot.transport import Transport
-from cli import exits, output
+from bridge.settings import BridgeSettings
+from cli import bridge, exits, output
 from cli.runtime import first_line, reach_database, read_settings
-from config import PREFIX, Settings, SettingsError
+from config import PREFIX, Settings, SettingsError, load
+from console.settings import ConsoleSettings
 from db import credentials, health, schema
 from db.connection import Conn
 from db.embedded import EmbeddedError
@@ -47,10 +50,7 @@ def _examine() -> Iterator[Finding]:
     try:
         settings = read_settings()
         kinds = load_catalog(settings.kinds_dir).kinds
-        if settings.check_url:
-            settings.check_key()
-        if settings.api_key or settings.api_key_file:
-            settings.api_keys()
+        _check_optional_parts(settings)
     except SettingsError as error:
         yield Finding("settings", "failed", str(error), "Correct it in the environment or in .env.")
         return
@@ -69,6 +69,18 @@ def _examine() -> Iterator[Finding]:
     else:
         yield from _telegram(*asyncio.run(_ask_telegram(settings, token)))
     yield from _database(settings, token)
+
+
+def _check_optional_parts(settings: Settings) -> None:
+    if settings.check_url:
+        settings.check_key()
+    if settings.api_key or settings.api_key_file:
+        settings.api_keys()
+    if settings.alarm_urls is not None:
+        read_destinations(settings.alarm_urls.get_secret_value().split())
+    if bridge.is_configured():
+        load(BridgeSettings).check()
+    load(ConsoleSettings).check()
 
 
 async def _ask_telegram(settings: Settings, token: str) -> tuple[Answer, Answer]:
@@ -125,8 +137,8 @@ def _service(conn: Conn, token: str | None) -> Iterator[Finding]:
     if NO_WORKER not in found:
         yield Finding("workers", "ok", f"{seen.workers} running.")
     if not seen.poller_is_silent and seen.poller_trouble:
-        fix = "If it is a conflict, stop whatever else polls with this token."
-        yield Finding("poller", "warning", f"Its last poll met: {seen.poller_trouble}", fix)
+        fix = "If it is a conflict, stop whatever else polls with this token. Otherwise see the log of `tellwell bot`."
+        yield Finding("poller", "warning", f"Its last trouble: {seen.poller_trouble}", fix)
     elif not seen.poller_is_silent:
         yield Finding("poller", "ok", "Polling.")
     for problem in found:

@@ -1,7 +1,6 @@
 """Starts Streamlit behind the gate, with defaults that suit a page of people's data."""
 
 from importlib.resources import files
-from importlib.util import find_spec
 from typing import Any
 
 import streamlit as st
@@ -48,6 +47,7 @@ _OPTIONS = {
 
 def serve(settings: Settings, database_url: str) -> None:
     own = load(ConsoleSettings)
+    own.check()
     with open_pool(database_url, size=8, pgbouncer=settings.pgbouncer) as pool:
         with pool.connection() as conn:
             is_demo = is_the_demo(conn, own, settings.console_host)
@@ -80,11 +80,6 @@ def is_the_demo(conn: Conn, own: ConsoleSettings, host: str) -> bool:
 
 
 def oidc_secrets(conn: Conn, own: ConsoleSettings) -> dict[str, Any]:
-    for name in ("console_url", "console_oidc_metadata_url", "console_oidc_client_id", "console_oidc_client_secret"):
-        if getattr(own, name) is None:
-            raise SettingsError(f"{PREFIX}{name.upper()} is not set, and signing in with OIDC needs it.")
-    if find_spec("authlib") is None:
-        raise SettingsError("Signing in with OIDC needs Tellwell's oidc extra. From its source: pip install '.[oidc]'")
     assert own.console_oidc_client_secret is not None
     return {
         "auth": {

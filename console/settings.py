@@ -1,12 +1,13 @@
 """Settings that only the console reads."""
 
+from importlib.util import find_spec
 from ipaddress import IPv4Network, IPv6Network, ip_address, ip_network
 from typing import Annotated, Literal
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field, SecretStr
 
-from config import AnyCase, BaseUrl, Places, WebUrl
+from config import PREFIX, AnyCase, BaseUrl, Places, SettingsError, WebUrl
 
 LOOPBACK_NAMES = ("127.0.0.1", "localhost", "::1")
 
@@ -38,6 +39,15 @@ class ConsoleSettings(Places):
 
     # Not for people to set: it counts only if it equals what this run of the demo put in its own database.
     demo_pass: SecretStr | None = None
+
+    def check(self) -> None:
+        if self.console_sign_in != "oidc":
+            return
+        for name in ("url", "oidc_metadata_url", "oidc_client_id", "oidc_client_secret"):
+            if getattr(self, f"console_{name}") is None:
+                raise SettingsError(f"{PREFIX}CONSOLE_{name.upper()} is not set, and signing in with OIDC needs it.")
+        if find_spec("authlib") is None:
+            raise SettingsError("Signing in with OIDC needs the oidc extra. From the source: pip install '.[oidc]'")
 
     @property
     def hosts(self) -> set[str]:

@@ -11,7 +11,10 @@ def snapshot(conn: Conn) -> Snapshot:
         conn,
         """
         SELECT clock.now, hold.reason AS hold, poller.polled_at,
-               coalesce(poller.gave_up, poller.error) AS poller_trouble,
+               coalesce(poller.gave_up, poller.error,
+                        CASE WHEN poller.holder IS NULL AND polled_at IS NOT NULL THEN 'it was stopped' END)
+                   AS poller_trouble,
+               EXISTS (SELECT FROM tellwell.current_credential WHERE refused_at IS NOT NULL) AS token_is_refused,
                (SELECT last_request_at FROM tellwell.dispatch),
                (SELECT min(since) FROM (
                     SELECT head.since FROM generate_series(0, 9) AS level CROSS JOIN LATERAL (

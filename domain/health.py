@@ -46,6 +46,8 @@ class Snapshot:
     now: datetime
     workers: int
     hold: Reason | None
+    # Apart from the hold, which names only a pause when there are both.
+    token_is_refused: bool
     # Of the delivery that has been due for longest and could go now.
     due_since: datetime | None
     last_request_at: datetime | None
@@ -57,12 +59,13 @@ class Snapshot:
 
 def problems(seen: Snapshot) -> list[Problem]:
     """One cause gives one problem: a refused token also stalls the queue and the poller."""
-    if seen.hold is Reason.TOKEN_REFUSED:
-        return [TOKEN_REFUSED, *([] if seen.workers else [NO_WORKER])]
     found = [] if seen.workers else [NO_WORKER]
-    if seen.hold is Reason.SENDING_PAUSED:
+    is_paused = seen.hold is Reason.SENDING_PAUSED
+    if is_paused:
         found.append(SENDING_PAUSED)
-    else:
+    if seen.token_is_refused:
+        return [TOKEN_REFUSED, *found]
+    if not is_paused:
         found += [TELEGRAM_UNREACHABLE] if seen.hold is Reason.TELEGRAM_UNREACHABLE else []
         found += [stalled] if (stalled := _stalled(seen)) else []
     if seen.poller_is_silent:

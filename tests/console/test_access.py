@@ -190,15 +190,15 @@ def test_oidc_needs_a_verified_address_that_has_an_account(console):
         assert words in console.open("search").text
 
 
-def test_oidc_names_what_it_lacks(conn, monkeypatch):
+def test_oidc_names_what_it_lacks(monkeypatch):
     given = {"console_url": "https://support.example", "console_oidc_metadata_url": "https://id.example/meta"}
     with pytest.raises(SettingsError, match="TELLWELL_CONSOLE_OIDC_CLIENT_ID"):
-        console_server.oidc_secrets(conn, ConsoleSettings(_env_file=None, **given))
+        ConsoleSettings(_env_file=None, console_sign_in="oidc", **given).check()
 
     given |= {"console_oidc_client_id": "tellwell", "console_oidc_client_secret": "secret"}
-    monkeypatch.setattr(console_server, "find_spec", lambda name: None)
+    monkeypatch.setattr("console.settings.find_spec", lambda name: None)
     with pytest.raises(SettingsError, match="oidc extra"):
-        console_server.oidc_secrets(conn, ConsoleSettings(_env_file=None, **given))
+        ConsoleSettings(_env_file=None, console_sign_in="oidc", **given).check()
 
 
 def test_no_setting_alone_switches_signing_in_off(conn, monkeypatch):

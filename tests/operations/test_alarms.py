@@ -82,6 +82,16 @@ def test_a_refused_token_rings_once_and_ends_once_even_across_a_restart(service,
     assert pager.titles == ["bot token refused", "over: bot token refused"]
 
 
+def test_pausing_does_not_end_the_alarm_of_a_refused_token(service, telegram, alarms, pager):
+    telegram.revoke_token()
+    service.after(minutes=10)
+    alarms.look()
+    controls.pause_sending(service.conn, actor="olga")
+    alarms.look()
+
+    assert pager.titles == ["bot token refused"]
+
+
 def test_a_poller_that_has_not_succeeded_lately_is_dead(service, alarms, pager):
     alarms.poller_is_up = False
     service.after(seconds=90)
@@ -126,6 +136,20 @@ def test_a_surge_of_failures_rings_until_five_minutes_are_quiet(service, telegra
         alarms.look()
 
     assert pager.titles == titles
+
+
+def test_a_restart_does_not_end_a_surge_before_five_quiet_minutes(service, telegram, alarms, pager):
+    telegram.will_answer(faults.Error(400, "Bad Request: something new"), times=20)
+    service.publish("message", [f"chat:{chat}" for chat in range(1, 21)])
+    service.run_due()
+    alarms.look()
+    alarms.restart()
+    alarms.look()
+    assert pager.titles == ["surge of failures"]
+
+    service.after(minutes=5)
+    alarms.look()
+    assert pager.titles == ["surge of failures", "over: surge of failures"]
 
 
 def test_a_database_that_is_away_rings_and_ends_no_other_alarm(service, clock, alarms, pager):

@@ -99,7 +99,14 @@ def test_the_doctor_names_a_refused_token_and_migrates_nothing(tellwell, telegra
 
 
 @pytest.mark.parametrize(
-    ("settings", "check"), [({"api_port": "x"}, "settings"), ({"database_url": "postgresql:///a?host=/no"}, "database")]
+    ("settings", "check"),
+    [
+        ({"api_port": "x"}, "settings"),
+        ({"bridge_allowlist": "ada"}, "settings"),
+        ({"console_sign_in": "oidc"}, "settings"),
+        ({"alarm_urls": "pigeon://loft"}, "settings"),
+        ({"database_url": "postgresql:///a?host=/no"}, "database"),
+    ],
 )
 def test_the_doctor_names_a_bad_setting_or_database(tellwell, settings, check):
     assert examine(tellwell, **settings) == (1, [check])
