@@ -22,7 +22,7 @@ from domain.text.formatted import Text
 from domain.text.markdown_v2 import to_markdown_v2
 
 # A forum's General topic has this id, and Telegram refuses a request that names it.
-_GENERAL_TOPIC = 1
+GENERAL_TOPIC = 1
 # Fetching a preview could use up a one-time link before the person has opened it.
 _NO_PREVIEW = LinkPreviewOptions(is_disabled=True)
 
@@ -75,7 +75,7 @@ class TelegramSender:
             fields["reply_markup"] = fields["reply_markup"] or InlineKeyboardMarkup(inline_keyboard=[])
             edit = EditMessageText if message.document is None else EditMessageCaption
             return edit(message_id=message.edits, **fields)
-        fields["message_thread_id"] = None if thread_id == _GENERAL_TOPIC else thread_id
+        fields["message_thread_id"] = None if thread_id == GENERAL_TOPIC else thread_id
         fields["disable_notification"] = message.silent or None
         fields["allow_paid_broadcast"] = message.paid or None
         if message.document is None:

@@ -17,7 +17,7 @@ from bridge.acp_session import Listener, Session
 from bridge.clock import Clock
 from bridge.runtime import NotFound, Refused, RuntimeTrouble, Unanswered
 from bridge.settings import BridgeSettings
-from config import diagnostic, with_fields
+from config import PREFIX, diagnostic, with_fields
 from domain.bridge.events import Ask, Choice, Ended, Ending, Event, ThreadView, well_formed
 
 log = logging.getLogger("tellwell.bridge")
@@ -156,7 +156,9 @@ class AcpRuntime:
         model = agent.opened.get(thread)
         if model is None:
             if name is not None:
-                raise Refused("This agent offers no choice of model. Send /model default.")
+                is_set = self._settings.bridge_model is not None
+                cure = f"Its operator must unset {PREFIX}BRIDGE_MODEL." if is_set else "Choose the default in the menu."
+                raise Refused(f"This agent offers no choice of model. {cure}")
         elif (wanted := name or model.default) != model.current:
             request = agent.connection.set_config_option(config_id=model.option, session_id=thread, value=wanted)
             await _answered(agent, request)

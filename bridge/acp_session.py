@@ -23,6 +23,7 @@ from domain.bridge.events import (
     ThreadView,
     well_formed,
 )
+from domain.bridge.turn import OVER
 
 # The agent names its options as it likes, so the label starts with what the option does.
 _KINDS = {
@@ -65,7 +66,7 @@ class Session:
         return self.turn
 
     def end(self, ended: Ended) -> None:
-        self.withdraw_permissions("The turn ended first.")
+        self.withdraw_permissions(OVER)
         self.add(ended)
         if self.turn is not None:
             self._turns[self.turn] = ended

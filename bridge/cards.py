@@ -42,4 +42,4 @@ async def _post(live: LiveTurn, index: int) -> None:
         live.update(with_card(live.turn, index, card))
         await live.save(None if result.outcome is Outcome.SENT else Failure("approval", result))
 
-    await live.line.deliver(live.turn.topic, wording.open_card(live.turn, index), then=note)
+    await live.line.deliver(live.turn.topic, wording.open_card(live.turn, index, live.line.prefix), then=note)

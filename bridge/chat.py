@@ -128,7 +128,7 @@ class Chat:
             case "menu":
                 return wording.menu()
             case _:
-                return wording.help_message()
+                return wording.help_message(self._line.prefix)
 
     async def _threads(self) -> list[Thread]:
         return await self._context.db(lambda conn: chats.threads(conn, self._key, self._runtime.name))

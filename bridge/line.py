@@ -9,7 +9,8 @@ from typing import Literal
 
 from aiogram.methods import SendChatAction
 
-from bot.sender import TelegramSender
+from bot.sender import GENERAL_TOPIC, TelegramSender
+from bridge import wording
 from bridge.clock import to_the_end
 from bridge.context import Context
 from bridge.pacer import Urgency
@@ -28,7 +29,6 @@ log = logging.getLogger("tellwell.bridge")
 
 # Stands for "no typing" where None stands for "no topic".
 Nowhere = Literal[False]
-_GENERAL_TOPIC = 1
 
 
 def plain(text: Text) -> Text:
@@ -41,6 +41,8 @@ class Line:
         self.chat = ChatKey(context.transport.bot_id, chat_id)
         # Set whenever typing may have to start, stop or be renewed.
         self.stirred = asyncio.Event()
+        # What must be typed before anything for the bridge to hear it.
+        self.prefix = context.settings.bridge_group_prefix if chat_id < 0 else None
         self._context = context
         self._sender = TelegramSender(context.transport, markup=context.settings.markup)
 
@@ -85,7 +87,9 @@ class Line:
             await self._context.clock.sleep(wait)
 
     async def reply(self, topic: int | None, message: Message | str) -> None:
-        result = await self.deliver(topic, Message(Text(message)) if isinstance(message, str) else message)
+        if isinstance(message, str):
+            message = Message(Text(wording.as_typed(message, self.prefix)))
+        result = await self.deliver(topic, message)
         if result.outcome is not Outcome.SENT:
             await self.record(Failure("reply", result))
 
@@ -112,7 +116,7 @@ class Line:
 
     async def _type(self, topic: int | None) -> float:
         """How long Telegram wants no more of it."""
-        thread_id = None if topic == _GENERAL_TOPIC else topic
+        thread_id = None if topic == GENERAL_TOPIC else topic
         action = SendChatAction(chat_id=self.chat.chat_id, message_thread_id=thread_id, action="typing")
         # `patience` leaves out the time that it takes to connect.
         with suppress(TimeoutError):

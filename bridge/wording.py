@@ -1,5 +1,6 @@
 """What the bridge itself says, and the data of its buttons. Nothing here is parsed as markup."""
 
+import re
 from collections.abc import Sequence
 
 from db.bridge.chats import Thread
@@ -31,6 +32,7 @@ _MENU = (
     (Button("Interrupt", data="cw:interrupt"), Button("Compact", data="cw:compact"), Button("Help", data="cw:help")),
     (Button("Default model", data="cw:model:default"),),
 )
+_COMMAND_NAMED = re.compile(rf"(?<!\S)/({'|'.join(COMMANDS)})\b")
 _THREADS_LISTED = 8
 _LONGEST_DETAIL = 3000
 
@@ -56,6 +58,11 @@ STALE_AND_UNREACHABLE = (
 BROKE = "Something went wrong in the bridge, and that was not finished. /status shows where things stand."
 
 
+def as_typed(words: str, prefix: str | None) -> str:
+    """The bridge's own words, with each command as it must be typed in a chat that has this prefix."""
+    return words if prefix is None else _COMMAND_NAMED.sub(lambda found: f"{prefix} {found[0]}", words)
+
+
 def refusal(*, chat_id: int, user_id: int) -> str:
     ids = f"Your user id is {user_id}" + ("" if chat_id == user_id else f", and this chat's id is {chat_id}")
     return f"You are not on this bridge's allowlist. {ids}. Its operator can add you."
@@ -71,9 +78,10 @@ def reattached(turn: Turn) -> str:
     return f"The bridge restarted and is picking your turn up again.{waits}"
 
 
-def help_message() -> Message:
+def help_message(prefix: str | None) -> Message:
     lines = (f"/{name}: {meaning}" for name, meaning in COMMANDS.items())
-    return Message(Text("\n".join(["Write to me, and I pass it on to the agent.", "", *lines])), _MENU)
+    how = f"Write {f'after {prefix}' if prefix else 'to me'}, and I pass it on to the agent."
+    return Message(Text(as_typed("\n".join([how, "", *lines]), prefix)), _MENU)
 
 
 def menu() -> Message:
@@ -101,14 +109,15 @@ def choice_token(turn: Turn, card: int, choice: int) -> str:
     return f"{turn.key}:{card}:{choice}"
 
 
-def open_card(turn: Turn, index: int) -> Message:
+def open_card(turn: Turn, index: int, prefix: str | None) -> Message:
     ask = turn.cards[index].ask
     buttons = tuple(
         (Button(choice.label, data=ACTION + choice_token(turn, index, number)),)
         for number, choice in enumerate(ask.choices)
     )
     if ask.question is not None:
-        return Message(_card_text(ask, "Choose, or write your answer." if buttons else "Write your answer."), buttons)
+        how = "Choose, or write your answer" if buttons else "Write your answer"
+        return Message(_card_text(ask, f"{how} after {prefix}." if prefix else f"{how}."), buttons)
     lasting = (choice for choice in ask.choices if choice.effect is Effect.ALLOW_ALWAYS)
     warnings = [f"“{choice.label}” grants lasting access: you will not be asked again." for choice in lasting][:2]
     return Message(_card_text(ask, "\n".join([*warnings, f"Approval {ask.request[:80]}"])), buttons)

@@ -62,6 +62,16 @@ def test_in_a_group_only_prefixed_text_counts_and_the_answer_stays_in_its_topic(
     assert [(message.text, message.thread_id) for message in bridge.bot.messages(GROUP)] == [("Re: Hello", 7)]
 
 
+@pytest.mark.settings(bridge_allow_groups=True)
+def test_in_a_group_advice_names_commands_as_they_must_be_typed_there(bridge):
+    bridge.say("/cw", GROUP, user_id=ADA)
+    bridge.say("/cw /resume nothing", GROUP, user_id=ADA)
+
+    listed, advice = (message.text for message in bridge.bot.messages(GROUP))
+    assert (listed.startswith("Write after /cw,"), "\n/cw /interrupt:" in listed) == (True, True)
+    assert advice == "This chat has no such thread. /cw /threads lists its own."
+
+
 def test_plain_text_and_unknown_commands_reach_the_agent_as_typed(bridge, agent):
     for text in ("a *b*\n<c> \x00", "/review now", "/PROMPT@agent_bot /new"):
         bridge.say(text)
