@@ -113,11 +113,19 @@ def _hours(cell: str) -> object:
             raise BadCell("must give AM or PM for both ends of the hours, or for neither")
         # In "mon 09:00-12:00, 14:00-18:00" the second hours are Monday's too.
         days = _days(found[1]) or days
-        windows.append({"days": days, "from": _time_of_day(found[2]), "to": _time_of_day(found[3])})
+        opens, closes = _time_of_day(found[2]), _time_of_day(found[3])
+        if _could_be_afternoon(found[2]) and _could_be_afternoon(found[3]) and not "06:00" <= opens < closes:
+            raise BadCell("could mean day or night: write 09:00-17:00 or 9 AM-5 PM")
+        windows.append({"days": days, "from": opens, "to": closes})
         position = found.end()
     if not windows:
         raise BadCell(_HOURS_SHAPE)
     return windows
+
+
+def _could_be_afternoon(time: str) -> bool:
+    """As in 9:00-5:00. A leading zero or a 13 shows the 24-hour clock."""
+    return "m" not in time and re.match(r"([1-9]|1[0-2])\b", time) is not None
 
 
 def _days(text: str) -> list[str]:

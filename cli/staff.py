@@ -18,6 +18,7 @@ class RoleName(StrEnum):
 
 
 Name = Annotated[str, typer.Argument(help="A name, or the email address that single sign-on gives.")]
+_LISTED = ("name", "role", "has_password")
 _ROLES = "A viewer reads. An operator also retries, reveals content and controls sending."
 
 
@@ -70,13 +71,16 @@ def password(name: Name) -> None:
 
 
 @app.command("list")
-def list_accounts() -> None:
+def list_accounts(as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False) -> None:
     """List the accounts."""
     from cli.runtime import session
     from db.support import staff
 
     with session() as (_, conn):
         accounts = staff.everyone(conn)
+    if as_json:
+        output.say_json({"accounts": [{key: each[key] for key in _LISTED} for each in accounts]})
+        return
     lines = [f"{each['role']:<9} {each['name']}{'' if each['has_password'] else ' (no password)'}" for each in accounts]
     output.say("\n".join(lines) or "Nobody has an account yet. Add one with `tellwell staff add NAME`.")
 

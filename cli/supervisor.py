@@ -17,7 +17,8 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from types import FrameType
 
-DO_NOT_RESTART = 78  # EX_CONFIG: trying again cannot mend a setting.
+from cli.exits import DO_NOT_RESTART
+
 RESTART_DELAYS = (0.5, 1, 2, 4, 8, 15, 30)
 HEALTHY_AFTER_SECONDS = 60
 POLL_SECONDS = 0.05

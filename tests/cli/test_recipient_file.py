@@ -81,6 +81,8 @@ def test_a_cell_with_one_meaning_is_read(field, cell, value):
         ("digest_at", "0.375", "time of day"),
         ("digest_at", "13:00 PM", "time of day"),
         ("availability", "mon-fri 9:00-5:00 PM", "both ends"),
+        ("availability", "mon-fri 9:00-5:00", "day or night"),
+        ("availability", "9:00-12:00, 1:00-5:00", "day or night"),
         ("availability", "mon-fri", "such as"),
         ("availability", "9:00-17:00 mon", "such as"),
         ("availability", "s 9:00-17:00", "such as"),

@@ -1,3 +1,5 @@
+import json
+
 from console import passwords
 from db.support import staff
 
@@ -9,6 +11,8 @@ def test_an_account_is_added_changed_listed_and_removed(tellwell, conn):
     assert passwords.matches("correct horse battery", staff.password_hash(conn, "maya"))
     tellwell.run("staff", "role", "maya", "operator")
     assert tellwell.run("staff", "list").stdout.split() == ["operator", "maya"]
+    listed = json.loads(tellwell.run("staff", "list", "--json").stdout)
+    assert listed == {"accounts": [{"name": "maya", "role": "operator", "has_password": True}]}
     tellwell.run("staff", "remove", "maya")
     assert staff.everyone(conn) == []
 
