@@ -108,7 +108,7 @@ def _on(visit: Visit, _: str) -> None:
     if here.chat_preference is not Preference.OFF:
         visit.reply("Notifications have not been stopped in this chat.")
         return
-    people.undo_stop(visit.conn, here, actor=visit.actor)
+    people.set_preference(visit.conn, here, Preference.NORMAL, actor=visit.actor)
     visit.reply("This chat's /stop is undone.")
 
 

@@ -55,6 +55,8 @@ class Handlers:
                 commands.run(visit, None, "")
             elif command.for_this_bot:
                 commands.run(visit, command.name, command.argument)
+        elif visit.is_private:
+            visit.resume()
 
     def _membership(self, conn: Conn, change: ChatMemberUpdated) -> None:
         visit = self._visit(conn, change.chat.id, change.from_user.id)

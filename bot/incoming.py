@@ -13,7 +13,7 @@ from pydantic import ValidationError
 
 from config import diagnostic, with_fields
 from db import updates
-from db.connection import Conn
+from db.connection import Conn, brief_transaction
 
 log = logging.getLogger("tellwell.bot")
 T = TypeVar("T")
@@ -57,7 +57,7 @@ def handle_stored(conn: Conn, bot_id: int, handle: Callable[[Conn, Update], Sequ
 
 
 def _handle_one(conn: Conn, stored_id: int, handle: Callable[[Conn, Update], Sequence[T]]) -> Sequence[T]:
-    with conn.transaction():
+    with brief_transaction(conn):
         conn.execute("SET LOCAL lock_timeout = '200ms'")
         payload = updates.take(conn, stored_id)
         return () if payload is None else handle(conn, Update.model_validate(json.loads(payload)))

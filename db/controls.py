@@ -3,7 +3,7 @@
 import uuid
 
 from db import broker, calls, dispatch
-from db.connection import Conn
+from db.connection import Conn, brief_transaction
 from db.history import audit
 
 
@@ -19,6 +19,7 @@ def pause_sending(conn: Conn, *, actor: str) -> None:
 def resume_sending(conn: Conn, *, actor: str) -> None:
     query = "UPDATE tellwell.dispatch SET paused_at = NULL, paused_by = NULL WHERE paused_at IS NOT NULL"
     with conn.transaction():
+        dispatch.lock(conn)
         if conn.execute(query).rowcount:
             audit(conn, actor, "resume_sending")
             broker.nudge(conn)
@@ -26,7 +27,7 @@ def resume_sending(conn: Conn, *, actor: str) -> None:
 
 def ask_for_probe(conn: Conn, *, actor: str) -> None:
     """A worker checks the token within a second or two, so the caller needs no token of its own."""
-    with conn.transaction():
+    with brief_transaction(conn):
         conn.execute("UPDATE tellwell.credentials SET probe_claimed_at = NULL")
         audit(conn, actor, "check_token")
 

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from db.connection import Conn, one, to_json
+from db.connection import LONGEST_FREEZE, Conn, one, to_json
 from domain.pace import Flood, Holds, Pace
 from domain.states import Reason
 
@@ -40,18 +40,18 @@ class Shared:
 
 
 def lock(conn: Conn) -> Shared:
-    """Begins every transaction that changes deliveries, so no two of them interleave."""
+    """Begins every transaction that changes a delivery's state, so no two of them interleave."""
     # The timeout frees the lock of a frozen worker. The planner is tied to index lookups because
     # a queue changes size faster than its statistics do, and one scan of it costs more than a batch.
     conn.execute(
         """
-        SELECT set_config('idle_in_transaction_session_timeout', '10s', true), set_config('jit', 'off', true),
+        SELECT set_config('idle_in_transaction_session_timeout', %s, true), set_config('jit', 'off', true),
                set_config('enable_seqscan', 'off', true), set_config('enable_bitmapscan', 'off', true),
                set_config('enable_hashjoin', 'off', true), set_config('enable_mergejoin', 'off', true),
                set_config('plan_cache_mode', 'force_generic_plan', true)
           FROM pg_advisory_xact_lock(%s)
         """,
-        [_LOCK],
+        [LONGEST_FREEZE, _LOCK],
     )
     began = time.monotonic()
     # A statement of its own, so that the time and the credentials are read after any wait for the lock.

@@ -85,7 +85,7 @@ class Candidate:
 
 
 def claim(conn: Conn, ids: Collection[int]) -> list[Candidate]:
-    """Locks the deliveries, in the order given. One that is being erased or pruned is left out."""
+    """Locks the deliveries, in the order given. One that another transaction has locked is left out."""
     return _candidates(conn.execute(_QUERY + "FOR NO KEY UPDATE OF d SKIP LOCKED", [id_array(ids)]).fetchall())
 
 
@@ -123,12 +123,11 @@ def _person(row: Row) -> Person:
     if row["timezone"] is None:
         return Person()
     preference, permitted = Preference(row["preference"]), row["permitted"]
-    if row["is_address"]:
-        # A group's own /stop stands whoever is linked to it. A private chat's gives way to its person.
-        chosen_there = (True, row["chat_preference"] or Preference.NORMAL)
-        owners = (row["owners"] or []) + ([] if row["owners"] and row["to_chat"] > 0 else [chosen_there])
-        permitted = permitted and all(allowed for allowed, _ in owners)
-        preference = strictest([preference, *(Preference(chosen) for _, chosen in owners)])
+    for allowed, chosen in row["owners"] or ():
+        permitted, preference = permitted and allowed, strictest([preference, Preference(chosen)])
+    # A group's own /stop stands whoever is linked to it. A private chat's gives way to its person.
+    if row["chat_preference"] and (row["to_chat"] < 0 or (row["is_address"] and not row["owners"])):
+        preference = strictest([preference, Preference(row["chat_preference"])])
     return Person(
         timezone=row["timezone"],
         locale=row["locale"],

@@ -44,28 +44,11 @@ def occupants(conn: Conn, chat_id: int) -> Occupants:
 
 
 def set_preference(conn: Conn, here: Occupants, preference: Preference, *, actor: str) -> None:
+    """In a group it is the chat's alone, so that no member can undo a choice that was made in the application."""
+    is_personal = here.linked and here.chat_id > 0
     # Recipients first: waiting for one that an application has locked must not hold the chat's row.
-    for recipient in here.recipients if here.linked else ():
+    for recipient in here.recipients if is_personal else ():
         calls.change_recipient(conn, recipient["id"], {"preference": preference}, actor=actor)
-    _set_chats_own(conn, here, preference, actor=actor)
-
-
-def undo_stop(conn: Conn, here: Occupants, *, actor: str) -> None:
-    """A group's member may undo the group's own /stop, but not a choice that was made in the application."""
-    for recipient in here.recipients if here.linked else ():
-        latest = conn.execute(
-            """
-            SELECT actor, changes -> 'preference' ->> 'from' AS before FROM tellwell.recipient_changes
-             WHERE recipient_id = %s AND changes ? 'preference' ORDER BY id DESC LIMIT 1
-            """,
-            [recipient["id"]],
-        ).fetchone()
-        if latest and latest["actor"].startswith("telegram:") and recipient["preference"] == Preference.OFF:
-            calls.change_recipient(conn, recipient["id"], {"preference": latest["before"]}, actor=actor)
-    _set_chats_own(conn, here, Preference.NORMAL, actor=actor)
-
-
-def _set_chats_own(conn: Conn, here: Occupants, preference: Preference, *, actor: str) -> None:
     conn.execute(
         """
         INSERT INTO tellwell.chats (id, preference) VALUES (%s, %s)
@@ -73,7 +56,7 @@ def _set_chats_own(conn: Conn, here: Occupants, preference: Preference, *, actor
         """,
         [here.chat_id, preference.value],
     )
-    if not here.linked and preference is not here.chat_preference:
+    if not is_personal and preference is not here.chat_preference:
         audit(conn, actor, "set_chat_preference", chat_id=here.chat_id, preference=preference)
 
 

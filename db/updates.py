@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
-from db.connection import Conn, scalar
+from db.connection import Conn, brief_transaction, scalar
 from domain.polling import Trouble
 
 LEASE = timedelta(seconds=20)
@@ -52,7 +52,7 @@ def note_trouble(conn: Conn, bot_id: int, error: str | None, trouble: Trouble) -
 
 def store(conn: Conn, bot_id: int, updates: Iterable[Mapping[str, Any]]) -> None:
     """One that Telegram gives again, because its offset was never confirmed, is already here."""
-    with conn.transaction():
+    with brief_transaction(conn):
         conn.cursor().executemany(
             """
             INSERT INTO tellwell.updates (bot_id, update_id, type, chat_id, payload, received_at)

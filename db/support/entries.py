@@ -13,7 +13,7 @@ def read(conn: Conn, ids: Sequence[int]) -> list[Row]:
         SELECT wanted.id, coalesce(i.recipient_id, d.recipient_id) AS recipient, coalesce(e.kind, d.kind) AS kind,
                e.key AS event_key, coalesce(d.due_at, e.due_at) AS due_at, d.state, status ->> 'reason' AS reason,
                status ->> 'explanation' AS explanation, d.attempts, d.last_error, d.finished_at, d.retried_at,
-               review.actor AS reviewed_by, review.at AS reviewed_at, review.note
+               review.actor AS reviewed_by, review.note
           FROM unnest(%s::bigint[]) WITH ORDINALITY AS wanted (id, place)
           LEFT JOIN tellwell.inbox AS i USING (id)
           LEFT JOIN tellwell.events AS e ON e.id = i.event_id

@@ -10,7 +10,8 @@ def person(conn: Conn, recipient: str) -> Json | None:
     query = """
         SELECT tellwell.get_recipient(r.id) || jsonb_build_object('chat_preference', chat.preference)
           FROM tellwell.recipients AS r
-          LEFT JOIN tellwell.chats AS chat ON r.is_address AND chat.id = tellwell.current_chat(r.chat_id)
+          LEFT JOIN tellwell.chats AS chat
+            ON (r.is_address OR r.chat_id < 0) AND chat.id = tellwell.current_chat(r.chat_id)
          WHERE r.id = %s
     """
     found: Json | None = scalar(conn, query, [recipient])

@@ -56,7 +56,7 @@ def preview(conn: Conn, ids: Sequence[int]) -> Preview:
 
 
 def carry_out(conn: Conn, shown: Sequence[Seen], *, actor: str) -> int:
-    """How many were queued. One transaction each, since workers wait while the dispatch row is locked."""
+    """How many were queued. One transaction each, since workers wait while one is open."""
     queued = 0
     reopened_digests: set[int] = set()
     for seen in shown:

@@ -156,24 +156,34 @@ class TestStop:
 
         assert service.fate(notification)[0] == "sent"
 
-    def test_a_group_can_undo_its_own_stop_but_not_the_applications(self, service):
+    @pytest.mark.parametrize(
+        ("steps", "state"),
+        [
+            ("/stop /on", "sent"),
+            ("/stop normal", "suppressed"),
+            ("/stop off /on", "suppressed"),
+            ("off /stop /on", "suppressed"),
+            ("/stop off /on normal", "sent"),
+        ],
+    )
+    def test_a_group_and_the_application_each_undo_only_their_own_choice(self, service, steps, state):
         service.put("team", chat_id=-5)
-        service.type(-5, "/stop", user_id=7)
-        service.type(-5, "/on", user_id=8)
-        assert service.recipient("team")["preference"] == "normal"
-
-        service.put("team", preference="off")
-        for command in ("/on", "/stop", "/on"):
-            service.type(-5, command, user_id=8)
-            assert service.recipient("team")["preference"] == "off"
-
-    def test_a_groups_stop_outlasts_linking_someone_to_it(self, service):
-        service.type(-5, "/stop", user_id=7)
-        service.put("team", chat_id=-5)
-        notification = service.publish("message", "chat:-5")
+        for step in steps.split():
+            service.type(-5, step, user_id=7) if step.startswith("/") else service.put("team", preference=step)
+        notification = service.publish("message", "team")
         service.run_paced()
 
-        assert service.fate(notification) == ("suppressed", "preference_off")
+        assert service.fate(notification)[0] == state
+
+    def test_a_groups_stop_outlasts_linking_someone_to_it_even_by_its_old_id(self, service, telegram):
+        service.type(-5, "/help", user_id=7)
+        telegram.upgrade(-5, -1005)
+        service.type(-1005, "/stop", user_id=7)
+        service.put("team", chat_id=-5)
+        notifications = service.publish("message", ["team", "chat:-5"])
+        service.run_paced()
+
+        assert {service.fate(each) for each in notifications} == {("suppressed", "preference_off")}
 
     @pytest.mark.parametrize(
         ("before", "after", "state"),
@@ -280,6 +290,18 @@ class TestBlockingAndReturning:
         service.receive()
 
         assert (service.recipient("ada")["access"], len(service.texts(ADA))) == ("active", 1)
+
+    def test_a_message_without_text_resumes_too(self, service, telegram):
+        telegram.will_answer(faults.Error(403, "Forbidden: bot was blocked by the user"))
+        service.publish()
+        service.run_due()
+        dice = {"emoji": "🎲", "value": 3}
+        telegram.push_update(
+            {"message": {"message_id": 9, "date": 1, "chat": {"id": ADA, "type": "private"}, "dice": dice}}
+        )
+        service.receive()
+
+        assert service.recipient("ada")["access"] == "active"
 
     def test_someone_who_is_off_returns_without_a_message(self, service, telegram):
         service.put("ada", preference="off")

@@ -5,12 +5,14 @@ import threading
 from contextlib import contextmanager, suppress
 from datetime import timedelta
 
+import psycopg
 import pytest
 
 from bot import handlers
+from bot.incoming import handle_stored
 from bot.process import run_bot
+from db import chats, updates
 from db import clock as movable_clock
-from db import updates
 from db.connection import connect
 from db.support import health
 from domain.polling import GiveUp, Trouble
@@ -75,6 +77,22 @@ def test_an_update_that_was_stored_but_never_confirmed_takes_effect_once(service
     service.run_paced()
 
     assert (preference(service), len(service.texts(ADA))) == ("normal", 1)
+
+
+def test_a_poller_that_freezes_with_a_chat_locked_does_not_stop_sending(service, telegram, monkeypatch):
+    monkeypatch.setattr("db.connection.LONGEST_FREEZE", "1s")
+    notification = service.publish()
+    updates.store(service.conn, 1, [{"update_id": 1}])
+
+    def freeze(conn, _):
+        chats.resume(conn, ADA, NOON)
+        service.run_due()
+        return []
+
+    with pytest.raises(psycopg.Error), connect(service.url) as conn:
+        handle_stored(conn, 1, freeze)
+
+    assert service.fate(notification)[0] == "sent"
 
 
 def test_an_update_that_was_confirmed_but_never_handled_is_not_lost(service, telegram, polling):
