@@ -155,7 +155,7 @@ class Batch:
 
     def _ask(self, delivery: Delivery, chat: Chat, about: Sequence[Candidate]) -> bool:
         checker = self._setup.checker
-        if checker is None or self._budget is None or not checker.take_turn(self._now):
+        if checker is None or self._budget is None or not checker.take_turn(self._now, requests=len(about)):
             return False
         question = Question(
             delivery_id=delivery.id,

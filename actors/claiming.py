@@ -46,5 +46,5 @@ def claim(
         dispatch.save_paces(conn, budget.paces(), now)
     if batch.requests or batch.set_aside:
         return Claim(batch.requests, batch.questions, batch.set_aside, budget.free_in())
-    # The next row is waiting for its own pace or a live check's turn, or is locked by an erasure. All are brief.
+    # The next row is waiting for its own pace or a live check's turn. Both are brief.
     return Claim(again_in=0.015)

@@ -16,10 +16,10 @@ from config import diagnostic, with_fields
 from db import chats, deliveries, verdicts
 from db.connection import Conn
 from domain import delivery as rules
-from domain.delivery import Result
+from domain.delivery import Delivery, Result
 from domain.live_check import VERDICT_HOLDS, Verdict, ask_again_at, read_verdict, signed_headers
 from domain.pace import Pace
-from domain.states import Reason
+from domain.states import Reason, State
 
 log = logging.getLogger("tellwell.worker")
 
@@ -36,6 +36,10 @@ class Question:
     chat_id: int
     lease: int
     answer_by: datetime
+
+    @property
+    def ids(self) -> list[int]:
+        return [int(str(each["id"])) for each in self.about]
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,22 +60,20 @@ class Checker:
         self._unanswered = 0
         self._session: aiohttp.ClientSession | None = None
 
-    def take_turn(self, now: datetime) -> bool:
+    def take_turn(self, now: datetime, *, requests: int) -> bool:
         if self._unanswered >= _MOST_UNANSWERED or not self._pace.allowance(self.rate, now):
             return False
-        self._pace = self._pace.spend(1, self.rate, now)
+        self._pace = self._pace.spend(requests, self.rate, now)
         return True
 
     async def ask(self, question: Question) -> Answered:
-        self._unanswered += 1
+        self._unanswered += len(question.about)
         try:
             answers = await asyncio.gather(*map(self._ask_about, question.about))
         finally:
-            self._unanswered -= 1
+            self._unanswered -= len(question.about)
         given = {
-            int(str(about["id"])): answer
-            for about, answer in zip(question.about, answers, strict=True)
-            if isinstance(answer, Verdict)
+            asked: answer for asked, answer in zip(question.ids, answers, strict=True) if isinstance(answer, Verdict)
         }
         return Answered(question, given, next((answer for answer in answers if isinstance(answer, str)), None))
 
@@ -118,13 +120,26 @@ def record_answers(conn: Conn, answers: Sequence[Answered], now: datetime) -> No
         delivery = asked.get(answered.question.delivery_id)
         if delivery is None or delivery.reason is not Reason.AWAITING_CHECK:
             continue
-        if answered.problem is None:
-            ledger.put(rules.waiting(delivery, Reason.QUEUED, until=delivery.not_before))
+        if answered.problem and answered.verdicts and _went_unanswered_before(delivery):
+            # One item that the application can never answer for must not hold a digest until it expires.
+            for item in deliveries.load(conn, set(answered.question.ids) - answered.verdicts.keys()).values():
+                if item.state is State.PENDING:
+                    ledger.put(_to_be_asked_again(replace(item, digest_id=None), answered.problem, now))
+        elif answered.problem:
+            ledger.put(_to_be_asked_again(delivery, answered.problem, now))
             continue
-        error = Result(Reason.CHECK_UNANSWERED, answered.problem).error
-        if error != delivery.last_error:
-            log.warning("A live check got no answer", extra=with_fields(notification=delivery.id, error=error))
-        again = ask_again_at(now, due_since=delivery.not_before)
-        ledger.put(replace(rules.waiting(delivery, Reason.CHECK_UNANSWERED, until=again), last_error=error))
+        ledger.put(rules.waiting(delivery, Reason.QUEUED, until=delivery.not_before))
     ledger.save()
     chats.release(conn, (chats.Turn(each.question.chat_id, each.question.lease, now) for each in answers))
+
+
+def _went_unanswered_before(delivery: Delivery) -> bool:
+    return (delivery.last_error or "").startswith(Reason.CHECK_UNANSWERED)
+
+
+def _to_be_asked_again(delivery: Delivery, problem: str, now: datetime) -> Delivery:
+    error = Result(Reason.CHECK_UNANSWERED, problem).error
+    if error != delivery.last_error:
+        log.warning("A live check got no answer", extra=with_fields(notification=delivery.id, error=error))
+    again = ask_again_at(now, due_since=delivery.not_before)
+    return replace(rules.waiting(delivery, Reason.CHECK_UNANSWERED, until=again), last_error=error)

@@ -69,8 +69,7 @@ def _advanced(delivery: Delivery, attempt: Unreported, result: Result, now: date
     if attempt.lapsed:
         return rules.after_late_result(delivery, result, now, part=attempt.part, total=attempt.parts_total)
     if not delivery.on_wire:
-        # An earlier attempt's confirmation came in while this one was out, so this one may be a duplicate.
-        return replace(delivery, doubts=delivery.doubts + (result.outcome is not Outcome.FAILED))
+        return rules.after_needless_attempt(delivery, result)
     return rules.after_result(delivery, result, now, retry_uncertain=attempt.retry_uncertain)
 
 

@@ -20,5 +20,5 @@ class Setup:
     rates: Rates
     lease: timedelta
     checker: Checker | None
-    # For a command that stands in for a worker. Its settings may not be the service's, so it touches no others.
+    # For a command that stands in for a worker. Its settings may not be the service's, so it decides on no others.
     only: frozenset[int] | None

@@ -36,7 +36,6 @@ class Unreported:
     lease: int
     lapsed: bool
     chat_id: int
-    thread_id: int | None
     access_epoch: int
     part: int
     parts_total: int
@@ -79,8 +78,11 @@ def unreported(conn: Conn, delivery_ids: Collection[int]) -> dict[int, Unreporte
     rows = conn.execute(
         f"""
         SELECT {deliveries.COLUMNS}, a.number, a.lease, a.outcome <> 'started' AS lapsed, a.chat_id AS to_chat,
-               a.thread_id AS to_thread, a.access_epoch, a.part, a.parts_total AS of_parts, a.digest_items,
-               k.retry_uncertain IS NOT FALSE AS retry_uncertain
+               a.access_epoch, a.part, a.parts_total AS of_parts, a.digest_items,
+               CASE WHEN a.digest_items IS NULL THEN k.retry_uncertain ELSE (
+                   SELECT bool_and(retry_uncertain) FROM tellwell.deliveries AS item
+                     JOIN tellwell.kinds ON name = item.kind WHERE item.id = ANY (a.digest_items))
+               END IS NOT FALSE AS retry_uncertain
           FROM tellwell.deliveries AS d
           JOIN tellwell.attempts AS a ON a.delivery_id = d.id AND a.lease IS NOT NULL
           LEFT JOIN tellwell.kinds AS k ON k.name = d.kind
@@ -96,7 +98,6 @@ def unreported(conn: Conn, delivery_ids: Collection[int]) -> dict[int, Unreporte
             lease=row["lease"],
             lapsed=row["lapsed"],
             chat_id=row["to_chat"],
-            thread_id=row["to_thread"],
             access_epoch=row["access_epoch"],
             part=row["part"],
             parts_total=row["of_parts"],

@@ -35,7 +35,8 @@ def queue_removals(conn: Conn, now: datetime, limit: int) -> int:
         ), rearmed AS (
             -- A closed action can reopen before the edit goes out, and then still has its deadline ahead.
             UPDATE tellwell.deliveries AS d
-               SET button_check_at = CASE WHEN due.action_deadline > %(now)s THEN due.action_deadline END
+               SET button_check_at = CASE WHEN due.action_deadline > %(now)s THEN due.action_deadline END,
+                   kept = false
               FROM due WHERE d.id = due.id
         )
         SELECT count(*) FROM due

@@ -10,7 +10,7 @@ SILENT_FOR = timedelta(seconds=15)
 def heartbeat(conn: Conn, name: str) -> None:
     conn.execute(
         """
-        INSERT INTO tellwell.workers SELECT %s, now, now FROM tellwell.now()
+        INSERT INTO tellwell.workers VALUES (%s, tellwell.now())
             ON CONFLICT (name) DO UPDATE SET seen_at = excluded.seen_at
         """,
         [name],

@@ -35,7 +35,7 @@ class Delivery:
     on_wire: bool = False
     attempts: int = 0
     max_attempts: int = MAX_ATTEMPTS
-    # How many attempts may have arrived without being confirmed.
+    # How many attempts may have arrived, apart from the one whose confirmation counts.
     doubts: int = 0
     plain: bool = False
     parts_sent: int = 0
@@ -169,24 +169,29 @@ def after_late_result(delivery: Delivery, result: Result, now: datetime, *, part
     if result.outcome is Outcome.UNCERTAIN:
         return delivery
     settled = replace(delivery, doubts=max(delivery.doubts - 1, 0))
-    if delivery.state is State.SENT:
-        return settled
     if result.outcome is Outcome.SENT:
-        if part + 1 == total:
+        if part + 1 == total and delivery.state is not State.SENT:
             return sent(settled, now, message_id=result.message_id)
-        if (part, total) == (delivery.parts_sent, delivery.parts_total) and not delivery.on_wire:
-            settled = replace(settled, parts_sent=part + 1)
+        if (part, total) != (delivery.parts_sent, delivery.parts_total) or delivery.on_wire:
+            # It has been sent again meanwhile, and the doubt is all that tells of the second copy.
+            return delivery
+        settled = replace(settled, parts_sent=part + 1)
     if settled.state is State.UNCERTAIN:
         return replace(settled, state=unconfirmed_state(settled.reason, doubts=settled.doubts))
     return settled
 
 
+def after_needless_attempt(delivery: Delivery, result: Result) -> Delivery:
+    """An earlier attempt's confirmation came in while this one was out, so this one may be a duplicate."""
+    return replace(delivery, doubts=delivery.doubts + (result.outcome is not Outcome.FAILED))
+
+
 def item_after_result(item: Delivery, result: Result, now: datetime) -> Delivery:
     """An item whose digest has just been answered."""
+    if not item.on_wire:
+        return after_needless_attempt(item, result)
     if result.outcome is Outcome.SENT:
         return sent(item, now, message_id=result.message_id)
-    if not item.on_wire:
-        return item
     return replace(
         item,
         state=State.PENDING,

@@ -1,7 +1,7 @@
 """A kind's policy: how urgent it is, how long it stays useful, and what it may interrupt."""
 
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from datetime import timedelta
 from enum import StrEnum
 
 
@@ -31,13 +31,6 @@ class Kind:
     paid_broadcast: bool = False
     button: str = "Open"
     data: dict[str, str] = field(default_factory=dict)
-
-    def deadline(self, *, occurred_at: datetime, due_at: datetime, action_deadline: datetime | None) -> datetime:
-        """The moment from which it is too late to send. `tellwell.publish` stores the same value."""
-        ends = [] if action_deadline is None else [action_deadline]
-        if self.lifetime is not None:
-            ends.append((due_at if self.counted_from is CountedFrom.DUE else occurred_at) + self.lifetime)
-        return min(ends)
 
 
 # The policy of Tellwell's own messages: digests, replies and the like.

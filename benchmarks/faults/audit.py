@@ -111,6 +111,8 @@ def every_duplicate_follows_an_uncertain_attempt(evidence: Evidence) -> Iterator
         # The two clocks are moved one after the other, and agree to well within a second otherwise.
         if len(repeats) > len(doubts) or any(at + 1 < doubt for at, doubt in zip(repeats, doubts, strict=False)):
             yield f"{row['id']}: {len(repeats)} duplicates after {len(doubts)} uncertain attempts"
+        elif repeats and not row["doubts"]:
+            yield f"{row['id']}: its status does not tell of its duplicate"
 
 
 def there_is_no_seventh_attempt(evidence: Evidence) -> Iterator[str]:

@@ -31,7 +31,7 @@ CREATE TABLE tellwell.explanations (
     PRIMARY KEY (state, reason)
 );
 
--- Applications write the next tables, perhaps in a transaction that stays open. Workers only read them.
+-- Applications write the next tables, perhaps in a transaction that stays open. No worker waits for that.
 CREATE TABLE tellwell.recipients (
     id text COLLATE "C" PRIMARY KEY CHECK (length(id) BETWEEN 1 AND 200),
     chat_id bigint CHECK (chat_id <> 0),
@@ -88,8 +88,7 @@ CREATE INDEX events_by_action ON tellwell.events (action_id) WHERE action_id IS 
 -- An action with no row is available. So publishers that share an action never wait for each other.
 CREATE TABLE tellwell.actions (
     id text COLLATE "C" PRIMARY KEY,
-    available boolean NOT NULL,
-    changed_at timestamptz NOT NULL
+    available boolean NOT NULL
 );
 
 -- A notification's inbox record and its delivery have the same id.
@@ -247,7 +246,7 @@ CREATE TABLE tellwell.chats (
     resumed_at timestamptz,
     access_epoch integer NOT NULL DEFAULT 0,
     migrated_to bigint CHECK (migrated_to <> id),
-    -- Chosen in the chat itself. It rules a group's addresses, and a private chat's while nobody is linked.
+    -- Chosen in the chat itself. It rules all in a group, and a private chat's address while nobody is linked.
     preference text NOT NULL DEFAULT 'normal' CHECK (preference IN ('normal', 'silent', 'off')),
     -- The lease of the one request that may be in flight.
     lease bigint,
@@ -297,7 +296,6 @@ CREATE TABLE tellwell.tallies (
 
 CREATE TABLE tellwell.workers (
     name text PRIMARY KEY,
-    started_at timestamptz NOT NULL,
     seen_at timestamptz NOT NULL
 );
 

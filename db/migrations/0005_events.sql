@@ -146,9 +146,8 @@ BEGIN
     IF NOT EXISTS (SELECT FROM tellwell.events WHERE action_id = put_action.id) THEN
         PERFORM tellwell.refuse('id', 'no event has this action', 404);
     END IF;
-    INSERT INTO tellwell.actions VALUES (id, is_available, tellwell.now())
-        ON CONFLICT ON CONSTRAINT actions_pkey
-        DO UPDATE SET available = excluded.available, changed_at = excluded.changed_at;
+    INSERT INTO tellwell.actions VALUES (id, is_available)
+        ON CONFLICT ON CONSTRAINT actions_pkey DO UPDATE SET available = excluded.available;
     IF NOT is_available THEN
         INSERT INTO tellwell.rechecks (action_id) VALUES (put_action.id);
     END IF;

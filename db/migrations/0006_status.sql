@@ -57,7 +57,7 @@ BEGIN
                  THEN 'Its reason: ' || substring(d.last_error FROM '^application_declined: (.*)') END,
             CASE WHEN d.digest_id IS NOT NULL THEN format('It belongs to digest %s.', d.digest_id) END,
             CASE WHEN d.doubts > 0 AND d.state = 'sent'
-                 THEN 'An unconfirmed attempt may also have arrived, so the person may have it twice.'
+                 THEN 'Another attempt may also have arrived, so the person may have it twice.'
                  WHEN d.doubts > 0 AND d.finished_at IS NULL THEN 'An earlier attempt may have arrived.' END));
 END $$;
 

@@ -81,7 +81,9 @@ CREATE FUNCTION tellwell.feed_wants_another(
 ) RETURNS boolean LANGUAGE sql IMMUTABLE
     RETURN (retry_held AND delivery.state IN ('failed', 'uncertain', 'expired'))
         OR (owed.times_queued < 3 AND (
-               delivery.state = 'expired' OR (delivery.state, delivery.reason) = ('failed', 'attempts_exhausted')
+               -- Afresh means from the first part, so one that has arrived in part is held.
+               (delivery.parts_sent = 0 AND (delivery.state = 'expired'
+                    OR (delivery.state, delivery.reason) = ('failed', 'attempts_exhausted')))
                -- A base can move back, and the conflict that was never announced is then the current one.
                OR (is_conflict AND (delivery.state, delivery.reason) = ('suppressed', 'superseded'))));
 

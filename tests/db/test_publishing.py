@@ -79,6 +79,9 @@ def test_the_callers_own_time_settings_change_nothing(service, application):
     assert calls.get_notification(application, notification["id"])["deadline"] == "2027-11-05T12:00:00Z"
 
 
+LIFETIMES = {"reminder": timedelta(minutes=2), "discovery": timedelta(days=7)} | dict.fromkeys(
+    ("commitment_update", "message", "feed", "invitation"), timedelta(hours=24)
+)
 minutes = st.integers(-20_000, 20_000).map(lambda count: NOON + timedelta(minutes=count))
 
 
@@ -86,7 +89,8 @@ minutes = st.integers(-20_000, 20_000).map(lambda count: NOON + timedelta(minute
 @given(st.sampled_from(sorted(KINDS)), st.none() | minutes, st.none() | minutes, minutes)
 def test_sql_stores_the_deadline_that_the_rules_give(service, kind, occurred_at, send_at, action_deadline):
     happened = occurred_at or send_at or NOON
-    deadline = KINDS[kind].deadline(occurred_at=happened, due_at=send_at or happened, action_deadline=action_deadline)
+    start = send_at if send_at and kind == "reminder" else happened
+    deadline = min(action_deadline, start + LIFETIMES[kind]) if kind in LIFETIMES else action_deadline
     times = {"occurred_at": occurred_at and occurred_at.isoformat(), "send_at": send_at and send_at.isoformat()}
     action = {"deadline": action_deadline.isoformat()}
 
@@ -96,15 +100,6 @@ def test_sql_stores_the_deadline_that_the_rules_give(service, kind, occurred_at,
     else:
         stored = service.status(service.publish(kind, action=action, **times))["deadline"]
         assert datetime.fromisoformat(stored) == deadline
-
-
-@pytest.mark.parametrize(
-    ("kind", "lifetime"),
-    [("reminder", timedelta(minutes=2)), ("discovery", timedelta(days=7))]
-    + [(kind, timedelta(hours=24)) for kind in ("commitment_update", "message", "feed", "invitation")],
-)
-def test_each_built_in_kind_has_its_lifetime(kind, lifetime):
-    assert KINDS[kind].deadline(occurred_at=NOON, due_at=NOON, action_deadline=None) == NOON + lifetime
 
 
 def test_an_erasure_gives_way_to_an_open_transaction(service, application, monkeypatch):

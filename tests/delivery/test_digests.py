@@ -182,3 +182,20 @@ class TestADailyDigest:
             worker.close()
 
         assert listed(service) == [titles]
+
+
+class TestAKindThatPrefersADoubt:
+    @pytest.fixture
+    def settings(self, tmp_path):
+        (tmp_path / "kinds.toml").write_text("[discovery]\nretry_uncertain = false\n")
+        return {"kinds_dir": tmp_path}
+
+    def test_its_digest_is_not_repeated(self, service, telegram):
+        telegram.will_answer(faults.Disconnect())
+        service.put("ada", digest_at="18:00")
+        item = service.publish("discovery")
+        service.run_due()
+        service.after(hours=6)
+        service.after(minutes=5)
+
+        assert (service.fate(item), len(service.sends())) == (("uncertain", "not_repeated"), 1)

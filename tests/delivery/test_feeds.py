@@ -198,3 +198,14 @@ def test_a_bad_item_is_named_and_nothing_is_stored(service, item, field):
 def test_names_too_large_to_index_together_are_refused_by_field(service):
     with pytest.raises(calls.Refusal, match=r"items\[0\]: .* 1,800 bytes"):
         post(service, COMMENT | {"kind": "🚀" * 200, "id": "🚀" * 200}, subject="🚀" * 200)
+
+
+def test_an_item_that_arrived_in_part_is_held_and_not_begun_again(service):
+    long = COMMENT | {"text": "word " * 1000}
+    post(service, long)
+    service.run_due()
+    service.after(days=2)
+
+    assert (len(service.texts(ADA)), post(service, long)) == (1, [])
+    assert [(each["state"], each["held"]) for each in record(service)["undelivered"]] == [("expired", True)]
+    assert len(post(service, long, retry_held=True)) == 1

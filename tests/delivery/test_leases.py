@@ -72,6 +72,26 @@ def test_a_late_confirmation_marks_it_sent_and_cancels_the_retry(service, telegr
     assert len(service.sends()) == 1
 
 
+@pytest.mark.parametrize(("kind", "text"), [("message", "Hi"), ("message", "word " * 1000), ("discovery", None)])
+def test_a_confirmation_that_comes_after_the_retrys_leaves_the_duplicate_on_record(
+    service, telegram, clock, other, kind, text
+):
+    held = faults.Held()
+    telegram.will_answer(held)
+    service.put("ada", digest_at="12:01")
+    notification = service.publish(kind, **{"text": text} if text else {})
+    if kind == "discovery":
+        service.run_due()
+        clock.advance(minutes=1)
+    with service.in_flight(held):
+        for _ in range(3):
+            clock.advance(seconds=30)
+            service.run_due(other)
+
+    assert len(service.texts(ADA)) == len(set(service.texts(ADA))) + 1
+    assert (service.fate(notification)[0], "twice" in service.status(notification)["explanation"]) == ("sent", True)
+
+
 def test_a_late_failure_goes_on_its_own_row_and_schedules_nothing(service, telegram, clock, other):
     held = faults.Held(then=faults.Error(408, "Request Timeout"))
     telegram.will_answer(held)

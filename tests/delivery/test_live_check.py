@@ -150,6 +150,22 @@ def test_each_item_of_a_digest_is_asked_about_when_the_digest_goes(service, appl
     assert service.fate(declined) == ("suppressed", "application_declined")
 
 
+def test_a_digest_asks_twice_and_then_goes_without_an_item_that_gets_no_answer(service, application):
+    application.decide = lambda data: (500, "") if data["event_key"] == "Baking" else YES
+    service.put("ada", digest_at="18:00")
+    _, unanswered = [service.publish("discovery", key=title, title=title) for title in ("Market", "Baking")]
+    service.run_due()
+    service.after(hours=6)
+    assert service.texts(ADA) == []
+    service.after(minutes=1)
+    assert (service.texts(ADA), service.fate(unanswered)[0]) == (["✨ Your digest\n\n• Market"], "pending")
+
+    application.decide = lambda _: YES
+    service.after(minutes=1)
+    service.after(days=1)
+    assert service.texts(ADA)[1:] == ["✨ Your digest\n\n• Baking"]
+
+
 def test_a_check_url_needs_a_secret():
     with pytest.raises(SettingsError, match="TELLWELL_CHECK_SECRET is not set"):
         Settings(_env_file=None, check_url="http://127.0.0.1/check").check_key()

@@ -55,6 +55,8 @@ def test_a_button_whose_deadline_lies_beyond_the_retention_is_still_removed(serv
     service.after(days=9)
 
     assert telegram.messages(ADA)[0].buttons == []
+    prune(service)
+    assert service.rows("SELECT FROM tellwell.deliveries WHERE purpose = 'notification'") == []
 
 
 class TestAnotherBotsToken:
