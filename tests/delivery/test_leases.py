@@ -11,6 +11,9 @@ from db import dispatch
 from sandbox import faults
 from tests.harness import ADA, eventually
 
+# With a slot to spare, a worker whose request is being held would go on claiming in its own time.
+one_slot = pytest.mark.settings(concurrency=1)
+
 
 @pytest.fixture
 def other(service):
@@ -73,6 +76,7 @@ def test_a_late_confirmation_marks_it_sent_and_cancels_the_retry(service, telegr
 
 
 @pytest.mark.parametrize(("kind", "text"), [("message", "Hi"), ("message", "word " * 1000), ("discovery", None)])
+@one_slot
 def test_a_confirmation_that_comes_after_the_retrys_leaves_the_duplicate_on_record(
     service, telegram, clock, other, kind, text
 ):
@@ -92,6 +96,7 @@ def test_a_confirmation_that_comes_after_the_retrys_leaves_the_duplicate_on_reco
     assert (service.fate(notification)[0], "twice" in service.status(notification)["explanation"]) == ("sent", True)
 
 
+@one_slot
 def test_a_late_failure_goes_on_its_own_row_and_schedules_nothing(service, telegram, clock, other):
     held = faults.Held(then=faults.Error(408, "Request Timeout"))
     telegram.will_answer(held)
@@ -179,6 +184,7 @@ def test_a_claim_whose_commit_fails_sends_nothing_and_leaves_no_doubt(service, m
     assert (len(service.sends()), service.outcomes(notification)) == (1, outcomes)
 
 
+@one_slot
 def test_no_transaction_is_open_while_a_request_is_out(service, telegram):
     held = faults.Held()
     telegram.will_answer(held)
