@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from cli import exits, output, staff
+from cli.options import AsJson
 
 app = typer.Typer(
     name="tellwell",
@@ -16,7 +17,6 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 _RUN, _PROCESS, _WORK, _ADMIN = "Run everything", "Run one process", "Day to day", "Administer"
-AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Wait = Annotated[bool, typer.Option("--wait", help="Stay through the retries, until it is sent or given up.")]
 
 NotificationId = Annotated[int, typer.Argument(metavar="ID", min=0, max=2**63 - 1, help="The notification's id.")]

@@ -8,6 +8,7 @@ import typer
 
 from cli import exits, output
 from cli.actor import current_actor
+from cli.options import AsJson
 
 app = typer.Typer(help="Say who may use the support console.", no_args_is_help=True)
 
@@ -71,7 +72,7 @@ def password(name: Name) -> None:
 
 
 @app.command("list")
-def list_accounts(as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False) -> None:
+def list_accounts(as_json: AsJson = False) -> None:
     """List the accounts."""
     from cli.runtime import session
     from db.support import staff
