@@ -6,7 +6,7 @@ import config
 from config import SettingsError, bot_id_of
 from db import dispatch, workers
 from db.calls import Refusal
-from db.connection import Conn, Row, brief_transaction, scalar
+from db.connection import Conn, Row, scalar
 from db.history import audit
 from domain.delivery import Result
 from domain.states import Reason
@@ -29,7 +29,7 @@ def require_same_bot(conn: Conn, token: str) -> None:
 
 def forget_bot(conn: Conn, *, actor: str) -> None:
     """Lets the next token be any bot's."""
-    with brief_transaction(conn):
+    with conn.transaction():
         dispatch.lock(conn)
         if workers.alive(conn):
             raise Refusal("workers", "some are still running. Stop them and the bot first", 409)
@@ -93,7 +93,7 @@ def claim_probe(conn: Conn, fingerprint: str) -> bool:
 
 
 def record_probe(conn: Conn, fingerprint: str, result: Result, username: str | None) -> None:
-    with brief_transaction(conn):
+    with conn.transaction():
         shared = dispatch.lock(conn)
         accepted = result.reason is Reason.CONFIRMED
         conn.execute(
