@@ -14,7 +14,8 @@ from db import clock as movable_clock
 from db.connection import connect, open_pool
 from db.embedded import embedded_database
 from sandbox import Sandbox
-from tests.harness import ADA, BEN, CY, NOON, Clock, Commands, Service
+from tests.commands import Commands
+from tests.harness import ADA, BEN, CY, NOON, Clock, Service
 
 hypothesis_settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]

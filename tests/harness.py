@@ -1,10 +1,7 @@
 """A real worker on a real database, against the sandbox, with a clock that stands still until it is moved."""
 
 import itertools
-import os
 import socket
-import subprocess
-import sys
 import threading
 import time
 from contextlib import contextmanager
@@ -243,54 +240,3 @@ class Service:
         if worker.probing is not None:
             worker.probing.result()
             worker.tick()
-
-
-class Commands:
-    """Runs `tellwell` as its users do, with nothing of the caller's own settings."""
-
-    def __init__(self, folder, **settings):
-        self.folder = folder
-        self.settings = {"state_dir": folder / "state", **settings}
-        self._started = []
-
-    def env(self, **settings):
-        inherited = {name: value for name, value in os.environ.items() if "TELLWELL" not in name}
-        inherited.pop("DATABASE_URL", None)
-        given = self.settings | settings
-        return inherited | {f"TELLWELL_{name.upper()}": str(value) for name, value in given.items() if value}
-
-    def run(self, *arguments, stdin="", **settings):
-        return subprocess.run(
-            [sys.executable, "-m", "cli", *map(str, arguments)],
-            cwd=self.folder,
-            env=self.env(**settings),
-            input=stdin,
-            capture_output=True,
-            text=True,
-            timeout=180,
-        )
-
-    def start(self, *arguments, **settings):
-        """The process, with `.output()` for what it has printed so far."""
-        log = self.folder / f"process-{len(self._started)}.log"
-        with log.open("w") as file:
-            process = subprocess.Popen(
-                [sys.executable, "-m", "cli", *arguments],
-                cwd=self.folder,
-                env=self.env(**settings),
-                stdin=subprocess.DEVNULL,
-                stdout=file,
-                stderr=file,
-            )
-        process.output = log.read_text
-        self._started.append(process)
-        return process
-
-    def close(self):
-        for process in self._started:
-            process.terminate()
-        for process in self._started:
-            try:
-                process.wait(60)
-            finally:
-                process.kill()

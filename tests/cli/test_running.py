@@ -7,7 +7,8 @@ from pathlib import Path
 import httpx
 import pytest
 
-from tests.harness import Commands, eventually, free_port
+from tests.commands import Commands
+from tests.harness import eventually, free_port
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ from sandbox import faults
 
 
 def test_with_no_worker_and_no_database_running_it_delivers_by_itself(tellwell, telegram):
-    result = tellwell.run("send", "--to", "chat:123", "Hello [b]there[/b]", database_url=None)
+    result = tellwell.run("send", "--to", "chat:123", "Hello [b]there[/b]", database_url=None, fresh=True)
 
     assert (result.returncode, result.stdout.splitlines()[0]) == (0, "Notification 1 to chat:123: sent")
     assert [message.text for message in telegram.messages(123)] == ["Hello [b]there[/b]"]

@@ -20,7 +20,8 @@ from db.embedded import embedded_database
 from domain.live_check import signed_headers
 from tellwell_client import NotFound, Tellwell
 from tests.client.support import DOCS, as_application, blocks, django_on
-from tests.harness import Commands, eventually, free_port
+from tests.commands import Commands
+from tests.harness import eventually, free_port
 
 PAGES = ["tutorial.md", "integration.md", "client.md", "sql.md"]
 # The fixture does the first in its own way, and .ci/check-wheel the second. The grant is how the role is made.
