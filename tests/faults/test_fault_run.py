@@ -1,4 +1,8 @@
+import pytest
+
 from benchmarks.faults.run import fault_run
+
+pytestmark = pytest.mark.long
 
 
 def test_the_guarantees_hold_through_every_fault():
