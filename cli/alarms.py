@@ -30,9 +30,9 @@ def alarms(*, test: bool) -> int:
         with (
             suppress(KeyboardInterrupt, SystemExit),
             only_one(settings.state_dir / "alarms.lock", "The alarms process"),
-            database(settings) as runtime,
+            database(settings) as installation,
         ):
-            watch = Watch(runtime.connect)
+            watch = Watch(installation.connect)
             log.info("Watching")
             while True:
                 bell.update(watch.look())

@@ -17,10 +17,10 @@ def bridge() -> None:
         settings = load(BridgeSettings)
         configure_logging(settings)
         settings.check()
-        with serving_database(settings) as runtime:
-            with runtime.connect() as conn:
+        with serving_database(settings) as installation:
+            with installation.connect() as conn:
                 if chats.is_notification_bot(conn, bot_id_of(settings.bridge_token())):
                     raise SettingsError(SHARED_TOKEN)
             from bridge.process import run_bridge
 
-            end_polling(until_signal(run_bridge(settings, runtime.database_url)))
+            end_polling(until_signal(run_bridge(settings, installation.database_url)))

@@ -8,7 +8,7 @@ from datetime import timedelta
 
 from cli.demo_bridge import AGENT_BOT, scripted_bridge
 from cli.demo_story import HISTORY, Story
-from cli.runtime import Runtime, migrate, plain_errors, reach_database
+from cli.runtime import Installation, migrate, plain_errors, reach_database
 from cli.supervisor import only_one, require_free_port
 from cli.up import require_free_ports, run_processes
 from config import PREFIX, Places, Settings, SettingsError, configure_logging, load
@@ -31,8 +31,8 @@ def demo() -> int:
         with only_one(settings.state_dir / "demo.lock", "The demo"):
             require_free_ports(settings)
             require_free_port("127.0.0.1", settings.sandbox_port, PREFIX + "SANDBOX_PORT")
-            with reach_database(settings) as runtime:
-                return _run(runtime, demo_pass=_reset(runtime))
+            with reach_database(settings) as installation:
+                return _run(installation, demo_pass=_reset(installation))
 
 
 def _environment(places: Places) -> dict[str, str]:
@@ -52,26 +52,26 @@ def _environment(places: Places) -> dict[str, str]:
     return env | {PREFIX + name: str(value) for name, value in own.items()}
 
 
-def _reset(runtime: Runtime) -> str:
+def _reset(installation: Installation) -> str:
     """The sandbox remembers nothing between runs, so neither does the database. Gives the console's pass."""
-    if runtime.settings.database_url:
+    if installation.settings.database_url:
         raise SettingsError("The demo empties its database, so it runs only on the embedded one.")
-    with runtime.connect() as conn:
+    with installation.connect() as conn:
         conn.execute("DROP SCHEMA IF EXISTS tellwell CASCADE")
-        migrate(conn, runtime.settings)
+        migrate(conn, installation.settings)
         clock.install(conn)
         # The story begins in the past and skips ahead, so it ends at the true time.
         clock.advance(conn, -HISTORY)
         return demo_database.mark(conn)
 
 
-def _run(runtime: Runtime, *, demo_pass: str) -> int:
-    settings = runtime.settings
+def _run(installation: Installation, *, demo_pass: str) -> int:
+    settings = installation.settings
     key = settings.api_keys()[0]
     console_url = f"http://127.0.0.1:{settings.console_port}"
 
     def skip(seconds: float) -> None:
-        with runtime.connect() as conn:
+        with installation.connect() as conn:
             clock.skip(conn, timedelta(seconds=seconds))
 
     def long_ago() -> float:
@@ -86,7 +86,7 @@ def _run(runtime: Runtime, *, demo_pass: str) -> int:
 
         def tell_story() -> None:
             try:
-                with runtime.connect() as conn:
+                with installation.connect() as conn:
                     Story(conn, telegram, stopping).tell()
             except Exception:
                 if not stopping.is_set():
@@ -97,7 +97,7 @@ def _run(runtime: Runtime, *, demo_pass: str) -> int:
         print("Starting the demo…", flush=True)
         try:
             story = threading.Thread(target=tell_story, name="story", daemon=True)
-            return run_processes(runtime, {**os.environ, PREFIX + "DEMO_PASS": demo_pass}, on_ready=story.start)
+            return run_processes(installation, {**os.environ, PREFIX + "DEMO_PASS": demo_pass}, on_ready=story.start)
         finally:
             stopping.set()
 

@@ -112,7 +112,7 @@ def _telegram(me: Answer, webhook: Answer) -> Iterator[Finding]:
 
 def _database(settings: Settings, token: str | None) -> Iterator[Finding]:
     try:
-        with reach_database(settings) as runtime, runtime.connect() as conn:
+        with reach_database(settings) as installation, installation.connect() as conn:
             which = "" if settings.database_url else ", embedded"
             yield Finding("database", "ok", f"PostgreSQL {conn.info.server_version // 10000}{which}.")
             schema.require_current(conn)

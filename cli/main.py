@@ -45,7 +45,7 @@ def migrate() -> None:
 
     with runtime.plain_errors(long_running=True):
         settings = runtime.read_settings()
-        with runtime.reach_database(settings) as database, database.connect() as conn:
+        with runtime.reach_database(settings) as installation, installation.connect() as conn:
             applied = runtime.migrate(conn, settings)
     output.say("\n".join(f"Applied {name}" for name in applied) or "The schema is up to date.")
 

@@ -33,11 +33,11 @@ def worker() -> None:
         from actors.worker import Worker
 
         with (
-            serving_database(settings) as runtime,
-            closing(Worker(settings, runtime.database_url, known)) as service,
+            serving_database(settings) as installation,
+            closing(Worker(settings, installation.database_url, known)) as service,
         ):
             service.tick()
-            with runtime.connect() as conn:
+            with installation.connect() as conn:
                 catalog.sync(conn, known.kinds.values(), drop_others=True)
             _tune_interpreter()
             stop = threading.Event()
@@ -64,8 +64,8 @@ def bot() -> None:
         settings.current_token()
         from bot.process import run_bot
 
-        with serving_database(settings) as runtime:
-            end_polling(until_signal(run_bot(settings, runtime.database_url)))
+        with serving_database(settings) as installation:
+            end_polling(until_signal(run_bot(settings, installation.database_url)))
 
 
 def end_polling(gave_up: GiveUp | None) -> None:
@@ -99,8 +99,8 @@ def api() -> None:
         from api.app import create_app
 
         with (
-            serving_database(settings) as runtime,
-            open_pool(runtime.database_url, size=10, pgbouncer=settings.pgbouncer) as pool,
+            serving_database(settings) as installation,
+            open_pool(installation.database_url, size=10, pgbouncer=settings.pgbouncer) as pool,
         ):
             # No access log: paths hold recipients' ids and the tickets of inbox pages.
             uvicorn.run(
@@ -120,8 +120,8 @@ def console() -> None:
         require_free_port(settings.console_host, settings.console_port, PREFIX + "CONSOLE_PORT")
         from console.server import serve
 
-        with serving_database(settings) as runtime:
-            serve(settings, runtime.database_url)
+        with serving_database(settings) as installation:
+            serve(settings, installation.database_url)
 
 
 def procfile() -> str:

@@ -8,11 +8,11 @@ from db import calls, retrying
 
 
 def retry(notification_id: int, *, wait: bool, as_json: bool) -> int:
-    with session() as (runtime, conn):
+    with session() as (installation, conn):
         calls.get_notification(conn, notification_id)
-        require_a_way_to_deliver(runtime, conn)
+        require_a_way_to_deliver(installation, conn)
         try:
             retrying.retry(conn, notification_id, actor=current_actor())
         except retrying.CannotRetry as refusal:
             raise exits.Stop(f"Notification {notification_id} {refusal.problem}", exits.NOT_SENT) from None
-        return report(follow(runtime, conn, [notification_id], to_the_end=wait), as_json=as_json)
+        return report(follow(installation, conn, [notification_id], to_the_end=wait), as_json=as_json)

@@ -25,12 +25,17 @@ _SCHEMA_WATCH_SECONDS = 5
 
 
 @dataclass(frozen=True, slots=True)
-class Runtime:
+class Installation:
+    """The Tellwell that a command works on: its settings, and where its database is."""
+
     settings: Settings
     database_url: str
 
     def connect(self) -> Conn:
         return connect(self.database_url, pgbouncer=self.settings.pgbouncer)
+
+
+Runtime = Installation  # Its name in 0.1.0.
 
 
 @contextmanager
@@ -66,40 +71,40 @@ def embedded_folder(settings: Settings) -> Path:
 
 
 @contextmanager
-def reach_database(settings: Settings) -> Iterator[Runtime]:
+def reach_database(settings: Settings) -> Iterator[Installation]:
     """Whatever the state of its schema."""
     if settings.database_url is None:
         with embedded_database(embedded_folder(settings)) as url:
-            yield Runtime(settings, url)
+            yield Installation(settings, url)
         return
     url = settings.database_url.get_secret_value()
     try:
         psycopg.conninfo.conninfo_to_dict(url)
     except psycopg.ProgrammingError:
         raise SettingsError(f"{PREFIX}DATABASE_URL: is not a valid PostgreSQL URL") from None
-    yield Runtime(settings, url)
+    yield Installation(settings, url)
 
 
 @contextmanager
-def open_database(settings: Settings) -> Iterator[Runtime]:
+def open_database(settings: Settings) -> Iterator[Installation]:
     """An outside database is migrated only when someone asks. The embedded one is ours to keep current."""
-    with reach_database(settings) as runtime:
-        with runtime.connect() as conn:
+    with reach_database(settings) as installation:
+        with installation.connect() as conn:
             if settings.database_url is None and not schema.is_current(conn):
                 migrate(conn, settings)
             schema.require_current(conn)
-        yield runtime
+        yield installation
 
 
 @contextmanager
-def serving_database(settings: Settings) -> Iterator[Runtime]:
+def serving_database(settings: Settings) -> Iterator[Installation]:
     """For a long-running process. If the schema changes under it, it stops in good order and says why."""
     leaving, mismatch = threading.Event(), []
 
-    def watch(runtime: Runtime) -> None:
+    def watch(installation: Installation) -> None:
         while not leaving.wait(_SCHEMA_WATCH_SECONDS):
             try:
-                with runtime.connect() as conn:
+                with installation.connect() as conn:
                     schema.require_current(conn)
             except psycopg.Error:
                 continue
@@ -108,10 +113,10 @@ def serving_database(settings: Settings) -> Iterator[Runtime]:
                 os.kill(os.getpid(), signal.SIGTERM)
                 return
 
-    with open_database(settings) as runtime:
-        threading.Thread(target=watch, args=[runtime], name="schema", daemon=True).start()
+    with open_database(settings) as installation:
+        threading.Thread(target=watch, args=[installation], name="schema", daemon=True).start()
         try:
-            yield runtime
+            yield installation
         finally:
             leaving.set()
             if mismatch:
@@ -119,12 +124,12 @@ def serving_database(settings: Settings) -> Iterator[Runtime]:
 
 
 @contextmanager
-def session() -> Iterator[tuple[Runtime, Conn]]:
+def session() -> Iterator[tuple[Installation, Conn]]:
     """For a command that does one piece of work and ends."""
     with ExitStack() as stack:
         stack.enter_context(plain_errors())
-        runtime = stack.enter_context(open_database(read_settings()))
-        yield runtime, stack.enter_context(runtime.connect())
+        installation = stack.enter_context(open_database(read_settings()))
+        yield installation, stack.enter_context(installation.connect())
 
 
 def migrate(conn: Conn, settings: Settings) -> list[str]:

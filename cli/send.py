@@ -9,7 +9,7 @@ from typing import Any
 
 from actors.catalog import load_catalog
 from cli import exits, output
-from cli.runtime import Runtime, session
+from cli.runtime import Installation, session
 from cli.stand_in import StandIn
 from db import calls, catalog, credentials, facts, workers
 from db.calls import Json
@@ -52,24 +52,24 @@ def send(options: Options) -> int:
         "data": {"text": options.text, "format": "markdown" if options.markdown else "plain"},
         "silent": options.silent,
     }
-    with session() as (runtime, conn):
+    with session() as (installation, conn):
         if options.dry_run:
-            return _dry_run(runtime, conn, event, as_json=options.as_json)
-        require_a_way_to_deliver(runtime, conn)
+            return _dry_run(installation, conn, event, as_json=options.as_json)
+        require_a_way_to_deliver(installation, conn)
         ids = [each["id"] for each in calls.publish(conn, event)["notifications"]]
-        return report(follow(runtime, conn, ids, to_the_end=options.wait), as_json=options.as_json)
+        return report(follow(installation, conn, ids, to_the_end=options.wait), as_json=options.as_json)
 
 
-def require_a_way_to_deliver(runtime: Runtime, conn: Conn) -> None:
+def require_a_way_to_deliver(installation: Installation, conn: Conn) -> None:
     """With no worker this process will have to deliver, so a missing token is named before anything is stored."""
     if not workers.alive(conn):
-        credentials.require_same_bot(conn, runtime.settings.current_token())
+        credentials.require_same_bot(conn, installation.settings.current_token())
 
 
-def follow(runtime: Runtime, conn: Conn, ids: Sequence[int], *, to_the_end: bool) -> list[Json]:
+def follow(installation: Installation, conn: Conn, ids: Sequence[int], *, to_the_end: bool) -> list[Json]:
     """Waits for an outcome of each. Whenever no worker is running, this process delivers them itself."""
     digests = {calls.get_notification(conn, each)["digest_id"] for each in ids} - {None}
-    with closing(StandIn(runtime, frozenset({*ids, *digests}))) as stand_in:
+    with closing(StandIn(installation, frozenset({*ids, *digests}))) as stand_in:
         give_up_at = time.monotonic() + _PATIENCE_SECONDS
         for each in ids:
             while _worth_waiting(calls.get_notification(conn, each), to_the_end, give_up_at):
@@ -98,10 +98,10 @@ def _worth_waiting(status: Json, to_the_end: bool, give_up_at: float) -> bool:
     return to_the_end or ((status["reason"] in _ABOUT_TO_GO or again_at_once) and time.monotonic() < give_up_at)
 
 
-def _dry_run(runtime: Runtime, conn: Conn, event: Json, *, as_json: bool) -> int:
+def _dry_run(installation: Installation, conn: Conn, event: Json, *, as_json: bool) -> int:
     with conn.transaction(force_rollback=True):
         ids = [each["id"] for each in calls.publish(conn, event | {"key": str(uuid.uuid4())})["notifications"]]
-        previews = _previews(runtime, conn, ids)
+        previews = _previews(installation, conn, ids)
     if as_json:
         output.say_json({"previews": previews})
     else:
@@ -114,9 +114,9 @@ def _dry_run(runtime: Runtime, conn: Conn, event: Json, *, as_json: bool) -> int
     return exits.NOT_SENT if any(preview["decision"] == "stop" for preview in previews) else 0
 
 
-def _previews(runtime: Runtime, conn: Conn, ids: Sequence[int]) -> list[dict[str, Any]]:
+def _previews(installation: Installation, conn: Conn, ids: Sequence[int]) -> list[dict[str, Any]]:
     templates, kinds, at = (
-        load_catalog(runtime.settings.kinds_dir).templates,
+        load_catalog(installation.settings.kinds_dir).templates,
         catalog.read_kinds(conn),
         now(conn),
     )
@@ -128,7 +128,7 @@ def _previews(runtime: Runtime, conn: Conn, ids: Sequence[int]) -> list[dict[str
         preview = {"recipient": delivery.recipient_id, **_verdict(decide(known, at), silent=event.silent)}
         try:
             text = composing.render_event(templates, event, known.person, delivery.recipient_id)
-            plan = composing.plan(text, None, plain=False, max_parts=runtime.settings.max_parts)
+            plan = composing.plan(text, None, plain=False, max_parts=installation.settings.max_parts)
         except TemplateError as error:
             previews.append(preview | _verdict(Stop(Reason.CANNOT_RENDER)) | {"error": str(error), "parts": []})
             continue

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 
 from cli import bridge
 from cli.processes import procfile
-from cli.runtime import Runtime, embedded_folder, migrate, plain_errors, reach_database, read_settings
+from cli.runtime import Installation, embedded_folder, migrate, plain_errors, reach_database, read_settings
 from cli.supervisor import only_one, read_procfile, require_free_port, supervise
 from config import PREFIX, Settings
 from db import credentials
@@ -19,11 +19,11 @@ def up() -> int:
         with only_one(settings.state_dir / "up.lock", "Tellwell"):
             require_free_ports(settings)
             settings.api_keys()
-            with reach_database(settings) as runtime:
-                with runtime.connect() as conn:
+            with reach_database(settings) as installation:
+                with installation.connect() as conn:
                     migrate(conn, settings)
                     credentials.require_same_bot(conn, settings.current_token())
-                return run_processes(runtime, os.environ, on_ready=lambda: print(_welcome(settings), flush=True))
+                return run_processes(installation, os.environ, on_ready=lambda: print(_welcome(settings), flush=True))
 
 
 def require_free_ports(settings: Settings) -> None:
@@ -31,12 +31,12 @@ def require_free_ports(settings: Settings) -> None:
     require_free_port(settings.console_host, settings.console_port, PREFIX + "CONSOLE_PORT")
 
 
-def run_processes(runtime: Runtime, env: Mapping[str, str], *, on_ready: Callable[[], None]) -> int:
-    settings = runtime.settings
+def run_processes(installation: Installation, env: Mapping[str, str], *, on_ready: Callable[[], None]) -> int:
+    settings = installation.settings
     wanted = {"alarms": settings.alarm_urls is not None, "bridge": bridge.is_configured()}
     return supervise(
         {name: command for name, command in read_procfile(procfile()).items() if wanted.get(name, True)},
-        env={**env, PREFIX + "DATABASE_URL": runtime.database_url},
+        env={**env, PREFIX + "DATABASE_URL": installation.database_url},
         ports=[(settings.api_host, settings.api_port), (settings.console_host, settings.console_port)],
         on_ready=on_ready,
         on_tick=lambda: settings.database_url or ensure_running(embedded_folder(settings)),
