@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
-from domain.states import MAY_HAVE_ARRIVED, PERMANENT, Outcome, Purpose, Reason, State, unconfirmed_state
+from domain.states import CONFIRMS, MAY_HAVE_ARRIVED, PERMANENT, Outcome, Purpose, Reason, State, unconfirmed_state
 
 RETRY_DELAYS = tuple(timedelta(seconds=seconds) for seconds in (30, 120, 600, 3600, 21600))
 MAX_ATTEMPTS = len(RETRY_DELAYS) + 1
@@ -62,13 +62,13 @@ class Result:
 
     @property
     def outcome(self) -> Outcome:
-        if self.reason is Reason.CONFIRMED:
+        if self.reason in CONFIRMS:
             return Outcome.SENT
         return Outcome.UNCERTAIN if self.reason in MAY_HAVE_ARRIVED else Outcome.FAILED
 
     @property
     def error(self) -> str | None:
-        if self.reason is Reason.CONFIRMED:
+        if self.reason in CONFIRMS:
             return None
         return f"{self.reason}: {self.detail}" if self.detail else str(self.reason)
 

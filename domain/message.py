@@ -27,6 +27,8 @@ class Message:
     # The id of the message that this one replaces.
     edits: int | None = None
     paid: bool = False
+    # One line that stands for it, for a channel that has subjects.
+    subject: str | None = None
 
 
 def text_to_json(text: Text) -> dict[str, Any]:

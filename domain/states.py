@@ -62,6 +62,7 @@ class Reason(StrEnum):
 
     # What a request met.
     CONFIRMED = "confirmed"
+    TOPIC_IGNORED = "topic_ignored"
     CONNECT_FAILED = "connect_failed"
     NOT_STARTED = "not_started"
     TIMEOUT = "timeout"
@@ -86,6 +87,9 @@ class Reason(StrEnum):
     MALFORMED_REQUEST = "malformed_request"
     UNEXPECTED_REFUSAL = "unexpected_refusal"
     TOKEN_REFUSED = "token_refused"
+    ACCOUNT_REFUSED = "account_refused"
+    MAIL_DEFERRED = "mail_deferred"
+    MAIL_REFUSED = "mail_refused"
     FORCED_FAILURE = "forced_failure"
 
     # Why Tellwell gave up.
@@ -117,6 +121,7 @@ class Reason(StrEnum):
     NOTHING_LEFT = "nothing_left"
 
 
+CONFIRMS = frozenset({Reason.CONFIRMED, Reason.TOPIC_IGNORED})
 MAY_HAVE_ARRIVED = frozenset(
     {
         Reason.TIMEOUT,
@@ -136,6 +141,7 @@ PERMANENT = PAUSES_CHAT | {
     Reason.TOPIC_UNKNOWN,
     Reason.MESSAGE_GONE,
     Reason.MALFORMED_REQUEST,
+    Reason.MAIL_REFUSED,
     Reason.FORCED_FAILURE,
 }
 EXPIRES = frozenset({Reason.DEADLINE_PASSED, Reason.ACTION_EXPIRED, Reason.DEADLINE_BEFORE_RETRY})

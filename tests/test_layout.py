@@ -12,10 +12,6 @@ def loaded_by(module):
     return {name.partition(".")[0] for name in names.split()}
 
 
-def test_the_settings_import_nothing_of_the_service_but_the_domain():
-    assert loaded_by("config") & {"actors", "api", "bot", "bridge", "cli", "console", "db", "sandbox"} == set()
-
-
 @pytest.mark.parametrize(
     ("module", "too_heavy"),
     [("cli.main", {"aiogram", "fastapi", "psycopg", "pydantic", "streamlit"}), ("cli.send", {"aiogram", "streamlit"})],

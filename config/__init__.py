@@ -1,0 +1,33 @@
+"""Settings, and logging with secrets removed."""
+
+from config.bots import BotSettings
+from config.errors import PREFIX, SettingsError
+from config.fields import AbsolutePath, AnyCase, BaseUrl, Port, Positive, Token, WebUrl
+from config.loading import S, load
+from config.logs import LogFormatter, configure_logging, diagnostic, redacted, with_fields
+from config.settings import Places, Settings
+from config.tokens import bot_id_of, fingerprint
+
+__all__ = [
+    "PREFIX",
+    "AbsolutePath",
+    "AnyCase",
+    "BaseUrl",
+    "BotSettings",
+    "LogFormatter",
+    "Places",
+    "Port",
+    "Positive",
+    "S",
+    "Settings",
+    "SettingsError",
+    "Token",
+    "WebUrl",
+    "bot_id_of",
+    "configure_logging",
+    "diagnostic",
+    "fingerprint",
+    "load",
+    "redacted",
+    "with_fields",
+]

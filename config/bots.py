@@ -1,0 +1,62 @@
+"""The settings of one bot."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import AfterValidator, BaseModel, SecretStr
+
+from config.errors import PREFIX, SettingsError
+from config.fields import AbsolutePath, Rate, Token
+from config.tokens import TOKEN, TOKEN_SHAPE
+from domain.pace import Rates
+from domain.senders import DEFAULT_BOT, EMAIL, TELEGRAM
+
+
+def _name(name: str) -> str:
+    if name == DEFAULT_BOT:
+        raise ValueError(f"that bot's token is {PREFIX}BOT_TOKEN")
+    if name in (EMAIL, TELEGRAM):
+        raise ValueError("that is the name of a channel. Give the bot another")
+    if not re.fullmatch(r"[a-z][a-z0-9_]{0,39}", name):
+        raise ValueError("a bot's name has up to 40 of a-z, 0-9 and _, and starts with a letter")
+    return name
+
+
+BotName = Annotated[str, AfterValidator(_name)]
+
+
+class FurtherBot(BaseModel, frozen=True):
+    token: Token | None = None
+    token_file: AbsolutePath | None = None
+    rate_per_second: Rate | None = None
+
+
+def token_variable(bot: str) -> str:
+    return f"{PREFIX}BOT_TOKEN" if bot == DEFAULT_BOT else f"{PREFIX}BOTS__{bot.upper()}__TOKEN"
+
+
+@dataclass(frozen=True, slots=True)
+class BotSettings:
+    name: str
+    token: SecretStr | None
+    token_file: Path | None
+    rates: Rates
+
+    def current_token(self) -> str:
+        """The token file is read on every call, so that replacing it needs no restart."""
+        variable = token_variable(self.name)
+        if self.token_file is not None:
+            try:
+                token = self.token_file.read_text(encoding="utf-8-sig", errors="replace").strip()
+            except OSError as error:
+                raise SettingsError(f"{variable}_FILE cannot be read: {error.strerror}") from None
+            if not TOKEN.fullmatch(token):
+                raise SettingsError(f"{variable}_FILE: its content {TOKEN_SHAPE}")
+            return token
+        if self.token is None:
+            raise SettingsError(
+                f"{variable} is not set. Get a token from @BotFather, or try `tellwell demo` without one."
+            )
+        return self.token.get_secret_value()

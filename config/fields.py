@@ -1,0 +1,60 @@
+"""The types of single settings, each with its check."""
+
+import base64
+import re
+from pathlib import Path
+from typing import Annotated
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, BeforeValidator, Field, SecretStr
+
+from config.tokens import TOKEN, TOKEN_SHAPE
+
+
+def _token(value: SecretStr) -> SecretStr:
+    token = value.get_secret_value().strip()
+    if not TOKEN.fullmatch(token):
+        raise ValueError(TOKEN_SHAPE)
+    return SecretStr(token)
+
+
+def _web_url(value: str) -> str:
+    try:
+        parts = urlsplit(value.strip())
+        valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        valid = False
+    if not valid:
+        raise ValueError("must be a URL that starts with http:// or https://")
+    return value.strip()
+
+
+def _database_url(value: SecretStr) -> SecretStr:
+    # SQLAlchemy applications name their driver in the URL that they share with Tellwell.
+    url = re.sub(r"^postgres(ql)?\+\w+://", "postgresql://", value.get_secret_value().strip())
+    if not url.startswith(("postgresql://", "postgres://")):
+        raise ValueError("must be a URL that starts with postgresql://")
+    return SecretStr(url)
+
+
+def webhook_key(secret: SecretStr) -> bytes:
+    return base64.b64decode(secret.get_secret_value().strip().removeprefix("whsec_") + "==")
+
+
+def _webhook_secret(value: SecretStr) -> SecretStr:
+    text = value.get_secret_value().strip().removeprefix("whsec_").rstrip("=")
+    if not re.fullmatch(r"[A-Za-z0-9+/]{32,}", text) or len(text) % 4 == 1:
+        raise ValueError("must be whsec_ and 24 or more random bytes in base64: whsec_$(openssl rand -base64 32)")
+    return value
+
+
+Token = Annotated[SecretStr, AfterValidator(_token)]
+WebUrl = Annotated[str, AfterValidator(_web_url)]
+BaseUrl = Annotated[WebUrl, AfterValidator(lambda url: url.rstrip("/"))]
+Port = Annotated[int, Field(ge=1, le=65535)]
+Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+AbsolutePath = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
+AnyCase = BeforeValidator(lambda value: str(value).strip().lower())
+Rate = Annotated[int, Field(ge=1, le=1_000_000)]
+DatabaseUrl = Annotated[SecretStr, AfterValidator(_database_url)]
+WebhookSecret = Annotated[SecretStr, AfterValidator(_webhook_secret)]

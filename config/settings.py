@@ -1,0 +1,154 @@
+"""Every setting of the service, with its default."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import AliasChoices, Field, SecretStr
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from config.bots import BotName, BotSettings, FurtherBot
+from config.errors import PREFIX, SettingsError
+from config.fields import (
+    AbsolutePath,
+    AnyCase,
+    BaseUrl,
+    DatabaseUrl,
+    Port,
+    Positive,
+    Rate,
+    Token,
+    WebhookSecret,
+    WebUrl,
+    webhook_key,
+)
+from config.key_file import ensure_key_file
+from domain.pace import Rates
+from domain.senders import DEFAULT_BOT
+
+
+def _default_state_dir() -> Path:
+    return Path(os.environ.get("XDG_STATE_HOME") or "~/.local/state").expanduser() / "tellwell"
+
+
+class Places(BaseSettings):
+    """Where Tellwell keeps its state and listens: all that the demo takes from the environment."""
+
+    model_config = SettingsConfigDict(
+        env_prefix=PREFIX,
+        env_file_encoding="utf-8-sig",
+        env_ignore_empty=True,
+        env_nested_delimiter="__",
+        extra="ignore",
+        frozen=True,
+        validate_by_name=True,
+    )
+
+    state_dir: AbsolutePath = Field(default_factory=_default_state_dir)
+    api_port: Port = 8080
+    console_port: Port = 8501
+    sandbox_port: Port = 8081
+
+
+class Settings(Places):
+    bot_token: Token | None = None
+    bot_token_file: AbsolutePath | None = None
+    bots: dict[BotName, FurtherBot] = {}
+    telegram_url: BaseUrl = "https://api.telegram.org"
+    database_url: DatabaseUrl | None = Field(
+        None, validation_alias=AliasChoices(PREFIX + "DATABASE_URL", "DATABASE_URL")
+    )
+    pgbouncer: bool = False
+    kinds_dir: AbsolutePath | None = None
+
+    api_key: SecretStr | None = None
+    api_key_file: AbsolutePath | None = None
+    api_host: str = "127.0.0.1"
+    console_host: str = "127.0.0.1"
+    inbox_url: WebUrl | None = None
+    public_url: BaseUrl | None = None
+
+    check_url: WebUrl | None = None
+    check_secret: WebhookSecret | None = None
+    check_timeout: float = Field(5, gt=0, le=60)
+
+    rate_per_second: Rate = 30
+    paid_rate_per_second: Rate = 1000
+    chat_rate_per_second: Positive = 1
+    group_rate_per_minute: Positive = 20
+    concurrency: int = Field(64, ge=1, le=1000)
+    connect_timeout: Positive = 5
+    read_timeout: Positive = 15
+
+    markup: Annotated[Literal["entities", "markdownv2"], AnyCase] = "entities"
+    max_parts: int = Field(5, ge=1, le=100)
+    retention_days: int = Field(90, ge=1, le=36500)
+    alarm_urls: SecretStr | None = None
+    alarm_interval: float = Field(10, ge=0.1, le=3600)
+    log_level: Annotated[Literal["debug", "info", "warning", "error"], AnyCase] = "info"
+    log_format: Annotated[Literal["text", "json"], AnyCase] = "text"
+
+    @property
+    def rates(self) -> Rates:
+        return Rates(
+            bot_per_second=self.rate_per_second,
+            paid_per_second=self.paid_rate_per_second,
+            chat_per_second=self.chat_rate_per_second,
+            group_per_minute=self.group_rate_per_minute,
+        )
+
+    @property
+    def lease_seconds(self) -> float:
+        """Longer than a request can take, so that only a dead or frozen worker loses its lease."""
+        return max(30, self.connect_timeout + self.read_timeout + 10)
+
+    @property
+    def api_url(self) -> str:
+        return self.public_url or f"http://127.0.0.1:{self.api_port}"
+
+    @property
+    def default_bot(self) -> BotSettings:
+        return BotSettings(DEFAULT_BOT, self.bot_token, self.bot_token_file, self.rates)
+
+    @property
+    def all_bots(self) -> list[BotSettings]:
+        """`default` is among them only if it has a token."""
+        found = [self.default_bot] if self.bot_token or self.bot_token_file else []
+        for name, bot in sorted(self.bots.items()):
+            rates = replace(self.rates, bot_per_second=bot.rate_per_second or self.rate_per_second)
+            found.append(BotSettings(name, bot.token, bot.token_file, rates))
+        return found
+
+    def current_token(self) -> str:
+        return self.default_bot.current_token()
+
+    def check_key(self) -> bytes:
+        if self.check_secret is None:
+            raise SettingsError(f"{PREFIX}CHECK_SECRET is not set, and {PREFIX}CHECK_URL needs it for signing.")
+        return webhook_key(self.check_secret)
+
+    def api_keys(self) -> list[str]:
+        """The keys that open the API. A file of them is read on every call, so rotating needs no restart."""
+        if self.api_key is not None and self.api_key_file is None:
+            listed = self.api_key.get_secret_value()
+        else:
+            try:
+                if self.api_key_file is None:
+                    ensure_key_file(self.generated_key_file)
+                listed = (self.api_key_file or self.generated_key_file).read_text("utf-8-sig", "replace")
+            except OSError as error:
+                raise SettingsError(f"{self.api_key_source}: {error.strerror}") from None
+        if keys := listed.replace(",", " ").split():
+            return keys
+        raise SettingsError(f"{self.api_key_source} holds no key")
+
+    @property
+    def generated_key_file(self) -> Path:
+        return self.state_dir / "api-key"
+
+    @property
+    def api_key_source(self) -> str:
+        if self.api_key_file is not None:
+            return PREFIX + "API_KEY_FILE"
+        return str(self.generated_key_file) if self.api_key is None else PREFIX + "API_KEY"
