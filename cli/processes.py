@@ -8,7 +8,6 @@ import threading
 from collections.abc import Coroutine
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing, suppress
-from importlib.resources import files
 from typing import Any, TypeVar
 
 from actors.catalog import load_catalog
@@ -122,7 +121,3 @@ def console() -> None:
 
         with serving_database(settings) as installation:
             serve(settings, installation.database_url)
-
-
-def procfile() -> str:
-    return (files("cli") / "Procfile").read_text(encoding="utf-8")

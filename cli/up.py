@@ -4,9 +4,8 @@ import os
 from collections.abc import Callable, Mapping
 
 from cli import bridge
-from cli.processes import procfile
 from cli.runtime import Installation, embedded_folder, migrate, plain_errors, reach_database, read_settings
-from cli.supervisor import only_one, read_procfile, require_free_port, supervise
+from cli.supervisor import PROCFILE, only_one, read_procfile, require_free_port, supervise
 from config import PREFIX, Settings
 from db import credentials
 from db.embedded import ensure_running
@@ -33,9 +32,10 @@ def require_free_ports(settings: Settings) -> None:
 
 def run_processes(installation: Installation, env: Mapping[str, str], *, on_ready: Callable[[], None]) -> int:
     settings = installation.settings
+    processes = read_procfile(PROCFILE.read_text(encoding="utf-8"))
     wanted = {"alarms": settings.alarm_urls is not None, "bridge": bridge.is_configured()}
     return supervise(
-        {name: command for name, command in read_procfile(procfile()).items() if wanted.get(name, True)},
+        {name: command for name, command in processes.items() if wanted.get(name, True)},
         env={**env, PREFIX + "DATABASE_URL": installation.database_url},
         ports=[(settings.api_host, settings.api_port), (settings.console_host, settings.console_port)],
         on_ready=on_ready,
