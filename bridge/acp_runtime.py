@@ -18,7 +18,7 @@ from bridge.clock import Clock
 from bridge.runtime import NotFound, Refused, RuntimeTrouble, Unanswered
 from bridge.settings import BridgeSettings
 from config import PREFIX, diagnostic, with_fields
-from domain.bridge.events import Ask, Choice, Ended, Ending, Event, ThreadView, well_formed
+from domain.bridge.events import Ask, Choice, Ended, Ending, ThreadEvent, ThreadView, well_formed
 
 log = logging.getLogger("tellwell.bridge")
 T = TypeVar("T")
@@ -111,7 +111,7 @@ class AcpRuntime:
         if not self._session(thread).settle(ask.request, choice.value, f"You chose: {choice.label}"):
             raise NotFound("That had already been settled.")
 
-    def events(self, thread: str, *, since: int, until: int | None) -> AsyncGenerator[Event, None]:
+    def events(self, thread: str, *, since: int, until: int | None) -> AsyncGenerator[ThreadEvent, None]:
         return self._session(thread).events(since, until)
 
     async def close(self) -> None:

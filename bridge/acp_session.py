@@ -16,10 +16,10 @@ from domain.bridge.events import (
     Choice,
     Effect,
     Ended,
-    Event,
     Happening,
     Said,
     Settled,
+    ThreadEvent,
     ThreadView,
     well_formed,
 )
@@ -51,7 +51,7 @@ class Session:
         # Text on either side of a tool call belongs to different paragraphs.
         self.paragraph = 0
         self._turns: dict[str, Ended | None] = {}
-        self._events: list[Event] = []
+        self._events: list[ThreadEvent] = []
         self._seq = 0
         self._grew = asyncio.Event()
 
@@ -76,7 +76,7 @@ class Session:
         """Outside a turn the agent is replaying a loaded session's history, which the chat already has."""
         if self.turn is not None:
             self._seq += 1
-            self._events.append(Event(self._seq, self.turn, what))
+            self._events.append(ThreadEvent(self._seq, self.turn, what))
             self._grew.set()
             self._grew = asyncio.Event()
 
@@ -92,7 +92,7 @@ class Session:
         for request in list(self.permissions):
             self.settle(request, None, outcome)
 
-    async def events(self, since: int, until: int | None) -> AsyncGenerator[Event, None]:
+    async def events(self, since: int, until: int | None) -> AsyncGenerator[ThreadEvent, None]:
         while until is None or since < until:
             if since >= self._seq:
                 await self._grew.wait()

@@ -18,7 +18,7 @@ from db.bridge.chats import Thread
 from db.bridge.commands import Command
 from db.connection import Conn
 from domain.bridge.events import ThreadView
-from domain.bridge.turn import Phase, Turn, with_cards_due
+from domain.bridge.turn import AgentTurn, Phase, with_cards_due
 from domain.message import Message
 
 log = logging.getLogger("tellwell.bridge")
@@ -29,7 +29,7 @@ _MARKED_BEFORE_RUNNING = frozenset({"new", "resume", "interrupt", "model", "allo
 _LONGEST_MODEL = 200
 
 
-class Chat:
+class Conversation:
     def __init__(self, context: Context, chat_id: int, tasks: asyncio.TaskGroup) -> None:
         self._context, self._runtime, self._tasks = context, context.runtime, tasks
         self._line = Line(context, chat_id)
@@ -45,7 +45,7 @@ class Chat:
     def submit(self, command: Command) -> None:
         self._commands.put_nowait(command)
 
-    def restore(self, turn: Turn, *, age: timedelta, unseen_for: timedelta) -> None:
+    def restore(self, turn: AgentTurn, *, age: timedelta, unseen_for: timedelta) -> None:
         self._conduct(LiveTurn(self._context, self._line, turn, age=age), unseen_for)
 
     @property
@@ -181,7 +181,7 @@ class Chat:
         if view.running is not None:
             return wording.BUSY
         await self._use(thread, None if compacts else wording.title_of(prompt))
-        turn = Turn(
+        turn = AgentTurn(
             key=secrets.token_hex(8),
             thread=thread,
             topic=command.topic,
@@ -198,7 +198,7 @@ class Chat:
         except NotFound:
             return None
 
-    async def _start(self, command: Command, turn: Turn, model: str | None) -> None:
+    async def _start(self, command: Command, turn: AgentTurn, model: str | None) -> None:
         context, runtime = self._context, self._runtime
         if not await context.db(lambda c: turns.begin(c, self._key, turn, command_id=command.id, owner=context.owner)):
             return
@@ -261,3 +261,6 @@ class Chat:
             # A card whose send was not confirmed is not repeated unasked, so this is the way to it.
             live.update(with_cards_due(live.turn))
         return wording.notice(*lines)
+
+
+Chat = Conversation  # Its name in 0.1.0.

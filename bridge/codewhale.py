@@ -11,7 +11,7 @@ import aiohttp
 from bridge.codewhale_json import at, read_event, read_thread, text
 from bridge.runtime import NotFound, Refused, Unanswered
 from bridge.settings import BridgeSettings
-from domain.bridge.events import Ask, Choice, Effect, Event, ThreadView
+from domain.bridge.events import Ask, Choice, Effect, ThreadEvent, ThreadView
 
 # Three of the server's keep-alives.
 _SILENCE = 45
@@ -82,7 +82,7 @@ class CodeWhale:
             listed = [{"id": each.question, "label": chosen.label, "value": chosen.value} for each, chosen in answers]
             await self._call("POST", _path("user-input", thread, ask.request), {"answers": listed})
 
-    async def events(self, thread: str, *, since: int, until: int | None) -> AsyncGenerator[Event, None]:
+    async def events(self, thread: str, *, since: int, until: int | None) -> AsyncGenerator[ThreadEvent, None]:
         if until is not None and since >= until:
             return
         path = f"{_path('threads', thread, 'events')}?since_seq={since}"

@@ -9,10 +9,10 @@ from domain.bridge.events import (
     Effect,
     Ended,
     Ending,
-    Event,
     Happening,
     Said,
     Settled,
+    ThreadEvent,
     ThreadView,
     well_formed,
 )
@@ -62,13 +62,13 @@ def read_thread(body: Any) -> ThreadView | None:
     return ThreadView(cursor=cursor, turns=turns, pending=(*approvals, *questions))
 
 
-def read_event(envelope: Any) -> Event | None:
+def read_event(envelope: Any) -> ThreadEvent | None:
     seq = _number(envelope, "seq")
     if seq is None:
         return None
     name = text(envelope, "event") or text(envelope, "kind")
     what = _happening(name, at(envelope, "payload"), text(envelope, "item_id"))
-    return Event(seq, text(envelope, "turn_id") or None, what, _number(envelope, "previous_seq"))
+    return ThreadEvent(seq, text(envelope, "turn_id") or None, what, _number(envelope, "previous_seq"))
 
 
 def _happening(name: str, payload: Any, item: str) -> Happening | None:

@@ -9,7 +9,7 @@ from bot.poller import in_database
 from bot.transport import Transport
 from bridge.clock import Clock
 from bridge.pacer import Pacer
-from bridge.runtime import Runtime
+from bridge.runtime import AgentRuntime
 from bridge.settings import BridgeSettings
 from db.connection import Conn, Pool
 
@@ -21,7 +21,7 @@ class Context:
     settings: BridgeSettings
     pool: Pool
     transport: Transport
-    runtime: Runtime
+    runtime: AgentRuntime
     pacer: Pacer
     clock: Clock
     owner: str = field(default_factory=lambda: secrets.token_hex(8))

@@ -7,12 +7,12 @@ from bridge import wording
 from bridge.live import LiveTurn, TakenOver
 from bridge.runtime import NotFound
 from domain.bridge.events import Choice, Effect
-from domain.bridge.turn import Turn, answers_with, settled, with_card
+from domain.bridge.turn import AgentTurn, answers_with, settled, with_card
 
 Pick = tuple[int, Choice]
 
 
-def pressed(turn: Turn, token: str) -> Pick | None:
+def pressed(turn: AgentTurn, token: str) -> Pick | None:
     """Only this chat's own turn is searched, which binds a button to its chat."""
     for index, card in enumerate(turn.cards):
         for number, choice in enumerate(card.ask.choices):
@@ -21,7 +21,7 @@ def pressed(turn: Turn, token: str) -> Pick | None:
     return None
 
 
-def typed(turn: Turn, argument: str, *, allow: bool) -> Pick | None:
+def typed(turn: AgentTurn, argument: str, *, allow: bool) -> Pick | None:
     """The id may be left out while only one approval is waiting."""
     words = argument.split()
     effect = Effect.ALLOW if allow else Effect.DENY
@@ -38,7 +38,7 @@ def typed(turn: Turn, argument: str, *, allow: bool) -> Pick | None:
     return next(((index, choice) for choice in ask.choices if choice.effect is effect), None)
 
 
-def written(turn: Turn, text: str) -> Pick | None:
+def written(turn: AgentTurn, text: str) -> Pick | None:
     questions = (index for index, card in enumerate(turn.cards) if card.is_open and card.ask.question is not None)
     return next(((index, Choice(Effect.ANSWER, "Other", text)) for index in questions), None)
 

@@ -10,9 +10,9 @@ from bridge.line import Line
 from db.bridge import failures, turns
 from db.bridge.failures import Failure
 from db.connection import Conn
-from domain.bridge.answer import Answer
+from domain.bridge.answer import AnswerLayout
 from domain.bridge.cadence import HEARTBEAT, SAVE_INTERVAL
-from domain.bridge.turn import Phase, Turn
+from domain.bridge.turn import AgentTurn, Phase
 
 
 class TakenOver(Exception):
@@ -20,7 +20,7 @@ class TakenOver(Exception):
 
 
 class LiveTurn:
-    def __init__(self, context: Context, line: Line, turn: Turn, *, age: timedelta = timedelta(0)) -> None:
+    def __init__(self, context: Context, line: Line, turn: AgentTurn, *, age: timedelta = timedelta(0)) -> None:
         self.context, self.line, self.turn = context, line, turn
         self.started_at = context.clock.now() - age
         # Set once it is known, or cannot be learnt for now, what the runtime has made of the turn.
@@ -46,7 +46,7 @@ class LiveTurn:
             self.attached.set()
             self.line.stirred.set()
 
-    def update(self, turn: Turn) -> None:
+    def update(self, turn: AgentTurn) -> None:
         before, self.turn = self.turn, turn
         self.text_changed.set()
         if turn.cards != before.cards or turn.phase is not before.phase:
@@ -56,7 +56,7 @@ class LiveTurn:
         if turn.ended is not None:
             self.ended.set()
 
-    def update_answer(self, answer: Answer) -> None:
+    def update_answer(self, answer: AnswerLayout) -> None:
         self.update(replace(self.turn, answer=answer))
 
     async def save(self, failure: Failure | None = None) -> None:

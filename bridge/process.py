@@ -11,14 +11,14 @@ from bot.incoming import handle_stored
 from bot.poller import Poller, in_database
 from bot.transport import Transport
 from bridge import wording
-from bridge.chat import Chat
+from bridge.chat import Conversation
 from bridge.clock import Clock
 from bridge.codewhale import CodeWhale
 from bridge.context import Context
 from bridge.intake import ALLOWED_UPDATES, Intake, TurnedAway
 from bridge.line import Line
 from bridge.pacer import Pacer, Urgency
-from bridge.runtime import Runtime
+from bridge.runtime import AgentRuntime
 from bridge.settings import BridgeSettings
 from bridge.succession import Succession
 from config import PREFIX, diagnostic, with_fields
@@ -61,7 +61,7 @@ async def run_bridge(settings: BridgeSettings, database_url: str, *, clock: Cloc
             await transport.close()
 
 
-def _runtime(settings: BridgeSettings, clock: Clock) -> Runtime:
+def _runtime(settings: BridgeSettings, clock: Clock) -> AgentRuntime:
     if settings.bridge_agent_command is None:
         return CodeWhale(settings)
     from bridge.acp_runtime import AcpRuntime
@@ -73,7 +73,7 @@ class _Switchboard:
     def __init__(self, context: Context, tasks: asyncio.TaskGroup) -> None:
         self._context, self._tasks, self._bot_id = context, tasks, context.transport.bot_id
         self._intake = Intake(context.settings, self._bot_id)
-        self._chats: dict[int, Chat] = {}
+        self._chats: dict[int, Conversation] = {}
         self._turning_away: set[int] = set()
         self._last_command = 0
 
@@ -88,9 +88,9 @@ class _Switchboard:
                 async with asyncio.timeout(1):
                     await received.wait()
 
-    def _chat(self, chat_id: int) -> Chat:
+    def _chat(self, chat_id: int) -> Conversation:
         if chat_id not in self._chats:
-            self._chats[chat_id] = Chat(self._context, chat_id, self._tasks)
+            self._chats[chat_id] = Conversation(self._context, chat_id, self._tasks)
         return self._chats[chat_id]
 
     async def _restore(self) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import AsyncGenerator, Sequence
 from typing import Protocol
 
-from domain.bridge.events import Ask, Choice, Event, ThreadView
+from domain.bridge.events import Ask, Choice, ThreadEvent, ThreadView
 
 
 class RuntimeTrouble(Exception):
@@ -22,7 +22,7 @@ class NotFound(Refused):
     """No such thread, or an ask that has been settled."""
 
 
-class Runtime(Protocol):
+class AgentRuntime(Protocol):
     """Each method makes its request once, and raises only RuntimeTrouble."""
 
     name: str
@@ -49,7 +49,10 @@ class Runtime(Protocol):
     async def answer(self, thread: str, answers: Sequence[tuple[Ask, Choice]]) -> None:
         """Settles one request."""
 
-    def events(self, thread: str, *, since: int, until: int | None) -> AsyncGenerator[Event, None]:
+    def events(self, thread: str, *, since: int, until: int | None) -> AsyncGenerator[ThreadEvent, None]:
         """Stored events, then live ones. It ends only at `until`; a stream that breaks raises."""
 
     async def close(self) -> None: ...
+
+
+Runtime = AgentRuntime  # Its name in 0.1.0.

@@ -9,7 +9,7 @@ from bridge.live import LiveTurn
 from bridge.pacer import Urgency
 from db.bridge.failures import Failure
 from domain.bridge import answer as answers
-from domain.bridge.answer import Answer, Write
+from domain.bridge.answer import AnswerLayout, Write
 from domain.bridge.cadence import Cadence, retry_wait
 from domain.bridge.turn import closing
 from domain.delivery import Result
@@ -73,7 +73,7 @@ class Streamer:
         facts = turn.answer, turn.text, closing(turn)
         short = len(turn.text) - turn.answer.sealed <= _RENDERED_IN_PLACE
         write = answers.next_write(*facts) if short else await asyncio.to_thread(answers.next_write, *facts)
-        if isinstance(write, Answer):
+        if isinstance(write, AnswerLayout):
             self._live.update_answer(write)
             self._failed_sends, self._as_plain = 0, False
             return None
@@ -94,7 +94,7 @@ class Streamer:
             return await self._after_send(turn.answer, write, result)
         return self._after_edit(turn.answer, write, result)
 
-    def _after_edit(self, before: Answer, write: Write, result: Result) -> float | None:
+    def _after_edit(self, before: AnswerLayout, write: Write, result: Result) -> float | None:
         if result.outcome is Outcome.SENT:
             self._live.update_answer(answers.after_write(before, write, write.edits))
             return None
@@ -103,7 +103,7 @@ class Streamer:
             return None
         return retry_wait(result, self._cadence.failed_edits, edit=True)
 
-    async def _after_send(self, before: Answer, write: Write, result: Result) -> float | None:
+    async def _after_send(self, before: AnswerLayout, write: Write, result: Result) -> float | None:
         wait = retry_wait(result, self._failed_sends + 1, edit=False)
         self._failed_sends = 0 if wait is None else self._failed_sends + 1
         failure = None
@@ -119,5 +119,5 @@ class Streamer:
         await self._live.save(failure)
         return wait
 
-    def _is_last_chance(self, before: Answer, write: Write) -> bool:
+    def _is_last_chance(self, before: AnswerLayout, write: Write) -> bool:
         return write.round.final or (before.unfinished is not None and self._live.turn.ended is not None)

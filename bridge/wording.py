@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from db.bridge.chats import Thread
 from domain.bridge.events import Ask, Effect
-from domain.bridge.turn import Card, Phase, Turn
+from domain.bridge.turn import AgentTurn, Card, Phase
 from domain.message import Button, Message
 from domain.text.formatted import Entity, Text, bold, join
 from domain.text.splitting import lead
@@ -73,7 +73,7 @@ def not_repeated(name: str) -> str:
     return f"The bridge restarted during {what}. It may have taken effect, and I did not repeat it; see /status."
 
 
-def reattached(turn: Turn) -> str:
+def reattached(turn: AgentTurn) -> str:
     waits = " The agent is waiting for your decision." if turn.phase is Phase.WAITING else ""
     return f"The bridge restarted and is picking your turn up again.{waits}"
 
@@ -105,11 +105,11 @@ def thread_list(threads: Sequence[Thread]) -> Message:
     return Message(notice(*lines).text, buttons)
 
 
-def choice_token(turn: Turn, card: int, choice: int) -> str:
+def choice_token(turn: AgentTurn, card: int, choice: int) -> str:
     return f"{turn.key}:{card}:{choice}"
 
 
-def open_card(turn: Turn, index: int, prefix: str | None) -> Message:
+def open_card(turn: AgentTurn, index: int, prefix: str | None) -> Message:
     ask = turn.cards[index].ask
     buttons = tuple(
         (Button(choice.label, data=ACTION + choice_token(turn, index, number)),)

@@ -10,7 +10,7 @@ GENERAL_TOPIC = 1
 
 
 @dataclass(slots=True)
-class Chat:
+class ChatState:
     id: int
     title: str
     topic_is_open: dict[int, bool] = field(default_factory=dict)
@@ -81,3 +81,6 @@ class Chat:
                 "file_size": len(message.document.content),
             }
         return body
+
+
+Chat = ChatState  # Its name in 0.1.0.

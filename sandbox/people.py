@@ -2,7 +2,7 @@
 
 import re
 
-from sandbox.chat import Chat
+from sandbox.chat import ChatState
 from sandbox.records import Json, Message
 from sandbox.world import BotState, Press
 
@@ -88,5 +88,5 @@ class Person:
         return self._bot.updates.push({"message": body}, self._now)
 
 
-def _bot_messages(chat: Chat, message_id: int | None) -> list[Message]:
+def _bot_messages(chat: ChatState, message_id: int | None) -> list[Message]:
     return [m for m in reversed(chat.messages.values()) if m.from_bot and message_id in (None, m.message_id)]

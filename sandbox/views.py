@@ -3,7 +3,7 @@
 from itertools import islice
 
 from sandbox import faults
-from sandbox.chat import Chat
+from sandbox.chat import ChatState
 from sandbox.records import Document, Json, Message, Request
 from sandbox.script import Cue
 from sandbox.world import BotState
@@ -66,7 +66,7 @@ def _document_view(document: Document) -> Json:
     return {"name": document.name, "size": len(document.content)}
 
 
-def _chat_view(chat: Chat, now: float) -> Json:
+def _chat_view(chat: ChatState, now: float) -> Json:
     latest = list(islice(reversed(chat.messages.values()), MESSAGES_SHOWN))
     return {
         "id": chat.id,

@@ -9,9 +9,9 @@ from pydantic import TypeAdapter
 from db.bridge import commands
 from db.bridge.chats import ChatKey
 from db.connection import Conn, scalar
-from domain.bridge.turn import Turn
+from domain.bridge.turn import AgentTurn
 
-_TURN = TypeAdapter(Turn)
+_TURN = TypeAdapter(AgentTurn)
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,11 +22,11 @@ class Found:
     age: timedelta
     unseen_for: timedelta
 
-    def turn(self) -> Turn:
+    def turn(self) -> AgentTurn:
         return _TURN.validate_python(json.loads(self.state))
 
 
-def begin(conn: Conn, chat: ChatKey, turn: Turn, *, command_id: int, owner: str) -> bool:
+def begin(conn: Conn, chat: ChatKey, turn: AgentTurn, *, command_id: int, owner: str) -> bool:
     """The command becomes a turn, so that nothing is left to run twice. False if another process took it."""
     with conn.transaction():
         if not commands.finish(conn, command_id):
@@ -42,7 +42,7 @@ def begin(conn: Conn, chat: ChatKey, turn: Turn, *, command_id: int, owner: str)
     return True
 
 
-def save(conn: Conn, turn: Turn, owner: str) -> bool:
+def save(conn: Conn, turn: AgentTurn, owner: str) -> bool:
     """False if another process has taken the turn over."""
     query = "UPDATE tellwell.bridge_turns SET state = %s, seen_at = tellwell.now() WHERE key = %s AND owner = %s"
     return conn.execute(query, [json.dumps(asdict(turn)), turn.key, owner]).rowcount == 1

@@ -42,7 +42,7 @@ class Stranded:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Answer:
+class AnswerLayout:
     # Offsets into the source: what is sealed, and what the last whole round showed.
     sealed: int = 0
     shown: int = 0
@@ -60,10 +60,13 @@ class Answer:
     def is_editable(self) -> bool:
         return not self.appending and all(part.message_id is not None for part in self.parts)
 
-    def restored(self) -> "Answer":
+    def restored(self) -> "AnswerLayout":
         """Edits are not saved one by one, so after a restart the last message's content is not known."""
         parts = (*self.parts[:-1], *(replace(last, digest="") for last in self.parts[-1:]))
         return replace(self, parts=parts, sending=None)
+
+
+Answer = AnswerLayout  # Its name in 0.1.0.
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -77,11 +80,11 @@ class Write:
     is_last: bool
 
 
-def has_news(answer: Answer, source: str) -> bool:
+def has_news(answer: AnswerLayout, source: str) -> bool:
     return answer.unfinished is not None or bool(source[answer.shown : _reach(answer, source)].strip())
 
 
-def next_write(answer: Answer, source: str, closing: str | None) -> Write | Answer:
+def next_write(answer: AnswerLayout, source: str, closing: str | None) -> Write | AnswerLayout:
     """`closing` is None while the source may grow. With nothing to write, the round is over at once."""
     final = closing is not None
     current = answer.unfinished or Round(len(source) if final else _reach(answer, source), final)
@@ -103,19 +106,19 @@ def next_write(answer: Answer, source: str, closing: str | None) -> Write | Answ
     )
 
 
-def after_write(answer: Answer, write: Write, message_id: int | None) -> Answer:
+def after_write(answer: AnswerLayout, write: Write, message_id: int | None) -> AnswerLayout:
     """Without a message id the piece is given up: it is not sent again, and later ones follow."""
     parts = (*answer.parts[: write.index], Part(message_id, _digest(write.text)), *answer.parts[write.index + 1 :])
     answer = replace(answer, parts=parts, unfinished=write.round, in_doubt=answer.in_doubt or message_id is None)
     return _after_round(answer, write.round) if write.is_last else answer
 
 
-def while_sending(answer: Answer, write: Write) -> Answer:
+def while_sending(answer: AnswerLayout, write: Write) -> AnswerLayout:
     """What is saved before a send leaves, and so what a restart finds if no answer was recorded."""
     return replace(after_write(answer, write, None), sending=write.number)
 
 
-def without_edits(answer: Answer, refused: Write) -> Answer:
+def without_edits(answer: AnswerLayout, refused: Write) -> AnswerLayout:
     """From here on the answer is appended."""
     answer = replace(answer, appending=True)
     if answer.unfinished is not None:
@@ -130,24 +133,24 @@ def unmarked(stranded: Stranded, source: str) -> Text:
     return (_pieces(source, stranded.start, stranded.end, None) or [_EMPTIED])[-1]
 
 
-def _reach(answer: Answer, source: str) -> int:
+def _reach(answer: AnswerLayout, source: str) -> int:
     """An appended message cannot be corrected, so it ends with a whole line."""
     return max(source.rfind("\n") + 1, answer.shown) if answer.appending else len(source)
 
 
-def _differs(answer: Answer, index: int, piece: Text) -> bool:
+def _differs(answer: AnswerLayout, index: int, piece: Text) -> bool:
     if index >= len(answer.parts):
         return True
     part = answer.parts[index]
     return not answer.appending and part.message_id is not None and part.digest != _digest(piece)
 
 
-def _after_round(answer: Answer, finished: Round) -> Answer:
+def _after_round(answer: AnswerLayout, finished: Round) -> AnswerLayout:
     answer = replace(answer, shown=finished.upto, unfinished=None, done=finished.final)
     return answer if answer.is_editable else _sealed(answer)
 
 
-def _sealed(answer: Answer) -> Answer:
+def _sealed(answer: AnswerLayout) -> AnswerLayout:
     return replace(answer, sealed=answer.shown, sealed_parts=answer.sealed_parts + len(answer.parts), parts=())
 
 

@@ -68,12 +68,15 @@ Happening = Said | Asked | Settled | Ended
 
 
 @dataclass(frozen=True, slots=True)
-class Event:
+class ThreadEvent:
     seq: int
     turn: str | None
     what: Happening | None
     # The seq of the thread's event before this one, where the runtime gives it.
     previous: int | None = None
+
+
+Event = ThreadEvent  # Its name in 0.1.0.
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 
-from domain.bridge.answer import Answer
-from domain.bridge.events import Ask, Asked, Choice, Ended, Ending, Event, Said, Settled, ThreadView
+from domain.bridge.answer import AnswerLayout
+from domain.bridge.events import Ask, Asked, Choice, Ended, Ending, Said, Settled, ThreadEvent, ThreadView
 
 OVER = "The turn ended first."
 
@@ -36,7 +36,7 @@ class Card:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Turn:
+class AgentTurn:
     # Random, and part of each button's data, so that no button fits another turn.
     key: str
     thread: str
@@ -52,7 +52,7 @@ class Turn:
     ended: Ended | None = None
     timed_out: bool = False
     has_gap: bool = False
-    answer: Answer = field(default_factory=Answer)
+    answer: AnswerLayout = field(default_factory=AnswerLayout)
 
     @property
     def phase(self) -> Phase:
@@ -63,11 +63,14 @@ class Turn:
         return Phase.WAITING if any(card.is_open for card in self.cards) else Phase.RUNNING
 
 
-def skips_events(turn: Turn, event: Event) -> bool:
+Turn = AgentTurn  # Its name in 0.1.0.
+
+
+def skips_events(turn: AgentTurn, event: ThreadEvent) -> bool:
     return event.previous is not None and event.previous > turn.cursor
 
 
-def after_event(turn: Turn, event: Event) -> Turn:
+def after_event(turn: AgentTurn, event: ThreadEvent) -> AgentTurn:
     """An event that was seen before changes nothing, so a stream may be replayed from any earlier point."""
     if event.seq <= turn.cursor or turn.ended is not None:
         return turn
@@ -86,7 +89,7 @@ def after_event(turn: Turn, event: Event) -> Turn:
     return turn
 
 
-def after_view(turn: Turn, view: ThreadView) -> Turn:
+def after_view(turn: AgentTurn, view: ThreadView) -> AgentTurn:
     """What reading the thread settles. An ending is left to the events, which hold the text before it."""
     if turn.ended is not None:
         return turn
@@ -97,24 +100,24 @@ def after_view(turn: Turn, view: ThreadView) -> Turn:
     return _with_asks(turn, view.pending) if view.running == found else turn
 
 
-def ended(turn: Turn, ending: Ended) -> Turn:
+def ended(turn: AgentTurn, ending: Ended) -> AgentTurn:
     if turn.ended is not None:
         return turn
     cards = tuple(replace(card, outcome=OVER) if card.is_open else card for card in turn.cards)
     return replace(turn, ended=ending, cards=cards)
 
 
-def settled(turn: Turn, request: str, outcome: str) -> Turn:
+def settled(turn: AgentTurn, request: str, outcome: str) -> AgentTurn:
     """The first outcome stands: a timeout is followed by a denial, which says less."""
     cards = (replace(c, outcome=outcome) if c.is_open and c.ask.request == request else c for c in turn.cards)
     return replace(turn, cards=tuple(cards))
 
 
-def with_card(turn: Turn, index: int, card: Card) -> Turn:
+def with_card(turn: AgentTurn, index: int, card: Card) -> AgentTurn:
     return replace(turn, cards=(*turn.cards[:index], card, *turn.cards[index + 1 :]))
 
 
-def answers_with(turn: Turn, index: int, choice: Choice) -> list[tuple[Ask, Choice]] | None:
+def answers_with(turn: AgentTurn, index: int, choice: Choice) -> list[tuple[Ask, Choice]] | None:
     """All that the card's request needs, or None while another of its questions is open."""
     request, answers = turn.cards[index].ask.request, []
     for number, card in enumerate(turn.cards):
@@ -126,16 +129,16 @@ def answers_with(turn: Turn, index: int, choice: Choice) -> list[tuple[Ask, Choi
     return answers
 
 
-def with_cards_due(turn: Turn) -> Turn:
+def with_cards_due(turn: AgentTurn) -> AgentTurn:
     """A card that may never have arrived is to be posted again, since the agent waits for it."""
     return replace(turn, cards=tuple(replace(card, posted=card.message_id is not None) for card in turn.cards))
 
 
-def restored(turn: Turn) -> Turn:
+def restored(turn: AgentTurn) -> AgentTurn:
     return replace(with_cards_due(turn), answer=turn.answer.restored())
 
 
-def closing(turn: Turn) -> str | None:
+def closing(turn: AgentTurn) -> str | None:
     """What follows the agent's text. None while more text may come."""
     if turn.ended is None:
         return None
@@ -156,7 +159,7 @@ def closing(turn: Turn) -> str | None:
     return " ".join(notes)
 
 
-def _after_said(turn: Turn, said: Said) -> Turn:
+def _after_said(turn: AgentTurn, said: Said) -> AgentTurn:
     known = said.item in turn.items
     if not said.text or (said.whole and known):
         return turn
@@ -165,6 +168,6 @@ def _after_said(turn: Turn, said: Said) -> Turn:
     return replace(turn, text=turn.text + ("\n\n" if turn.text else "") + said.text, items=(*turn.items, said.item))
 
 
-def _with_asks(turn: Turn, asks: Iterable[Ask]) -> Turn:
+def _with_asks(turn: AgentTurn, asks: Iterable[Ask]) -> AgentTurn:
     known = {(card.ask.request, card.ask.question) for card in turn.cards}
     return replace(turn, cards=(*turn.cards, *(Card(ask) for ask in asks if (ask.request, ask.question) not in known)))

@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 
 from domain.bridge import answer as answers
 from domain.bridge.access import Allowlist
-from domain.bridge.answer import MARK, Answer
+from domain.bridge.answer import MARK, AnswerLayout
 from domain.bridge.cadence import Cadence, reconnect_wait, retry_wait
-from domain.bridge.events import Ask, Asked, Ended, Ending, Event, Said, Settled, ThreadView
-from domain.bridge.turn import Phase, Turn, after_event, after_view, closing
+from domain.bridge.events import Ask, Asked, Ended, Ending, Said, Settled, ThreadEvent, ThreadView
+from domain.bridge.turn import AgentTurn, Phase, after_event, after_view, closing
 from domain.delivery import Result
 from domain.states import MAY_HAVE_ARRIVED, Reason
 from domain.text.markdown import from_markdown
@@ -20,7 +20,7 @@ from domain.text.splitting import fits, split
 
 SENT = Result(Reason.CONFIRMED)
 FLOOD = Result(Reason.RATE_LIMITED, retry_after=timedelta(seconds=700))
-TURN = Turn(key="key", thread="thread", id="ours")
+TURN = AgentTurn(key="key", thread="thread", id="ours")
 SHELL = Ask(request="a1", title="shell")
 
 
@@ -76,7 +76,7 @@ def test_an_allowlist_matches_whole_entries_only():
 
 def played(turn, *happenings, of="ours"):
     for what in happenings:
-        turn = after_event(turn, Event(turn.cursor + 3, of, what))
+        turn = after_event(turn, ThreadEvent(turn.cursor + 3, of, what))
     return turn
 
 
@@ -106,14 +106,14 @@ def test_an_approval_found_in_the_thread_is_not_doubled_by_its_event():
 
 
 def test_events_that_the_runtime_no_longer_has_are_admitted_to():
-    turn = after_event(TURN, Event(9, "ours", Said("end"), previous=8))
+    turn = after_event(TURN, ThreadEvent(9, "ours", Said("end"), previous=8))
 
     assert closing(played(turn, Ended(Ending.COMPLETED))) == "The runtime no longer had all of this answer."
 
 
 @given(st.lists(st.text(min_size=1), max_size=12), st.data())
 def test_replaying_events_from_any_earlier_point_loses_and_doubles_nothing(texts, data):
-    events = [Event(number, "ours", Said(text), number - 1) for number, text in enumerate(texts, 1)]
+    events = [ThreadEvent(number, "ours", Said(text), number - 1) for number, text in enumerate(texts, 1)]
     seen = data.draw(st.integers(0, len(events)))
     turn = TURN
     for event in events[:seen] + events[data.draw(st.integers(0, seen)) :]:
@@ -124,12 +124,12 @@ def test_replaying_events_from_any_earlier_point_loses_and_doubles_nothing(texts
 
 def stream(chunks, fates=()):
     """The chat in which every send arrives. A fate loses a send's answer, fails an edit for good, or restarts."""
-    chat, answer, source, fates = [], Answer(), "", iter(fates)
+    chat, answer, source, fates = [], AnswerLayout(), "", iter(fates)
     chunks = list(chunks)
     while not answer.done:
         source += chunks.pop(0) if chunks else ""
         write = answers.next_write(answer, source, None if chunks else "")
-        if isinstance(write, Answer):
+        if isinstance(write, AnswerLayout):
             answer = write
             continue
         assert fits(write.text)
