@@ -14,6 +14,7 @@ import tempfile
 import time
 from contextlib import suppress
 from pathlib import Path
+from types import ModuleType
 
 _FORKS = multiprocessing.get_context("forkserver")
 _FORKS.set_forkserver_preload(["tests.preloaded"])
@@ -82,7 +83,12 @@ class _Forked:
     def __init__(self, arguments, folder, env, streams):
         self.args = [str(argument) for argument in arguments]
         self._process = _FORKS.Process(target=_become_tellwell, args=[self.args, folder, env, streams])
-        self._process.start()
+        # The child would run our main module again, and Streamlit's AppTest leaves its script in that place.
+        main, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
+        try:
+            self._process.start()
+        finally:
+            sys.modules["__main__"] = main
         self.pid = self._process.pid
 
     def poll(self):
