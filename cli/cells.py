@@ -20,6 +20,7 @@ _GROUPED_NUMBER = re.compile(
     r"(?P<digits>[-+]?[1-9][0-9]{0,2}(?P<mark>[,.'’\s])([0-9]{2,3}(?P=mark)){0,6}[0-9]{3})((?!(?P=mark))[.,]0+)?"
 )
 _ONE_OR_A_THOUSAND = re.compile(r"[-+]?[0-9]{1,3}[.,]000")
+_NAMED_ADDRESS = re.compile(r"[^<>@]*<([^<>]+)>")
 _CLOCK = r"[0-9]{1,2}(?::[0-9]{2}){0,2}(?: ?[ap]\.?m\b\.?)?"
 _TIME = re.compile(r"([0-9]{1,2})(?::([0-9]{2})(?::00)?)?(?: ?([ap])\.?m\.?)?")
 _WINDOW = re.compile(rf"([^0-9]*)({_CLOCK})-({_CLOCK})")
@@ -69,6 +70,15 @@ def _whole_number(cell: str) -> int:
     if found := _PLAIN_NUMBER.fullmatch(cell) or _GROUPED_NUMBER.fullmatch(cell):
         return int(re.sub("[^-0-9]", "", found["digits"]))
     raise BadCell("must be the whole number that Telegram gave as its id")
+
+
+def _email(cell: str) -> str:
+    """Without what a mail program or a link puts around an address."""
+    if named := _NAMED_ADDRESS.fullmatch(cell):
+        cell = named[1].strip()
+    if cell.count("@") != 1:
+        raise BadCell("must be one address, such as ada@example.com")
+    return re.sub("^mailto:", "", cell, flags=re.IGNORECASE)
 
 
 def _flag(cell: str) -> bool:
@@ -149,6 +159,8 @@ READERS: Mapping[str, Callable[[str], object]] = {
     "id": _id,
     "chat_id": _whole_number,
     "thread_id": _whole_number,
+    "bot": str.lower,
+    "email": _email,
     "timezone": str,
     "locale": str,
     "preference": str.lower,

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from cli import files, output
 from cli.actor import current_actor
-from cli.recipient_file import read_recipients
+from cli.recipient_file import read_recipients, shared_chats
 from cli.runtime import session
 from db import calls
 from db.bulk import bulk_transaction
@@ -24,7 +24,9 @@ def import_recipients(file: str, *, ignore: Collection[str], as_json: bool) -> N
     if 0 < len(bare) < len(rows):
         # A spreadsheet exports a note under the table just like this.
         output.warn(f"Only an id was given in {output.counted(len(bare), 'row')}, last on line {bare[-1]}.")
+    if warnings := shared_chats(rows):
+        output.warn("\n".join(warnings))
     if as_json:
-        output.say_json({"imported": len(rows)})
+        output.say_json({"imported": len(rows)} | ({"warnings": warnings} if warnings else {}))
     else:
         output.say(f"Imported {output.counted(len(rows), 'recipient')}.")

@@ -3,22 +3,20 @@
 import csv
 import io
 import re
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
-from cli.cells import READERS, BadCell, read_cell
+from cli.cells import BadCell, read_cell
 from cli.files import BadFile
+from cli.headings import NO_KNOWN_COLUMN, field_of, kept_columns, read_header
 
 _SEPARATORS = ",;\t|"
 _NAMED_SEPARATOR = re.compile(r'"?sep=([^"\r\n])"?[,;\t]*[\r\n]', re.IGNORECASE)
 _HEADER_WITHIN_ROWS = 50
-_COLUMNS = {field.replace("_", ""): field for field in READERS} | {
-    "recipient": "id",
-    "recipientid": "id",
-    "topicid": "thread_id",
-    "hours": "availability",
-}
+_MOST_LINES_NAMED = 5
+_MOST_WARNINGS = 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,9 +31,8 @@ def read_recipients(text: str, *, ignore: Collection[str] = ()) -> list[Row]:
     separator, header_line = _find_header(text)
     lines = (each for each in _lines(text, separator, strict_from=header_line) if each[0] >= header_line)
     _, header = next(lines)
-    ignored = {_field(heading) or _folded(heading) for heading in ignore}
-    kept = [(_field(heading) or _folded(heading)) not in ignored for heading in header]
-    columns = _columns(_blanked(header, kept), header_line)
+    kept = kept_columns(header, ignore)
+    columns = read_header(_blanked(header, kept), header_line)
     rows: list[Row] = []
     problems: list[str] = []
     first_seen: dict[str, int] = {}
@@ -59,6 +56,29 @@ def read_recipients(text: str, *, ignore: Collection[str] = ()) -> list[Row]:
     return rows
 
 
+def shared_chats(rows: Sequence[Row]) -> list[str]:
+    """A warning for each chat that several rows give. It is allowed, but is more often a cell that was copied."""
+    lines: defaultdict[object, list[int]] = defaultdict(list)
+    for row in rows:
+        if chat_id := row.fields.get("chat_id"):
+            lines[chat_id, row.fields.get("thread_id")].append(row.line)
+    shared = [each for each in lines.values() if len(each) > 1]
+    warnings = [
+        f"Lines {_listed(each)} have the same chat_id, so that chat gets the notifications of each."
+        for each in shared[:_MOST_WARNINGS]
+    ]
+    if len(shared) > _MOST_WARNINGS:
+        warnings.append(f"… and {len(shared) - _MOST_WARNINGS:,} more like that.")
+    return warnings
+
+
+def _listed(lines: Sequence[int]) -> str:
+    *others, last = map(str, lines)
+    if len(lines) > _MOST_LINES_NAMED:
+        others, last = others[: _MOST_LINES_NAMED - 1], f"{len(lines) - _MOST_LINES_NAMED + 1:,} more"
+    return f"{', '.join(others)} and {last}"
+
+
 def _lines(text: str, separator: str, *, strict_from: int) -> Iterator[tuple[int, list[str]]]:
     """Each row's trimmed cells, with the line on which it begins. A title may use quotes as it likes."""
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=True)
@@ -79,47 +99,22 @@ def _blanked(cells: Sequence[str], kept: Sequence[bool]) -> list[str]:
     return [cell if index >= len(kept) or kept[index] else "" for index, cell in enumerate(cells)]
 
 
-def _folded(heading: str) -> str:
-    return re.sub(r"[\W_]", "", heading.lower())
-
-
-def _field(heading: str) -> str | None:
-    return _COLUMNS.get(_folded(heading))
-
-
 def _find_header(text: str) -> tuple[str, int]:
     """The separator and the line that give the most known columns."""
     named = _NAMED_SEPARATOR.match(text)
-    best, most = None, 0
+    best, most = None, (False, 0, False)
     for separator in named[1] if named else _SEPARATORS:
         for line, cells in islice(_lines(text, separator, strict_from=len(text) + 1), _HEADER_WITHIN_ROWS):
-            fields = set(map(_field, cells)) - {None}
+            fields = set(map(field_of, cells)) - {None}
             # A lone word may be a title, so it loses to a row that has more in it.
-            score = 2 * len(fields) + (sum(map(bool, cells)) > 1) if fields else 0
-            if score > most:
+            wide = sum(map(bool, cells)) > 1
+            # Words such as "email" and "bot" turn up as values too, but hardly beside "id".
+            score = (wide and "id" in fields, len(fields), wide)
+            if fields and score > most:
                 best, most = (separator, line), score
     if best is None:
-        raise BadFile("has no header row. The first row should name the columns, such as: id,chat_id,timezone")
+        raise BadFile(NO_KNOWN_COLUMN if text.strip() else "is empty")
     return best
-
-
-def _columns(header: Sequence[str], line: int) -> list[str | None]:
-    columns = [_field(heading) for heading in header]
-    problems = [] if "id" in columns else [f"line {line}: id: there is no such column, and each recipient needs one"]
-    seen = set()
-    for number, (heading, field) in enumerate(zip(header, columns, strict=True), start=1):
-        # Never skipped unasked: under a misspelt `permitted`, each "no" would be lost.
-        if heading and field is None:
-            problems.append(
-                f"line {line}: column {number} ({heading[:60]}): is not a known column. "
-                f"Skip it with --ignore-column, or name it one of {', '.join(READERS)}"
-            )
-        elif heading and field in seen:
-            problems.append(f"line {line}: {field}: has two columns. Keep one")
-        seen.add(field)
-    if problems:
-        raise BadFile(*problems)
-    return columns
 
 
 def _row(line: int, cells: Sequence[str], columns: Sequence[str | None]) -> Row:

@@ -84,6 +84,14 @@ def test_an_import_changes_only_what_its_cells_give_and_says_who_did_it(service,
     assert service.rows("SELECT actor FROM tellwell.recipient_changes ORDER BY id")[-1]["actor"] == current_actor()
 
 
+def test_two_rows_with_one_chat_are_imported_with_a_warning(service, tellwell):
+    result = tellwell.run("import", "-", "--json", stdin="user_id,telegram_chat_id\ndee,7\neve,7\n")
+
+    assert result.stderr.startswith("Lines 2 and 3 have the same chat_id")
+    assert json.loads(result.stdout)["warnings"] == result.stderr.splitlines()
+    assert [service.recipient(name)["chat_id"] for name in ("dee", "eve")] == [7, 7]
+
+
 @pytest.mark.parametrize(
     ("content", "problem"),
     [

@@ -2,7 +2,7 @@ import pytest
 
 from cli.cells import BadCell, read_cell
 from cli.files import BadFile
-from cli.recipient_file import read_recipients
+from cli.recipient_file import read_recipients, shared_chats
 
 WEEK = ["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
 
@@ -42,6 +42,11 @@ def test_the_way_a_table_was_saved_makes_no_difference(text):
         ("chat_id", '="1234"', 1234),
         ("chat_id", "'-1234", -1234),
         ("chat_id", "(Clear)", None),
+        ("email", "Ada.L+news@example.com", "Ada.L+news@example.com"),
+        ("email", "Lovelace, Ada <ada@example.com>", "ada@example.com"),
+        ("email", "mailto:ada@example.com", "ada@example.com"),
+        ("email", "(clear)", None),
+        ("bot", "Shop", "shop"),
         ("preference", "Off", "off"),
         ("digest_at", "9:00", "09:00"),
         ("digest_at", "09:00:00", "09:00"),
@@ -76,6 +81,8 @@ def test_a_cell_with_one_meaning_is_read(field, cell, value):
         ("chat_id", "1,234.567", "whole number"),
         ("chat_id", "@ada", "whole number"),
         ("ignored_organizers", "NULL", "placeholder"),
+        ("email", "yes", "one address"),
+        ("email", "ada@example.com; Ben <ben@example.com>", "one address"),
         ("permitted", "maybe", "yes or no"),
         ("digest_at", "9", "time of day"),
         ("digest_at", "0.375", "time of day"),
@@ -96,7 +103,12 @@ def test_a_cell_that_would_need_a_guess_is_refused(field, cell, words):
 @pytest.mark.parametrize(
     ("text", "problem"),
     [
-        ("ada,1001\n", "has no header row"),
+        (" \n", "is empty"),
+        ("ada,1001\n", "names none of the known columns.* with id, usually chat_id or email"),
+        ("name,phone\nAda,555\n", "names none of the known columns.* with id, usually chat_id or email"),
+        ("login,email\nada,a@example.com\n", r"line 1: id: there is no such column.*\nline 1: column 1 \(login\)"),
+        ("user_id,telegram\nada,5\n", r"column 2 \(telegram\): is not a known column.* one of chat_id, "),
+        ("id,user_id\n1,ada\n", r"id: has two columns, column 1 \(id\) and column 2 \(user_id\)\. Skip one"),
         ("chat_id,locale\n1,en\n", "line 1: id: there is no such column"),
         ("id,permited\nada,no\n", r"line 1: column 2 \(permited\): is not a known column"),
         ("id,chat_id,Chat ID\nada,1,2\n", "line 1: chat_id: has two columns"),
@@ -117,3 +129,54 @@ def test_a_column_is_skipped_only_when_asked():
     [row] = read_recipients("Full name,id,Hours,chat_id\nAda L.,ada,40,5\n", ignore=["full_name", "hours"])
 
     assert (row.id, row.fields) == ("ada", {"chat_id": 5})
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "user_id,email,telegram_chat_id,bot,language",
+        "Customer ID,E-mail address,Telegram ID,Bot name,Locale",
+        "accountId,mail,tgChatId,bot,language_code",
+    ],
+)
+def test_columns_may_have_their_usual_other_names(header):
+    [row] = read_recipients(f"{header}\nada,ada@example.com,1001,shop,pt\n")
+
+    assert (row.id, row.fields) == ("ada", {"email": "ada@example.com", "chat_id": 1001, "bot": "shop", "locale": "pt"})
+
+
+@pytest.mark.parametrize(
+    ("text", "ignore"),
+    [
+        ("id,user_id,chat_id\nada,77,5\n", ["user_id"]),
+        ("id,user_id,chat_id\n77,ada,5\n", ["id"]),
+        ("id,chat_id\nada,5\n", ["user_id", "telegram_id"]),
+        ("id,chat_id,Language\nada,5,Klingon\n", ["locale"]),
+        ("id,chat_id,source,type,asks\nada,5,email,bot,language\n", ["source", "type", "asks"]),
+    ],
+)
+def test_skipping_a_column_leaves_the_others_as_they_are(text, ignore):
+    [row] = read_recipients(text, ignore=ignore)
+
+    assert (row.id, row.fields) == ("ada", {"chat_id": 5})
+
+
+@pytest.mark.parametrize(
+    ("chats", "lines"),
+    [
+        (["1001,", "1002,", '"1,001",'], ["Lines 2 and 4"]),
+        (["-7,5", "-7,6", "-7,5", "-7,"], ["Lines 2 and 4"]),
+        (["1,"] * 9 + ["2,"] * 3, ["Lines 2, 3, 4, 5 and 5 more", "Lines 11, 12 and 13"]),
+        ([",", ",", "(clear),", "(clear),"], []),
+    ],
+)
+def test_rows_that_give_one_chat_and_topic_are_warned_of(chats, lines):
+    text = "id,chat_id,thread_id\n" + "".join(f"person-{number},{chat}\n" for number, chat in enumerate(chats))
+
+    assert [each.partition(" have the same chat_id")[0] for each in shared_chats(read_recipients(text))] == lines
+
+
+def test_a_flood_of_warnings_is_cut_short():
+    text = "id,chat_id\n" + "".join(f"person-{number},{1 + number // 2}\n" for number in range(60))
+
+    assert shared_chats(read_recipients(text))[20:] == ["… and 10 more like that."]
