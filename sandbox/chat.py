@@ -7,6 +7,21 @@ from sandbox.records import Json, Message
 
 FIRST_SUPERGROUP_ID = -1_000_000_000_000
 GENERAL_TOPIC = 1
+ADMIN_RIGHTS = {
+    "can_be_edited": False,
+    "can_manage_chat": True,
+    "can_change_info": True,
+    "can_delete_messages": True,
+    "can_invite_users": True,
+    "can_restrict_members": True,
+    "can_pin_messages": True,
+    "can_promote_members": False,
+    "can_manage_video_chats": True,
+    "can_post_stories": False,
+    "can_edit_stories": False,
+    "can_delete_stories": False,
+    "can_send_welcome_messages": False,
+}
 
 
 @dataclass(slots=True)
@@ -14,6 +29,8 @@ class ChatState:
     id: int
     title: str
     topic_is_open: dict[int, bool] = field(default_factory=dict)
+    # The status of each of a group's administrators. Everyone else counts as a member.
+    admins: dict[int, str] = field(default_factory=dict)
     # Blocked by the person, or kicked from the group.
     shut_out: bool = False
     upgraded_to: int | None = None
@@ -41,13 +58,26 @@ class ChatState:
         if self.shut_out:
             raise Forbidden(f"bot was kicked from the {self.type} chat")
 
-    def check_topic(self, thread_id: int | None) -> None:
-        if thread_id is None:
-            return
+    def checked_topic(self, thread_id: int | None) -> int | None:
+        """The topic that a message lands in. A group that is no forum ignores the wish, and does not say so."""
+        if thread_id is None or (self.id < 0 and not self.topic_is_open):
+            return None
         if thread_id == GENERAL_TOPIC or thread_id not in self.topic_is_open:
             raise BadRequest("message thread not found")
         if not self.topic_is_open[thread_id]:
             raise BadRequest("TOPIC_CLOSED")
+        return thread_id
+
+    def user_json(self, user_id: int) -> Json:
+        name = self.title if user_id == self.id else f"User {user_id}"
+        return {"id": user_id, "is_bot": False, "first_name": name, "language_code": "en"}
+
+    def member_json(self, user: Json) -> Json:
+        status = self.admins.get(user["id"], "member")
+        member: Json = {"user": user, "status": status}
+        if status != "member":
+            member["is_anonymous"] = False
+        return member | ADMIN_RIGHTS if status == "administrator" else member
 
     def as_json(self) -> Json:
         chat: Json = {"id": self.id, "type": self.type, "first_name" if self.id > 0 else "title": self.title}

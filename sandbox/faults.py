@@ -41,6 +41,27 @@ class ServerError(Error):
         super().__init__(500, "Internal Server Error: request aborted", accept=accept)
 
 
+class Frozen(Error):
+    """The bot's account is frozen."""
+
+    def __init__(self) -> None:
+        super().__init__(400, "Bad Request: FROZEN_METHOD_INVALID")
+
+
+class PaidBroadcastRefused(Error):
+    """The bot does not qualify for `allow_paid_broadcast`."""
+
+    def __init__(self) -> None:
+        super().__init__(400, "Bad Request: FLOODSKIP_NOT_ALLOWED")
+
+
+class PeerFlood(Error):
+    """A spam limit on the bot, with no word of how long it lasts."""
+
+    def __init__(self) -> None:
+        super().__init__(400, "Bad Request: PEER_FLOOD")
+
+
 @dataclass
 class Raw(Fault):
     """An HTTP answer with exactly this body."""

@@ -138,6 +138,12 @@ class BotHandle:
         with self._changing():
             self._bot.ensure_chat(chat_id).topic_is_open[topic] = False
 
+    def make_admin(self, chat_id: int, user_id: int, owner: bool = False) -> None:
+        if chat_id > 0:
+            raise ValueError("Only a group, whose id is negative, has administrators")
+        with self._changing():
+            self._bot.ensure_chat(chat_id).admins[user_id] = "creator" if owner else "administrator"
+
     def upgrade(self, chat_id: int, new_id: int) -> None:
         with self._person(chat_id) as person:
             person.upgrade(new_id)
@@ -163,6 +169,13 @@ class BotHandle:
             raise ValueError("A person cannot send an empty message")
         with self._person(chat_id, user_id) as person:
             return person.type(text, thread_id)
+
+    def type_anonymously(self, chat_id: int, text: str, thread_id: int | None = None) -> int | None:
+        """Write as an administrator who stays anonymous: `sender_chat` is the group."""
+        if chat_id > 0 or not text.strip():
+            raise ValueError("An anonymous administrator needs a group, whose id is negative, and some text")
+        with self._person(chat_id) as person:
+            return person.type_anonymously(text, thread_id)
 
     def press(self, chat_id: int, label: str, user_id: int | None = None, message_id: int | None = None) -> int | None:
         """Press a callback button on the latest message that has one with this label."""

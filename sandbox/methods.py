@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from sandbox.chat import Chat
 from sandbox.errors import BadRequest, Conflict
 from sandbox.keyboard import checked_buttons
+from sandbox.people import ANONYMOUS_ADMIN
 from sandbox.records import Document, Json, Message
 from sandbox.text import MAX_CAPTION, MAX_TEXT, cleaned, parsed
 from sandbox.world import BotState
@@ -53,6 +54,20 @@ def get_me(call: Call) -> Json:
     return {**call.bot.user, "can_join_groups": True, "can_read_all_group_messages": False}
 
 
+def get_chat_member(call: Call) -> Json:
+    user_id = call.integer("user_id")
+    if user_id <= 0:
+        raise BadRequest("invalid user_id specified")
+    chat = call.chat()
+    if user_id == call.bot.id:
+        return chat.member_json(call.bot.user)
+    if user_id == ANONYMOUS_ADMIN["id"]:
+        return {"user": ANONYMOUS_ADMIN, "status": "left"}
+    if chat.id > 0 and user_id != chat.id:
+        raise BadRequest("member not found")
+    return chat.member_json(chat.user_json(user_id))
+
+
 def send_message(call: Call) -> Json:
     text = call.text()
     return _send(call, call.chat(), *_final_text(*text, too_long="message is too long"))
@@ -96,7 +111,7 @@ def send_chat_action(call: Call) -> bool:
     if not CHAT_ACTION.fullmatch(call.string("action").lower()):
         raise BadRequest("wrong parameter action in request")
     chat = call.chat()
-    chat.check_topic(call.integer("message_thread_id") or None)
+    chat.checked_topic(call.integer("message_thread_id") or None)
     chat.typing_until = call.now + TYPING_SECONDS
     return True
 
@@ -172,6 +187,7 @@ def set_my_commands(call: Call) -> bool:
 
 METHODS: dict[str, Callable[[Call], object]] = {
     "getMe": get_me,
+    "getChatMember": get_chat_member,
     "sendMessage": send_message,
     "sendDocument": send_document,
     "editMessageText": edit_message_text,
@@ -210,8 +226,7 @@ def _final_caption(text: str, entities: list[Json], *, too_long: str) -> tuple[s
 
 
 def _send(call: Call, chat: Chat, text: str, entities: list[Json], document: Document | None = None) -> Json:
-    thread_id = call.integer("message_thread_id") or None
-    chat.check_topic(thread_id)
+    thread_id = chat.checked_topic(call.integer("message_thread_id") or None)
     _check_reply(call, chat)
     markup = call.params.get("reply_markup")
     message = Message(

@@ -13,7 +13,16 @@ from sandbox.records import Document, Json
 
 MAX_UPLOAD_BYTES = 50 * 1024 * 1024
 INTEGER = re.compile(r"-?[0-9]{1,19}")
-INTEGERS = {"chat_id", "message_id", "message_thread_id", "reply_to_message_id", "offset", "limit", "timeout"}
+INTEGERS = {
+    "chat_id",
+    "message_id",
+    "message_thread_id",
+    "reply_to_message_id",
+    "offset",
+    "limit",
+    "timeout",
+    "user_id",
+}
 BOOLEANS = {
     "allow_paid_broadcast",
     "allow_sending_without_reply",

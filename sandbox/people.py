@@ -8,6 +8,8 @@ from sandbox.world import BotState, Press
 
 # Who acts in a group when a test names nobody.
 GROUP_MEMBER_ID = 1
+# The stand-in that Telegram puts in `from` when an administrator writes as the group.
+ANONYMOUS_ADMIN: Json = {"id": 1087968824, "is_bot": True, "first_name": "Group", "username": "GroupAnonymousBot"}
 COMMAND = re.compile(r"/[A-Za-z0-9_]{1,64}(@[A-Za-z0-9_]+)?")
 
 
@@ -16,14 +18,14 @@ class Person:
         self._bot = bot
         self._chat = bot.ensure_chat(chat_id)
         self._now = now
-        user_id = user_id or (chat_id if chat_id > 0 else GROUP_MEMBER_ID)
-        name = self._chat.title if user_id == chat_id else f"User {user_id}"
-        self._user = {"id": user_id, "is_bot": False, "first_name": name, "language_code": "en"}
+        self._user = self._chat.user_json(user_id or (chat_id if chat_id > 0 else GROUP_MEMBER_ID))
 
     def type(self, text: str, thread_id: int | None) -> int | None:
-        command = COMMAND.match(text)
-        entities = [{"type": "bot_command", "offset": 0, "length": command.end()}] if command else []
-        return self._post(text, entities, thread_id, {})
+        return self._post(text, _entities(text), thread_id, {})
+
+    def type_anonymously(self, text: str, thread_id: int | None) -> int | None:
+        as_the_group = {"from": ANONYMOUS_ADMIN, "sender_chat": self._chat.as_json()}
+        return self._post(text, _entities(text), thread_id, as_the_group)
 
     def grant_write_access(self) -> int | None:
         self._chat.shut_out = False
@@ -70,11 +72,13 @@ class Person:
         return self._bot.updates.push({"my_chat_member": change}, self._now)
 
     def upgrade(self, new_id: int) -> int | None:
-        self._bot.ensure_chat(new_id).title = self._chat.title
+        supergroup = self._bot.ensure_chat(new_id)
+        supergroup.title = self._chat.title
+        supergroup.admins |= self._chat.admins
         self._chat.upgraded_to = new_id
         return self._post("", [], None, {"migrate_to_chat_id": new_id})
 
-    def _post(self, text: str, entities: list[Json], thread_id: int | None, service: Json) -> int | None:
+    def _post(self, text: str, entities: list[Json], thread_id: int | None, fields: Json) -> int | None:
         message = Message(
             message_id=self._chat.next_message_id,
             text=text,
@@ -84,8 +88,13 @@ class Person:
             from_bot=False,
         )
         self._bot.store(self._chat, message)
-        body = self._chat.message_json(message, self._user) | service
+        body = self._chat.message_json(message, self._user) | fields
         return self._bot.updates.push({"message": body}, self._now)
+
+
+def _entities(text: str) -> list[Json]:
+    command = COMMAND.match(text)
+    return [{"type": "bot_command", "offset": 0, "length": command.end()}] if command else []
 
 
 def _bot_messages(chat: ChatState, message_id: int | None) -> list[Message]:
