@@ -39,6 +39,9 @@ _PHRASES = (
     ("message to edit not found", Reason.MESSAGE_GONE),
     ("message can't be edited", Reason.MESSAGE_GONE),
     ("message_id_invalid", Reason.MESSAGE_GONE),
+    ("FROZEN_METHOD_INVALID", Reason.ACCOUNT_REFUSED),
+    ("FLOODSKIP_NOT_ALLOWED", Reason.ACCOUNT_REFUSED),
+    ("PEER_FLOOD", Reason.ACCOUNT_REFUSED),
     ("logged out", Reason.TOKEN_REFUSED),
 )
 _UNSTATED_WAIT = 5
@@ -50,28 +53,31 @@ _PREFIX = re.compile(r"(Bad Request|Forbidden|Conflict): ")
 
 
 @dataclass(frozen=True, slots=True)
-class Answer:
+class ApiReply:
     result: Result
     # Telegram's `result`, as JSON.
     value: Any = None
     status: int | None = None
 
 
-def read_answer(status: int, body: bytes, *, sent: str = "") -> Answer:
+Answer = ApiReply  # Its name in 0.1.0.
+
+
+def read_answer(status: int, body: bytes, *, sent: str = "") -> ApiReply:
     """`sent` is the text of the request, which must not find its way into the record."""
     try:
         reply = json.loads(body)
     except (ValueError, RecursionError):
         reply = None
     if not isinstance(reply, dict) or not isinstance(reply.get("ok"), bool):
-        return Answer(_not_from_telegram(status), status=status)
+        return ApiReply(_not_from_telegram(status), status=status)
     if reply["ok"]:
         value = reply.get("result")
         message_id = _whole_number(value, "message_id")
-        return Answer(Result(Reason.CONFIRMED, message_id=message_id), value, status)
+        return ApiReply(Result(Reason.CONFIRMED, message_id=message_id), value, status)
     stated = _whole_number(reply, "error_code") if status < 400 else None
     description = str(reply.get("description") or "")
-    return Answer(_refusal(stated or status, description, reply.get("parameters"), sent), status=stated or status)
+    return ApiReply(_refusal(stated or status, description, reply.get("parameters"), sent), status=stated or status)
 
 
 def _not_from_telegram(status: int) -> Result:
@@ -100,7 +106,7 @@ def _refusal(status: int, description: str, parameters: object, sent: str) -> Re
     if status in (401, 421) or (status == 404 and "method" not in lowered):
         return Result(Reason.TOKEN_REFUSED, detail)
     for phrase, reason in _PHRASES:
-        if phrase in lowered:
+        if phrase.lower() in lowered:
             return Result(reason, f"{status} {phrase}")
     if "message is not modified" in lowered:
         return Result(Reason.CONFIRMED)

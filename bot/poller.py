@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import psycopg
 from aiogram.methods import GetUpdates
 
-from bot.answers import Answer
+from bot.answers import ApiReply
 from bot.transport import Transport
 from config import diagnostic, with_fields
 from db import updates
@@ -120,7 +120,7 @@ class Poller:
         if batch:
             self.received.set()
 
-    async def _back_off(self, answer: Answer) -> GiveUp | None:
+    async def _back_off(self, answer: ApiReply) -> GiveUp | None:
         result = answer.result
         error = result.error or Reason.UNREADABLE_REPLY.value
         wait: float | GiveUp
@@ -150,7 +150,7 @@ class Poller:
             await asyncio.sleep(0.5)
 
 
-def _readable(answer: Answer) -> list[dict[str, Any]] | None:
+def _readable(answer: ApiReply) -> list[dict[str, Any]] | None:
     batch = answer.value
     if not isinstance(batch, list):
         return None

@@ -9,7 +9,7 @@ from aiogram.client.session.aiohttp import AiohttpSession
 from aiogram.client.telegram import TelegramAPIServer
 from aiogram.methods import TelegramMethod
 
-from bot.answers import Answer, read_answer
+from bot.answers import ApiReply, read_answer
 from config import Settings, diagnostic, fingerprint
 from domain.delivery import Result
 from domain.states import Reason
@@ -78,7 +78,7 @@ class Transport:
         form = self._session.build_form_data(bot=self._current[0], method=method)()
         return Encoded(method.__api_method__, form.decode().encode())
 
-    async def call(self, method: Call, *, sent: str = "", patience: float | None = None) -> Answer:
+    async def call(self, method: Call, *, sent: str = "", patience: float | None = None) -> ApiReply:
         """`patience` replaces the read timeout, as a long poll needs."""
         bot, used = self._current
         connect, read = self._settings.connect_timeout, patience or self._settings.read_timeout
@@ -87,10 +87,10 @@ class Transport:
         try:
             status, body = await self._session.post(bot, method, timeout)
         except Exception as error:
-            return Answer(_failure(error))
+            return ApiReply(_failure(error))
         answer = read_answer(status, body, sent=sent)
         if answer.result.reason is Reason.TOKEN_REFUSED:
-            return Answer(Result(Reason.TOKEN_REFUSED, answer.result.detail, credential=used), status=status)
+            return ApiReply(Result(Reason.TOKEN_REFUSED, answer.result.detail, credential=used), status=status)
         return answer
 
     async def close(self) -> None:

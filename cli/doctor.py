@@ -10,7 +10,7 @@ from aiogram.methods import GetMe, GetWebhookInfo
 
 from actors.catalog import load_catalog
 from alarms.bell import read_destinations
-from bot.answers import Answer
+from bot.answers import ApiReply
 from bot.transport import Transport
 from bridge.settings import BridgeSettings
 from cli import bridge, exits, output
@@ -83,7 +83,7 @@ def _check_optional_parts(settings: Settings) -> None:
     load(ConsoleSettings).check()
 
 
-async def _ask_telegram(settings: Settings, token: str) -> tuple[Answer, Answer]:
+async def _ask_telegram(settings: Settings, token: str) -> tuple[ApiReply, ApiReply]:
     """Not getUpdates, which would itself be the conflict that this looks for."""
     transport = Transport(settings, token)
     try:
@@ -92,7 +92,7 @@ async def _ask_telegram(settings: Settings, token: str) -> tuple[Answer, Answer]
         await transport.close()
 
 
-def _telegram(me: Answer, webhook: Answer) -> Iterator[Finding]:
+def _telegram(me: ApiReply, webhook: ApiReply) -> Iterator[Finding]:
     if me.result.reason is Reason.TOKEN_REFUSED:
         yield Finding("token", "failed", "Telegram refuses it.", TOKEN_REFUSED.fix)
         return

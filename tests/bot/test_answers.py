@@ -47,6 +47,11 @@ KNOWN = {
     "topic_unknown": [
         (400, "Bad Request: message thread not found"),
     ],
+    "account_refused": [
+        (400, "Bad Request: FROZEN_METHOD_INVALID"),
+        (400, "Bad Request: FLOODSKIP_NOT_ALLOWED"),
+        (400, "Bad Request: PEER_FLOOD"),
+    ],
     "token_refused": [
         (401, "Unauthorized"),
         (401, "Unauthorized: invalid token specified"),
