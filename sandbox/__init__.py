@@ -1,9 +1,23 @@
-"""A local Telegram Bot API server that is strict, observable and can be scripted to fail."""
+"""A local Telegram Bot API server and a mail server: strict, observable, and able to fail on request."""
 
 from sandbox import faults
 from sandbox.flood import Limits
 from sandbox.handle import BotHandle
+from sandbox.mail.mailbox import Mailbox
+from sandbox.mail.records import Mail, Transaction
 from sandbox.records import Document, Message, Request
 from sandbox.telegram import DEFAULT_TOKEN, Sandbox
 
-__all__ = ["DEFAULT_TOKEN", "BotHandle", "Document", "Limits", "Message", "Request", "Sandbox", "faults"]
+__all__ = [
+    "DEFAULT_TOKEN",
+    "BotHandle",
+    "Document",
+    "Limits",
+    "Mail",
+    "Mailbox",
+    "Message",
+    "Request",
+    "Sandbox",
+    "Transaction",
+    "faults",
+]

@@ -11,7 +11,10 @@ from aiohttp import web
 
 from sandbox.actions import BOT_ACTIONS, act, call_checked
 from sandbox.handle import BotHandle
-from sandbox.views import bot_view, message_view, request_view
+from sandbox.mail.control import MailControl
+from sandbox.mail.mailbox import Mailbox
+from sandbox.mail.views import mailbox_view
+from sandbox.views import bot_summary, bot_view, message_view, request_view
 from sandbox.world import BotState, World
 
 Handler = Callable[[web.Request], Awaitable[web.Response]]
@@ -22,6 +25,7 @@ ASSET_TYPES = {
     "page.css": "text/css",
     "page.js": "text/javascript",
     "chat.js": "text/javascript",
+    "mail.js": "text/javascript",
     "message.js": "text/javascript",
     "icon.svg": "image/svg+xml",
 }
@@ -33,12 +37,16 @@ HEADERS = {
 
 
 class Control:
-    def __init__(self, world: World, skip: Callable[[float], None], links: Mapping[str, str]) -> None:
+    def __init__(
+        self, world: World, skip: Callable[[float], None], links: Mapping[str, str], mailbox: Mailbox | None
+    ) -> None:
         self._world = world
         self._skip = skip
         self._links = links
+        self._mailbox = mailbox
 
     def routes(self) -> list[web.RouteDef]:
+        mail = MailControl(self._mailbox, self._json, self._without_tokens)
         return [
             web.get("/", self._guarded(self._asset)),
             web.get("/sandbox/page/{name}", self._guarded(self._asset)),
@@ -46,6 +54,11 @@ class Control:
             web.get("/sandbox/requests", self._guarded(self._requests)),
             web.get("/sandbox/messages", self._guarded(self._messages)),
             web.get("/sandbox/document", self._guarded(self._document)),
+            web.get("/sandbox/mail/messages", self._guarded(mail.messages)),
+            web.get("/sandbox/mail/messages/{number}", self._guarded(mail.message)),
+            web.get("/sandbox/mail/messages/{number}/html", self._guarded(mail.html)),
+            web.get("/sandbox/mail/transactions", self._guarded(mail.transactions)),
+            web.post("/sandbox/mail/{action}", self._guarded(mail.act)),
             web.post("/sandbox/{action}", self._guarded(self._act)),
         ]
 
@@ -60,7 +73,8 @@ class Control:
                 response = self._json({"error": str(missing)}, 404)
             except (TypeError, ValueError) as mistake:
                 response = self._json({"error": str(mistake)}, 400)
-            response.headers.update(HEADERS)
+            for name, value in HEADERS.items():
+                response.headers.setdefault(name, value)
             return response
 
         return guarded
@@ -82,15 +96,17 @@ class Control:
         return web.Response(body=body, content_type=ASSET_TYPES[name], charset="utf-8")
 
     async def _state(self, request: web.Request) -> web.Response:
-        now = self._world.now()
+        now, search = self._world.now(), request.query.get("search", "")
+        mail = mailbox_view(self._mailbox, search) if self._mailbox else None
         with self._world.lock:
             return self._json(
                 {
                     "now": now,
                     "skipped": self._world.skipped,
                     "links": dict(self._links),
-                    "bots": [{"id": bot.id, "username": bot.username} for bot in self._world.bots.values()],
-                    "bot": bot_view(self._bot(request), now, request.query.get("search", "")),
+                    "bots": [bot_summary(bot) for bot in self._world.bots.values()],
+                    "bot": bot_view(self._bot(request), now, search),
+                    "mail": mail,
                 }
             )
 

@@ -15,7 +15,7 @@ T = TypeVar("T")
 
 class Listener:
     def __init__(self, app: web.Application, port: int) -> None:
-        self._socket = _bound_socket(port)
+        self._socket = bound_socket(port)
         self.port: int = self._socket.getsockname()[1]
         self._server: asyncio.Server | None = None
         self._switching = asyncio.Lock()
@@ -71,14 +71,14 @@ class Listener:
             self._server.close()
             self._server = None
             # A bound socket that does not listen refuses connections, and keeps the port for later.
-            self._socket = _bound_socket(self.port)
+            self._socket = bound_socket(self.port)
             for connection in self._runner.server.connections:
                 if connection.transport:
                     connection.transport.abort()
             await asyncio.sleep(0)
 
 
-def _bound_socket(port: int) -> socket.socket:
+def bound_socket(port: int) -> socket.socket:
     bound = socket.socket()
     try:
         bound.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)

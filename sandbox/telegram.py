@@ -11,6 +11,7 @@ from sandbox.endpoint import Endpoint, not_found
 from sandbox.flood import Limits
 from sandbox.handle import BotHandle
 from sandbox.listener import HOST, Listener
+from sandbox.mail.mailbox import Mailbox
 from sandbox.params import MAX_UPLOAD_BYTES
 from sandbox.world import World
 
@@ -32,11 +33,15 @@ class Sandbox(BotHandle):
         on_skip: Callable[[float], object] | None = None,
         open_chats: bool = True,
         links: Mapping[str, str] | None = None,
+        mailbox: Mailbox | None = None,
     ) -> None:
         world = World(limits=limits, clock=clock, open_chats=open_chats)
         super().__init__(world, world.add_bot(token, username))
         self.port = port
         self.links = dict(links or {})
+        self.mailbox = mailbox
+        if mailbox:
+            mailbox.follow(world.now)
         self._on_skip = on_skip
         self._listener: Listener | None = None
 
@@ -55,7 +60,7 @@ class Sandbox(BotHandle):
         """Serve in a background thread. Raises OSError when the port is busy."""
         app = web.Application(client_max_size=MAX_REQUEST_BYTES)
         app.router.add_route("*", "/bot{token}/{method}", Endpoint(self._world).handle)
-        app.add_routes(Control(self._world, self.skip, self.links).routes())
+        app.add_routes(Control(self._world, self.skip, self.links, self.mailbox).routes())
         app.router.add_route("*", "/{anything:.*}", not_found)
         self._listener = Listener(app, self.port)
         self.port = self._listener.port

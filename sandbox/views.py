@@ -26,9 +26,19 @@ def bot_view(bot: BotState, now: float, search: str) -> Json:
         "commands": bot.commands,
         "chat_count": len(bot.chats),
         "message_count": bot.message_count,
-        "faults": [_cue_view(cue) for cue in bot.script.cues],
+        "faults": [cue_view(cue) for cue in bot.script.cues],
         "calls": [_call_view(request) for request in islice(calls, CALLS_SHOWN)],
         "chats": [_chat_view(chat, now) for chat in islice(chats, CHATS_SHOWN)],
+    }
+
+
+def bot_summary(bot: BotState) -> Json:
+    return {
+        "id": bot.id,
+        "username": bot.username,
+        "revoked": bot.revoked,
+        "message_count": bot.message_count,
+        "fault_count": len(bot.script.cues),
     }
 
 
@@ -82,12 +92,12 @@ def _chat_view(chat: ChatState, now: float) -> Json:
     }
 
 
-def _cue_view(cue: Cue) -> Json:
+def cue_view(cue: Cue) -> Json:
     fault = cue.next_fault
     return {
         "fault": type(fault).__name__,
         "description": fault.description if isinstance(fault, faults.Error) else None,
         "method": cue.method,
-        "chat_id": cue.chat_id,
+        "target": cue.target,
         "calls_left": cue.calls_left,
     }

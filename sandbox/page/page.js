@@ -1,10 +1,12 @@
 // The controls, and the loop that keeps the page in step with the server.
 
 import {Phone, setText} from "./chat.js";
+import {MAIL_FAULTS, drawMailbox, transactionLine} from "./mail.js";
 import {element, link, timeOf} from "./message.js";
 
 const REFRESH_MS = 500;
-const FAULTS = {
+const MAIL = "mail";
+const BOT_FAULTS = {
   "Server error (500)": {type: "ServerError"},
   "Flood control: wait 45 s (429)": {type: "Flood", seconds: 45},
   "Flood control: wait 90 min (429)": {type: "Flood", seconds: 5400},
@@ -21,13 +23,18 @@ const FAULTS = {
 const $ = id => document.getElementById(id);
 const phones = new Map();
 const drawn = new Map();
+// A bot's username, MAIL, or nothing for the first bot. It lives in the address, so that a link can name it.
+const tab = () => decodeURIComponent(location.hash.slice(1));
+let botId = "";
+let showsMail = false;
 let revoked = false;
+let refusing = false;
 let latestRefresh = 0;
 let actionProblem = "";
 
 async function act(action, fields = {}) {
   try {
-    const response = await fetch(`/sandbox/${action}?bot=${$("bot").value}`, {
+    const response = await fetch(`/sandbox/${action}?bot=${botId}`, {
       method: "POST", headers: {"Content-Type": "application/json"}, body: JSON.stringify(fields),
     });
     actionProblem = response.ok ? "" : (await response.json()).error;
@@ -39,14 +46,20 @@ async function act(action, fields = {}) {
 
 async function refresh() {
   const turn = ++latestRefresh;
-  const query = new URLSearchParams({bot: $("bot").value, search: $("search").value.trim()});
+  const query = new URLSearchParams({bot: tab() === MAIL ? "" : tab(), search: $("search").value.trim()});
   const state = await fetch(`/sandbox/state?${query}`).then(response => response.json()).catch(() => null);
   if (turn !== latestRefresh) return;
   const problem = state ? state.error ?? actionProblem : "The sandbox is not answering. Trying again…";
   Object.assign($("problem"), {textContent: problem, hidden: !problem});
+  // The address may name a bot of an earlier sandbox on this port.
+  if (state?.error && tab()) location.hash = "";
   if (!state?.bot) return;
+  botId = state.bot.id;
+  showsMail = tab() === MAIL && state.mail !== null;
+  document.body.className = showsMail ? "mail" : "bots";
   drawControls(state);
-  drawChats(state.bot);
+  if (showsMail) drawMail(state.mail);
+  else drawBot(state.bot);
 }
 
 function drawList(id, items, draw) {
@@ -55,20 +68,64 @@ function drawList(id, items, draw) {
   drawn.set(id, key);
 }
 
-function drawControls({now, skipped, links, bots, bot}) {
-  revoked = bot.revoked;
+function drawControls({now, skipped, links, bots, bot, mail}) {
+  const {faults} = showsMail ? mail : bot;
   drawList("links", Object.entries(links), ([label, url]) => link(url, label));
-  drawList("bot", bots, ({id, username}) => new Option(`@${username}`, id, false, id === bot.id));
-  drawList("commands", bot.commands, ({command, description}) => new Option(description, `/${command}`));
-  drawList("faults", bot.faults, faultLine);
-  drawList("calls", bot.calls, callLine);
-  setText($("token"), revoked ? "Restore token" : "Revoke token");
-  setText($("token-state"), revoked ? "Token revoked" : "Token valid");
-  $("token-state").className = revoked ? "badge bad" : "badge good";
-  $("clear").disabled = !bot.faults.length;
+  drawTabs([...bots.map(botTab), ...(mail ? [mailTab(mail)] : [])]);
+  drawList("fault", Object.keys(showsMail ? MAIL_FAULTS : BOT_FAULTS), label => new Option(label));
+  drawList("faults", faults, faultLine);
+  $("clear").disabled = !faults.length;
+  $("search").placeholder = $("search").ariaLabel = showsMail ? "Find an address" : "Find a chat";
   const day = new Date(now * 1000).toLocaleDateString([], {month: "short", day: "numeric"});
   setText($("clock"), `${day}, ${timeOf(now, "medium")}`);
   setText($("skipped"), skipped ? `${duration(skipped)} ahead` : "");
+}
+
+function botTab({id, username, revoked, message_count: count, fault_count: faults}) {
+  const trouble = revoked ? "Token revoked" : faults ? "Fault set" : "";
+  const current = !showsMail && id === botId;
+  return {name: username, title: `@${username}`, note: `Bot · ${counted(count, "message")}`, trouble, current};
+}
+
+function mailTab({accepts_connections: open, message_count: count, faults}) {
+  const trouble = !open ? "Down" : faults.length ? "Fault set" : "";
+  return {name: MAIL, title: "Mailbox", note: `E-mail · ${counted(count, "mail")}`, trouble, current: showsMail};
+}
+
+// The tabs are updated in place, since a click is lost when its target is replaced.
+function drawTabs(tabs) {
+  drawList("tabs", tabs.map(({name, title}) => ({name, title})), ({name, title}) => Object.assign(
+    element("a", "tab", element("strong", "", title), element("small", "faint"), element("span", "badge bad")),
+    {href: `#${encodeURIComponent(name)}`}));
+  tabs.forEach(({note, trouble, current}, index) => {
+    const node = $("tabs").children[index];
+    node.ariaCurrent = current ? "page" : null;
+    setText(node.querySelector("small"), note);
+    setText(node.querySelector(".badge"), trouble);
+  });
+}
+
+function drawBot(bot) {
+  revoked = bot.revoked;
+  setText($("bot"), `@${bot.username}`);
+  setText($("token"), revoked ? "Restore token" : "Revoke token");
+  setText($("token-state"), revoked ? "Token revoked" : "Token valid");
+  $("token-state").className = revoked ? "badge bad" : "badge good";
+  drawList("commands", bot.commands, ({command, description}) => new Option(description, `/${command}`));
+  drawList("calls", bot.calls, callLine);
+  drawChats(bot);
+}
+
+function drawMail(mail) {
+  refusing = !mail.accepts_connections;
+  setText($("mail-address"), `127.0.0.1:${mail.port}`);
+  setText($("port"), refusing ? "Accept connections" : "Refuse connections");
+  setText($("port-state"), refusing ? "Down" : "Up");
+  $("port-state").className = refusing ? "badge bad" : "badge good";
+  drawList("calls", mail.transactions, transactionLine);
+  const all = counted(mail.message_count, "mail");
+  setText($("count"), mail.messages.length < mail.message_count ? `Showing ${mail.messages.length} of ${all}` : all);
+  drawMailbox(mail.messages);
 }
 
 function duration(seconds) {
@@ -122,11 +179,20 @@ async function keepFresh() {
   }
 }
 
-$("fault").append(...Object.keys(FAULTS).map(label => new Option(label)));
-$("cause").onclick = () => act("will_answer", {faults: [FAULTS[$("fault").value]], times: Number($("times").value) || null});
-$("clear").onclick = () => act("clear_faults");
+$("cause").onclick = () => {
+  const label = $("fault").value;
+  const times = Number($("times").value) || null;
+  if (showsMail) act("mail/will_answer", {...MAIL_FAULTS[label], times});
+  else act("will_answer", {faults: [BOT_FAULTS[label]], times});
+};
+$("clear").onclick = () => act(showsMail ? "mail/clear_faults" : "clear_faults");
+$("port").onclick = () => act(refusing ? "mail/accept_connections" : "mail/refuse_connections");
 $("token").onclick = () => act(revoked ? "restore_token" : "revoke_token");
-$("bot").onchange = $("search").oninput = refresh;
+$("search").oninput = refresh;
+window.onhashchange = () => {
+  $("search").value = "";
+  refresh();
+};
 for (const button of $("skips").children) {
   button.onclick = () => act("skip", {seconds: Number(button.dataset.seconds)});
 }

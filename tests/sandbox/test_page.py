@@ -1,7 +1,10 @@
 import shutil
+import smtplib
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
+
+from sandbox import Mailbox
 
 pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on PATH")
 
@@ -10,6 +13,17 @@ pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="needs chro
 def browser():
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+
+
+@pytest.fixture
+def mail():
+    with Mailbox() as mailbox:
+        yield mailbox
+
+
+@pytest.fixture
+def options(mail):
+    return {"mailbox": mail}
 
 
 @pytest.fixture
@@ -55,3 +69,50 @@ def test_a_person_can_talk_to_the_bot_and_work_every_control(page, call, telegra
     page.get_by_role("button", name="Revoke token").click()
     expect(page.locator("#token-state")).to_have_text("Token revoked")
     assert (call("getMe")[0], telegram.now() - start) == (401, 120)
+
+
+def send(mail, to, html):
+    headers = "Subject: <i>Offer</i>\nList-Unsubscribe: <https://club.example/off>\nContent-Type: text/html\n"
+    with smtplib.SMTP("127.0.0.1", mail.port, "test.invalid", timeout=5) as client:
+        client.sendmail("club@example.org", to, f"{headers}\n{html}".replace("\n", "\r\n"))
+
+
+def test_each_bot_has_a_tab_with_its_own_chats_and_controls(page, call, http, telegram):
+    alerts = telegram.add_bot("7000000002:another", "alerts_bot")
+    call("sendMessage", chat_id=5, text="Offer")
+    http(f"/bot{alerts.token}/sendMessage", {"chat_id": 5, "text": "Alarm"})
+    expect(page.locator(".tab strong")).to_have_text(["@sandbox_bot", "@alerts_bot", "Mailbox"])
+    expect(page.locator(".text")).to_have_text("Offer")
+
+    page.get_by_role("link", name="@alerts_bot").click()
+    expect(page.locator(".text")).to_have_text("Alarm")
+    page.get_by_role("button", name="Revoke token").click()
+
+    expect(page.locator(".tab .badge")).to_have_text(["", "Token revoked", ""])
+
+
+def test_a_mail_opens_but_runs_and_loads_nothing_and_the_server_can_be_made_to_fail(page, mail, telegram):
+    call = f"{telegram.url}/bot{telegram.token}/getMe".replace(":sandbox", "%3Asandbox")
+    active = f'<script>document.body.append("Ran")</script><img src="{call}"><link rel=stylesheet href="{call}">'
+    send(mail, "ada@example.org", f"<b>For Ada</b>{active}")
+    send(mail, "ben@example.org", "For Ben")
+    body = page.frame_locator("iframe").locator("body")
+
+    page.get_by_role("link", name="Mailbox").click()
+    expect(body).to_have_text("For Ben")
+    page.get_by_role("button", name="ada@example.org").click()
+
+    expect(body).to_have_text("For Ada", use_inner_text=True)
+    page.frames[-1].wait_for_load_state()
+    assert telegram.requests == []
+    expect(page.locator("#mail h3")).to_have_text("<i>Offer</i>")
+    expect(page.get_by_role("link", name="Unsubscribe")).to_have_attribute("href", "https://club.example/off")
+
+    page.get_by_label("Fault", exact=True).select_option("No such mailbox (550)")
+    page.get_by_role("button", name="Cause fault").click()
+    expect(page.locator("#faults li")).to_have_count(1)
+    with pytest.raises(smtplib.SMTPRecipientsRefused):
+        send(mail, "ada@example.org", "Again")
+    expect(page.locator("#calls li").first).to_contain_text("550 5.1.1")
+    page.get_by_role("button", name="Refuse connections").click()
+    expect(page.locator("#port-state")).to_have_text("Down")

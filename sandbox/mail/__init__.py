@@ -1,0 +1,1 @@
+"""A local mail server that keeps what it accepts, and can be scripted to fail."""
