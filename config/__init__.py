@@ -5,6 +5,7 @@ from config.errors import PREFIX, SettingsError
 from config.fields import AbsolutePath, AnyCase, BaseUrl, Port, Positive, Token, WebUrl
 from config.loading import S, load
 from config.logs import LogFormatter, configure_logging, diagnostic, redacted, with_fields
+from config.mail import Author, SmtpServer
 from config.settings import Places, Settings
 from config.tokens import bot_id_of, fingerprint
 
@@ -12,6 +13,7 @@ __all__ = [
     "PREFIX",
     "AbsolutePath",
     "AnyCase",
+    "Author",
     "BaseUrl",
     "BotSettings",
     "LogFormatter",
@@ -21,6 +23,7 @@ __all__ = [
     "S",
     "Settings",
     "SettingsError",
+    "SmtpServer",
     "Token",
     "WebUrl",
     "bot_id_of",

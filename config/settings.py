@@ -24,6 +24,7 @@ from config.fields import (
     webhook_key,
 )
 from config.key_file import ensure_key_file
+from config.mail import Author, EmailFrom, SmtpServer, SmtpUrl, parse_author, parse_smtp_url
 from domain.pace import Rates
 from domain.senders import DEFAULT_BOT
 
@@ -68,6 +69,10 @@ class Settings(Places):
     console_host: str = "127.0.0.1"
     inbox_url: WebUrl | None = None
     public_url: BaseUrl | None = None
+
+    smtp_url: SmtpUrl | None = None
+    email_from: EmailFrom | None = None
+    email_rate_per_second: Rate = 10
 
     check_url: WebUrl | None = None
     check_secret: WebhookSecret | None = None
@@ -122,6 +127,16 @@ class Settings(Places):
 
     def current_token(self) -> str:
         return self.default_bot.current_token()
+
+    def smtp_server(self) -> SmtpServer:
+        if self.smtp_url is None:
+            raise SettingsError(f"{PREFIX}SMTP_URL is not set, and e-mail needs it.")
+        return parse_smtp_url(self.smtp_url.get_secret_value())
+
+    def email_author(self) -> Author:
+        if self.email_from is None:
+            raise SettingsError(f"{PREFIX}EMAIL_FROM is not set, and {PREFIX}SMTP_URL needs it: whom mails are from.")
+        return parse_author(self.email_from)
 
     def check_key(self) -> bytes:
         if self.check_secret is None:
