@@ -176,6 +176,12 @@ def test_a_wrong_or_missing_password_is_the_accounts_trouble(mail, sender_to, cr
     assert sender.deliver() == sender.probe() == Result(Reason.ACCOUNT_REFUSED, detail)
 
 
+def test_a_server_that_offers_only_the_login_mechanism_is_logged_in_to(mail, sender, monkeypatch):
+    monkeypatch.delattr("aiosmtpd.smtp.SMTP.auth_PLAIN")
+
+    assert (sender.deliver().reason, mail.transactions[0].user) == (Reason.CONFIRMED, LOGIN[0])
+
+
 def test_a_password_for_a_server_that_takes_none_is_the_accounts_trouble(sender_to):
     with Mailbox() as mail:
         result = sender_to(f"smtp://club:secret@127.0.0.1:{mail.port}").deliver()
