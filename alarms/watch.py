@@ -7,7 +7,7 @@ from datetime import datetime
 import psycopg
 
 from alarms.bell import TITLES
-from db import health, schema, tallies
+from db import health, outages, schema, tallies
 from db.connection import Conn
 from domain.health import DATABASE_UNREACHABLE, SURGE_WINDOW, Problem, problems, surge
 from domain.states import Outcome, Reason, State
@@ -25,10 +25,11 @@ class Watch:
         try:
             with self._connect() as conn, conn.transaction():
                 conn.execute("SET LOCAL statement_timeout = '10s'")
+                outages.require_writable(conn)
                 schema.require_current(conn)
                 seen, counts = health.snapshot(conn), tallies.read(conn)
-        except psycopg.OperationalError:
-            return {DATABASE_UNREACHABLE.name: DATABASE_UNREACHABLE}
+        except psycopg.OperationalError as error:
+            return {DATABASE_UNREACHABLE.name: outages.problem_of(error)}
         found = {each.name: each for each in (*problems(seen), self._surge(seen.now, counts)) if each}
         # A refused token hides whether the queue and the poller would be well, and must not end their alarms.
         hidden = {"poller_dead", "queue_stalled"} if "token_refused" in found else set()

@@ -14,9 +14,9 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Histo
 from prometheus_client.utils import floatToGoString
 
 from api.inputs import Database
-from db import health, schema, tallies
+from db import health, outages, schema, tallies
 from db.connection import Conn
-from domain.health import DATABASE_UNREACHABLE, Problem, problems
+from domain.health import Problem, problems
 from domain.states import Reason
 
 # These are for operators, and the OpenAPI document is for applications.
@@ -32,10 +32,11 @@ def ready(
     """200 if an event published now would go out, or with `for=publishing`, would be stored. Otherwise 503."""
     try:
         with pool.connection() as conn:
+            outages.require_writable(conn)
             schema.require_current(conn)
             found = problems(health.snapshot(conn)) if purpose == "delivering" else []
-    except psycopg.OperationalError:
-        found = [DATABASE_UNREACHABLE]
+    except psycopg.OperationalError as error:
+        found = [outages.problem_of(error)]
     except schema.SchemaError as error:
         found = [Problem("schema_mismatch", str(error), "Run the same version of Tellwell everywhere.")]
     is_ready = not any(each.stops_delivery for each in found)

@@ -17,7 +17,7 @@ from cli import bridge, exits, output
 from cli.runtime import first_line, reach_database, read_settings
 from config import PREFIX, Settings, SettingsError, load
 from console.settings import ConsoleSettings
-from db import credentials, health, schema
+from db import credentials, health, outages, schema
 from db.connection import Conn
 from db.embedded import EmbeddedError
 from domain.health import DATABASE_UNREACHABLE, NO_WORKER, TOKEN_REFUSED, problems
@@ -113,6 +113,7 @@ def _telegram(me: ApiReply, webhook: ApiReply) -> Iterator[Finding]:
 def _database(settings: Settings, token: str | None) -> Iterator[Finding]:
     try:
         with reach_database(settings) as installation, installation.connect() as conn:
+            outages.require_writable(conn)
             which = "" if settings.database_url else ", embedded"
             yield Finding("database", "ok", f"PostgreSQL {conn.info.server_version // 10000}{which}.")
             schema.require_current(conn)
@@ -121,6 +122,9 @@ def _database(settings: Settings, token: str | None) -> Iterator[Finding]:
     except schema.SchemaError as error:
         what, _, fix = str(error).rpartition(". ")
         yield Finding("migrations", "failed", f"{what}.", fix)
+    except (outages.ReadOnlyDatabase, outages.UndeclaredPgBouncer) as error:
+        problem = outages.problem_of(error)
+        yield Finding("database", "failed", problem.summary, problem.fix)
     except (psycopg.Error, EmbeddedError, SettingsError) as error:
         yield Finding("database", "failed", first_line(error), DATABASE_UNREACHABLE.fix)
 

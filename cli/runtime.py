@@ -19,6 +19,8 @@ from db import catalog, schema
 from db.calls import Refusal
 from db.connection import Conn, connect
 from db.embedded import EmbeddedError, embedded_database
+from db.outages import ReadOnlyDatabase, UndeclaredPgBouncer
+from db.pgbouncer import loses_prepared_statements
 from db.schema import SchemaError
 
 _SCHEMA_WATCH_SECONDS = 5
@@ -46,12 +48,14 @@ def plain_errors(*, long_running: bool = False) -> Iterator[None]:
     try:
         with unwind_on_signals():
             yield
-    except (SettingsError, SchemaError, StartError, EmbeddedError) as error:
+    except (SettingsError, SchemaError, StartError, EmbeddedError, UndeclaredPgBouncer) as error:
         raise Stop(str(error), mistake) from None
     except Refusal as refusal:
         raise Stop(str(refusal), exits.WRONG_USAGE if refusal.status == 422 else exits.FAILED) from None
     except psycopg.errors.InsufficientPrivilege as error:
         raise Stop(f"The database's user lacks a right: {error.diag.message_primary}", mistake) from None
+    except ReadOnlyDatabase as error:
+        raise Stop(str(error), outage) from None
     except psycopg.OperationalError as error:
         raise Stop(f"The database ({PREFIX}DATABASE_URL) is not available: {first_line(error)}", outage) from None
 
@@ -82,6 +86,8 @@ def reach_database(settings: Settings) -> Iterator[Installation]:
         psycopg.conninfo.conninfo_to_dict(url)
     except psycopg.ProgrammingError:
         raise SettingsError(f"{PREFIX}DATABASE_URL: is not a valid PostgreSQL URL") from None
+    if not settings.pgbouncer and loses_prepared_statements(url):
+        raise UndeclaredPgBouncer
     yield Installation(settings, url)
 
 

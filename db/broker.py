@@ -5,9 +5,9 @@ from contextlib import contextmanager
 
 import dramatiq
 from dramatiq_postgres import PostgresBroker
-from psycopg_pool import ConnectionPool
 
 from db.connection import Conn, connection_options
+from db.pool import RenewingPool
 
 # tellwell.nudge() writes these two names into its messages.
 QUEUE = "tellwell"
@@ -18,7 +18,7 @@ ACTOR = "deliver"
 def open_broker(url: str, *, pgbouncer: bool) -> Iterator[dramatiq.Broker]:
     # The library reads rows as tuples and listens on a connection that it keeps, so it has its own pool.
     options = connection_options(pgbouncer=pgbouncer)
-    with ConnectionPool(url, kwargs=options, min_size=0, max_size=6, timeout=5, reconnect_timeout=3) as pool:
+    with RenewingPool(url, size=6, ping=False, kwargs=options) as pool:
         broker: dramatiq.Broker = PostgresBroker(
             pool=pool,
             schema="tellwell",

@@ -10,6 +10,9 @@ import pydantic_core
 from psycopg.rows import DictRow, dict_row
 from psycopg_pool import ConnectionPool
 
+from db.outages import OutageAwareConnection
+from db.pool import RenewingPool
+
 Conn = psycopg.Connection[DictRow]
 Pool = ConnectionPool[Conn]
 Row = DictRow
@@ -30,6 +33,10 @@ def connection_options(*, pgbouncer: bool) -> dict[str, Any]:
     }
 
 
+def _options(pgbouncer: bool) -> dict[str, Any]:
+    return {"autocommit": True, "row_factory": dict_row, **connection_options(pgbouncer=pgbouncer)}
+
+
 def _configure(conn: Conn) -> None:
     # psycopg gives datetimes the session's zone, and Python's arithmetic is only right in one without DST.
     conn.execute("SET TIME ZONE 'UTC'; SET DateStyle = 'ISO'", prepare=False)
@@ -37,26 +44,14 @@ def _configure(conn: Conn) -> None:
 
 
 def connect(url: str, *, pgbouncer: bool = False) -> Conn:
-    conn = psycopg.connect(url, autocommit=True, row_factory=dict_row, **connection_options(pgbouncer=pgbouncer))
+    conn = OutageAwareConnection[DictRow].connect(url, **_options(pgbouncer))
     _configure(conn)
     return conn
 
 
 def open_pool(url: str, *, size: int, pgbouncer: bool = False, check: bool = True) -> Pool:
     """`check` costs a round trip for each use. A caller that repeats failed work anyway can do without."""
-    return ConnectionPool(
-        url,
-        connection_class=Conn,
-        kwargs={"autocommit": True, "row_factory": dict_row, **connection_options(pgbouncer=pgbouncer)},
-        configure=_configure,
-        check=ConnectionPool.check_connection if check else None,
-        min_size=0,
-        max_size=size,
-        timeout=5,
-        # The pool's waits between tries keep doubling. Giving up early makes the next use try at once.
-        reconnect_timeout=3,
-        open=True,
-    )
+    return RenewingPool(url, size=size, ping=check, kwargs=_options(pgbouncer), configure=_configure)
 
 
 @contextmanager

@@ -1,20 +1,15 @@
 import os
-import pwd
 import shutil
 import subprocess
-import tempfile
 from pathlib import Path
 
 import pytest
-from psycopg.conninfo import conninfo_to_dict
 
-from benchmarks.faults.relay import Relay
 from db import calls
 from db.connection import connect, scalar
 from sandbox import faults
+from tests.faults.pgbouncer import pgbouncer_before
 from tests.harness import eventually
-
-PGBOUNCER = shutil.which("pgbouncer", path=os.environ["PATH"] + ":/usr/sbin")
 
 
 def broadcast(conn, count):
@@ -47,26 +42,8 @@ def test_sigterm_under_load_leaves_no_uncertain_attempt(conn, telegram, tellwell
 
 @pytest.fixture
 def pgbouncer(database_url):
-    """Its URL. It refuses to run as root, so it gets a folder of its own and a relay to the database."""
-    if PGBOUNCER is None and not os.environ.get("CI"):
-        pytest.skip("pgbouncer is not installed")
-    database = conninfo_to_dict(database_url)
-    user = pwd.getpwnam("nobody").pw_uid if os.geteuid() == 0 else None
-    with tempfile.TemporaryDirectory() as name, Relay(folder := Path(name), database_url):
-        (folder / "users").write_text(f'"{database["user"]}" ""\n')
-        (folder / "ini").write_text(
-            f"[databases]\napp = host={folder} port=5432 dbname={database['dbname']}\n"
-            f"[pgbouncer]\nunix_socket_dir = {folder}\nlisten_port = 6432\npool_mode = transaction\n"
-            f"default_pool_size = 2\nauth_type = trust\nauth_file = {folder}/users\nserver_round_robin = 1\n"
-        )
-        for path in (folder, *folder.iterdir()) if user else ():
-            os.chown(path, user, -1)
-        with subprocess.Popen([PGBOUNCER, "--quiet", folder / "ini"], user=user) as process:
-            try:
-                eventually((folder / ".s.PGSQL.6432").exists)
-                yield f"postgresql://{database['user']}@/app?host={folder}&port=6432"
-            finally:
-                process.kill()
+    with pgbouncer_before(database_url) as url:
+        yield url
 
 
 def test_it_works_through_pgbouncer_in_transaction_mode(conn, telegram, pgbouncer, tellwell):

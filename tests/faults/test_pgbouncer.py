@@ -1,0 +1,59 @@
+"""PgBouncer without the setting for it."""
+
+import json
+
+import psycopg
+import pytest
+
+from db.connection import connect
+from db.pgbouncer import loses_prepared_statements
+from tests.faults.pgbouncer import pgbouncer_before
+from tests.harness import ADA
+
+FIX = "Set TELLWELL_PGBOUNCER=true."
+
+
+def keep_two_servers_open(url):
+    with connect(url) as one, connect(url) as other, one.transaction(), other.transaction():
+        pass
+
+
+@pytest.mark.parametrize("round_robin", [0, 1])
+def test_transaction_mode_is_found_out_however_it_picks_a_server(database_url, round_robin):
+    with pgbouncer_before(database_url, server_round_robin=round_robin) as url:
+        assert loses_prepared_statements(url)
+        keep_two_servers_open(url)
+        assert loses_prepared_statements(url)
+
+
+@pytest.mark.parametrize("size", [1, 2])
+def test_session_mode_needs_no_setting(database_url, size):
+    with pgbouncer_before(database_url, pool_mode="session", default_pool_size=size) as url:
+        assert not loses_prepared_statements(url)
+
+
+def test_a_pgbouncer_that_keeps_prepared_statements_needs_no_setting(database_url):
+    with pgbouncer_before(database_url, max_prepared_statements=100) as url:
+        keep_two_servers_open(url)
+        assert not loses_prepared_statements(url)
+
+
+def test_every_command_names_the_setting(database_url, tellwell):
+    with pgbouncer_before(database_url) as url:
+        tellwell.settings["database_url"] = url
+        ran = [tellwell.run(*command) for command in (["worker"], ["migrate"], ["send", "--to", f"chat:{ADA}", "Hi"])]
+        checks = json.loads(tellwell.run("doctor", "--json").stdout)["checks"]
+
+    assert [each.returncode for each in ran] == [78, 78, 2]
+    assert all(each.stderr.strip().endswith(FIX) and ".py" not in each.stderr for each in ran)
+    assert [(each["check"], each["fix"]) for each in checks if each["status"] == "failed"] == [("database", FIX)]
+
+
+def test_a_process_that_is_already_running_logs_the_fix_and_counts_it_as_an_outage(database_url, caplog):
+    with pgbouncer_before(database_url, default_pool_size=1) as url, connect(url) as one, connect(url) as other:
+        one.execute("SELECT 1", prepare=True)
+
+        with pytest.raises(psycopg.OperationalError):
+            other.execute("SELECT 2", prepare=True)
+
+    assert FIX in caplog.text
