@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
+from bot.network import Obstacle
 from config import redacted
 from domain.delivery import Result
 from domain.states import Reason
@@ -58,6 +59,8 @@ class ApiReply:
     # Telegram's `result`, as JSON.
     value: Any = None
     status: int | None = None
+    # What kept the request from the Bot API, where that is known.
+    obstacle: Obstacle | None = None
 
 
 Answer = ApiReply  # Its name in 0.1.0.
@@ -70,7 +73,7 @@ def read_answer(status: int, body: bytes, *, sent: str = "") -> ApiReply:
     except (ValueError, RecursionError):
         reply = None
     if not isinstance(reply, dict) or not isinstance(reply.get("ok"), bool):
-        return ApiReply(_not_from_telegram(status), status=status)
+        return ApiReply(_not_from_telegram(status), status=status, obstacle=_behind_page(status))
     if reply["ok"]:
         value = reply.get("result")
         message_id = _whole_number(value, "message_id")
@@ -83,6 +86,8 @@ def read_answer(status: int, body: bytes, *, sent: str = "") -> ApiReply:
 def _not_from_telegram(status: int) -> Result:
     """A proxy's page says nothing about the chat or the token, whatever its status."""
     detail = f"HTTP {status}, not an answer of the Bot API"
+    if status == 407:
+        return Result(Reason.CONNECT_FAILED, "HTTP 407, a proxy wants a user name and password")
     if status == 413:
         return Result(Reason.MALFORMED_REQUEST, detail)
     if status == 429:
@@ -90,6 +95,12 @@ def _not_from_telegram(status: int) -> Result:
     if 400 <= status < 500:
         return Result(Reason.UNEXPECTED_REFUSAL, detail)
     return Result(Reason.SERVER_ERROR if status >= 500 else Reason.UNREADABLE_REPLY, detail)
+
+
+def _behind_page(status: int) -> Obstacle | None:
+    if status == 407:
+        return Obstacle.PROXY
+    return Obstacle.URL if status < 400 or status in (400, 404, 405) else None
 
 
 def _refusal(status: int, description: str, parameters: object, sent: str) -> Result:

@@ -1,8 +1,11 @@
 """One request to the Bot API, made once, with its outcome as a value."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
+from urllib.parse import urlsplit
 
+import aiogram
 import aiohttp
 from aiogram import Bot
 from aiogram.client.session.aiohttp import AiohttpSession
@@ -10,13 +13,15 @@ from aiogram.client.telegram import TelegramAPIServer
 from aiogram.methods import TelegramMethod
 
 from bot.answers import ApiReply, read_answer
-from config import Settings, diagnostic, fingerprint
+from bot.network import NotConnected, Obstacle, connector
+from config import PREFIX, Proxy, Settings, diagnostic, fingerprint
 from domain.delivery import Result
 from domain.states import Reason
 
-_NEVER_LEFT = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, aiohttp.InvalidURL)
 _BROKE_OFF = (aiohttp.ClientConnectionError, aiohttp.ClientPayloadError)
 _FORM = "application/x-www-form-urlencoded"
+_HEADERS = {"User-Agent": f"{aiohttp.http.SERVER_SOFTWARE} aiogram/{aiogram.__version__}"}
+_WRONG_PATH = f"404 Not Found, so the path in {PREFIX}TELEGRAM_URL seems wrong"
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,16 +42,31 @@ class _RawSession(AiohttpSession):
     but does not fit its models, and lets one such update spoil a whole batch.
     """
 
-    async def post(self, bot: Bot, method: Call, timeout: aiohttp.ClientTimeout) -> tuple[int, bytes]:
+    def __init__(self, base: str, proxy: Proxy | None) -> None:
+        super().__init__(api=TelegramAPIServer.from_base(base))
+        self._new_connector = partial(connector, base, proxy)
+
+    async def create_session(self) -> aiohttp.ClientSession:
+        if self._session is None or self._session.closed:
+            self._session = aiohttp.ClientSession(connector=self._new_connector(), headers=_HEADERS)
+        return self._session
+
+    async def post(self, base: str, bot: Bot, method: Call, timeout: aiohttp.ClientTimeout) -> tuple[int, bytes]:
         client = await self.create_session()
         if isinstance(method, Encoded):
             name = method.name
             form: aiohttp.Payload = aiohttp.BytesPayload(method.form, content_type=_FORM)
         else:
             name, form = method.__api_method__, self.build_form_data(bot=bot, method=method)()
-        url = self.api.api_url(token=bot.token, method=name)
-        async with client.post(url, data=form, timeout=timeout, allow_redirects=False) as response:
-            return response.status, await response.read()
+        url = f"{base}/bot{bot.token}/{name}"
+        try:
+            async with client.post(url, data=form, timeout=timeout, allow_redirects=False) as response:
+                return response.status, await response.read()
+        except Exception:
+            # The name may have moved to another address.
+            if isinstance(client.connector, aiohttp.TCPConnector):
+                client.connector.clear_dns_cache()
+            raise
 
     async def close(self) -> None:
         # aiogram adds a quarter of a second for TLS to wind down, which aiohttp no longer needs.
@@ -59,8 +79,8 @@ class Transport:
 
     def __init__(self, settings: Settings, token: str) -> None:
         self._settings = settings
-        # Unlimited, because waiting for a free connection would count as failing to connect.
-        self._session = _RawSession(api=TelegramAPIServer.from_base(settings.telegram_url), limit=0)
+        self._session = _RawSession(settings.telegram_url, settings.proxy())
+        self._bases = _readings(settings.telegram_url)
         self.use(token)
 
     def use(self, token: str) -> None:
@@ -84,22 +104,46 @@ class Transport:
         connect, read = self._settings.connect_timeout, patience or self._settings.read_timeout
         # The total ends a reply that drips in for ever, before the lease does.
         timeout = aiohttp.ClientTimeout(connect=connect, sock_read=read, total=connect + read + 2)
+        refusals = []
+        for base in self._bases:
+            reply = await self._ask(base, bot, method, timeout, sent)
+            if reply.result.reason is Reason.CONFIRMED:
+                self._bases = [base]
+            # After one of these two nothing was done, so the URL's other reading may be tried.
+            if reply.status not in (401, 404):
+                break
+            refusals.append(reply)
+        else:
+            reply = min(refusals, key=lambda each: each.obstacle is Obstacle.URL)
+        if reply.result.reason is Reason.TOKEN_REFUSED:
+            return replace(reply, result=replace(reply.result, credential=used))
+        return reply
+
+    async def _ask(self, base: str, bot: Bot, method: Call, timeout: aiohttp.ClientTimeout, sent: str) -> ApiReply:
         try:
-            status, body = await self._session.post(bot, method, timeout)
+            status, body = await self._session.post(base, bot, method, timeout)
+        except NotConnected as error:
+            return ApiReply(Result(Reason.CONNECT_FAILED, str(error)), obstacle=error.obstacle)
         except Exception as error:
             return ApiReply(_failure(error))
-        answer = read_answer(status, body, sent=sent)
-        if answer.result.reason is Reason.TOKEN_REFUSED:
-            return ApiReply(Result(Reason.TOKEN_REFUSED, answer.result.detail, credential=used), status=status)
-        return answer
+        reply = read_answer(status, body, sent=sent)
+        # The Bot API says the same to a wrong path as to a misshapen token. Where there is a path, it is likelier.
+        if reply.status == 404 and reply.result.reason is Reason.TOKEN_REFUSED and urlsplit(base).path:
+            return ApiReply(Result(Reason.CONNECT_FAILED, _WRONG_PATH), status=404, obstacle=Obstacle.URL)
+        return reply
 
     async def close(self) -> None:
         await self._session.close()
 
 
+def _readings(url: str) -> list[str]:
+    """Other libraries want a URL that ends in /bot, but a reverse proxy may really keep the API under that path."""
+    return [url, url.removesuffix("/bot")] if urlsplit(url).path.endswith("/bot") else [url]
+
+
 def _failure(error: Exception) -> Result:
     name = type(error).__name__
-    if isinstance(error, _NEVER_LEFT):
+    if isinstance(error, aiohttp.InvalidURL):
         return Result(Reason.CONNECT_FAILED, name)
     if isinstance(error, TimeoutError):
         return Result(Reason.TIMEOUT, name)

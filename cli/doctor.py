@@ -1,37 +1,25 @@
 """`tellwell doctor`: checks each part and says how to mend it. It changes nothing."""
 
-import asyncio
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
-from typing import Literal
+from dataclasses import asdict
 
 import psycopg
-from aiogram.methods import GetMe, GetWebhookInfo
 
 from actors.catalog import load_catalog
 from alarms.bell import read_destinations
-from bot.answers import ApiReply
-from bot.transport import Transport
 from bridge.settings import BridgeSettings
 from cli import bridge, exits, output
+from cli.doctor_telegram import examine_telegram
+from cli.finding import Finding
 from cli.runtime import first_line, reach_database, read_settings
 from config import PREFIX, Settings, SettingsError, load
 from console.settings import ConsoleSettings
 from db import credentials, health, outages, schema
 from db.connection import Conn
 from db.embedded import EmbeddedError
-from domain.health import DATABASE_UNREACHABLE, NO_WORKER, TOKEN_REFUSED, problems
-from domain.states import Reason
+from domain.health import DATABASE_UNREACHABLE, NO_WORKER, problems
 
 _MARKS = {"ok": "ok  ", "warning": "warn", "failed": "FAIL"}
-
-
-@dataclass(frozen=True, slots=True)
-class Finding:
-    check: str
-    status: Literal["ok", "warning", "failed"]
-    message: str
-    fix: str | None = None
 
 
 def doctor(*, as_json: bool) -> int:
@@ -67,7 +55,7 @@ def _examine() -> Iterator[Finding]:
     except SettingsError as error:
         yield Finding("token", "failed", str(error), "Workers and the bot need it; the API and the console do not.")
     else:
-        yield from _telegram(*asyncio.run(_ask_telegram(settings, token)))
+        yield from examine_telegram(settings, token)
     yield from _database(settings, token)
 
 
@@ -81,33 +69,6 @@ def _check_optional_parts(settings: Settings) -> None:
     if bridge.is_configured():
         load(BridgeSettings).check()
     load(ConsoleSettings).check()
-
-
-async def _ask_telegram(settings: Settings, token: str) -> tuple[ApiReply, ApiReply]:
-    """Not getUpdates, which would itself be the conflict that this looks for."""
-    transport = Transport(settings, token)
-    try:
-        return await asyncio.gather(transport.call(GetMe()), transport.call(GetWebhookInfo()))
-    finally:
-        await transport.close()
-
-
-def _telegram(me: ApiReply, webhook: ApiReply) -> Iterator[Finding]:
-    if me.result.reason is Reason.TOKEN_REFUSED:
-        yield Finding("token", "failed", "Telegram refuses it.", TOKEN_REFUSED.fix)
-        return
-    if not isinstance(me.value, dict):
-        fix = f"Check the network and {PREFIX}TELEGRAM_URL."
-        yield Finding("token", "failed", f"Telegram could not be asked: {me.result.error}", fix)
-        return
-    yield Finding("token", "ok", f"Telegram accepts it, for @{me.value.get('username')}.")
-    if not isinstance(webhook.value, dict):
-        yield Finding("webhook", "warning", f"Telegram could not be asked: {webhook.result.error}", "Try again.")
-    elif webhook.value.get("url"):
-        fix = "Give Tellwell a bot of its own, or call the Bot API's deleteWebhook if nothing needs it any more."
-        yield Finding("webhook", "failed", "One is set for this bot, so the bot process cannot poll.", fix)
-    else:
-        yield Finding("webhook", "ok", "None is set.")
 
 
 def _database(settings: Settings, token: str | None) -> Iterator[Finding]:

@@ -6,6 +6,7 @@ from config.fields import AbsolutePath, AnyCase, BaseUrl, Port, Positive, Token,
 from config.loading import S, load
 from config.logs import LogFormatter, configure_logging, diagnostic, redacted, with_fields
 from config.mail import Author, SmtpServer
+from config.proxy import Proxy
 from config.settings import Places, Settings
 from config.tokens import bot_id_of, fingerprint
 
@@ -20,6 +21,7 @@ __all__ = [
     "Places",
     "Port",
     "Positive",
+    "Proxy",
     "S",
     "Settings",
     "SettingsError",

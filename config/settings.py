@@ -25,6 +25,7 @@ from config.fields import (
 )
 from config.key_file import ensure_key_file
 from config.mail import Author, EmailFrom, SmtpServer, SmtpUrl, parse_author, parse_smtp_url
+from config.proxy import Proxy, ProxyUrl, proxy_for
 from domain.pace import Rates
 from domain.senders import DEFAULT_BOT
 
@@ -57,6 +58,7 @@ class Settings(Places):
     bot_token_file: AbsolutePath | None = None
     bots: dict[BotName, FurtherBot] = {}
     telegram_url: BaseUrl = "https://api.telegram.org"
+    telegram_proxy: ProxyUrl | None = None
     database_url: DatabaseUrl | None = Field(
         None, validation_alias=AliasChoices(PREFIX + "DATABASE_URL", "DATABASE_URL")
     )
@@ -137,6 +139,9 @@ class Settings(Places):
         if self.email_from is None:
             raise SettingsError(f"{PREFIX}EMAIL_FROM is not set, and {PREFIX}SMTP_URL needs it: whom mails are from.")
         return parse_author(self.email_from)
+
+    def proxy(self) -> Proxy | None:
+        return proxy_for(self.telegram_url, self.telegram_proxy)
 
     def check_key(self) -> bytes:
         if self.check_secret is None:
