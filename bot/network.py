@@ -1,5 +1,6 @@
 """Connections to the Bot API, directly or through a proxy, and what kept one from being made."""
 
+import asyncio
 import logging
 import os
 import ssl
@@ -36,10 +37,15 @@ class NotConnected(Exception):
 
 
 class _Direct(aiohttp.TCPConnector):
-    async def connect(self, *args: Any, **kwargs: Any) -> Connection:
+    async def connect(
+        self, req: aiohttp.ClientRequest, traces: list[Any], timeout: aiohttp.ClientTimeout
+    ) -> Connection:
         # Judged by when it happens and not by its type: the same reset may have followed a whole request.
         try:
-            return await super().connect(*args, **kwargs)
+            # Cancelled in a TLS handshake, python-socks waits for ever for its stream to close. So it is cancelled
+            # twice.
+            async with asyncio.timeout(timeout.connect and timeout.connect + 0.1), asyncio.timeout(timeout.connect):
+                return await super().connect(req, traces, timeout)
         except Exception as error:
             raise _in_tls(error) or self._explained(error) from None
 

@@ -98,6 +98,15 @@ def test_a_silent_proxy_leaves_no_doubt(telegram, scheme):
 
 
 @each_kind
+def test_a_handshake_that_hangs_behind_a_proxy_leaves_no_doubt(telegram, scheme):
+    with socket.create_server(("127.0.0.1", 0)) as silent, real_proxy(scheme) as port:
+        url = f"https://127.0.0.1:{silent.getsockname()[1]}"
+        reply = send(telegram, telegram_url=url, telegram_proxy=proxy_url(scheme, port), connect_timeout=0.2)
+
+    assert stopped_by(reply) is Obstacle.BEYOND_PROXY
+
+
+@each_kind
 def test_an_answer_lost_behind_a_proxy_is_still_a_doubt(telegram, scheme):
     telegram.will_answer(faults.Disconnect())
 
