@@ -1,21 +1,22 @@
+"""The shared fixtures. Each imports what is slow to load, so that neither a pure test nor xdist's controller waits."""
+
 import itertools
 import os
+import shutil
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
-from fastapi.testclient import TestClient
 from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
-from actors.catalog import load_catalog
-from api.app import create_app
 from db import catalog, schema
 from db import clock as movable_clock
 from db.connection import connect, open_pool
 from db.embedded import embedded_database
-from sandbox import Sandbox
 from tests.commands import Commands
-from tests.harness import ADA, BEN, CY, NOON, Clock, Service
+
+pytest_plugins = ["tests.shortcuts"]
 
 hypothesis_settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]
@@ -70,6 +71,8 @@ def server(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def template(server):
+    from actors.catalog import load_catalog
+
     name = server.create()
     with connect(server.url_of(name)) as conn:
         schema.migrate(conn)
@@ -100,12 +103,16 @@ def conn(database_url):
 
 @pytest.fixture
 def clock(conn):
+    from tests.harness import NOON, Clock
+
     movable_clock.install(conn, frozen_at=NOON)
     return Clock(conn)
 
 
 @pytest.fixture
 def telegram():
+    from sandbox import Sandbox
+
     with Sandbox(limits=None) as sandbox:
         yield sandbox
 
@@ -120,6 +127,8 @@ def settings(request):
 @pytest.fixture
 def service(conn, database_url, telegram, clock, settings):
     """With three people linked: ada, ben and cy."""
+    from tests.harness import ADA, BEN, CY, Service
+
     service = Service(conn, database_url, telegram, clock, **settings)
     for name, chat_id in (("ada", ADA), ("ben", BEN), ("cy", CY)):
         service.put(name, chat_id=chat_id)
@@ -129,6 +138,10 @@ def service(conn, database_url, telegram, clock, settings):
 
 @pytest.fixture
 def api(database_url):
+    from fastapi.testclient import TestClient
+
+    from api.app import create_app
+
     with open_pool(database_url, size=4) as pool:
         app = create_app(pool, lambda: ["test-key"])
         with TestClient(app, headers={"Authorization": "Bearer test-key"}) as client:
@@ -141,3 +154,15 @@ def tellwell(tmp_path, database_url, telegram):
     commands = Commands(tmp_path, database_url=database_url, bot_token=telegram.token, telegram_url=telegram.url)
     yield commands
     commands.close()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """Playwright's event loop owns the thread until the module ends, so its tests can run no other."""
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        found = shutil.which("chromium") or playwright.chromium.executable_path
+        if not Path(found).exists():
+            (pytest.fail if os.environ.get("CI") else pytest.skip)("needs Chromium, on PATH or installed by Playwright")
+        yield playwright.chromium.launch(executable_path=found)

@@ -30,6 +30,7 @@ def leftovers(folder):
     return found
 
 
+@pytest.mark.long
 def test_the_demo_runs_refuses_a_second_start_and_leaves_nothing_behind(newcomer, tmp_path, monkeypatch):
     monkeypatch.setenv("database_url", "postgresql:///real?host=/nowhere")
     (tmp_path / ".env").write_text("TELLWELL_BOT_TOKEN=broken\nTELLWELL_DATABASE_URL=postgresql://elsewhere/x\n")
@@ -52,6 +53,7 @@ def test_the_demo_runs_refuses_a_second_start_and_leaves_nothing_behind(newcomer
     assert leftovers(tmp_path) == set()
 
 
+@pytest.mark.long
 def test_up_delivers_what_send_publishes_and_its_api_is_never_open(newcomer, telegram):
     newcomer.settings |= {"bot_token": telegram.token, "telegram_url": telegram.url}
     up = newcomer.start("up")

@@ -6,6 +6,7 @@ from importlib.resources import files
 
 import pytest
 import streamlit as st
+from streamlit.components.v2.component_manager import BidiComponentManager
 from streamlit.runtime.context import StreamlitHeaders
 from streamlit.testing.v1 import AppTest
 from streamlit.util import calc_hash
@@ -89,6 +90,8 @@ class Console:
 def console(conn, database_url, monkeypatch):
     """With the operator olu signed in."""
     console = Console(conn)
+    # Each AppTest would read every installed package's metadata, looking for components that the console does not use.
+    monkeypatch.setattr(BidiComponentManager, "discover_and_register_components", lambda *_, **__: None)
     monkeypatch.setattr(type(st.context), "cookies", property(lambda _: console.cookies))
     monkeypatch.setattr(type(st.context), "headers", property(lambda _: StreamlitHeaders(console.headers)))
     with open_pool(database_url, size=2) as pool:

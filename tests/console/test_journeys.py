@@ -1,12 +1,9 @@
 """The console as staff meet it: its own process, in Chromium."""
 
-import os
-import shutil
 import socket
-from pathlib import Path
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from console import passwords
 from db.support import staff
@@ -17,14 +14,11 @@ PATIENCE = 30_000
 
 
 @pytest.fixture
-def page():
-    with sync_playwright() as playwright:
-        found = shutil.which("chromium") or playwright.chromium.executable_path
-        if not Path(found).exists():
-            (pytest.fail if os.environ.get("CI") else pytest.skip)("needs Chromium, on PATH or installed by Playwright")
-        expect.set_options(timeout=PATIENCE)
-        yield playwright.chromium.launch(executable_path=found).new_page(viewport={"width": 1300, "height": 1000})
-        expect.set_options(timeout=None)
+def page(browser):
+    expect.set_options(timeout=PATIENCE)
+    with browser.new_page(viewport={"width": 1300, "height": 1000}) as page:
+        yield page
+    expect.set_options(timeout=None)
 
 
 @pytest.fixture

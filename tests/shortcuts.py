@@ -1,0 +1,43 @@
+"""Spares pytest's own process the work that every test would repeat. Commands that tests run take no shortcut."""
+
+import gc
+from functools import cache
+from pathlib import Path
+
+import certifi
+import pytest
+
+_END_OF_CERTIFICATE = "-----END CERTIFICATE-----\n"
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """What the libraries build as they load stays to the end, and looking through it takes half a second a time."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _one_public_authority(tmp_path_factory):
+    """Each aiogram session and httpx client parses all of certifi's list, and no test talks to a public server."""
+    first, _, _ = Path(certifi.where()).read_text(encoding="utf-8").partition(_END_OF_CERTIFICATE)
+    file = tmp_path_factory.mktemp("certifi") / "cacert.pem"
+    file.write_text(first + _END_OF_CERTIFICATE, encoding="utf-8")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(certifi, "where", lambda: str(file))
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _same_templates_compiled_once():
+    from domain.text import templates
+
+    compile_all = templates._compiled
+    remembered = cache(lambda sources: compile_all(dict(sources)))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(templates, "_compiled", lambda sources: remembered(tuple(sources.items())))
+        yield
