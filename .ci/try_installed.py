@@ -23,8 +23,9 @@ STATE = Path("state").absolute()
 def require_every_file() -> None:
     markers = (*CHECKOUT.glob("*/__init__.py"), *CHECKOUT.glob("client/src/*/__init__.py"))
     packages = [marker.parent for marker in markers if marker.parent.name not in ("tests", "benchmarks")]
-    wanted = [file.relative_to(each.parent) for each in packages for file in each.rglob("[!.]*") if file.is_file()]
-    if missing := [str(file) for file in wanted if file.suffix != ".pyc" and not (INSTALLED / file).is_file()]:
+    files = [file.relative_to(each.parent) for each in packages for file in each.rglob("[!.]*") if file.is_file()]
+    wanted = [file for file in files if file.parent.name != "__pycache__"]
+    if missing := [str(file) for file in wanted if not (INSTALLED / file).is_file()]:
         sys.exit(f"The wheels lack {', '.join(missing)}")
 
 
