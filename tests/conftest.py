@@ -15,6 +15,7 @@ from db import clock as movable_clock
 from db.connection import connect, open_pool
 from db.embedded import embedded_database
 from tests.commands import Commands
+from tests.shortcuts import api_app, folder_in_memory
 
 pytest_plugins = ["tests.shortcuts"]
 
@@ -62,8 +63,8 @@ class Server:
 
 
 @pytest.fixture(scope="session")
-def server(tmp_path_factory):
-    with embedded_database(tmp_path_factory.mktemp("state") / "postgres", durable=False) as url:
+def server():
+    with folder_in_memory() as folder, embedded_database(Path(folder, "postgres"), durable=False) as url:
         server = Server(url)
         with server.admin:
             yield server
@@ -140,10 +141,8 @@ def service(conn, database_url, telegram, clock, settings):
 def api(database_url):
     from fastapi.testclient import TestClient
 
-    from api.app import create_app
-
     with open_pool(database_url, size=4) as pool:
-        app = create_app(pool, lambda: ["test-key"])
+        app = api_app(pool, key="test-key")
         with TestClient(app, headers={"Authorization": "Bearer test-key"}) as client:
             yield client
 

@@ -1,12 +1,19 @@
-"""Spares pytest's own process the work that every test would repeat. Commands that tests run take no shortcut."""
+"""Spares pytest's own process the work that every test would repeat. Commands that tests run take no shortcut.
+
+PYTEST_DONT_REWRITE: conftest.py imports this before it names it as a plug-in.
+"""
 
 import gc
+import os
+import shutil
+import tempfile
 from functools import cache
 from pathlib import Path
 
 import certifi
 import pytest
 
+_MEMORY = "/dev/shm"
 _END_OF_CERTIFICATE = "-----END CERTIFICATE-----\n"
 
 
@@ -41,3 +48,23 @@ def _same_templates_compiled_once():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(templates, "_compiled", lambda sources: remembered(tuple(sources.items())))
         yield
+
+
+def folder_in_memory():
+    """Where there is room for one. Each test's database is hundreds of files, copied and then deleted."""
+    has_room = os.access(_MEMORY, os.W_OK) and shutil.disk_usage(_MEMORY).free > 2 * 2**30
+    return tempfile.TemporaryDirectory(prefix="tellwell-tests-", dir=_MEMORY if has_room else None)
+
+
+def api_app(pool, *, key):
+    """FastAPI analyses every route on an app's first request, so one app serves each test's pool in turn."""
+    app = _app_for(key)
+    app.state.pool = pool
+    return app
+
+
+@cache
+def _app_for(key):
+    from api.app import create_app
+
+    return create_app(None, lambda: [key])

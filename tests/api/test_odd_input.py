@@ -48,7 +48,13 @@ def with_a_hole(value):
             yield from ([*value[:index], changed, *value[index + 1 :]] for changed in with_a_hole(entry))
 
 
-@pytest.mark.parametrize(("method", "path", "body"), BODIES, ids=[path for _, path, _ in BODIES])
+@pytest.mark.parametrize(
+    ("method", "path", "body"),
+    [
+        pytest.param(method, path, body, id=path, marks=[pytest.mark.long] if path in ("/events", "/feeds") else [])
+        for method, path, body in BODIES
+    ],
+)
 def test_no_odd_value_in_any_field_is_a_server_error(api, service, method, path, body):
     service.publish(action={"id": "a"})
     for place, shape in enumerate(with_a_hole(body)):

@@ -96,6 +96,7 @@ def test_the_documented_fields_are_the_ones_that_are_accepted(api, spec, name):
     assert set(accepted) == set(spec["components"]["schemas"][name]["properties"])
 
 
+@pytest.mark.long
 def test_generated_requests_get_only_documented_answers(api, spec, service):
     service.publish()
     schema = schemathesis.openapi.from_dict(spec)

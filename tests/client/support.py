@@ -24,10 +24,10 @@ from psycopg.conninfo import conninfo_to_dict
 from sqlalchemy.ext.asyncio import AsyncSession, async_scoped_session, async_sessionmaker, create_async_engine
 from sqlalchemy.orm import Session, scoped_session, sessionmaker
 
-from api.app import create_app
 from db.connection import connect, open_pool
 from tellwell_client import AsyncTellwell, Tellwell
 from tests.harness import eventually
+from tests.shortcuts import api_app
 
 KEY = "a-very-secret-key"
 ROLE = "my_app"
@@ -59,7 +59,7 @@ def serve(app):
 
 @contextmanager
 def serve_api(database_url):
-    with open_pool(database_url, size=2) as pool, serve(create_app(pool, lambda: [KEY])) as url:
+    with open_pool(database_url, size=2) as pool, serve(api_app(pool, key=KEY)) as url:
         yield url
 
 
