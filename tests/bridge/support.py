@@ -85,7 +85,7 @@ class Bridge:
 
     def shows(self, words, chat_id=ADA):
         """Waits for a message with these words."""
-        return eventually(lambda: next((m for m in self.bot.messages(chat_id) if words in m.text), None), 30)
+        return eventually(lambda: next((m for m in self.bot.messages(chat_id) if words in m.text), None))
 
     def count(self, table):
         return scalar(self.conn, f"SELECT count(*) FROM tellwell.{table}")
@@ -94,12 +94,12 @@ class Bridge:
         """Waits until all that people have done so far has been carried out."""
         waiting = """SELECT EXISTS (SELECT FROM tellwell.updates WHERE state = 'received')
                          OR EXISTS (SELECT FROM tellwell.bridge_commands)"""
-        eventually(lambda: not self.bot.pending_updates and not scalar(self.conn, waiting), 30)
+        eventually(lambda: not self.bot.pending_updates and not scalar(self.conn, waiting))
 
     def settle(self):
         """Also until every turn has been delivered."""
         self.handled()
-        eventually(lambda: not self.count("bridge_turns"), 30)
+        eventually(lambda: not self.count("bridge_turns"))
 
     def say(self, text, chat_id=ADA, **options):
         """Types, and gives the texts of the messages that it brought once all is quiet."""

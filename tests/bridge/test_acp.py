@@ -4,6 +4,7 @@ import os
 import shlex
 import signal
 import sys
+from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -17,6 +18,8 @@ AGENT = shlex.join([sys.executable, str(Path(__file__).with_name("acp_agent.py")
 
 @pytest.fixture
 def settings(settings, tmp_path, monkeypatch):
+    # It takes seconds to load, which would come out of the first test's patience.
+    import_module("bridge.acp_runtime")
     monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[2]))
     own = {"bridge_agent_command": AGENT, "bridge_workspace": tmp_path, "bridge_agent_env": "PYTHONPATH"}
     return own | {"bridge_runtime_token": None} | settings
