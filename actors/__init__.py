@@ -1,1 +1,1 @@
-"""The worker: claims what is due, attempts it and records what happened."""
+"""The worker. `jobs.py` lists what it does."""

@@ -1,50 +1,210 @@
-"""Claims what is due, as far as the pace and the holds allow. All of it is one transaction."""
+"""Starts attempts for what is due, as far as the pace and the holds allow. All of it is one transaction."""
 
+import secrets
+import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from datetime import datetime, timedelta
 
-from actors.batch import Batch
-from actors.budget import Budget
+from actors.digesting import next_listing
 from actors.live_check import Question
+from actors.preparing import Prepared
+from actors.rendering import NotRendered
+from actors.screening import Screening
 from actors.setup import Setup
 from actors.wire import Request
-from db import broker, chats, deliveries, dispatch
+from db import attempts, endpoints, senders
 from db.connection import Conn
+from db.facts import Candidate
+from domain import delivery as rules
+from domain.decision import Send
+from domain.facts import Endpoint, Facts
+from domain.order import wait_behind
+from domain.pace import Budget
+from domain.senders import Envelope
+from domain.states import Purpose, Reason
+
+# Other workers wait for the transaction, and the facts in it age, so it leaves the rest for the next one.
+_LONGEST_SECONDS = 0.2
+# How long an endpoint's other messages let a live check keep its place in their order.
+_CHECK_HEAD_START = timedelta(seconds=1)
+# So that the sweep finds a lapsed lease, and schedules the retry, before a later message can pass it.
+_BOOKED_BEYOND_THE_LEASE = timedelta(seconds=3)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Claim:
-    requests: Sequence[Request] = ()
-    questions: Sequence[Question] = ()
+    requests: list[Request] = field(default_factory=list)
+    questions: list[Question] = field(default_factory=list)
     # How many were dealt with in another way than by a request.
     set_aside: int = 0
+    # How many were left in the queue, because their long text is being rendered in another thread.
+    passed_over: int = 0
     # Seconds from the claim's beginning until looking again can find more. None leaves that to the sweep and to nudges.
     again_in: float | None = None
 
 
-def claim(
-    conn: Conn, setup: Setup, shared: dispatch.Shared, *, fingerprint: str, slots: int, look_further: int
-) -> Claim:
-    """Starts no more than can go on the wire at once. The caller holds the lock."""
-    now = shared.now
-    budget = Budget(shared, setup.rates, slots=slots, any_paid=setup.catalog.has_paid_kinds)
-    batch = Batch(conn, setup, shared, budget)
-    broker.drop_nudges(conn)
-    if shared.hold(fingerprint):
+def claim(conn: Conn, setup: Setup, sender: senders.Locked, *, slots: int, look_further: int) -> Claim:
+    """Starts no more than can go on the wire at once. The caller holds the sender's lock."""
+    now = sender.now
+    if sender.hold(setup.sender.credential.fingerprint):
         return Claim()
+    lanes = (False, True) if setup.has_paid_lane else (False,)
+    budget = Budget({paid: sender.pace(paid=paid) for paid in lanes}, setup.sender.rates, now, slots=slots)
     if not budget.most:
         return Claim(again_in=budget.free_in())
-    if setup.only is None:
-        ids = deliveries.due(conn, now, budget.most + look_further)
-    else:
-        ids = deliveries.due_among(conn, setup.only, now)
+    ids = setup.queue(conn, sender.name, now, budget.most + look_further)
     if not ids:
-        ready = chats.next_ready(conn, now)
+        ready = endpoints.next_ready(conn, sender.name, now)
         return Claim(again_in=None if ready is None else (ready - now).total_seconds())
-    batch.run(ids)
-    if batch.requests:
-        dispatch.save_paces(conn, budget.paces(), now)
-    if batch.requests or batch.set_aside:
-        return Claim(batch.requests, batch.questions, batch.set_aside, budget.free_in())
-    # The next row is waiting for its own pace or a live check's turn. Both are brief.
-    return Claim(again_in=0.015)
+    made = _Claiming(conn, setup, sender, budget).run(ids)
+    if made.requests:
+        leaving_in = timedelta(seconds=time.monotonic() - sender.began)
+        senders.save_paces(conn, sender.name, budget.paces(leaving_in=leaving_in), now)
+    if made.requests or made.set_aside or setup.preparer.renderer.wanted:
+        made.again_in = budget.free_in()
+    else:
+        # The next row is waiting for its own pace, a live check's turn or its text.
+        made.again_in = 0.1 if made.passed_over else 0.015
+    return made
+
+
+class _Claiming:
+    def __init__(self, conn: Conn, setup: Setup, sender: senders.Locked, budget: Budget) -> None:
+        self._conn, self._setup, self._sender, self._budget, self._now = conn, setup, sender, budget, sender.now
+        self._screening = Screening(conn, sender, setup.catalog.kinds)
+        self._ledger = self._screening.ledger
+        self._made = Claim()
+        self._bookings: dict[str, endpoints.Booking] = {}
+        # Endpoints whose next message is not rendered yet. What comes after it there must not pass it.
+        self._awaiting_text: set[str] = set()
+        # The next row has to stay at the head of the queue: there is no room to send it, or to ask about it.
+        self._is_full = False
+
+    def run(self, ids: Sequence[int]) -> Claim:
+        # A digest changes its items, whose rows as read here would then be out of date.
+        digests_seen: set[int] = set()
+        candidates = self._screening.take(ids)
+        stop_at = time.monotonic() + _LONGEST_SECONDS
+        for candidate in candidates:
+            if not self._is_full and candidate.delivery.digest_id not in digests_seen:
+                self._screening.alone(candidate, self._take)
+            if self._is_full:
+                self._setup.preparer.anticipate(candidate)
+            if candidate.delivery.purpose is Purpose.DIGEST:
+                digests_seen.add(candidate.delivery.id)
+            if time.monotonic() > stop_at:
+                break
+        self._made.set_aside = self._ledger.changes - len(self._made.requests)
+        if self._bookings:
+            endpoints.book(self._conn, self._sender.name, list(self._bookings.values()))
+        self._screening.save()
+        if self._made.requests:
+            attempts.start(self._conn, [each.attempt for each in self._made.requests], self._now)
+        return self._made
+
+    def _take(self, candidate: Candidate) -> None:
+        cleared = self._screening.screen(candidate)
+        if cleared is None:
+            return
+        facts, send = cleared
+        endpoint = send.endpoint
+        if endpoint.address in self._bookings or (endpoint.ready_at is not None and self._now < endpoint.ready_at):
+            self._screening.wait_on(facts, endpoint)
+        elif facts.earlier_goes_at and (until := wait_behind(facts.delivery, facts.earlier_goes_at, self._now)):
+            self._ledger.put(rules.waiting_in_line(facts.delivery, endpoint.address, endpoint.thread_id, until=until))
+        elif endpoint.address in self._awaiting_text and facts.kind and facts.kind.ordered:
+            self._made.passed_over += 1
+        elif self._needs_asking(candidate):
+            self._ask(facts, endpoint, [candidate])
+        elif not self._screening.stop_if_declined(candidate, facts):
+            self._send(candidate, facts, send)
+
+    def _send(self, candidate: Candidate, facts: Facts, send: Send) -> None:
+        paid = facts.kind is not None and facts.kind.paid_broadcast and self._setup.has_paid_lane
+        if not self._budget.allows(paid=paid):
+            self._is_full = True
+            return
+        try:
+            if facts.delivery.purpose is Purpose.DIGEST:
+                self._send_digest(facts, send)
+            else:
+                prepared = self._setup.preparer.prepare(self._conn, candidate, facts, send, self._now)
+                self._start(facts, send.endpoint, prepared, paid=paid)
+        except NotRendered as missing:
+            self._awaiting_text.add(send.endpoint.address)
+            if missing.is_slow:
+                self._made.passed_over += 1
+            else:
+                self._budget.reserve(paid=paid)
+
+    def _send_digest(self, digest: Facts, send: Send) -> None:
+        listing, endpoint = next_listing(self._screening, digest), send.endpoint
+        # All are asked together, so that all the answers hold at one moment.
+        if any(map(self._needs_asking, listing.candidates)):
+            self._ask(digest, endpoint, listing.candidates)
+        elif listing.items:
+            prepared = self._setup.preparer.digest(digest, send, listing.items, more=listing.more)
+            for item in prepared.items:
+                self._ledger.put(rules.carried(item, address=endpoint.address, thread_id=endpoint.thread_id))
+            self._start(digest, endpoint, prepared, paid=False)
+
+    def _needs_asking(self, candidate: Candidate) -> bool:
+        is_checked = self._setup.checker is not None and candidate.delivery.purpose is Purpose.NOTIFICATION
+        return is_checked and candidate.verdict(self._now) is None
+
+    def _ask(self, facts: Facts, endpoint: Endpoint, about: Sequence[Candidate]) -> None:
+        checker = self._setup.checker
+        if checker is None or not checker.take_turn(self._now, requests=len(about)):
+            self._is_full = True
+            return
+        question = Question(
+            delivery_id=facts.delivery.id,
+            about={each.delivery.id: each.description() for each in about},
+            address=endpoint.address,
+            lease=secrets.randbits(63),
+            answer_by=self._now + checker.timeout,
+        )
+        # Should this worker die, another asks again.
+        ask_again_at = question.answer_by + _CHECK_HEAD_START
+        self._ledger.put(rules.waiting(facts.delivery, Reason.AWAITING_CHECK, until=ask_again_at))
+        self._book(endpoint, question.lease, self._now + _CHECK_HEAD_START)
+        self._made.questions.append(question)
+
+    def _book(self, endpoint: Endpoint, lease: int, until: datetime) -> None:
+        self._bookings[endpoint.address] = endpoints.Booking(endpoint.address, lease, until)
+
+    def _start(self, facts: Facts, endpoint: Endpoint, prepared: Prepared, *, paid: bool) -> None:
+        delivery, address, thread_id = facts.delivery, endpoint.address, endpoint.thread_id
+        started = rules.started(
+            delivery, address=address, thread_id=thread_id, part=prepared.part, total=prepared.total
+        )
+        attempt = attempts.Start(
+            delivery_id=delivery.id,
+            number=started.attempts,
+            channel=delivery.channel,
+            provider=self._setup.sender.transport.provider,
+            worker=self._setup.worker,
+            address=address,
+            thread_id=thread_id,
+            lease=secrets.randbits(63),
+            lease_until=self._now + self._setup.lease,
+            access_epoch=endpoint.access_epoch,
+            part=prepared.part,
+            parts_total=prepared.total,
+            digest_items=tuple(item.id for item in prepared.items) or None,
+        )
+        carried = prepared.items or (delivery,)
+        envelope = Envelope(
+            address=address,
+            thread_id=thread_id,
+            delivery_id=delivery.id,
+            part=prepared.part,
+            notification_id=carried[0].inbox_id,
+        )
+        useful_for = (min(attempt.lease_until, *(each.deadline for each in carried)) - self._now).total_seconds()
+        message = replace(prepared.message, paid=True) if paid else prepared.message
+        self._budget.spend(paid=paid)
+        self._ledger.put(started)
+        self._book(endpoint, attempt.lease, attempt.lease_until + _BOOKED_BEYOND_THE_LEASE)
+        self._made.requests.append(Request(attempt, envelope, message, self._sender.began + useful_for))

@@ -1,21 +1,30 @@
-"""Keeps a worker's slots full: record what has come back, claim as much again, repeat."""
+"""Keeps one sender's slots full: record what has come back, claim as much again, render what is next, repeat."""
 
 import logging
 import threading
 import time
 from collections import deque
+from collections.abc import Collection
+from concurrent.futures import CancelledError
+from contextlib import suppress
+from datetime import timedelta
 
 import psycopg
 
+from actors.catalog import Catalog
 from actors.claiming import Claim, claim
-from actors.live_check import Answered, Question, record_answers
+from actors.live_check import Answered, Checker, Question, record_answers
+from actors.preparing import Preparer
 from actors.recording import Report, record
+from actors.rendering import Renderer
+from actors.senders import Configured, configure
 from actors.setup import Setup
+from actors.sweep import sweep
 from actors.wire import Wire
-from bot.transport import Transport
-from config import diagnostic, with_fields
-from db import dispatch
-from db.connection import Pool
+from config import Settings, diagnostic, with_fields
+from db import credentials, senders, tickets
+from db.connection import connect, open_pool
+from db.deliveries import Queue
 from domain.delivery import Result
 from domain.states import Reason
 
@@ -28,20 +37,35 @@ _SLOW_REPLY_MS = 80
 
 
 class Dispatcher:
-    def __init__(self, pool: Pool, setup: Setup, transport: Transport, wire: Wire, *, slots: int) -> None:
-        self._pool, self._setup, self._transport, self._wire = pool, setup, transport, wire
-        self._slots = slots
+    """It shares no thread, connection or lock with another sender's."""
+
+    def __init__(
+        self, settings: Settings, database_url: str, catalog: Catalog, sender: Configured, *, worker: str, queue: Queue
+    ) -> None:
+        self._stirred = threading.Event()
+        self._name, self._sender, self._slots = sender.route.name, sender, sender.in_flight
+        self._renderer = Renderer(on_finished=self._stirred.set)
+        self._setup = Setup(
+            worker=worker,
+            sender=sender,
+            queue=queue,
+            catalog=catalog,
+            preparer=Preparer(catalog, self._renderer, max_parts=sender.max_parts),
+            lease=timedelta(seconds=settings.lease_seconds),
+            checker=Checker.of(settings, send_rate=sender.rates.bot_per_second),
+        )
+        self._pool = open_pool(database_url, size=3, pgbouncer=settings.pgbouncer, check=False)
+        self._wire = Wire(sender.transport)
         # A slot is taken from the claim until the outcome is committed.
         self._taken = 0
         self._reports: deque[Report] = deque()
         self._unanswered = 0
         self._answers: deque[Answered] = deque()
         self._look_further = 0
-        self._troubled = False
+        self._last_round_failed = False
         self._decided_at = 0.0
         self._draining = threading.Lock()
         self._nudged = False
-        self._stirred = threading.Event()
         self._give_up_at: float | None = None
 
     def drain(self, *, linger: float = _LINGER_SECONDS) -> None:
@@ -54,41 +78,79 @@ class Dispatcher:
             finally:
                 self._draining.release()
 
-    def stop(self, *, within: float) -> None:
-        """Claim no more, and wait for what is in flight to be recorded."""
+    def sweep(self) -> bool:
+        """True if there is something to drain."""
+        with self._pool.connection() as conn:
+            fingerprint = self._sender.credential.fingerprint
+            return sweep(conn, self._name, rates=self._sender.rates, fingerprint=fingerprint, queue=self._setup.queue)
+
+    def probe(self, *, at_once: bool = False) -> None:
+        """If it is time for one, and no other process is at it. It can take as long as a send."""
+        credential = self._sender.credential
+        with self._pool.connection() as conn:
+            credential.refresh(conn)
+            if not credentials.claim_probe(conn, credential.fingerprint, at_once=at_once):
+                return
+        with suppress(CancelledError):
+            fingerprint, result, username = self._wire.run(credential.probe()).result()
+            with self._pool.connection() as conn:
+                credentials.record_probe(conn, fingerprint, result, username, self._name)
+            if result.error:
+                log.warning("A probe failed", extra=with_fields(sender=self._name, error=result.error))
+
+    def stop_claiming(self, *, within: float) -> int:
+        """Returns how many requests are still to be recorded."""
         self._give_up_at = time.monotonic() + within
         self._stirred.set()
-        log.info("Stopping", extra=with_fields(in_flight=self._taken))
+        return self._taken
+
+    def finish(self) -> None:
+        """After `stop_claiming`, waits for what is in flight to be recorded."""
         with self._draining:
             if self._taken:
+                self._work(0)
+            if self._taken:
                 log.error("Stopping with outcomes unrecorded", extra=with_fields(count=self._taken))
+
+    def close(self) -> None:
+        self._wire.run(self._sender.credential.close()).result()
+        if self._setup.checker is not None:
+            self._wire.run(self._setup.checker.close()).result()
+        self._wire.close()
+        self._renderer.close()
+        self._pool.close()
 
     def _work(self, linger: float) -> None:
         while True:
             self._stirred.clear()
             self._nudged = False
-            again_in = self._turn()
+            again_in = self._round()
             if self._give_up_at is not None and (not self._taken or time.monotonic() > self._give_up_at):
                 return
-            if not self._taken and not self._unanswered and (again_in is None or again_in > linger):
+            is_waited_on = self._taken or self._unanswered or self._renderer.is_busy
+            if not is_waited_on and (again_in is None or again_in > linger):
                 return
             if again_in != 0:
-                # The turn's own time counts, or every slot would be taken late by as long as a commit takes.
+                # The round's own time counts, or every slot would be taken late by as long as a commit takes.
                 left = 1 if again_in is None else max(again_in - (time.monotonic() - self._decided_at), 0)
                 self._stirred.wait(min(left, 1))
 
-    def _turn(self) -> float | None:
-        """Returns the seconds until another turn can find more to do, if that is known."""
+    def _round(self) -> float | None:
+        """Returns the seconds until another round can find more to do, if that is known."""
         try:
             self._record_answers()
+            self._renderer.collect()
             again_in = self._record_and_claim()
-            self._troubled = False
+            if self._renderer.wanted:
+                with self._pool.connection() as conn:
+                    self._renderer.catch_up(conn)
+            self._last_round_failed = False
             return again_in
         except psycopg.Error as error:
             log.warning("The database failed; trying again", extra=with_fields(error=diagnostic(error)))
         except Exception:
-            log.exception("A turn failed; trying again")
-        self._troubled = True
+            log.exception("A round failed; trying again")
+        self._last_round_failed = True
         time.sleep(0.2)
         return 0 if self._taken else None
 
@@ -97,19 +159,18 @@ class Dispatcher:
         reports = [self._reports[index] for index in range(self._portion())]
         free = self._slots - self._taken + len(reports)
         # After a failure the outcomes go alone, so that nothing in a claim can keep them from the record.
-        claiming = free > 0 and self._give_up_at is None and not (self._troubled and reports)
+        claiming = free > 0 and self._give_up_at is None and not (self._last_round_failed and reports)
         if not claiming and not reports:
             return None
         claimed = Claim(again_in=0)
         try:
             with self._pool.connection() as conn, conn.transaction():
-                shared = dispatch.lock(conn)
-                self._decided_at = shared.began
+                sender = senders.lock(conn, self._name)
+                self._decided_at = sender.began
                 if reports:
-                    shared = record(conn, shared, reports, self._setup.rates)
+                    sender = record(conn, sender, reports, self._sender.rates)
                 if claiming:
-                    token, further = self._transport.fingerprint, self._look_further
-                    claimed = claim(conn, self._setup, shared, fingerprint=token, slots=free, look_further=further)
+                    claimed = claim(conn, self._setup, sender, slots=free, look_further=self._look_further)
                     self._taken += len(claimed.requests)
         except psycopg.Error:
             # The commit may have gone through unheard. Saying that nothing left spares those rows a doubt.
@@ -125,11 +186,13 @@ class Dispatcher:
         for question in claimed.questions:
             self._wire.run(self._ask(question))
         # Rows that need no request cost no slot, so a run of them is taken in ever larger batches.
-        self._look_further = min(2 * claimed.set_aside, _FURTHEST_LOOK)
+        # And where each has a text of its own, the next claim's are rendered while these are in flight.
+        further = 2 * (claimed.set_aside + claimed.passed_over) + len(self._renderer.wanted)
+        self._look_further = min(further, _FURTHEST_LOOK)
         return 0 if self._reports else claimed.again_in
 
     def _portion(self) -> int:
-        """Slow replies come back in a wave. Taken whole, it would leave the wire idle for the length of a turn."""
+        """Slow replies come back in a wave. Taken whole, it would leave the wire idle for the length of a round."""
         waiting = len(self._reports)
         is_slow = waiting > 0 and (self._reports[0].elapsed_ms or 0) >= _SLOW_REPLY_MS
         return min(waiting, max(self._slots // 4, 16)) if is_slow else waiting
@@ -140,7 +203,7 @@ class Dispatcher:
         if answers:
             self._unanswered -= len(answers)
             with self._pool.connection() as conn, conn.transaction():
-                record_answers(conn, answers, dispatch.lock(conn).now)
+                record_answers(conn, self._name, answers, senders.lock(conn, self._name).now)
 
     async def _ask(self, question: Question) -> None:
         assert self._setup.checker is not None
@@ -150,3 +213,27 @@ class Dispatcher:
     def _report(self, report: Report) -> None:
         self._reports.append(report)
         self._stirred.set()
+
+
+def open_dispatchers(
+    settings: Settings, database_url: str, catalog: Catalog, *, worker: str, queue: Queue
+) -> dict[str, Dispatcher]:
+    """One for each sender. Raises SettingsError for a token that does not fit the database."""
+    with connect(database_url, pgbouncer=settings.pgbouncer) as conn:
+        configured = configure(settings, tickets.secret(conn))
+        with conn.transaction():
+            senders.register(conn, [each.route for each in configured])
+            for each in configured:
+                each.credential.refresh(conn)
+    return {
+        each.route.name: Dispatcher(settings, database_url, catalog, each, worker=worker, queue=queue)
+        for each in configured
+    }
+
+
+def stop_all(dispatchers: Collection[Dispatcher], *, within: float) -> None:
+    """Claim no more, and wait for what is in flight to be recorded."""
+    in_flight = sum(each.stop_claiming(within=within) for each in dispatchers)
+    log.info("Stopping", extra=with_fields(in_flight=in_flight))
+    for each in dispatchers:
+        each.finish()

@@ -2,50 +2,70 @@
 
 import logging
 from collections import Counter
+from contextlib import suppress
 from datetime import datetime
 
 from config import with_fields
-from db import deliveries, digests, splits, tallies
+from db import catalog, deliveries, digests, facts, fallback, splits, tallies
 from db.connection import Conn
-from domain.delivery import Delivery
+from domain.delivery import Delivery, item_after_digest
+from domain.fallback import could_not_reach, may_fall_back
 from domain.states import Purpose, Reason, State
 
 log = logging.getLogger("tellwell.worker")
 
 
 class Ledger:
-    def __init__(self, conn: Conn, now: datetime) -> None:
-        self._conn = conn
-        self._now = now
+    def __init__(self, conn: Conn, sender: str, now: datetime) -> None:
+        self._conn, self._sender, self._now = conn, sender, now
         self._unsaved: dict[int, Delivery] = {}
+        self.changes = 0
         self.counts: Counter[tallies.Key] = Counter()
 
     def put(self, delivery: Delivery) -> None:
         self._unsaved[delivery.id] = delivery
+        self.changes += 1
 
     def latest(self, delivery: Delivery) -> Delivery:
         return self._unsaved.get(delivery.id, delivery)
 
     def save(self) -> None:
-        changed, self._unsaved = list(self._unsaved.values()), {}
-        if not changed:
-            return
-        deliveries.save(self._conn, changed)
-        finished = [each for each in changed if not each.state.is_open]
-        if ended_digests := [each for each in finished if each.purpose is Purpose.DIGEST]:
-            digests.settle_items(self._conn, ended_digests, self._now)
-        if sent_in_parts := [each.id for each in finished if each.state is State.SENT and each.parts_total > 1]:
-            splits.discard(self._conn, sent_in_parts)
-        for each in finished:
-            if each.finished_at == self._now:
-                _log_ending(each)
-                self._count_ending(each)
+        """With all that follows when a delivery ends, wherever that was decided."""
+        while self._unsaved:
+            changed, self._unsaved = list(self._unsaved.values()), {}
+            deliveries.save(self._conn, changed)
+            finished = [each for each in changed if not each.state.is_open]
+            if sent_in_parts := [each.id for each in finished if each.state is State.SENT and each.parts_total > 1]:
+                splits.discard(self._conn, sent_in_parts)
+            self._fall_back([each.id for each in finished if each.fallback and could_not_reach(each.reason)])
+            for each in finished:
+                if each.purpose is Purpose.DIGEST:
+                    self._settle_items(each)
+                if each.finished_at == self._now:
+                    _log_ending(each)
+                    self._count_ending(each)
         if self.counts:
-            tallies.add(self._conn, self.counts)
+            tallies.add(self._conn, self._sender, self.counts)
             self.counts.clear()
 
+    def _settle_items(self, digest: Delivery) -> None:
+        for item in deliveries.load(self._conn, digests.items(self._conn, digest.id, [State.PENDING])).values():
+            self.put(item_after_digest(item, digest, self._now))
+
+    def _fall_back(self, ids: list[int]) -> None:
+        if not ids or not (senders := fallback.next_senders(self._conn, ids)):
+            return
+        kinds = catalog.read_kinds(self._conn)
+        going = {}
+        for each in facts.read(self._conn, senders):
+            # A recipient whose settings cannot be read may have said no, and must not keep the others from the record.
+            with suppress(ValueError, LookupError, TypeError):
+                if each.delivery.followed_by is None and may_fall_back(each.facts(kinds), self._now):
+                    going[each.delivery.id] = senders[each.delivery.id]
+        fallback.hand_over(self._conn, going, self._now)
+
     def _count_ending(self, delivery: Delivery) -> None:
-        if delivery.purpose in (Purpose.REPLY, Purpose.BUTTON_REMOVAL):
+        if not delivery.purpose.notifies:
             return
         self.counts[tallies.DELIVERIES, delivery.state, delivery.reason] += 1
         if delivery.state is State.SENT:
@@ -60,7 +80,8 @@ def _log_ending(delivery: Delivery) -> None:
     level = logging.WARNING if gave_up else logging.DEBUG
     if log.isEnabledFor(level):
         fields = with_fields(
-            notification=delivery.id,
+            notification=delivery.inbox_id or delivery.id,
+            sender=delivery.sender,
             state=delivery.state,
             reason=delivery.reason,
             attempts=delivery.attempts,

@@ -8,12 +8,13 @@ import uuid
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
+from typing import Self
 
 import aiohttp
 
 from actors.ledger import Ledger
-from config import diagnostic, with_fields
-from db import chats, deliveries, verdicts
+from config import Settings, diagnostic, with_fields
+from db import deliveries, endpoints, verdicts
 from db.connection import Conn
 from domain import delivery as rules
 from domain.delivery import Delivery, Result
@@ -32,14 +33,11 @@ class Question:
     """For one delivery: about itself, or about each item of a digest."""
 
     delivery_id: int
-    about: Sequence[Mapping[str, object]]
-    chat_id: int
+    # What is said of each, by its delivery's id.
+    about: Mapping[int, Mapping[str, object]]
+    address: str
     lease: int
     answer_by: datetime
-
-    @property
-    def ids(self) -> list[int]:
-        return [int(str(each["id"])) for each in self.about]
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,6 +58,12 @@ class Checker:
         self._unanswered = 0
         self._session: aiohttp.ClientSession | None = None
 
+    @classmethod
+    def of(cls, settings: Settings, *, send_rate: int) -> Self | None:
+        if settings.check_url is None:
+            return None
+        return cls(settings.check_url, settings.check_key(), timeout=settings.check_timeout, send_rate=send_rate)
+
     def take_turn(self, now: datetime, *, requests: int) -> bool:
         if self._unanswered >= _MOST_UNANSWERED or not self._pace.allowance(self.rate, now):
             return False
@@ -69,11 +73,11 @@ class Checker:
     async def ask(self, question: Question) -> Answered:
         self._unanswered += len(question.about)
         try:
-            answers = await asyncio.gather(*map(self._ask_about, question.about))
+            answers = await asyncio.gather(*map(self._ask_about, question.about.values()))
         finally:
             self._unanswered -= len(question.about)
         given = {
-            asked: answer for asked, answer in zip(question.ids, answers, strict=True) if isinstance(answer, Verdict)
+            asked: answer for asked, answer in zip(question.about, answers, strict=True) if isinstance(answer, Verdict)
         }
         return Answered(question, given, next((answer for answer in answers if isinstance(answer, str)), None))
 
@@ -106,7 +110,7 @@ class Checker:
         return read_verdict(answer) or 'the answer was not {"send": true} or {"send": false}'
 
 
-def record_answers(conn: Conn, answers: Sequence[Answered], now: datetime) -> None:
+def record_answers(conn: Conn, sender: str, answers: Sequence[Answered], now: datetime) -> None:
     """A verdict is only stored here. The next claim acts on it, after the usual checks."""
     held = {
         delivery_id: (verdict, min(now, answered.question.answer_by) + VERDICT_HOLDS)
@@ -114,7 +118,7 @@ def record_answers(conn: Conn, answers: Sequence[Answered], now: datetime) -> No
         for delivery_id, verdict in answered.verdicts.items()
     }
     verdicts.store(conn, held)
-    ledger = Ledger(conn, now)
+    ledger = Ledger(conn, sender, now)
     asked = deliveries.load(conn, [answered.question.delivery_id for answered in answers])
     for answered in answers:
         delivery = asked.get(answered.question.delivery_id)
@@ -122,7 +126,7 @@ def record_answers(conn: Conn, answers: Sequence[Answered], now: datetime) -> No
             continue
         if answered.problem and answered.verdicts and _went_unanswered_before(delivery):
             # One item that the application can never answer for must not hold a digest until it expires.
-            for item in deliveries.load(conn, set(answered.question.ids) - answered.verdicts.keys()).values():
+            for item in deliveries.load(conn, answered.question.about.keys() - answered.verdicts.keys()).values():
                 if item.state is State.PENDING:
                     ledger.put(_to_be_asked_again(replace(item, digest_id=None), answered.problem, now))
         elif answered.problem:
@@ -130,7 +134,9 @@ def record_answers(conn: Conn, answers: Sequence[Answered], now: datetime) -> No
             continue
         ledger.put(rules.waiting(delivery, Reason.QUEUED, until=delivery.not_before))
     ledger.save()
-    chats.release(conn, (chats.Turn(each.question.chat_id, each.question.lease, now) for each in answers))
+    endpoints.release(
+        conn, sender, [endpoints.Booking(each.question.address, each.question.lease, now) for each in answers]
+    )
 
 
 def _went_unanswered_before(delivery: Delivery) -> bool:

@@ -1,4 +1,4 @@
-"""Records what requests met, and what follows from it for deliveries, chats and the bot."""
+"""Records what requests met, and what follows from it for deliveries, endpoints and the sender."""
 
 import logging
 from collections.abc import Sequence
@@ -7,13 +7,14 @@ from datetime import datetime, timedelta
 
 from actors.ledger import Ledger
 from config import with_fields
-from db import attempts, chats, credentials, deliveries, dispatch, tallies
+from db import attempts, chats, credentials, deliveries, endpoints, senders, sent_messages, tallies
 from db.attempts import Unreported
 from db.connection import Conn
+from db.senders import Locked
 from domain import delivery as rules
 from domain.delivery import Delivery, Result
-from domain.pace import Holds, Rates
-from domain.states import PAUSES_CHAT, Outcome, Reason, State
+from domain.pace import Rates
+from domain.states import PAUSES_CHAT, Operation, Outcome, Reason, State
 
 log = logging.getLogger("tellwell.worker")
 
@@ -26,43 +27,58 @@ class Report:
     elapsed_ms: int | None = None
 
 
-def record(conn: Conn, shared: dispatch.Shared, reports: Sequence[Report], rates: Rates) -> dispatch.Shared:
+def record(conn: Conn, sender: Locked, reports: Sequence[Report], rates: Rates) -> Locked:
     """Safe to repeat: a report whose lease has been handed in changes nothing.
 
-    The caller holds the lock, and gets back the holds as they now are.
+    The caller holds the sender's lock, and gets back the holds as they now are.
     """
-    now, holds = shared.now, shared.holds
-    ledger = Ledger(conn, now)
+    now, holds = sender.now, sender.holds
+    ledger = Ledger(conn, sender.name, now)
     open_attempts = attempts.unreported(conn, {report.delivery_id for report in reports})
-    completions, turns, refusals = [], [], []
+    completions, bookings, refusals, parts = [], [], [], []
     for report in reports:
         attempt, result = open_attempts.pop(report.lease, None), report.result
         if attempt is None:
             continue
+        outcome, items = result.outcome, _items(conn, attempt)
         delivery = _advanced(ledger.latest(attempt.delivery), attempt, result, now)
         ledger.put(delivery)
-        for item in _items(conn, attempt):
+        for item in items:
             ledger.put(_item_advanced(ledger.latest(item), attempt, result, now))
+        parts += _sent_parts(attempt, items, result)
         completions.append(_completion(attempt, report, delivery))
         if not attempt.lapsed and completions[-1].outcome is not Outcome.STARTED:
-            ledger.counts[tallies.ATTEMPTS, result.outcome, result.reason] += 1
-        # A refused request takes nothing from the chat's pace.
-        pause = timedelta(0) if result.outcome is Outcome.FAILED else rates.chat_interval(attempt.chat_id)
-        turns.append(chats.Turn(attempt.chat_id, attempt.lease, now + pause))
-        holds = holds.after(result, chat_id=attempt.chat_id, now=now)
-        if result.outcome is Outcome.FAILED:
+            ledger.counts[tallies.ATTEMPTS, outcome, result.reason] += 1
+        # A refused request takes nothing from the endpoint's pace.
+        pause = timedelta(0) if outcome is Outcome.FAILED else rates.chat_interval(attempt.address)
+        bookings.append(endpoints.Booking(attempt.address, attempt.lease, now + pause))
+        holds = holds.after(result, chat_id=attempt.address, now=now)
+        if outcome is Outcome.FAILED:
             refusals.append((attempt, result))
     if not completions:
-        return shared
+        return sender
+    if parts:
+        sent_messages.add(conn, sender.name, parts, now)
     ledger.save()
     attempts.complete(conn, completions, now)
-    chats.release(conn, turns)
+    endpoints.release(conn, sender.name, bookings)
     for attempt, result in refusals:
-        _heed(conn, attempt, result, now)
-    if holds != shared.holds:
-        _save_holds(conn, shared.holds, holds, now)
-    refused = [result.credential for _, result in refusals if result.credential]
-    return replace(shared, holds=holds, refused_tokens=shared.refused_tokens + refused)
+        _act_on_refusal(conn, sender.name, attempt, result, now)
+    refused = {result.credential: now for _, result in refusals if result.credential}
+    recorded = replace(sender, holds=holds, refused_tokens={**refused, **sender.refused_tokens})
+    if holds != sender.holds:
+        _save_holds(conn, sender, recorded)
+    return recorded
+
+
+def _sent_parts(attempt: Unreported, items: Sequence[Delivery], result: Result) -> list[sent_messages.Part]:
+    delivery, message_id = attempt.delivery, result.message_id
+    if result.outcome is not Outcome.SENT or message_id is None or delivery.operation is not Operation.SEND:
+        return []
+    where = (attempt.address, None if result.reason is Reason.TOPIC_IGNORED else attempt.thread_id, message_id)
+    is_last = attempt.part + 1 == attempt.parts_total
+    own = sent_messages.Part(delivery.id, attempt.part, *where, delivery.inbox_id if is_last else None)
+    return [own, *(sent_messages.Part(item.id, 0, *where, None) for item in items)]
 
 
 def _advanced(delivery: Delivery, attempt: Unreported, result: Result, now: datetime) -> Delivery:
@@ -103,21 +119,23 @@ def _completion(attempt: Unreported, report: Report, delivery: Delivery) -> atte
     )
 
 
-def _heed(conn: Conn, attempt: Unreported, result: Result, now: datetime) -> None:
+def _act_on_refusal(conn: Conn, sender: str, attempt: Unreported, result: Result, now: datetime) -> None:
     if result.reason in PAUSES_CHAT:
-        chats.pause(conn, attempt.chat_id, result.reason, now, seen_epoch=attempt.access_epoch)
+        endpoints.pause(conn, sender, attempt.address, result.reason, now, seen_epoch=attempt.access_epoch)
     elif result.reason is Reason.RATE_LIMITED:
-        chats.hold(conn, attempt.chat_id, now + result.retry_after)
-    elif result.new_chat_id is not None and result.new_chat_id != attempt.chat_id:
-        chats.migrate(conn, attempt.chat_id, result.new_chat_id, now)
+        endpoints.hold(conn, sender, attempt.address, now + result.retry_after)
+    elif result.new_chat_id is not None and str(result.new_chat_id) != attempt.address:
+        chats.migrate(conn, sender, attempt.address, str(result.new_chat_id), now)
     elif result.credential is not None and credentials.refuse(conn, result.credential, now):
         log.error(
             "Telegram refused the bot's token. Nothing is sent until it is accepted again or replaced.",
-            extra=with_fields(fingerprint=result.credential),
+            extra=with_fields(sender=sender, fingerprint=result.credential),
         )
 
 
-def _save_holds(conn: Conn, before: Holds, after: Holds, now: datetime) -> None:
-    dispatch.save_holds(conn, after)
-    if (reason := after.reason(now)) and reason != before.reason(now):
-        log.warning("Holding all sending", extra=with_fields(reason=reason))
+def _save_holds(conn: Conn, before: Locked, after: Locked) -> None:
+    senders.save_holds(conn, after.name, after.holds)
+    hold, earlier = after.hold(None), before.hold(None)
+    if hold and (earlier is None or hold.reason is not earlier.reason):
+        cause = after.holds.refusal if hold.reason is Reason.ACCOUNT_REFUSED else None
+        log.warning("Holding a sender", extra=with_fields(sender=after.name, reason=hold.reason, cause=cause))

@@ -1,26 +1,157 @@
-"""The registry of senders: which code delivers on which channel."""
+"""The senders that the settings and the installed plug-ins give a process."""
 
-from importlib.metadata import entry_points
-from typing import Protocol
+import hmac
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, Protocol
 
+from actors.routes import ENTRY_POINTS, plug_ins
 from bot.sender import TelegramSender
+from bot.token import TokenWatch
 from bot.transport import Transport
-from config import Settings
+from config import BotSettings, Settings
+from db import credentials, tickets
+from db.connection import Conn
 from domain.delivery import Result
 from domain.message import Message
+from domain.pace import Rates
+from domain.senders import DEFAULT_BOT, EMAIL, TELEGRAM, Envelope, Route
+from domain.states import Reason
+from mail.sender import MailSender
 
-ENTRY_POINTS = "tellwell.senders"
+__all__ = ["ENTRY_POINTS", "Configured", "EndpointSender", "Sender", "configure"]
+
+# Each mail in flight is a connection, and servers limit those.
+_MAILS_IN_FLIGHT = 8
+
+
+class EndpointSender(Protocol):
+    """Makes one request for each call, with no retry of its own, and says what it met.
+
+    It may also have `async probe() -> Result`, which asks its server without sending, and `async close()`.
+    """
+
+    provider: str
+
+    async def deliver(self, envelope: Envelope, message: Message) -> Result: ...
 
 
 class Sender(Protocol):
-    """Makes one request for each call, with no retry of its own, and says what it met."""
+    """A plug-in that is handed the recipient's chat with the bot `default`, and not an address of its own."""
 
     provider: str
 
     async def send(self, chat_id: int, thread_id: int | None, message: Message) -> Result: ...
 
 
-def registry(settings: Settings, transport: Transport) -> dict[str, Sender]:
-    """Telegram's sender, and any that installed packages offer: the entry point's name is the channel."""
-    senders: dict[str, Sender] = {each.name: each.load()(settings) for each in entry_points(group=ENTRY_POINTS)}
-    return senders | {"telegram": TelegramSender(transport, markup=settings.markup)}
+class Credential(Protocol):
+    @property
+    def fingerprint(self) -> str: ...
+
+    def refresh(self, conn: Conn) -> None: ...
+
+    async def probe(self) -> tuple[str, Result, str | None]:
+        """The fingerprint that was tried, what it met, and a bot's username."""
+
+    async def close(self) -> None: ...
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Configured:
+    route: Route
+    transport: EndpointSender
+    credential: Credential
+    rates: Rates
+    in_flight: int
+    # How many messages a long text may be cut into. None for a channel that takes any length.
+    max_parts: int | None
+
+
+def configure(settings: Settings, signing_key: bytes) -> list[Configured]:
+    found = [_bot(settings, bot) for bot in settings.all_bots]
+    if settings.smtp_url is not None:
+        found.append(_mail(settings, signing_key))
+    found += [_plug_in(settings, each.name, each.load()) for each in plug_ins(settings)]
+    return found
+
+
+def _bot(settings: Settings, bot: BotSettings) -> Configured:
+    transport = Transport(settings, bot.current_token())
+    return Configured(
+        route=Route(bot.name, TELEGRAM, bot.name),
+        transport=TelegramSender(transport, markup=settings.markup),
+        credential=TokenWatch(bot, transport),
+        rates=bot.rates,
+        in_flight=settings.concurrency,
+        max_parts=settings.max_parts,
+    )
+
+
+def _mail(settings: Settings, signing_key: bytes) -> Configured:
+    def message_id(envelope: Envelope) -> str:
+        # Keyed, because another database has the same ids.
+        name = f"{envelope.delivery_id}.{envelope.part}"
+        return f"{name}.{hmac.digest(signing_key, f'message:{name}'.encode(), 'sha256').hex()[:16]}"
+
+    def unsubscribe_url(envelope: Envelope) -> str | None:
+        if envelope.notification_id is None:
+            return None
+        ticket = tickets.for_unsubscribing(signing_key, envelope.notification_id, envelope.address)
+        return f"{settings.api_url}/unsubscribe/{ticket}"
+
+    transport = MailSender(settings, message_id=message_id, unsubscribe_url=unsubscribe_url)
+    rate = settings.email_rate_per_second
+    return Configured(
+        route=Route(EMAIL, EMAIL, EMAIL),
+        transport=transport,
+        credential=_Account(EMAIL, transport),
+        rates=Rates(bot_per_second=rate, chat_per_second=math.inf, group_per_minute=math.inf),
+        in_flight=min(settings.concurrency, _MAILS_IN_FLIGHT),
+        max_parts=None,
+    )
+
+
+def _plug_in(settings: Settings, name: str, factory: Callable[[Settings], Any]) -> Configured:
+    plug_in = factory(settings)
+    wants_chats = hasattr(plug_in, "send")
+    return Configured(
+        route=Route(name, name, DEFAULT_BOT if wants_chats else name),
+        transport=_ToChats(plug_in) if wants_chats else plug_in,
+        credential=_Account(name, None if wants_chats else plug_in),
+        rates=settings.rates,
+        in_flight=settings.concurrency,
+        max_parts=settings.max_parts,
+    )
+
+
+class _ToChats:
+    def __init__(self, plug_in: Sender) -> None:
+        self.provider, self._plug_in = plug_in.provider, plug_in
+
+    async def deliver(self, envelope: Envelope, message: Message) -> Result:
+        result = await self._plug_in.send(int(envelope.address), envelope.thread_id, message)
+        # Whatever it says of a token is about its own, and must not hold a bot.
+        return replace(result, credential=None)
+
+
+class _Account:
+    """The credential of a sender that is no bot. It changes only with a restart."""
+
+    def __init__(self, sender: str, transport: object) -> None:
+        self.fingerprint, self._transport = sender, transport
+        self._is_known = False
+
+    def refresh(self, conn: Conn) -> None:
+        if not self._is_known:
+            credentials.take_into_use(conn, self.fingerprint, self.fingerprint)
+            self._is_known = True
+
+    async def probe(self) -> tuple[str, Result, str | None]:
+        # One that cannot be asked is taken to be well, and its next request finds out.
+        probe = getattr(self._transport, "probe", None)
+        return self.fingerprint, await probe() if probe else Result(Reason.CONFIRMED), None
+
+    async def close(self) -> None:
+        if close := getattr(self._transport, "close", None):
+            await close()

@@ -1,24 +1,34 @@
-"""What a worker is given when it starts."""
+"""What a process delivers with, for one sender."""
 
-from collections.abc import Mapping
+import os
+import secrets
+import socket
 from dataclasses import dataclass
 from datetime import timedelta
 
 from actors.catalog import Catalog
 from actors.live_check import Checker
 from actors.preparing import Preparer
-from actors.senders import Sender
-from domain.pace import Rates
+from actors.senders import Configured
+from db.deliveries import Queue
+from domain.senders import TELEGRAM
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Setup:
-    name: str
+    worker: str
+    sender: Configured
+    queue: Queue
     catalog: Catalog
     preparer: Preparer
-    senders: Mapping[str, Sender]
-    rates: Rates
     lease: timedelta
     checker: Checker | None
-    # For a command that stands in for a worker. Its settings may not be the service's, so it decides on no others.
-    only: frozenset[int] | None
+
+    @property
+    def has_paid_lane(self) -> bool:
+        """Only Telegram sells a faster pace."""
+        return self.sender.route.channel == TELEGRAM and self.catalog.has_paid_kinds
+
+
+def process_name() -> str:
+    return f"{socket.gethostname()}:{os.getpid()}:{secrets.token_hex(2)}"

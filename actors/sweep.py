@@ -1,62 +1,108 @@
-"""What no message announces: lapsed leases, passed deadlines, due retries, dead buttons and lost nudges."""
+"""What no message announces: lapsed leases, changes by applications, passed deadlines, long holds, dead buttons.
 
-from collections.abc import Callable
+None of it makes a request or depends on the settings of the process, so it goes on during a hold.
+"""
 
-from actors.batch import Batch
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
 from actors.recording import Report, record
-from actors.setup import Setup
-from db import attempts, broker, buttons, chats, deliveries, dispatch
+from actors.screening import Screening
+from db import attempts, catalog, deliveries, endpoints, fallback, rechecks, senders, sent_messages
 from db.connection import Conn
+from db.facts import Candidate
 from domain.delivery import Result
+from domain.fallback import gives_up_before, may_fall_back
+from domain.pace import Rates
+from domain.senders import TELEGRAM
 from domain.states import Reason
 
 _BATCH = 500
 # Enough for any ordinary second. A larger heap is worked off over several, with claims in between.
 _MOST_ROUNDS = 10
 
+# Each says how many rows it took, of at most _BATCH.
+_Chore = Callable[[Conn, senders.Locked], int]
 
-def sweep(conn: Conn, setup: Setup, *, fingerprint: str) -> None:
+
+def sweep(conn: Conn, name: str, *, rates: Rates, fingerprint: str, queue: deliveries.Queue) -> bool:
+    """True if something can be sent now."""
+    sender = _work_off(
+        conn,
+        name,
+        lambda conn, sender: _lapse_leases(conn, sender, rates),
+        *_CHORES,
+        lambda conn, sender: _give_up_on_held(conn, sender, fingerprint),
+    )
+    return sender.hold(fingerprint) is None and bool(queue(conn, name, sender.now, 1))
+
+
+def sweep_unserved(conn: Conn, name: str, queue: deliveries.Queue) -> None:
+    """For a sender that no running worker has. What is for a bot waits for it, and anything else fails."""
+
+    def fail_what_is_due(conn: Conn, sender: senders.Locked) -> int:
+        if sender.channel == TELEGRAM:
+            return 0
+        return _screen(conn, replace(sender, channel=None), queue(conn, name, sender.now, _BATCH))
+
+    _work_off(conn, name, lambda conn, sender: _lapse_leases(conn, sender, Rates()), *_CHORES, fail_what_is_due)
+
+
+def _work_off(conn: Conn, name: str, *chores: _Chore) -> senders.Locked:
     for _ in range(_MOST_ROUNDS):
         with conn.transaction():
-            shared = dispatch.lock(conn)
-            if not any([chore(conn, setup, shared) for chore in _CHORES]):  # noqa: C419 (every chore runs)
-                break
-    with conn.transaction():
-        shared = dispatch.lock(conn)
-        chats.forget_emptied(conn, shared.now)
-        if setup.only is None and not shared.hold(fingerprint) and deliveries.due(conn, shared.now, 1):
-            broker.nudge(conn)
+            sender = senders.lock(conn, name)
+            most = max(chore(conn, sender) for chore in chores)
+            endpoints.forget_emptied(conn, name, sender.now)
+        if most < _BATCH:
+            break
+    return sender
 
 
-def _lapse_leases(conn: Conn, setup: Setup, shared: dispatch.Shared) -> bool:
-    lapsed = attempts.lapsed(conn, shared.now, _BATCH)
-    if lapsed:
-        reports = [Report(delivery_id, lease, Result(Reason.LEASE_LAPSED)) for delivery_id, lease in lapsed]
-        record(conn, shared, reports, setup.rates)
-    return len(lapsed) == _BATCH
-
-
-def _apply_changes(conn: Conn, _: Setup, shared: dispatch.Shared) -> bool:
-    return deliveries.apply_rechecks(conn, shared.now, _BATCH) == _BATCH
-
-
-def _end_the_hopeless(conn: Conn, setup: Setup, shared: dispatch.Shared) -> bool:
-    ids = deliveries.hopeless(conn, shared.now, channels=list(setup.senders), limit=_BATCH)
-    if setup.only is not None:
-        ids = [each for each in ids if each in setup.only]
+def _screen(conn: Conn, sender: senders.Locked, ids: Sequence[int]) -> int:
     if ids:
-        Batch(conn, setup, shared, budget=None).run(ids)
-    return len(ids) >= _BATCH
+        screening = Screening(conn, sender, catalog.read_kinds(conn))
+        for candidate in screening.take(ids):
+            screening.alone(candidate, screening.screen)
+        screening.save()
+    return len(ids)
 
 
-def _retire_buttons(conn: Conn, _: Setup, shared: dispatch.Shared) -> bool:
-    return buttons.queue_removals(conn, shared.now, _BATCH) == _BATCH
+def _lapse_leases(conn: Conn, sender: senders.Locked, rates: Rates) -> int:
+    lapsed = attempts.lapsed(conn, sender.name, sender.now, _BATCH)
+    if lapsed:
+        record(conn, sender, [Report(each, lease, Result(Reason.LEASE_LAPSED)) for each, lease in lapsed], rates)
+    return len(lapsed)
 
 
-# Each says whether it has left work undone.
-_CHORES: tuple[Callable[[Conn, Setup, dispatch.Shared], bool], ...] = (
-    _lapse_leases,
-    _apply_changes,
-    _end_the_hopeless,
-    _retire_buttons,
+def _give_up_on_held(conn: Conn, sender: senders.Locked, fingerprint: str) -> int:
+    """Ends those that have waited long enough and have another channel. The ledger then hands them over."""
+    until = gives_up_before(sender.hold(fingerprint), sender.now)
+    ids = fallback.held_too_long(conn, sender.name, sender.now, deadlines_until=until, limit=_BATCH) if until else []
+    if not ids:
+        return 0
+    screening, reachable = Screening(conn, sender, catalog.read_kinds(conn)), fallback.next_senders(conn, ids)
+    staying: list[int] = []
+
+    def give_up(candidate: Candidate) -> None:
+        # One that has not been tried may be waiting for the person's hours, and not for the sender.
+        if candidate.delivery.attempts or screening.screen(candidate):
+            facts = screening.facts(candidate)
+            if candidate.delivery.id in reachable and may_fall_back(facts, sender.now):
+                screening.stop(facts, Reason.SENDER_HELD)
+            else:
+                staying.append(candidate.delivery.id)
+
+    for candidate in screening.take(ids):
+        screening.alone(candidate, give_up)
+    screening.save()
+    fallback.let_outwait_hold(conn, staying)
+    return len(ids)
+
+
+_CHORES: tuple[_Chore, ...] = (
+    lambda conn, sender: rechecks.apply(conn, sender.name, sender.now, _BATCH),
+    lambda conn, sender: _screen(conn, sender, rechecks.take_touched(conn, sender.name, _BATCH)),
+    lambda conn, sender: _screen(conn, sender, deliveries.past_deadline(conn, sender.name, sender.now, _BATCH)),
+    lambda conn, sender: sent_messages.queue_button_removals(conn, sender.name, sender.now, _BATCH),
 )

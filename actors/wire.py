@@ -1,20 +1,21 @@
-"""The thread in which a worker's requests are in flight, many at once."""
+"""The thread in which a sender's requests are in flight, many at once."""
 
 import asyncio
 import logging
 import threading
 import time
-from collections.abc import Callable, Coroutine, Mapping, Sequence
+from collections.abc import Callable, Coroutine, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from actors.recording import Report
-from actors.senders import Sender
+from actors.senders import EndpointSender
 from config import diagnostic
 from db import attempts
 from domain.delivery import Result
 from domain.message import Message
+from domain.senders import Envelope
 from domain.states import Reason
 
 log = logging.getLogger("tellwell.worker")
@@ -24,15 +25,15 @@ T = TypeVar("T")
 @dataclass(frozen=True, slots=True)
 class Request:
     attempt: attempts.Start
+    envelope: Envelope
     message: Message
     # The reading of the monotonic clock at which the lease or the deadline is gone.
     stale_at: float
-    force_failure: bool
 
 
 class Wire:
-    def __init__(self, senders: Mapping[str, Sender]) -> None:
-        self._senders = senders
+    def __init__(self, sender: EndpointSender) -> None:
+        self._sender = sender
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, name="wire", daemon=True)
         self._thread.start()
@@ -58,12 +59,9 @@ class Wire:
         attempt, began = request.attempt, time.monotonic()
         if began >= request.stale_at:
             result = Result(Reason.NOT_STARTED, "the lease or the deadline was gone before the request left")
-        elif request.force_failure:
-            result = Result(Reason.FORCED_FAILURE, "no request was made")
         else:
             try:
-                sender = self._senders[attempt.channel]
-                result = await sender.send(attempt.chat_id, attempt.thread_id, request.message)
+                result = await self._sender.deliver(request.envelope, request.message)
             except Exception as error:
                 log.exception("A sender raised")
                 result = Result(Reason.SENDER_ERROR, diagnostic(error))

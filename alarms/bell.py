@@ -19,6 +19,8 @@ LOOKS_TO_BE_SURE = 3
 TITLES = {
     "database_unreachable": "database unreachable",
     "token_refused": "bot token refused",
+    "account_refused": "account refused",
+    "no_worker_for_sender": "no worker has this sender",
     "poller_dead": "poller dead",
     "queue_stalled": "queue stalled",
     "failure_surge": "surge of failures",
@@ -48,10 +50,12 @@ class Bell:
         ]
 
     def _announce(self, name: str, problem: Problem | None) -> None:
+        alarm, _, sender = name.partition(":")
+        what = f"{TITLES[alarm]} ({sender})" if sender else TITLES[alarm]
         if problem is None:
-            title, body, kind = f"Tellwell: over: {TITLES[name]}", "This has ended.", apprise.NotifyType.SUCCESS
+            title, body, kind = f"Tellwell: over: {what}", "This has ended.", apprise.NotifyType.SUCCESS
         else:
-            title, body = f"Tellwell: {TITLES[name]}", f"{problem.summary}\n{problem.fix}"
+            title, body = f"Tellwell: {what}", f"{problem.summary}\n{problem.fix}"
             kind = apprise.NotifyType.FAILURE
         for place, (key, destination) in enumerate(self._destinations.items(), start=1):
             ringing = self._told.setdefault(key, [])

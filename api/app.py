@@ -5,7 +5,7 @@ from functools import cache
 
 from fastapi import FastAPI
 
-from api import errors, openapi, operations
+from api import errors, openapi, operations, unsubscribe_page
 from api.gate import Gate
 from api.inbox_page import router as inbox_page
 from api.routes import router
@@ -18,6 +18,7 @@ def create_app(pool: Pool, keys: Callable[[], Sequence[str]]) -> FastAPI:
     app.state.pool = pool
     app.include_router(router)
     app.include_router(inbox_page)
+    app.include_router(unsubscribe_page.router)
     app.include_router(operations.router)
     app.add_middleware(Gate, keys=keys)
     errors.install(app)

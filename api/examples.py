@@ -34,6 +34,7 @@ _QUEUED = {
     "parts_total": 1,
     "last_error": None,
     "explanation": "Not sent yet. It is waiting for its turn.",
+    "deliveries": [{"sender": "default", "channel": "telegram", "state": "pending", "reason": "queued", "attempts": 0}],
 }
 _FAILED = _QUEUED | {
     "state": "failed",
@@ -42,6 +43,9 @@ _FAILED = _QUEUED | {
     "next_attempt_at": None,
     "last_error": "topic_closed: Bad Request: TOPIC_CLOSED",
     "explanation": "Not delivered. The topic is closed. Nothing was posted elsewhere in the group.",
+    "deliveries": [
+        {"sender": "default", "channel": "telegram", "state": "failed", "reason": "topic_closed", "attempts": 1}
+    ],
 }
 _SIGNATURE = f"comment:7:{_AT}"
 _FEED_RECORD = {
@@ -63,6 +67,18 @@ EXAMPLES: dict[str, Any] = {
         "permitted": True,
         "eligible": True,
         "ignored_organizers": [],
+        "email": None,
+        "endpoints": [
+            {
+                "sender": "default",
+                "address": "1001",
+                "thread_id": None,
+                "access": "active",
+                "paused_at": None,
+                "pause_reason": None,
+                "unsubscribed": False,
+            }
+        ],
         "access": "active",
         "paused_at": None,
         "pause_reason": None,

@@ -60,6 +60,6 @@ class Gate:
 
 
 def _needs_no_key(scope: Scope) -> bool:
-    """An inbox page has a signature of its own."""
+    """The pages that people open have signatures of their own."""
     method, path = str(scope["method"]), str(scope["path"])
-    return method == "GET" and (path == "/health" or path.startswith("/inbox/"))
+    return path.startswith("/unsubscribe/") or (method == "GET" and (path == "/health" or path.startswith("/inbox/")))

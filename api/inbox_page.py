@@ -8,8 +8,9 @@ from fastapi.responses import HTMLResponse
 from jinja2 import Template
 
 from api.inputs import Database
-from db import people
+from db import people, tickets
 from db.connection import Row, now
+from domain.senders import DEFAULT_BOT
 from domain.text.dates import format_when
 
 router = APIRouter()
@@ -18,7 +19,7 @@ _PAGE = Template((files("api") / "inbox_page.html").read_text(encoding="utf-8"),
 _ENTRIES = 50
 _LONGEST_TEXT = 4000
 # The address is the key to the page, so it must not travel on as a referrer or stay in a cache.
-_HEADERS = {
+PRIVATE_PAGE_HEADERS = {
     "Cache-Control": "no-store",
     "Referrer-Policy": "no-referrer",
     "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'",
@@ -26,14 +27,14 @@ _HEADERS = {
 
 
 @router.get("/inbox/{ticket}", include_in_schema=False)
-def inbox_page(ticket: str, pool: Database) -> HTMLResponse:
+def inbox_page(ticket: str, pool: Database, bot: str = DEFAULT_BOT) -> HTMLResponse:
     with pool.connection() as conn:
         at = now(conn)
-        chat_id = people.chat_of_ticket(conn, ticket, at)
+        chat_id = tickets.chat_of(conn, bot, ticket, at)
         if chat_id is None:
-            return HTMLResponse(_PAGE.render(entries=None), 403, _HEADERS)
-        current = people.current_notifications(conn, chat_id, at, _ENTRIES)
-    return HTMLResponse(_PAGE.render(entries=[_entry(row) for row in current]), headers=_HEADERS)
+            return HTMLResponse(_PAGE.render(entries=None), 403, PRIVATE_PAGE_HEADERS)
+        current = people.current_notifications(conn, bot, chat_id, at, _ENTRIES)
+    return HTMLResponse(_PAGE.render(entries=[_entry(row) for row in current]), headers=PRIVATE_PAGE_HEADERS)
 
 
 def _entry(row: Row) -> dict[str, str | None]:

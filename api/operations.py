@@ -16,13 +16,20 @@ from prometheus_client.utils import floatToGoString
 from api.inputs import Database
 from db import health, outages, schema, tallies
 from db.connection import Conn
-from domain.health import Problem, problems
+from domain.health import Problem, Snapshot, problems
 from domain.states import Reason
 
 # These are for operators, and the OpenAPI document is for applications.
 router = APIRouter(include_in_schema=False)
 
-_HOLDS = (Reason.SENDING_PAUSED, Reason.TOKEN_REFUSED, Reason.TELEGRAM_UNREACHABLE, Reason.BOT_HELD)
+_HOLDS = (
+    Reason.SENDING_PAUSED,
+    Reason.TOKEN_REFUSED,
+    Reason.ACCOUNT_REFUSED,
+    Reason.TELEGRAM_UNREACHABLE,
+    Reason.SENDER_UNREACHABLE,
+    Reason.BOT_HELD,
+)
 
 
 @router.get("/ready")
@@ -61,15 +68,24 @@ class _Collector:
             waiting.add_metric(labels, count)
         yield waiting
 
-        seen = health.snapshot(self._conn)
-        due_for = (seen.now - (seen.due_since or seen.now)).total_seconds()
-        yield GaugeMetricFamily("tellwell_oldest_due_seconds", "How long the oldest due delivery has been due", due_for)
-        yield GaugeMetricFamily("tellwell_workers", "Workers that are alive", seen.workers)
-        yield GaugeMetricFamily("tellwell_poller_up", "1 if a poll succeeded lately", not seen.poller_is_silent)
-        held = GaugeMetricFamily("tellwell_hold", "1 for the reason why nothing is sent", labels=["reason"])
-        for reason in _HOLDS:
-            held.add_metric([reason], seen.hold is reason)
-        yield held
+        yield from _health(health.snapshot(self._conn))
+
+
+def _health(seen: Snapshot) -> Iterator[Metric]:
+    due_since = min((each.due_since for each in seen.senders if each.due_since), default=seen.now)
+    due_for = (seen.now - due_since).total_seconds()
+    yield GaugeMetricFamily("tellwell_oldest_due_seconds", "How long the oldest due delivery has been due", due_for)
+    yield GaugeMetricFamily("tellwell_workers", "Workers that are alive", seen.workers)
+    all_poll = not any(each.poller and each.poller.is_silent for each in seen.senders)
+    yield GaugeMetricFamily("tellwell_poller_up", "1 if every bot has polled lately", all_poll)
+    holds = {each.name: Reason.SENDING_PAUSED if seen.paused_at else each.held_for for each in seen.senders}
+    any_held = GaugeMetricFamily("tellwell_hold", "1 for each reason why a sender sends nothing", labels=["reason"])
+    each_held = GaugeMetricFamily("tellwell_sender_hold", "The same for each sender", labels=["sender", "reason"])
+    for reason in _HOLDS:
+        any_held.add_metric([reason], reason in holds.values())
+        for sender, held_for in holds.items():
+            each_held.add_metric([sender, reason], held_for is reason)
+    yield from (any_held, each_held)
 
 
 def _totals(counts: Counter[tallies.Key]) -> Iterator[Metric]:

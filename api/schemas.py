@@ -58,12 +58,15 @@ _TIME_OF_DAY: Schema = {"type": "string", "pattern": "^(([01]?[0-9]|2[0-3]):[0-5
 _REASON = _about(_TEXT, "A code for why it is in this state. New codes may be added.")
 _RECIPIENTS = _about(
     _list(_NAME, minItems=1, maxItems=100_000),
-    "Recipients' ids. `chat:<id>` and `chat:<id>:<topic>` need no set-up. An unknown id is created unlinked.",
+    "Recipients' ids. `chat:<id>` and `chat:<id>:<topic>` need no set-up. An unknown id counts as unlinked.",
 )
+
+_BOT = _about(_NAME | {"default": "default"}, "The name of a bot in the settings.")
 
 _SETTINGS = {
     "chat_id": _about(_or_null(_ID), "Telegram's id of the chat. Null unlinks."),
     "thread_id": _about(_or_null({"type": "integer", "minimum": 1}), "A topic of that chat."),
+    "email": _about(_or_null({"type": "string", "maxLength": 254}), "One address, with no name. Null removes it."),
     "timezone": _about(_TEXT, "An IANA name, such as Europe/Lisbon."),
     "locale": _about(_TEXT, "Such as en or pt-BR."),
     "preference": _one_of(Preference),
@@ -114,16 +117,35 @@ SCHEMAS: dict[str, Schema] = {
         {"from": _TIME_OF_DAY, "to": _TIME_OF_DAY},
         {"days": _about(_list(_one_of(DAYS), minItems=1), "Every day, if left out.")},
     ),
-    "RecipientChange": _request({}, _SETTINGS),
+    "RecipientChange": _request(
+        {},
+        _SETTINGS
+        | {
+            "bot": _about(_BOT, "The bot whose `chat_id` and `thread_id` these are."),
+            "addresses": _about(
+                {"type": "object", "additionalProperties": _or_null(_NAME)}, "By plug-in. Null removes one."
+            ),
+        },
+    ),
+    "Endpoint": _answer(
+        sender=_about(_TEXT, "A bot's name, `email`, or a plug-in's."),
+        address=_about(_TEXT, "A chat's id, a mailbox, or what the plug-in takes."),
+        thread_id=_or_null(_COUNT),
+        access=_one_of(["active", "paused"]),
+        paused_at=_or_null(_INSTANT),
+        pause_reason=_or_null(_TEXT),
+        unsubscribed=_about(_FLAG, "The link in a mail was used, so no more go to this mailbox."),
+    ),
     "Recipient": _answer(
         id=_TEXT,
         **_SETTINGS,
-        access=_one_of(["active", "paused", "unlinked"]),
+        endpoints=_list(ref("Endpoint")),
+        access=_about(_one_of(["active", "paused", "unlinked"]), "Like `chat_id`, it is about the bot `default`."),
         paused_at=_or_null(_INSTANT),
         pause_reason=_or_null(_TEXT),
     ),
     "LinkRequest": _request(
-        {}, {"expires_in": {"type": "integer", "minimum": 60, "maximum": 604_800, "default": 3600}}
+        {}, {"expires_in": {"type": "integer", "minimum": 60, "maximum": 604_800, "default": 3600}, "bot": _BOT}
     ),
     "Link": _answer(url=_about(_TEXT, "A one-time t.me link."), expires_at=_INSTANT),
     "InboxRecord": _answer(
@@ -164,7 +186,11 @@ SCHEMAS: dict[str, Schema] = {
             "send_at": _about(_INSTANT, "Not before this. It must lie before the event's deadline."),
             "organizer": _about(_NAME, "Someone whom recipients can choose to ignore."),
             "channel": _NAME | {"default": "telegram"},
-            "series": _about(_NAME, "The event with the latest `occurred_at` supersedes unsent ones of its series."),
+            "bot": _BOT,
+            "fallback": _about(
+                _list(_NAME, maxItems=10), "Channels for whoever cannot be reached. The kind's, if left out."
+            ),
+            "series": _about(_NAME, "The latest, by `occurred_at` or else by publishing, supersedes unsent ones."),
             "silent": _about(_FLAG, "Deliver without sound."),
             "action": _request(
                 {},
@@ -202,6 +228,10 @@ SCHEMAS: dict[str, Schema] = {
         parts_total=_COUNT,
         last_error=_or_null(_TEXT),
         explanation=_about(_TEXT, "The state and the reason in plain words."),
+        deliveries=_about(
+            _list(_answer(sender=_TEXT, channel=_TEXT, state=_one_of(State), reason=_REASON, attempts=_COUNT)),
+            "One for each channel that was tried. The other fields describe the one that was sent, or else the last.",
+        ),
     ),
     "NotificationPage": _page("Notification"),
     "Attempt": _answer(
@@ -238,6 +268,7 @@ SCHEMAS: dict[str, Schema] = {
         {"subject": _NAME, "recipients": _RECIPIENTS, "items": _list(ref("FeedItem"), maxItems=10_000)},
         {
             "ignore_authors": _list(_NAME, maxItems=1000),
+            "bot": _BOT,
             "retry_held": _about(_FLAG, "Queue held items again, though some may have arrived."),
         },
     ),

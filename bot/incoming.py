@@ -21,6 +21,10 @@ T = TypeVar("T")
 _COMMAND = re.compile(r"/([A-Za-z0-9_]+)(?:@(\w+))?(?:\s+(.*))?", re.DOTALL)
 
 
+class NotYet(Exception):
+    """A handler needs an answer from Telegram first. The update is handled again later."""
+
+
 @dataclass(frozen=True, slots=True)
 class Command:
     name: str
@@ -45,8 +49,8 @@ def handle_stored(conn: Conn, bot_id: int, handle: Callable[[Conn, Update], Sequ
             continue
         try:
             afterwards += _handle_one(conn, stored.id, handle)
-        except (psycopg.errors.LockNotAvailable, psycopg.errors.DeadlockDetected):
-            # An application's open transaction has this person. Only their chat waits for it.
+        except (NotYet, psycopg.errors.LockNotAvailable, psycopg.errors.DeadlockDetected):
+            # An application's open transaction may have this person. Only their chat waits.
             delayed_chats.add(stored.chat_id)
         except Exception as error:
             if conn.closed:

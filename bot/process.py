@@ -1,4 +1,4 @@
-"""The bot process: polls for updates and handles them."""
+"""The bot process: polls for each bot's updates and handles them."""
 
 import asyncio
 import logging
@@ -12,12 +12,14 @@ from aiogram.types import BotCommand
 from bot import commands
 from bot.handlers import ALLOWED_UPDATES, Handlers
 from bot.incoming import handle_stored
-from bot.poller import Poller, in_database
+from bot.poller import GIVE_UP_MESSAGES, Poller, in_database
 from bot.token import TokenWatch
 from bot.transport import Transport
-from config import PREFIX, Settings
-from db.connection import Conn, open_pool
+from config import PREFIX, BotSettings, Settings, with_fields
+from db import senders
+from db.connection import Conn, Pool, open_pool
 from domain.polling import GiveUp
+from domain.senders import TELEGRAM, Route
 
 log = logging.getLogger("tellwell.bot")
 
@@ -26,38 +28,63 @@ async def run_bot(
     settings: Settings, database_url: str, *, sleep: Callable[[float], Awaitable[None]] = asyncio.sleep
 ) -> GiveUp:
     """Until it is cancelled, or has to give up."""
+    bots = settings.all_bots or [settings.default_bot]
     if not settings.inbox_url and not settings.public_url:
         log.warning(
             "Links to the inbox lead to %s, which a phone cannot open. Set %sINBOX_URL or %sPUBLIC_URL.",
             *(settings.api_url, PREFIX, PREFIX),
         )
-    transport = Transport(settings, settings.current_token())
-    token, handlers = TokenWatch(settings, transport), Handlers(settings)
+    routes = [Route(bot.name, TELEGRAM, bot.name) for bot in bots]
+    with open_pool(database_url, size=3 * len(bots), pgbouncer=settings.pgbouncer) as pool:
+        await in_database(pool, lambda conn: senders.register(conn, routes))
+        polling = {asyncio.create_task(_serve(settings, bot, pool, sleep)): bot.name for bot in bots}
+        try:
+            while True:
+                done, _ = await asyncio.wait(polling, return_when=asyncio.FIRST_COMPLETED)
+                task = done.pop()
+                name, gave_up = polling.pop(task), task.result()
+                # A restart may mend the network for all. A rival for one token must not silence the other bots.
+                if gave_up is GiveUp.UNREACHABLE or not polling:
+                    return gave_up
+                log.error(GIVE_UP_MESSAGES[gave_up], extra=with_fields(bot=name))
+        finally:
+            for task in polling:
+                task.cancel()
+            await asyncio.gather(*polling, return_exceptions=True)
+
+
+async def _serve(settings: Settings, bot: BotSettings, pool: Pool, sleep: Callable[[float], Awaitable[None]]) -> GiveUp:
+    transport = Transport(settings, bot.current_token())
+    token, handlers = TokenWatch(bot, transport), Handlers(settings, bot.name)
+    poller = Poller(pool, transport, allowed_updates=ALLOWED_UPDATES, sleep=sleep)
 
     def handle(conn: Conn) -> list[TelegramMethod[Any]]:
         token.refresh(conn)
         return handle_stored(conn, transport.bot_id, handlers)
 
-    with open_pool(database_url, size=3, pgbouncer=settings.pgbouncer) as pool:
-        poller = Poller(pool, transport, allowed_updates=ALLOWED_UPDATES, sleep=sleep)
+    async def ask_about(member: tuple[int, int]) -> None:
+        await handlers.members.ask(transport, member)
+        poller.received.set()
 
-        async def handle_updates() -> None:
-            # These calls are courtesies. Each is made once, and none holds up an update.
-            async with asyncio.TaskGroup() as courtesies:
-                courtesies.create_task(transport.call(_command_list()))
-                while True:
-                    poller.received.clear()
-                    for method in await in_database(pool, handle):
-                        courtesies.create_task(transport.call(method))
-                    with suppress(TimeoutError):
-                        async with asyncio.timeout(1):
-                            await poller.received.wait()
+    async def handle_updates() -> None:
+        # Each of these calls is made once, and none holds up another chat's update.
+        async with asyncio.TaskGroup() as calls:
+            calls.create_task(transport.call(_command_list()))
+            while True:
+                poller.received.clear()
+                for method in await in_database(pool, handle):
+                    calls.create_task(transport.call(method))
+                while handlers.members.wanted:
+                    calls.create_task(ask_about(handlers.members.wanted.pop()))
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(1):
+                        await poller.received.wait()
 
-        try:
-            await in_database(pool, token.refresh)
-            return await poller.run(handle_updates)
-        finally:
-            await transport.close()
+    try:
+        await in_database(pool, token.refresh)
+        return await poller.run(handle_updates)
+    finally:
+        await transport.close()
 
 
 def _command_list() -> SetMyCommands:

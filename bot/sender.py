@@ -17,6 +17,7 @@ from aiogram.types import (
 from bot.transport import Call, Encoded, Transport
 from domain.delivery import Result
 from domain.message import Keyboard, Message
+from domain.senders import Envelope
 from domain.states import Reason
 from domain.text.formatted import Text
 from domain.text.markdown_v2 import to_markdown_v2
@@ -35,15 +36,28 @@ class TelegramSender:
         self._as_markdown = markup == "markdownv2"
         self._encoded = lru_cache(maxsize=64)(self._encode)
 
+    async def deliver(self, envelope: Envelope, message: Message) -> Result:
+        result, posted = await self._request(int(envelope.address), envelope.thread_id, message)
+        wanted_topic = envelope.thread_id not in (None, GENERAL_TOPIC) and message.edits is None
+        # A chat that is no forum ignores a topic's id without a word.
+        if wanted_topic and isinstance(posted, dict) and posted.get("message_thread_id") != envelope.thread_id:
+            return replace(result, reason=Reason.TOPIC_IGNORED)
+        return result
+
     async def send(self, chat_id: int, thread_id: int | None, message: Message) -> Result:
+        return (await self._request(chat_id, thread_id, message))[0]
+
+    async def _request(self, chat_id: int, thread_id: int | None, message: Message) -> tuple[Result, object]:
+        """What it met, and the message as Telegram posted it."""
         sent = " ".join([message.text.text, *(button.url or "" for row in message.buttons for button in row)])
-        result = (await self._transport.call(self._call(chat_id, thread_id, message), sent=sent)).result
+        reply = await self._transport.call(self._call(chat_id, thread_id, message), sent=sent)
+        result = reply.result
         if result.reason in (Reason.TOPIC_CLOSED, Reason.TOPIC_UNKNOWN):
-            return replace(result, detail=f"{result.detail} (chat {chat_id}, topic {thread_id})")
+            return replace(result, detail=f"{result.detail} (chat {chat_id}, topic {thread_id})"), None
         if result.reason is Reason.CHAT_MIGRATED and message.edits is not None:
             # In the supergroup that id belongs to another message.
-            return Result(Reason.MESSAGE_GONE, result.detail)
-        return result
+            return Result(Reason.MESSAGE_GONE, result.detail), None
+        return result, reply.value
 
     def _call(self, chat_id: int, thread_id: int | None, message: Message) -> Call:
         """Building a request costs as much as sending it, and those of a broadcast differ only in their chat."""

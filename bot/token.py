@@ -5,7 +5,7 @@ import logging
 from aiogram.methods import GetMe
 
 from bot.transport import Transport
-from config import Settings, SettingsError, fingerprint, with_fields
+from config import BotSettings, SettingsError, fingerprint, with_fields
 from db import credentials
 from db.connection import Conn
 from domain.delivery import Result
@@ -14,21 +14,31 @@ log = logging.getLogger("tellwell.bot")
 
 
 class TokenWatch:
-    def __init__(self, settings: Settings, transport: Transport) -> None:
-        self._settings = settings
+    def __init__(self, bot: BotSettings, transport: Transport) -> None:
+        self._bot = bot
         self._transport = transport
         self._adopted: str | None = None
         self._complaint: str | None = None
 
+    @property
+    def fingerprint(self) -> str:
+        return self._transport.fingerprint
+
+    async def probe(self) -> tuple[str, Result, str | None]:
+        return await probe(self._transport)
+
+    async def close(self) -> None:
+        await self._transport.close()
+
     def refresh(self, conn: Conn) -> None:
         """Take a replaced token into use. One that is unusable, or another bot's, leaves the old one in place."""
         try:
-            token = self._settings.current_token()
+            token = self._bot.current_token()
             if fingerprint(token) != self._adopted:
-                credentials.adopt(conn, token)
+                credentials.adopt(conn, token, self._bot.name)
                 self._transport.use(token)
                 self._adopted = self._transport.fingerprint
-                log.info("Using a bot token", extra=with_fields(fingerprint=self._adopted))
+                log.info("Using a bot token", extra=with_fields(bot=self._bot.name, fingerprint=self._adopted))
             self._complaint = None
         except SettingsError as error:
             if self._adopted is None:

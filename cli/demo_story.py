@@ -114,7 +114,8 @@ class Story:
         self._settle()
 
     def _a_test(self) -> None:
-        test = controls.send_test(self._conn, "jun", actor=_OPERATOR, force_failure=True)
+        self._telegram.will_answer(faults.Error(400, "Bad Request: TOPIC_CLOSED"), chat_id=_CHAT["jun"])
+        test = controls.send_test(self._conn, "jun", actor=_OPERATOR)
         self._settle()
         self._skip(timedelta(seconds=8))
         retrying.retry(self._conn, test, actor=_OPERATOR)

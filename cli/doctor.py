@@ -1,23 +1,28 @@
-"""`tellwell doctor`: checks each part and says how to mend it. It changes nothing."""
+"""`tellwell doctor`: checks each part and says how to mend it. It changes nothing, but for lifting a stale hold."""
 
-from collections.abc import Iterator
-from dataclasses import asdict
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import asdict, replace
 
 import psycopg
 
+from actors import routes
 from actors.catalog import load_catalog
 from alarms.bell import read_destinations
 from bridge.settings import BridgeSettings
 from cli import bridge, exits, output
+from cli.doctor_mail import examine_mail
 from cli.doctor_telegram import examine_telegram
 from cli.finding import Finding
 from cli.runtime import first_line, reach_database, read_settings
-from config import PREFIX, Settings, SettingsError, load
+from config import PREFIX, Settings, SettingsError, fingerprint, load
 from console.settings import ConsoleSettings
-from db import credentials, health, outages, schema
+from db import credentials, health, outages, schema, senders, workers
 from db.connection import Conn
 from db.embedded import EmbeddedError
+from domain.delivery import Result
 from domain.health import DATABASE_UNREACHABLE, NO_WORKER, problems
+from domain.senders import DEFAULT_BOT
+from domain.states import Reason
 
 _MARKS = {"ok": "ok  ", "warning": "warn", "failed": "FAIL"}
 
@@ -49,17 +54,31 @@ def _examine() -> Iterator[Finding]:
     if settings.alarm_urls is None:
         fix = f"Set {PREFIX}ALARM_URLS, and try it with `tellwell alarms --test`."
         yield Finding("alarms", "warning", "Nobody is told when something breaks.", fix)
-    token = None
-    try:
-        token = settings.current_token()
-    except SettingsError as error:
-        yield Finding("token", "failed", str(error), "Workers and the bot need it; the API and the console do not.")
-    else:
-        yield from examine_telegram(settings, token)
-    yield from _database(settings, token)
+    tokens: dict[str, str] = {}
+    accepted: set[str] = set()
+    for bot in settings.all_bots if routes.built_in(settings) else [settings.default_bot]:
+        try:
+            tokens[bot.name] = bot.current_token()
+        except SettingsError as error:
+            yield Finding("token", "failed", str(error), "Workers and the bot need it; the API and the console do not.")
+            continue
+        for finding in examine_telegram(settings, tokens[bot.name], bot.name):
+            if (finding.check, finding.status) == ("token", "ok"):
+                accepted.add(bot.name)
+            yield _about(bot.name, finding)
+    if settings.smtp_url is not None:
+        yield from examine_mail(settings)
+    yield from _database(settings, tokens, accepted)
+
+
+def _about(sender: str, finding: Finding) -> Finding:
+    return finding if sender == DEFAULT_BOT else replace(finding, message=f"Bot {sender}: {finding.message}")
 
 
 def _check_optional_parts(settings: Settings) -> None:
+    routes.plug_ins(settings)
+    if settings.smtp_url is not None:
+        settings.email_author()
     if settings.check_url:
         settings.check_key()
     if settings.api_key or settings.api_key_file:
@@ -71,7 +90,7 @@ def _check_optional_parts(settings: Settings) -> None:
     load(ConsoleSettings).check()
 
 
-def _database(settings: Settings, token: str | None) -> Iterator[Finding]:
+def _database(settings: Settings, tokens: Mapping[str, str], accepted: Collection[str]) -> Iterator[Finding]:
     try:
         with reach_database(settings) as installation, installation.connect() as conn:
             outages.require_writable(conn)
@@ -79,7 +98,7 @@ def _database(settings: Settings, token: str | None) -> Iterator[Finding]:
             yield Finding("database", "ok", f"PostgreSQL {conn.info.server_version // 10000}{which}.")
             schema.require_current(conn)
             yield Finding("migrations", "ok", f"The schema is at version {schema.version(conn)}.")
-            yield from _service(conn, token)
+            yield from _service(conn, tokens, accepted)
     except schema.SchemaError as error:
         what, _, fix = str(error).rpartition(". ")
         yield Finding("migrations", "failed", f"{what}.", fix)
@@ -90,22 +109,39 @@ def _database(settings: Settings, token: str | None) -> Iterator[Finding]:
         yield Finding("database", "failed", first_line(error), DATABASE_UNREACHABLE.fix)
 
 
-def _service(conn: Conn, token: str | None) -> Iterator[Finding]:
-    if token is not None:
+def _service(conn: Conn, tokens: Mapping[str, str], accepted: Collection[str]) -> Iterator[Finding]:
+    for bot, token in tokens.items():
         try:
-            credentials.require_same_bot(conn, token)
+            credentials.require_same_bot(conn, token, bot)
         except SettingsError as error:
             what, _, fix = str(error).rpartition(". ")
             yield Finding("bot", "failed", f"{what}.", fix)
+            continue
+        if bot in accepted and _lift_stale_hold(conn, bot, token):
+            yield _about(bot, Finding("sending", "ok", "It was on hold for a cause that has passed. That is lifted."))
     seen = health.snapshot(conn)
     found = problems(seen)
     if NO_WORKER not in found:
         yield Finding("workers", "ok", f"{seen.workers} running.")
-    if not seen.poller_is_silent and seen.poller_trouble:
-        fix = "If it is a conflict, stop whatever else polls with this token. Otherwise see the log of `tellwell bot`."
-        yield Finding("poller", "warning", f"Its last trouble: {seen.poller_trouble}", fix)
-    elif not seen.poller_is_silent:
-        yield Finding("poller", "ok", "Polling.")
+    for sender in seen.senders:
+        if sender.poller is None or sender.poller.is_silent:
+            continue
+        if trouble := sender.poller.trouble:
+            fix = "If it is a conflict, stop whatever else polls with this token. If not, read `tellwell bot`'s log."
+            yield _about(sender.name, Finding("poller", "warning", f"Its last trouble: {trouble}", fix))
+        else:
+            yield _about(sender.name, Finding("poller", "ok", "Polling."))
     for problem in found:
         check = {"no_worker": "workers", "poller_dead": "poller"}.get(problem.name, "sending")
         yield Finding(check, "failed", problem.summary, problem.fix)
+
+
+def _lift_stale_hold(conn: Conn, bot: str, token: str) -> bool:
+    """Telegram has just accepted the token. A worker's network may differ, so its own probe judges that."""
+    with conn.transaction():
+        sender = senders.lock(conn, bot)
+        is_unreachable = sender.holds.unreachable_since is not None and not workers.alive(conn)
+        is_stale = fingerprint(token) in sender.refused_tokens or is_unreachable
+        if is_stale:
+            credentials.record_probe(conn, fingerprint(token), Result(Reason.CONFIRMED), None, bot)
+    return is_stale

@@ -11,20 +11,21 @@ from bot.network import Obstacle, add_private_authorities
 from bot.transport import Transport
 from cli.finding import Finding
 from config import PREFIX, Proxy, Settings, SettingsError, redacted
-from domain.health import TOKEN_REFUSED
+from domain.health import token_refused
+from domain.senders import DEFAULT_BOT
 from domain.states import Reason
 
 _URL = PREFIX + "TELEGRAM_URL"
 
 
-def examine_telegram(settings: Settings, token: str) -> Iterator[Finding]:
+def examine_telegram(settings: Settings, token: str, bot: str = DEFAULT_BOT) -> Iterator[Finding]:
     try:
         proxy = settings.proxy()
     except SettingsError as error:
         yield Finding("proxy", "failed", str(error), f"Correct it, or set {PREFIX}TELEGRAM_PROXY.")
         return
     me, webhook = asyncio.run(_ask(settings, token))
-    failure = None if isinstance(me.value, dict) else _failure(me, redacted(settings.telegram_url), proxy)
+    failure = None if isinstance(me.value, dict) else _failure(me, redacted(settings.telegram_url), proxy, bot)
     if proxy is not None and not (failure and failure.check == "proxy"):
         yield Finding("proxy", "ok", f"Using {proxy}, from {proxy.variable}.")
     if complaint := add_private_authorities(ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)):
@@ -45,7 +46,7 @@ async def _ask(settings: Settings, token: str) -> tuple[ApiReply, ApiReply]:
         await transport.close()
 
 
-def _failure(me: ApiReply, url: str, proxy: Proxy | None) -> Finding:
+def _failure(me: ApiReply, url: str, proxy: Proxy | None, bot: str) -> Finding:
     detail = me.result.detail or me.result.reason
     match me.obstacle:
         case Obstacle.PROXY | Obstacle.BEYOND_PROXY if proxy is not None:
@@ -66,7 +67,7 @@ def _failure(me: ApiReply, url: str, proxy: Proxy | None) -> Finding:
             fix = f"Check the network and {_URL}. If the way out is a proxy, set {PREFIX}TELEGRAM_PROXY."
             return Finding("network", "failed", f"{url} cannot be reached: {detail}.", fix)
     if me.result.reason is Reason.TOKEN_REFUSED:
-        return Finding("token", "failed", "Telegram refuses it.", TOKEN_REFUSED.fix)
+        return Finding("token", "failed", "Telegram refuses it.", token_refused(bot).fix)
     if me.result.reason is Reason.ACCOUNT_REFUSED:
         return Finding("account", "failed", f"Telegram refuses the bot's account: {detail}.", "Ask @BotSupport.")
     fix = f"Try again. If it lasts, check the network and {_URL}."

@@ -8,16 +8,20 @@ from cli.recipient_file import read_recipients, shared_chats
 from cli.runtime import session
 from db import calls
 from db.bulk import bulk_transaction
+from db.importing import Imported, store
+
+_MOST_LINES_NAMED = 10
 
 
-def import_recipients(file: str, *, ignore: Collection[str], as_json: bool) -> None:
+def import_recipients(file: str, *, ignore: Collection[str], as_json: bool, override: bool = False) -> None:
     actor = current_actor()
+    lines: dict[Imported, list[int]] = {outcome: [] for outcome in Imported}
     with files.problems_of(file):
         rows = read_recipients(files.read_text(file), ignore=ignore)
         with session() as (_, conn), bulk_transaction(conn), files.progress(rows, "Importing") as tracked:
             for row in tracked:
                 try:
-                    calls.change_recipient(conn, row.id, row.fields, actor=actor)
+                    lines[store(conn, row.id, row.fields, actor=actor, override=override)].append(row.line)
                 except calls.Refusal as refusal:
                     raise files.BadFile(f"line {row.line}: {refusal}") from None
     bare = [row.line for row in rows if not row.fields]
@@ -26,7 +30,20 @@ def import_recipients(file: str, *, ignore: Collection[str], as_json: bool) -> N
         output.warn(f"Only an id was given in {output.counted(len(bare), 'row')}, last on line {bare[-1]}.")
     if warnings := shared_chats(rows):
         output.warn("\n".join(warnings))
+    kept = {"kept_their_no": lines[Imported.IN_PART], "stayed_erased": lines[Imported.STAYS_ERASED]}
+    imported = len(rows) - len(lines[Imported.STAYS_ERASED])
     if as_json:
-        output.say_json({"imported": len(rows)} | ({"warnings": warnings} if warnings else {}))
-    else:
-        output.say(f"Imported {output.counted(len(rows), 'recipient')}.")
+        notes = {name: len(found) for name, found in kept.items()} | {"warnings": warnings}
+        output.say_json({"imported": imported} | {name: note for name, note in notes.items() if note})
+        return
+    output.say(f"Imported {output.counted(imported, 'recipient')}.")
+    _report(lines[Imported.IN_PART], "kept an unlinked address, an off, a withheld permission or a mute")
+    _report(lines[Imported.STAYS_ERASED], "had been erased, and stayed so")
+    if any(kept.values()):
+        output.say("If these people have since said yes, import the file again with --override.")
+
+
+def _report(lines: list[int], what: str) -> None:
+    if lines:
+        named = ", ".join(map(str, lines[:_MOST_LINES_NAMED])) + (", …" if len(lines) > _MOST_LINES_NAMED else "")
+        output.say(f"{output.counted(len(lines), 'recipient')} {what} (line{'s' * (len(lines) > 1)} {named}).")

@@ -106,6 +106,9 @@ def send(
     silent: Annotated[bool, typer.Option("--silent", help="Deliver without sound.")] = False,
     key: Annotated[str | None, typer.Option(help="Sending again with the same key sends nothing.")] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the message and the decision only.")] = False,
+    bot: Annotated[str | None, typer.Option(help="The bot to send with, if not the default one.")] = None,
+    channel: Annotated[str | None, typer.Option(help="The channel, such as email, if not telegram.")] = None,
+    fallback: Annotated[list[str] | None, typer.Option(help="A channel to fall back to. May be repeated.")] = None,
     wait: Wait = False,
     as_json: AsJson = False,
 ) -> None:
@@ -119,6 +122,9 @@ def send(
         markdown=markdown,
         silent=silent,
         dry_run=dry_run,
+        bot=bot,
+        channel=channel,
+        fallback=fallback,
         wait=wait,
         as_json=as_json,
     )
@@ -140,12 +146,13 @@ def publish(
 def import_recipients(
     file: Annotated[str, typer.Argument(help="CSV with a header row and an id column. - is standard input.")],
     ignore_column: Annotated[list[str] | None, typer.Option(help="A column to skip. May be repeated.")] = None,
+    override: Annotated[bool, typer.Option("--override", help="Also undo unlinking, erasure, off and mutes.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Add or update recipients from a spreadsheet's CSV: all of them, or none."""
     from cli.importing import import_recipients
 
-    import_recipients(file, ignore=ignore_column or [], as_json=as_json)
+    import_recipients(file, ignore=ignore_column or [], override=override, as_json=as_json)
 
 
 @app.command(rich_help_panel=_WORK)
@@ -184,14 +191,17 @@ def retry(notification_id: NotificationId, wait: Wait = False, as_json: AsJson =
 
 @app.command(rich_help_panel=_ADMIN)
 def doctor(as_json: AsJson = False) -> None:
-    """Check the settings, database, token, workers and poller, and say how to fix each."""
+    """Check the settings, database, senders, workers and pollers, and say how to fix each."""
     from cli.doctor import doctor
 
     raise typer.Exit(doctor(as_json=as_json))
 
 
 @app.command(rich_help_panel=_ADMIN)
-def forget_bot(yes: Annotated[bool, typer.Option("--yes", help="Do not ask.")] = False) -> None:
+def forget_bot(
+    yes: Annotated[bool, typer.Option("--yes", help="Do not ask.")] = False,
+    bot: Annotated[str, typer.Option(help="Its name in the settings.")] = "default",
+) -> None:
     """Allow the token of another bot. Stop the workers and the bot first."""
     from cli.actor import current_actor
     from cli.runtime import session
@@ -200,7 +210,7 @@ def forget_bot(yes: Annotated[bool, typer.Option("--yes", help="Do not ask.")] =
     if not yes:
         typer.confirm("Everyone will have to start the new bot before it can reach them. Go on?", abort=True)
     with session() as (_, conn):
-        credentials.forget_bot(conn, actor=current_actor())
+        credentials.forget_bot(conn, actor=current_actor(), bot=bot)
     output.say("The next token that Telegram accepts decides the bot.")
 
 

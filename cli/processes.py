@@ -11,6 +11,7 @@ from contextlib import closing, suppress
 from typing import Any, TypeVar
 
 from actors.catalog import load_catalog
+from actors.routes import require_a_sender
 from cli import exits
 from cli.exits import Stop
 from cli.runtime import plain_errors, read_settings, serving_database
@@ -27,7 +28,7 @@ _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 def worker() -> None:
     with plain_errors(long_running=True):
         settings = read_settings()
-        settings.current_token()
+        require_a_sender(settings)
         known = load_catalog(settings.kinds_dir)
         from actors.worker import Worker
 
@@ -35,7 +36,6 @@ def worker() -> None:
             serving_database(settings) as installation,
             closing(Worker(settings, installation.database_url, known)) as service,
         ):
-            service.tick()
             with installation.connect() as conn:
                 catalog.sync(conn, known.kinds.values(), drop_others=True)
             _tune_interpreter()
@@ -60,7 +60,7 @@ def _tune_interpreter() -> None:
 def bot() -> None:
     with plain_errors(long_running=True):
         settings = read_settings()
-        settings.current_token()
+        require_a_sender(settings)
         from bot.process import run_bot
 
         with serving_database(settings) as installation:

@@ -9,8 +9,8 @@ from db import calls, retrying
 
 def retry(notification_id: int, *, wait: bool, as_json: bool) -> int:
     with session() as (installation, conn):
-        calls.get_notification(conn, notification_id)
-        require_a_way_to_deliver(installation, conn)
+        sender = calls.get_notification(conn, notification_id)["deliveries"][-1]["sender"]
+        require_a_way_to_deliver(installation, conn, sender)
         try:
             retrying.retry(conn, notification_id, actor=current_actor())
         except retrying.CannotRetry as refusal:

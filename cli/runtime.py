@@ -10,12 +10,13 @@ from pathlib import Path
 
 import psycopg
 
+from actors import routes
 from actors.catalog import load_catalog
 from cli import exits
 from cli.exits import Stop
 from cli.supervisor import StartError, unwind_on_signals
 from config import PREFIX, Settings, SettingsError, configure_logging, load, redacted
-from db import catalog, schema
+from db import catalog, schema, senders
 from db.calls import Refusal
 from db.connection import Conn, connect
 from db.embedded import EmbeddedError, embedded_database
@@ -144,4 +145,5 @@ def migrate(conn: Conn, settings: Settings) -> list[str]:
     with conn.transaction():
         applied = schema.migrate(conn)
         catalog.sync(conn, kinds.values(), drop_others=False)
+        senders.register(conn, routes.built_in(settings))
     return applied

@@ -1,5 +1,6 @@
 """`tellwell send`: publishes a message and reports what became of it."""
 
+import re
 import time
 import uuid
 from collections.abc import Sequence
@@ -7,21 +8,25 @@ from contextlib import closing
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from actors import routes
 from actors.catalog import load_catalog
 from cli import exits, output
 from cli.runtime import Installation, session
 from cli.stand_in import StandIn
-from db import calls, catalog, credentials, facts, workers
+from config import BotSettings
+from db import calls, catalog, credentials, facts, people, senders, workers
 from db.calls import Json
 from db.connection import Conn, now
 from domain import composing
 from domain.decision import JoinDigest, Send, Stop, Wait, decide
 from domain.explanations import explain_reason
+from domain.senders import DEFAULT_BOT, TELEGRAM, sender_for
 from domain.states import Reason, State
 from domain.text.templates import TemplateError
 
 # Enough for one attempt that times out. After that, what is still waiting is reported as it stands.
 _PATIENCE_SECONDS = 25
+_LIFTED_BY_A_PROBE = (Reason.TOKEN_REFUSED, Reason.TELEGRAM_UNREACHABLE, Reason.SENDER_UNREACHABLE)
 _ABOUT_TO_GO = (
     Reason.QUEUED,
     Reason.MANUAL_RETRY,
@@ -42,6 +47,9 @@ class Options:
     dry_run: bool
     wait: bool
     as_json: bool
+    bot: str | None = None
+    channel: str | None = None
+    fallback: Sequence[str] | None = None
 
 
 def send(options: Options) -> int:
@@ -51,19 +59,42 @@ def send(options: Options) -> int:
         "recipients": list(options.to),
         "data": {"text": options.text, "format": "markdown" if options.markdown else "plain"},
         "silent": options.silent,
+        "bot": options.bot,
+        "channel": options.channel,
+        "fallback": options.fallback,
     }
     with session() as (installation, conn):
+        _check_for_chat_ids(conn, options.to)
         if options.dry_run:
             return _dry_run(installation, conn, event, as_json=options.as_json)
-        require_a_way_to_deliver(installation, conn)
+        require_a_way_to_deliver(
+            installation, conn, sender_for(options.channel or TELEGRAM, options.bot or DEFAULT_BOT)
+        )
         ids = [each["id"] for each in calls.publish(conn, event)["notifications"]]
         return report(follow(installation, conn, ids, to_the_end=options.wait), as_json=options.as_json)
 
 
-def require_a_way_to_deliver(installation: Installation, conn: Conn) -> None:
+def _check_for_chat_ids(conn: Conn, recipients: Sequence[str]) -> None:
+    """An application's ids may be numbers too, but hardly negative ones."""
+    for each in recipients:
+        if re.fullmatch(r"-?[1-9][0-9]{0,15}(:[1-9][0-9]{0,8})?", each) and not people.has_address(conn, each):
+            hint = f"No recipient {each} has an address. If that is a Telegram chat's id, write --to chat:{each}"
+            if each.startswith("-"):
+                raise exits.Stop(hint, exits.WRONG_USAGE)
+            output.warn(hint)
+
+
+def require_a_way_to_deliver(installation: Installation, conn: Conn, sender: str) -> None:
     """With no worker this process will have to deliver, so a missing token is named before anything is stored."""
-    if not workers.alive(conn):
-        credentials.require_same_bot(conn, installation.settings.current_token())
+    if workers.alive(conn):
+        return
+    settings = installation.settings
+    if sender in senders.bots(conn) and sender not in (bot.name for bot in settings.all_bots):
+        BotSettings(sender, None, None, settings.rates).current_token()
+    routes.require_a_sender(settings)
+    for bot in settings.all_bots:
+        credentials.require_same_bot(conn, bot.current_token(), bot.name)
+    senders.register(conn, routes.built_in(settings))
 
 
 def follow(installation: Installation, conn: Conn, ids: Sequence[int], *, to_the_end: bool) -> list[Json]:
@@ -71,10 +102,17 @@ def follow(installation: Installation, conn: Conn, ids: Sequence[int], *, to_the
     digests = {calls.get_notification(conn, each)["digest_id"] for each in ids} - {None}
     with closing(StandIn(installation, frozenset({*ids, *digests}))) as stand_in:
         give_up_at = time.monotonic() + _PATIENCE_SECONDS
+        has_probed = False
         for each in ids:
-            while _worth_waiting(calls.get_notification(conn, each), to_the_end, give_up_at):
-                if not workers.alive(conn):
-                    stand_in.deliver()
+            while True:
+                status, is_alone = calls.get_notification(conn, each), not workers.alive(conn)
+                # Nobody else is there to find out that the hold is over.
+                must_probe = is_alone and not has_probed and status["reason"] in _LIFTED_BY_A_PROBE
+                if not must_probe and not _worth_waiting(status, to_the_end, give_up_at):
+                    break
+                if is_alone:
+                    stand_in.deliver(conn, probe_at_once=must_probe)
+                    has_probed |= must_probe
                 time.sleep(0.05)
     statuses = [calls.get_notification(conn, each) for each in ids]
     if not workers.alive(conn) and any(State(status["state"]).is_open for status in statuses):

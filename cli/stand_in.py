@@ -1,33 +1,49 @@
 """Delivers a command's own notifications while no worker is running."""
 
+from collections.abc import Collection
+from functools import partial
 from typing import TYPE_CHECKING
 
 from actors.catalog import load_catalog
 from cli.runtime import Installation
+from db import deliveries
+from db.connection import Conn
 
 if TYPE_CHECKING:
-    from actors.worker import Worker
+    from actors.dispatcher import Dispatcher
 
 
 class StandIn:
-    def __init__(self, installation: Installation, ids: frozenset[int]) -> None:
+    """Its settings may not be the service's, so its queue holds no other notification."""
+
+    def __init__(self, installation: Installation, ids: Collection[int]) -> None:
         self._installation, self._ids = installation, ids
-        self._worker: Worker | None = None
+        self._queue = partial(deliveries.due_among, ids)
+        self._dispatchers: dict[str, Dispatcher] | None = None
 
-    def deliver(self) -> None:
-        settings = self._installation.settings
-        if self._worker is None:
-            # Only now, since aiogram takes seconds to load and there is usually a worker.
-            from actors.worker import Worker
+    def deliver(self, conn: Conn, *, probe_at_once: bool) -> None:
+        # Only now, since aiogram takes seconds to load and there is usually a worker.
+        from actors.dispatcher import open_dispatchers
+        from actors.setup import process_name
+        from actors.sweep import sweep_unserved
 
+        if self._dispatchers is None:
+            settings, url = self._installation.settings, self._installation.database_url
             catalog = load_catalog(settings.kinds_dir)
-            self._worker = Worker(settings, self._installation.database_url, catalog, only=self._ids)
-        self._worker.tick()
-        self._worker.dispatcher.drain(linger=0)
+            self._dispatchers = open_dispatchers(settings, url, catalog, worker=process_name(), queue=self._queue)
+        for sender in deliveries.senders_of(conn, self._ids):
+            if dispatcher := self._dispatchers.get(sender):
+                dispatcher.probe(at_once=probe_at_once)
+                dispatcher.sweep()
+                dispatcher.drain(linger=0)
+            else:
+                sweep_unserved(conn, sender, self._queue)
 
     def close(self) -> None:
         """After Ctrl-C too, a request that is in flight finishes and is recorded."""
-        if self._worker is not None:
-            self._worker.dispatcher.stop(within=self._installation.settings.lease_seconds)
-            self._worker.dispatcher.drain(linger=0)
-            self._worker.close()
+        if self._dispatchers is not None:
+            from actors.dispatcher import stop_all
+
+            stop_all(self._dispatchers.values(), within=self._installation.settings.lease_seconds)
+            for dispatcher in self._dispatchers.values():
+                dispatcher.close()

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Mapping
 
+from actors.routes import require_a_sender
 from cli import bridge
 from cli.runtime import Installation, embedded_folder, migrate, plain_errors, reach_database, read_settings
 from cli.supervisor import PROCFILE, only_one, read_procfile, require_free_port, supervise
@@ -14,14 +15,15 @@ from db.embedded import ensure_running
 def up() -> int:
     with plain_errors(long_running=True):
         settings = read_settings()
-        settings.current_token()
+        require_a_sender(settings)
         with only_one(settings.state_dir / "up.lock", "Tellwell"):
             require_free_ports(settings)
             settings.api_keys()
             with reach_database(settings) as installation:
                 with installation.connect() as conn:
                     migrate(conn, settings)
-                    credentials.require_same_bot(conn, settings.current_token())
+                    for bot in settings.all_bots:
+                        credentials.require_same_bot(conn, bot.current_token(), bot.name)
                 return run_processes(installation, os.environ, on_ready=lambda: print(_welcome(settings), flush=True))
 
 
@@ -33,7 +35,11 @@ def require_free_ports(settings: Settings) -> None:
 def run_processes(installation: Installation, env: Mapping[str, str], *, on_ready: Callable[[], None]) -> int:
     settings = installation.settings
     processes = read_procfile(PROCFILE.read_text(encoding="utf-8"))
-    wanted = {"alarms": settings.alarm_urls is not None, "bridge": bridge.is_configured()}
+    wanted = {
+        "bot": bool(settings.all_bots),
+        "alarms": settings.alarm_urls is not None,
+        "bridge": bridge.is_configured(),
+    }
     return supervise(
         {name: command for name, command in processes.items() if wanted.get(name, True)},
         env={**env, PREFIX + "DATABASE_URL": installation.database_url},

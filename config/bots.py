@@ -11,7 +11,7 @@ from config.errors import PREFIX, SettingsError
 from config.fields import AbsolutePath, Rate, Token
 from config.tokens import TOKEN, TOKEN_SHAPE
 from domain.pace import Rates
-from domain.senders import DEFAULT_BOT, EMAIL, TELEGRAM
+from domain.senders import DEFAULT_BOT, EMAIL, TELEGRAM, token_variable
 
 
 def _name(name: str) -> str:
@@ -31,10 +31,6 @@ class FurtherBot(BaseModel, frozen=True):
     token: Token | None = None
     token_file: AbsolutePath | None = None
     rate_per_second: Rate | None = None
-
-
-def token_variable(bot: str) -> str:
-    return f"{PREFIX}BOT_TOKEN" if bot == DEFAULT_BOT else f"{PREFIX}BOTS__{bot.upper()}__TOKEN"
 
 
 @dataclass(frozen=True, slots=True)

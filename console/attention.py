@@ -1,17 +1,21 @@
 """What needs a person's attention, in words, with the steps that fix it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from config import PREFIX
 from console import words
 from console.ui import Tone
 from db.connection import Row
-from db.support.health import Health
+from db.support.health import Health, SenderDetails
+from domain.health import SenderHealth, Snapshot, problems
+from domain.senders import TELEGRAM, token_variable
 from domain.states import Reason
 
 LATE_AFTER = timedelta(minutes=2)
 RECENT = timedelta(hours=24)
+# Problems of the health model that staff are shown in its own words.
+_AS_THEY_ARE = ("account_refused", "sender_unreachable", "no_worker_for_sender")
 _CONFLICT_MATTERS_FOR = timedelta(minutes=5)
 
 
@@ -24,7 +28,13 @@ class Concern:
 
 
 def of_the_service(health: Health, now: datetime) -> list[Concern]:
-    found = [_workers(health), _pause(health, now), _token(health), _hold(health, now), _poller(health, now)]
+    found = [_workers(health.seen), _pause(health.seen)]
+    found += [Concern("bad", each.summary, each.fix) for each in problems(health.seen) if each.name in _AS_THEY_ARE]
+    for sender in health.senders:
+        own = (_credential(sender), _hold(sender.health, now), _poller(sender, now))
+        # With several senders, "nothing is sent" is true only of the one that is named.
+        prefix = f"{words.sender(sender.health.name, sender.health.channel)}: " if len(health.senders) > 1 else ""
+        found += [replace(each, headline=prefix + each.headline) for each in own if each]
     if health.last_set_aside_at and now - health.last_set_aside_at < RECENT:
         headline = f"An update from Telegram was set aside {words.relative(health.last_set_aside_at, now)}."
         found.append(Concern("plain", headline, "Ask the person to try again, and pass the error to a developer."))
@@ -50,52 +60,56 @@ def of_deliveries(now: datetime, *, oldest: Row | None, failed: int, expired: in
     return found
 
 
-def _workers(health: Health) -> Concern | None:
-    if health.workers:
+def _workers(seen: Snapshot) -> Concern | None:
+    if seen.workers:
         return None
     steps = "Start one with “tellwell worker” or “tellwell up”. Deadlines keep running."
     return Concern("bad", "No worker is running, so nothing is sent.", steps)
 
 
-def _pause(health: Health, now: datetime) -> Concern | None:
-    if health.hold["reason"] != Reason.SENDING_PAUSED:
+def _pause(seen: Snapshot) -> Concern | None:
+    if seen.paused_at is None:
         return None
-    headline = f"All sending was paused {words.relative(health.hold['since'], now)} by {health.hold['paused_by']}."
+    headline = f"All sending was paused {words.relative(seen.paused_at, seen.now)} by {seen.paused_by}."
     return Concern("bad", headline, "Deadlines keep running until an operator resumes it.")
 
 
-def _token(health: Health) -> Concern | None:
-    credential = health.credential
+def _credential(sender: SenderDetails) -> Concern | None:
+    credential, variable = sender.credential, token_variable(sender.health.name)
     if credential and credential["refused_at"]:
         steps = (
-            f"Get a token from @BotFather. Put it in the file that {PREFIX}BOT_TOKEN_FILE names, or set "
-            f"{PREFIX}BOT_TOKEN and restart the workers and the bot. Sending then resumes by itself."
+            f"Get a token from @BotFather. Put it in the file that {variable}_FILE names, or set "
+            f"{variable} and restart the workers and the bot. Sending then resumes by itself."
         )
         return Concern("bad", "Telegram refuses the bot's token, so nothing is sent.", steps)
-    if credential and credential["probe_error"] and health.hold["reason"] != Reason.TELEGRAM_UNREACHABLE:
-        return Concern("warn", "The last check of the token failed.", "Read its error, and ask for another check.")
+    if credential and credential["probe_error"] and sender.health.holds.unreachable_since is None:
+        what = "the token" if credential["bot_id"] else "its server"
+        return Concern("warn", f"The last check of {what} failed.", "Read its error, and ask for another check.")
     return None
 
 
-def _hold(health: Health, now: datetime) -> Concern | None:
-    if health.hold["reason"] == Reason.TELEGRAM_UNREACHABLE:
+def _hold(sender: SenderHealth, now: datetime) -> Concern | None:
+    if sender.held_for is Reason.TELEGRAM_UNREACHABLE:
         steps = f"Check the workers' network and {PREFIX}TELEGRAM_URL. Sending resumes by itself when it answers."
         return Concern("bad", "Telegram cannot be reached, so nothing is sent.", steps)
-    if health.hold["reason"] == Reason.BOT_HELD:
-        ends = words.relative(health.hold["held_until"], now)
-        steps = f"Sending resumes {ends}. If this keeps happening, lower {PREFIX}RATE_PER_SECOND."
-        return Concern("warn", "Telegram asked the bot to slow down.", steps)
+    if sender.held_for is Reason.BOT_HELD and sender.holds.held_until:
+        ends = words.relative(sender.holds.held_until, now)
+        steps = f"Sending resumes {ends}. If this keeps happening, lower its rate, such as {PREFIX}RATE_PER_SECOND."
+        who = "Telegram asked the bot" if sender.channel == TELEGRAM else "Its server asked it"
+        return Concern("warn", f"{who} to slow down.", steps)
     return None
 
 
-def _poller(health: Health, now: datetime) -> Concern | None:
-    poller = health.poller or {}
+def _poller(sender: SenderDetails, now: datetime) -> Concern | None:
+    if sender.health.poller is None:
+        return None
+    poller = sender.poller or {}
     if poller.get("gave_up"):
         return Concern("bad", "The bot has stopped receiving commands.", poller["gave_up"])
     if poller.get("conflict_at") and now - poller["conflict_at"] < _CONFLICT_MATTERS_FOR:
         steps = "Stop the other program that uses this token, or delete the bot's webhook."
         return Concern("warn", "Something else is taking this bot's updates.", steps)
-    if not health.is_polling:
+    if not sender.is_polling:
         steps = "Commands, blocks and returns go unnoticed. Start “tellwell bot”, or read its log if it is running."
         return Concern("warn", "The bot is not receiving updates.", steps)
     return None

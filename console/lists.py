@@ -81,7 +81,7 @@ def notifications(rows: Sequence[Row], now: datetime) -> None:
                 ),
                 ui.person_link(row["recipient"]),
                 state_badge(row["state"]),
-                ui.with_note(words.why(row["reason"]) if row["state"] else PRUNED, _remark(row)),
+                ui.with_note(words.why(row["reason"], row["channel"]) if row["state"] else PRUNED, _remark(row)),
                 moment(row["finished_at"] or row["due_at"], now),
             )
             for row in rows

@@ -1,10 +1,12 @@
 """A reply that staff can paste to the person. It never quotes the message, or claims more than is known."""
 
+from collections.abc import Callable
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
 from console.advice import way_back
 from db.connection import Row
+from domain.senders import EMAIL, TELEGRAM
 from domain.states import EXPIRES, PAUSES_CHAT, Reason, State
 
 _NOUNS = {
@@ -22,7 +24,7 @@ _BECAUSE: dict[str, str] = {
     Reason.MUTED: "you had muted this kind of notification. You can change that by sending /settings to our bot.",
     Reason.ORGANIZER_IGNORED: "you had chosen to ignore its organizer.",
     Reason.UNLINKED: "no Telegram chat was connected to your account. Connect one to get future notifications.",
-    Reason.NOT_PERMITTED: "we did not have your permission to message you on Telegram.",
+    Reason.NOT_PERMITTED: "we did not have your permission to send you notifications.",
     Reason.INELIGIBLE: "your account was not eligible for notifications at the time.",
     Reason.WITHDRAWN: "it was withdrawn first.",
     Reason.SUPERSEDED: "a newer update replaced it.",
@@ -33,6 +35,15 @@ _BECAUSE: dict[str, str] = {
     Reason.TOPIC_CLOSED: "the group's topic was closed. An admin of the group can reopen it.",
     Reason.TOPIC_UNKNOWN: "the group's topic could not be found.",
 }
+_BECAUSE_ELSEWHERE: dict[str, str] = {
+    **_BECAUSE,
+    **dict.fromkeys((*PAUSES_CHAT, Reason.PAUSED, Reason.MISSED_WHILE_PAUSED), "we could not write to you there."),
+    Reason.UNLINKED: "we had no address for you.",
+    Reason.PREFERENCE_OFF: "you had unsubscribed, or switched your notifications off.",
+    Reason.MUTED: "you had muted this kind of notification.",
+    Reason.MAIL_REFUSED: "the mail server refused it. Could you check the address in your account?",
+}
+_OUR_FAULT = "of a technical problem on our side. We are sorry."
 _WAITS: dict[str, str] = {
     Reason.SCHEDULED: "It is scheduled for later.",
     Reason.OUTSIDE_HOURS: "It is waiting for the hours in which you chose to get such messages.",
@@ -50,8 +61,12 @@ def reply(found: Row) -> str:
     state = found["state"]
     if state is None:
         return f"Your {thing} dates from {at(found['due_at'])}. We no longer keep the record of its delivery."
+    if found["channel"] != TELEGRAM and not State(state).is_open:
+        return _on_another_channel(found, thing, at)
     if state == State.SENT:
         twice = " You may have received it twice." if found["doubts"] else ""
+        if found["reason"] == Reason.TOPIC_IGNORED:
+            twice = f" It is in the main chat, which has no topics.{twice}"
         return f"Telegram accepted your {thing} on {at(found['finished_at'])}. Look in the chat with our bot.{twice}"
     if State(state).is_open:
         opening = (
@@ -66,10 +81,22 @@ def reply(found: Row) -> str:
             "so we cannot tell whether it reached you. Could you look in the chat with our bot?"
         )
     else:
-        because = _BECAUSE.get(found["reason"], "of a technical problem on our side. We are sorry.")
+        because = _BECAUSE.get(found["reason"], _OUR_FAULT)
         fate = "reached you only in part" if found["parts_sent"] else "was not delivered"
         text = f"Your {thing} of {at(found['due_at'])} {fate}, because {because}"
     if found["pause_reason"]:
         way = way_back(found["pause_reason"])
         text += f" To get notifications again, {way[0].lower()}{way[1:]}"
     return text
+
+
+def _on_another_channel(found: Row, thing: str, at: Callable[[datetime], str]) -> str:
+    how = "by e-mail" if found["channel"] == EMAIL else f"through {found['channel']}"
+    if found["state"] == State.SENT:
+        spam = " If it is not in your inbox, look in your spam folder." if found["channel"] == EMAIL else ""
+        twice = " You may have received it twice." if found["doubts"] else ""
+        return f"We sent your {thing} {how} on {at(found['finished_at'])}.{spam}{twice}"
+    if found["state"] == State.UNCERTAIN:
+        return f"We tried to send your {thing} of {at(found['due_at'])}, but cannot tell whether it reached you."
+    because = _BECAUSE_ELSEWHERE.get(found["reason"], _OUR_FAULT)
+    return f"Your {thing} of {at(found['due_at'])} was not delivered {how}, because {because}"

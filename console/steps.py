@@ -29,7 +29,7 @@ def draw(found: Row, steps: list[Step]) -> None:
     elif found["finished_at"] and found["state"] != "sent" and not _is_told(found, steps):
         place = sum(step.at <= found["finished_at"] and step.type != "audit" for step in steps)
         place += sum(step.at < found["finished_at"] and step.type == "audit" for step in steps)
-        ending = f"Ended as {found['state']}. {words.why(found['reason'])}"
+        ending = f"Ended as {found['state']}. {words.why(found['reason'], found['channel'])}"
         items.insert(place, _item(found["finished_at"], zone, lists.TONES[found["state"]], ending))
     ui.draw(Markup('<ol class="timeline">{}</ol>').format(ui.joined(items)))
 

@@ -4,6 +4,7 @@ from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 from domain.explanations import explain_reason
+from domain.senders import EMAIL, TELEGRAM
 from domain.states import Reason
 
 _UNITS = ((86400, "d"), (3600, "h"), (60, "min"), (1, "s"))
@@ -37,9 +38,15 @@ def label(code: str) -> str:
     return code.replace("_", " ").capitalize()
 
 
-def why(reason: str) -> str:
+def sender(name: str, channel: str) -> str:
+    if channel == TELEGRAM:
+        return f"Bot {name}"
+    return "E-mail" if channel == EMAIL else f"Channel {name}"
+
+
+def why(reason: str, channel: str | None = TELEGRAM) -> str:
     try:
-        return explain_reason(Reason(reason))
+        return explain_reason(Reason(reason), over_telegram=channel == TELEGRAM)
     except ValueError:
         return label(reason) + "."
 

@@ -17,7 +17,7 @@ class Start:
     channel: str
     provider: str
     worker: str
-    chat_id: int
+    address: str
     thread_id: int | None
     lease: int
     lease_until: datetime
@@ -35,7 +35,8 @@ class Unreported:
     number: int
     lease: int
     lapsed: bool
-    chat_id: int
+    address: str
+    thread_id: int | None
     access_epoch: int
     part: int
     parts_total: int
@@ -59,13 +60,13 @@ def start(conn: Conn, starts: Collection[Start], now: datetime) -> None:
     """The next part of a message renews the lease of the attempt that is already open."""
     conn.execute(
         """
-        INSERT INTO tellwell.attempts (delivery_id, number, channel, provider, worker, started_at, chat_id, thread_id,
+        INSERT INTO tellwell.attempts (delivery_id, number, channel, provider, worker, started_at, address, thread_id,
                                        lease, lease_until, access_epoch, part, parts_total, digest_items)
-        SELECT delivery_id, number, channel, provider, worker, %s, chat_id, thread_id,
+        SELECT delivery_id, number, channel, provider, worker, %s, address, thread_id,
                lease, lease_until, access_epoch, part, parts_total, digest_items
           FROM json_populate_recordset(NULL::tellwell.attempts, %s::json)
             ON CONFLICT (delivery_id, number) DO UPDATE
-           SET chat_id = excluded.chat_id, thread_id = excluded.thread_id, lease = excluded.lease,
+           SET address = excluded.address, thread_id = excluded.thread_id, lease = excluded.lease,
                lease_until = excluded.lease_until, access_epoch = excluded.access_epoch, part = excluded.part,
                worker = excluded.worker, parts_total = excluded.parts_total, digest_items = excluded.digest_items
         """,
@@ -77,8 +78,8 @@ def unreported(conn: Conn, delivery_ids: Collection[int]) -> dict[int, Unreporte
     """By lease."""
     rows = conn.execute(
         f"""
-        SELECT {deliveries.COLUMNS}, a.number, a.lease, a.outcome <> 'started' AS lapsed, a.chat_id AS to_chat,
-               a.access_epoch, a.part, a.parts_total AS of_parts, a.digest_items,
+        SELECT {deliveries.COLUMNS}, a.number, a.lease, a.outcome <> 'started' AS lapsed, a.address AS to_address,
+               a.thread_id AS to_thread, a.access_epoch, a.part, a.parts_total AS of_parts, a.digest_items,
                CASE WHEN a.digest_items IS NULL THEN k.retry_uncertain ELSE (
                    SELECT bool_and(retry_uncertain) FROM tellwell.deliveries AS item
                      JOIN tellwell.kinds ON name = item.kind WHERE item.id = ANY (a.digest_items))
@@ -97,7 +98,8 @@ def unreported(conn: Conn, delivery_ids: Collection[int]) -> dict[int, Unreporte
             number=row["number"],
             lease=row["lease"],
             lapsed=row["lapsed"],
-            chat_id=row["to_chat"],
+            address=row["to_address"],
+            thread_id=row["to_thread"],
             access_epoch=row["access_epoch"],
             part=row["part"],
             parts_total=row["of_parts"],
@@ -126,7 +128,10 @@ def complete(conn: Conn, completions: Collection[Completion], now: datetime) -> 
     )
 
 
-def lapsed(conn: Conn, now: datetime, limit: int) -> list[tuple[int, int]]:
+def lapsed(conn: Conn, sender: str, now: datetime, limit: int) -> list[tuple[int, int]]:
     """The delivery and the lease of each attempt whose lease has run out."""
-    query = "SELECT delivery_id, lease FROM tellwell.attempts WHERE lease_until <= %s LIMIT %s"
-    return [(row["delivery_id"], row["lease"]) for row in conn.execute(query, [now, limit]).fetchall()]
+    query = """
+        SELECT delivery_id, lease FROM tellwell.attempts
+         WHERE lease_until <= %s AND (SELECT sender FROM tellwell.deliveries WHERE id = delivery_id) = %s LIMIT %s
+    """
+    return [(row["delivery_id"], row["lease"]) for row in conn.execute(query, [now, sender, limit]).fetchall()]

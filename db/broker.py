@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import cast
 
 import dramatiq
 from dramatiq_postgres import PostgresBroker
 
 from db.connection import Conn, connection_options
 from db.pool import RenewingPool
+from domain.senders import DEFAULT_BOT
 
 # tellwell.nudge() writes these two names into its messages.
 QUEUE = "tellwell"
@@ -42,16 +44,21 @@ def open_broker(url: str, *, pgbouncer: bool) -> Iterator[dramatiq.Broker]:
             broker.close()
 
 
-def nudge(conn: Conn) -> None:
+def nudge(conn: Conn, sender: str = DEFAULT_BOT) -> None:
     """Wake a worker when the caller's transaction commits."""
-    conn.execute("SELECT tellwell.nudge()")
+    conn.execute("SELECT tellwell.nudge(%s)", [sender])
 
 
-def drop_nudges(conn: Conn) -> None:
+def drop_nudges(broker: dramatiq.Broker, sender: str) -> None:
     """For a worker that is about to look for work anyway, so that a burst of events leaves no pile of them."""
-    conn.execute(
-        """
-        DELETE FROM tellwell.dramatiq_queue WHERE message_id IN (
-            SELECT message_id FROM tellwell.dramatiq_queue WHERE state = 'queued' FOR UPDATE SKIP LOCKED)
-        """
-    )
+    # On the broker's own pool, so that a broker that is stuck takes no connection from the deliveries.
+    with cast(PostgresBroker, broker).pool.connection() as conn:
+        conn.execute(
+            """
+            DELETE FROM tellwell.dramatiq_queue WHERE message_id IN (
+                SELECT message_id FROM tellwell.dramatiq_queue
+                 WHERE state = 'queued' AND message -> 'args' ->> 0 = %s AND message ->> 'actor_name' = %s
+                   FOR UPDATE SKIP LOCKED)
+            """,
+            [sender, ACTOR],
+        )

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import asdict
 from datetime import timedelta
+from itertools import product
 from zoneinfo import available_timezones
 
 from babel.localedata import locale_identifiers
@@ -34,6 +35,7 @@ def _kind(row: Row) -> Kind:
     row["lifetime"] = timedelta(seconds=seconds) if seconds else None
     row["counted_from"] = CountedFrom(row["counted_from"])
     row["outside_hours"] = OutsideHours(row["outside_hours"])
+    row["fallback"] = tuple(row["fallback"])
     return Kind(**row)
 
 
@@ -67,15 +69,19 @@ def _sync_names(conn: Conn) -> None:
 
 def _sync_explanations(conn: Conn) -> None:
     rows = [
-        {"state": state, "reason": reason, "explanation": explain(state, reason)}
-        for state in State
-        for reason in Reason
+        {
+            "state": state,
+            "reason": reason,
+            "over_telegram": over,
+            "explanation": explain(state, reason, over_telegram=over),
+        }
+        for state, reason, over in product(State, Reason, (True, False))
     ]
     conn.execute(
         """
         INSERT INTO tellwell.explanations AS old
         SELECT * FROM jsonb_populate_recordset(NULL::tellwell.explanations, %s::jsonb)
-            ON CONFLICT (state, reason) DO UPDATE SET explanation = excluded.explanation
+            ON CONFLICT (state, reason, over_telegram) DO UPDATE SET explanation = excluded.explanation
          WHERE old.explanation <> excluded.explanation
         """,
         [to_json(rows)],

@@ -1,58 +1,79 @@
-"""What is known of each bot token. Only its fingerprint is ever stored."""
+"""What is known of each sender's credentials. Of a bot's token, only the fingerprint is ever stored."""
 
-from datetime import datetime, timedelta
+from datetime import datetime
 
 import config
 from config import SettingsError, bot_id_of
-from db import dispatch, workers
+from db import senders, workers
 from db.calls import Refusal
-from db.connection import Conn, Row, scalar
+from db.connection import Conn, Row, one
 from db.history import audit
 from domain.delivery import Result
-from domain.states import Reason
+from domain.holds import next_probe
+from domain.senders import DEFAULT_BOT, token_variable
+from domain.states import REFUSES_SENDER, Reason
 
-_WHEN_REFUSED = timedelta(seconds=60)
-_WHEN_UNREACHABLE = timedelta(seconds=5)
-_WHEN_WELL = timedelta(minutes=10)
+_ANSWERED = REFUSES_SENDER | {Reason.CONFIRMED, Reason.RATE_LIMITED, Reason.MAIL_DEFERRED}
 
 
-def require_same_bot(conn: Conn, token: str) -> None:
-    """A token that Telegram never accepted, such as a mistyped one, ties the database to no bot."""
-    query = "SELECT bot_id, username FROM tellwell.credentials WHERE username IS NOT NULL AND bot_id <> %s"
-    if known := conn.execute(query, [bot_id_of(token)]).fetchone():
+def require_same_bot(conn: Conn, token: str, bot: str = DEFAULT_BOT) -> None:
+    """A token that Telegram never accepted, such as a mistyped one, ties the name to no bot."""
+    query = """
+        SELECT sender, bot_id, username FROM tellwell.credentials
+         WHERE username IS NOT NULL AND (sender = %s) <> (bot_id = %s) ORDER BY sender <> %s
+    """
+    known = conn.execute(query, [bot, bot_id_of(token), bot]).fetchone()
+    if known is None:
+        return
+    forget = "tellwell forget-bot" + ("" if known["sender"] == DEFAULT_BOT else f" --bot {known['sender']}")
+    if known["sender"] != bot:
         raise SettingsError(
-            f"The token belongs to bot {bot_id_of(token)}, but this database's chats are those of "
-            f"@{known['username']} ({known['bot_id']}). To another bot they would all look blocked, and be paused. "
-            f"Use a token of @{known['username']}, or run `tellwell forget-bot` if you mean to change bots."
+            f"{token_variable(bot)} is a token of @{known['username']}, which this database knows as the bot "
+            f"{known['sender']}, with that name's chats. Give it that name again, or run `{forget}`."
         )
-
-
-def forget_bot(conn: Conn, *, actor: str) -> None:
-    """Lets the next token be any bot's."""
-    with conn.transaction():
-        dispatch.lock(conn)
-        if workers.alive(conn):
-            raise Refusal("workers", "some are still running. Stop them and the bot first", 409)
-        conn.execute("DELETE FROM tellwell.credentials")
-        # The new bot numbers its messages afresh, so an edit would hit another message.
-        conn.execute("UPDATE tellwell.deliveries SET message_id = NULL WHERE state = 'sent' AND message_id IS NOT NULL")
-        conn.execute("DELETE FROM tellwell.deliveries WHERE purpose IN ('reply', 'button_removal')")
-        audit(conn, actor, "forget_bot")
-
-
-def adopt(conn: Conn, token: str) -> None:
-    require_same_bot(conn, token)
-    conn.execute(
-        """
-        INSERT INTO tellwell.credentials (fingerprint, bot_id, adopted_at) VALUES (%s, %s, tellwell.now())
-            ON CONFLICT (fingerprint) DO UPDATE SET adopted_at = excluded.adopted_at
-        """,
-        [config.fingerprint(token), bot_id_of(token)],
+    raise SettingsError(
+        f"The token{'' if bot == DEFAULT_BOT else f' of {bot}'} belongs to bot {bot_id_of(token)}, but this "
+        f"database's chats are those of @{known['username']} ({known['bot_id']}). To another bot they would all "
+        f"look blocked, and be paused. Use a token of @{known['username']}, or run `{forget}` if you mean to "
+        "change bots."
     )
 
 
-def current(conn: Conn) -> Row | None:
-    return conn.execute("SELECT * FROM tellwell.current_credential").fetchone()
+def forget_bot(conn: Conn, *, actor: str, bot: str = DEFAULT_BOT) -> None:
+    """Lets the name's next token be any bot's. Until there is one, no event can name a further bot."""
+    with conn.transaction():
+        senders.lock_all(conn)
+        if bot not in (known := senders.bots(conn)):
+            raise Refusal("bot", f"must be one of {', '.join(known)}")
+        if workers.alive(conn):
+            raise Refusal("workers", "some are still running. Stop them and the bot first", 409)
+        # The new bot numbers its messages afresh, so an edit would hit another message.
+        for table in ("credentials", "sent_messages", "rechecks"):
+            conn.execute(f"DELETE FROM tellwell.{table} WHERE sender = %s", [bot])
+        query = "DELETE FROM tellwell.deliveries WHERE sender = %s AND purpose IN ('reply', 'button_removal')"
+        conn.execute(query, [bot])
+        conn.execute("DELETE FROM tellwell.senders WHERE name = %s AND name <> 'default'", [bot])
+        audit(conn, actor, "forget_bot", bot=bot)
+
+
+def adopt(conn: Conn, token: str, bot: str = DEFAULT_BOT) -> None:
+    require_same_bot(conn, token, bot)
+    take_into_use(conn, bot, config.fingerprint(token), bot_id=bot_id_of(token))
+
+
+def take_into_use(conn: Conn, sender: str, fingerprint: str, *, bot_id: int | None = None) -> None:
+    conn.execute(
+        """
+        INSERT INTO tellwell.credentials (sender, fingerprint, bot_id, adopted_at) VALUES (%s, %s, %s, tellwell.now())
+            ON CONFLICT (fingerprint) DO UPDATE SET adopted_at = excluded.adopted_at, sender = excluded.sender
+        """,
+        [sender, fingerprint, bot_id],
+    )
+
+
+def current(conn: Conn, sender: str = DEFAULT_BOT) -> Row | None:
+    query = "SELECT * FROM tellwell.current_credential(%s) WHERE fingerprint IS NOT NULL"
+    return conn.execute(query, [sender]).fetchone()
 
 
 def refuse(conn: Conn, fingerprint: str, now: datetime) -> bool:
@@ -66,35 +87,37 @@ def refuse(conn: Conn, fingerprint: str, now: datetime) -> bool:
     return cursor.rowcount == 1
 
 
-def claim_probe(conn: Conn, fingerprint: str) -> bool:
-    """True for the one process that should call getMe now."""
-    claimed = scalar(
+def claim_probe(conn: Conn, fingerprint: str, *, at_once: bool = False) -> bool:
+    """True for the one process that should probe now. `at_once` does not wait for a hold's next probe to be due."""
+    seen = one(
         conn,
         """
-        UPDATE tellwell.credentials AS c SET probe_claimed_at = clock.now
-          FROM tellwell.dispatch, tellwell.now() AS clock (now)
-         WHERE fingerprint = %(fingerprint)s
-           AND (probe_not_before > clock.now) IS NOT TRUE
-           AND (probe_claimed_at IS NULL OR clock.now >= CASE
-                    WHEN refused_at IS NOT NULL THEN greatest(probe_claimed_at, refused_at) + %(refused)s
-                    WHEN unreachable_since IS NOT NULL OR username IS NULL
-                        THEN greatest(probe_claimed_at, unreachable_since) + %(unreachable)s
-                    ELSE probe_claimed_at + %(well)s END)
-        RETURNING true
+        SELECT c.*, s.unreachable_since, tellwell.now() AS now
+          FROM tellwell.credentials AS c JOIN tellwell.senders AS s ON s.name = c.sender WHERE fingerprint = %s
         """,
-        {
-            "fingerprint": fingerprint,
-            "refused": _WHEN_REFUSED,
-            "unreachable": _WHEN_UNREACHABLE,
-            "well": _WHEN_WELL,
-        },
+        [fingerprint],
     )
-    return bool(claimed)
+    last = seen["probe_claimed_at"]
+    due = last and next_probe(
+        last,
+        token_refused_at=seen["refused_at"],
+        unreachable_since=seen["unreachable_since"],
+        is_confirmed=seen["bot_id"] is None or seen["username"] is not None,
+    )
+    if at_once and (seen["refused_at"] or seen["unreachable_since"]):
+        due = None
+    if any(at is not None and seen["now"] < at for at in (due, seen["probe_not_before"])):
+        return False
+    query = """
+        UPDATE tellwell.credentials SET probe_claimed_at = %s
+         WHERE fingerprint = %s AND probe_claimed_at IS NOT DISTINCT FROM %s
+    """
+    return conn.execute(query, [seen["now"], fingerprint, last]).rowcount == 1
 
 
-def record_probe(conn: Conn, fingerprint: str, result: Result, username: str | None) -> None:
+def record_probe(conn: Conn, fingerprint: str, result: Result, username: str | None, sender: str = DEFAULT_BOT) -> None:
     with conn.transaction():
-        shared = dispatch.lock(conn)
+        locked = senders.lock(conn, sender)
         accepted = result.reason is Reason.CONFIRMED
         conn.execute(
             """
@@ -103,11 +126,11 @@ def record_probe(conn: Conn, fingerprint: str, result: Result, username: str | N
                    refused_at = CASE WHEN NOT %s THEN refused_at END
              WHERE fingerprint = %s
             """,
-            [shared.now, result.error, shared.now + result.retry_after, username, accepted, fingerprint],
+            [locked.now, result.error, locked.now + result.retry_after, username, accepted, fingerprint],
         )
-        if result.reason is Reason.TOKEN_REFUSED:
-            refuse(conn, fingerprint, shared.now)
-        elif accepted and fingerprint in shared.refused_tokens:
+        if result.credential is not None:
+            refuse(conn, fingerprint, locked.now)
+        elif accepted and fingerprint in locked.refused_tokens:
             audit(conn, "telegram", "token_accepted", fingerprint=fingerprint)
-        if result.reason in (Reason.CONFIRMED, Reason.TOKEN_REFUSED, Reason.RATE_LIMITED):
-            dispatch.save_holds(conn, shared.holds.reachable())
+        if result.reason in _ANSWERED:
+            senders.save_holds(conn, sender, locked.holds.reachable())

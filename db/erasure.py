@@ -4,15 +4,18 @@ import time
 
 import psycopg
 
-from db import calls, dispatch
-from db.connection import Conn, column, id_array
+from db import calls, senders
+from db.connection import Conn, column, id_array, scalar
 from db.history import audit
 
 _TRIES = 8
+# All that is kept of an erased recipient. It answers whether a given id was erased, and cannot be read back.
+_MARK = "SELECT sha256(value || convert_to('erased:' || %(id)s, 'UTF8')) FROM tellwell.secrets WHERE name = 'signing'"
 
 
 def erase(conn: Conn, recipient: str, *, actor: str) -> None:
     """Their settings, history, inbox and deliveries go, and the content of events that only they had."""
+    calls.storable(recipient, "id")
     for _ in range(_TRIES):
         try:
             return _erase(conn, recipient, actor)
@@ -21,26 +24,38 @@ def erase(conn: Conn, recipient: str, *, actor: str) -> None:
     raise calls.Refusal("id", "an open transaction is using this recipient. Repeat the request", 503)
 
 
+def was_erased(conn: Conn, recipient: str) -> bool:
+    """And the application has not given them any setting since."""
+    query = f"""
+        SELECT EXISTS (SELECT FROM tellwell.erased WHERE mark = ({_MARK}))
+           AND NOT EXISTS (SELECT FROM tellwell.recipient_changes WHERE recipient_id = %(id)s)
+    """
+    return bool(scalar(conn, query, {"id": recipient}))
+
+
 def _erase(conn: Conn, recipient: str, actor: str) -> None:
+    who = {"id": recipient}
     with conn.transaction():
-        dispatch.lock(conn)
+        senders.lock_all(conn)
         # All delivery waits for this transaction, so it waits for no application's.
         conn.execute("SET LOCAL lock_timeout = '50ms'")
-        chat_id = calls.get_recipient(conn, recipient)["chat_id"]
-        conn.execute("SELECT FROM tellwell.recipients WHERE id = %s FOR UPDATE", [recipient])
-        events = column(conn, "SELECT event_id FROM tellwell.inbox WHERE recipient_id = %s", [recipient])
+        conn.execute("SELECT FROM tellwell.recipients WHERE id = %(id)s FOR UPDATE", who)
+        endpoints = calls.get_recipient(conn, recipient)["endpoints"]
         # Audit rows stay as the record of what staff did, without the notes that may speak of the person.
         conn.execute(
             """
             UPDATE tellwell.audit SET detail = '{}' WHERE delivery_id IN (
-                SELECT id FROM tellwell.inbox WHERE recipient_id = %(id)s
+                SELECT unnest(tellwell.deliveries_of(id)) FROM tellwell.inbox WHERE recipient_id = %(id)s
                  UNION ALL
                 SELECT id FROM tellwell.deliveries WHERE recipient_id = %(id)s AND inbox_id IS NULL)
             """,
-            {"id": recipient},
+            who,
         )
-        conn.execute("DELETE FROM tellwell.deliveries WHERE recipient_id = %s AND inbox_id IS NULL", [recipient])
-        conn.execute("DELETE FROM tellwell.recipients WHERE id = %s", [recipient])
+        conn.execute("DELETE FROM tellwell.deliveries WHERE recipient_id = %(id)s AND inbox_id IS NULL", who)
+        conn.execute("DELETE FROM tellwell.feed_signatures WHERE recipient_id = %(id)s", who)
+        events = column(conn, "DELETE FROM tellwell.inbox WHERE recipient_id = %(id)s RETURNING event_id", who)
+        conn.execute("DELETE FROM tellwell.recipients WHERE id = %(id)s", who)
+        conn.execute(f"INSERT INTO tellwell.erased {_MARK} ON CONFLICT DO NOTHING", who)
         # The key and the hash stay, so that a repeated publish still sends nothing.
         conn.execute(
             """
@@ -50,18 +65,24 @@ def _erase(conn: Conn, recipient: str, actor: str) -> None:
             """,
             [id_array(events)],
         )
-        # A chat that said /stop keeps that one fact, or the next message to its address would go through.
-        conn.execute(
-            """
-            DELETE FROM tellwell.chats AS chat
-             WHERE id = %s AND preference = 'normal' AND NOT has_waiting
-               AND (held_until > tellwell.now()) IS NOT TRUE
-               AND NOT EXISTS (SELECT FROM tellwell.recipients WHERE chat_id = chat.id)
-            """,
-            [chat_id],
-        )
-        conn.execute("DELETE FROM tellwell.updates WHERE chat_id = %s AND state = 'set_aside'", [chat_id])
-        # What they chose in a private chat was audited under their Telegram id, which is the chat's.
-        query = "UPDATE tellwell.audit SET actor = 'telegram', detail = '{}' WHERE actor = 'telegram:' || %s::bigint"
-        conn.execute(query, [chat_id])
+        for endpoint in endpoints:
+            _forget_endpoint(conn, endpoint)
         audit(conn, actor, "erase_recipient")
+
+
+def _forget_endpoint(conn: Conn, endpoint: calls.Json) -> None:
+    # A chat that said /stop keeps that one fact, or the next message to its chat: address would go through.
+    conn.execute(
+        """
+        DELETE FROM tellwell.endpoints AS e USING tellwell.senders AS s
+         WHERE e.address = %(address)s AND e.sender = s.name AND s.addressed_by = %(sender)s
+           AND (e.preference = 'normal' OR s.channel <> 'telegram') AND (e.held_until > tellwell.now()) IS NOT TRUE
+           AND NOT EXISTS (SELECT FROM tellwell.deliveries WHERE waits_on = e.address AND sender = e.sender)
+           AND NOT EXISTS (SELECT FROM tellwell.recipients_at(%(sender)s, %(address)s))
+        """,
+        endpoint,
+    )
+    conn.execute("DELETE FROM tellwell.updates WHERE chat_id::text = %(address)s AND state = 'set_aside'", endpoint)
+    # What they chose in a private chat was audited under their Telegram id, which is the chat's.
+    query = "UPDATE tellwell.audit SET actor = 'telegram', detail = '{}' WHERE actor = 'telegram:' || %(address)s"
+    conn.execute(query, endpoint)

@@ -1,48 +1,62 @@
 """Reads what a decision needs, as it stands now."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, time
 from typing import Any
 
 from db import deliveries
 from db.connection import Conn, Row, id_array
 from domain.composing import Action, Event
+from domain.consent import endpoint_decides, strictest
 from domain.delivery import Delivery
-from domain.facts import Chat, Facts, Person, strictest
+from domain.facts import Endpoint, Facts, Person
 from domain.hours import DAYS, Window
 from domain.kinds import HOUSEKEEPING, Kind
 from domain.live_check import Verdict
+from domain.senders import TELEGRAM, is_chat_address, is_private_chat
 from domain.states import Preference, Purpose
 
+_STAYING = ", ".join(f"'{purpose}'" for purpose in Purpose if not purpose.notifies)
 _QUERY = f"""
     SELECT {deliveries.COLUMNS}, d.payload, d.verdict_send, d.verdict_reason, d.verdict_until,
            i.withdrawn_at IS NOT NULL AS withdrawn,
            i.series IS NOT NULL AND tellwell.is_superseded(i) AS superseded,
+           CASE WHEN d.id <> d.inbox_id THEN tellwell.latest_delivery(d.id) <> d.id END AS sent_otherwise,
            e.key AS event_key, e.action_id, e.organizer, e.action_deadline,
            a.available IS NOT FALSE AS action_available,
            r.timezone, r.locale, r.preference, r.permitted, r.eligible, r.schedule_changed_at, r.digest_at,
            nullif(r.muted, '{{}}') AS muted, nullif(r.ignored_organizers, '{{}}') AS ignored_organizers,
-           nullif(r.availability, '[]') AS availability, r.is_address,
-           coalesce(named.migrated_to, target.chat_id) AS to_chat, target.thread_id AS to_thread,
-           c.paused_at IS NOT NULL AS paused, c.access_epoch, c.resumed_at, c.ready_at, c.held_until,
-           c.preference AS chat_preference,
-           CASE WHEN r.is_address THEN (
+           nullif(r.availability, '[]') AS availability,
+           target.address AS to_address, target.thread_id AS to_thread, link.addressed_by,
+           own.paused_at IS NOT NULL AS paused, own.access_epoch, own.resumed_at, own.ready_at, own.held_until,
+           coalesce(moved.preference, named.preference) AS endpoint_preference,
+           CASE WHEN d.recipient_id LIKE 'chat:%%' THEN (
                SELECT jsonb_agg(jsonb_build_array(owner.permitted, owner.preference))
-                 FROM tellwell.recipients AS owner
-                WHERE owner.chat_id IN (r.chat_id, named.migrated_to) AND NOT owner.is_address
-                  AND (owner.thread_id IS NULL OR owner.thread_id = r.thread_id)) END AS owners
+                 FROM tellwell.addresses AS theirs JOIN tellwell.recipients AS owner ON owner.id = theirs.recipient_id
+                WHERE theirs.address IN (link.address, named.migrated_to) AND theirs.sender = link.addressed_by
+                  AND (theirs.thread_id IS NULL OR theirs.thread_id = link.thread_id)) END AS owners,
+           CASE WHEN d.kind = ANY (ARRAY(SELECT name FROM tellwell.kinds WHERE ordered)) THEN (
+               SELECT coalesce(earlier.check_at, earlier.not_before) FROM tellwell.deliveries AS earlier
+                WHERE earlier.state = 'pending' AND earlier.address = target.address AND earlier.sender = d.sender
+                  AND (earlier.due_at, earlier.id) < (d.due_at, d.id) AND earlier.digest_id IS NULL
+                  AND earlier.thread_id IS NOT DISTINCT FROM target.thread_id
+                  AND earlier.kind = ANY (ARRAY(SELECT name FROM tellwell.kinds WHERE ordered))
+                ORDER BY earlier.due_at DESC, earlier.id DESC LIMIT 1) END AS earlier_goes_at
       FROM unnest(%s::bigint[]) WITH ORDINALITY AS wanted (id, place)
       JOIN tellwell.deliveries AS d USING (id)
       LEFT JOIN tellwell.inbox AS i ON i.id = d.inbox_id
       LEFT JOIN tellwell.events AS e ON e.id = d.event_id
       LEFT JOIN tellwell.actions AS a ON a.id = e.action_id
       LEFT JOIN tellwell.recipients AS r ON r.id = d.recipient_id
-     CROSS JOIN LATERAL (SELECT d.purpose IN ('reply', 'button_removal') AS holds) AS fixed
-     CROSS JOIN LATERAL (SELECT CASE WHEN fixed.holds THEN d.chat_id ELSE r.chat_id END AS chat_id,
-                                CASE WHEN fixed.holds THEN d.thread_id ELSE r.thread_id END AS thread_id) AS target
-      LEFT JOIN tellwell.chats AS named ON named.id = target.chat_id AND NOT fixed.holds
-      LEFT JOIN tellwell.chats AS c ON c.id = coalesce(named.migrated_to, target.chat_id)
+     CROSS JOIN tellwell.address_of(d.recipient_id, d.sender) AS link
+      LEFT JOIN tellwell.endpoints AS named ON named.address = link.address AND named.sender = link.addressed_by
+      LEFT JOIN tellwell.endpoints AS moved ON moved.address = named.migrated_to AND moved.sender = named.sender
+     CROSS JOIN LATERAL (SELECT d.purpose IN ({_STAYING}) AS stays) AS purpose
+     CROSS JOIN LATERAL (
+           SELECT CASE WHEN stays THEN d.address ELSE coalesce(named.migrated_to, link.address) END AS address,
+                  CASE WHEN stays THEN d.thread_id ELSE link.thread_id END AS thread_id) AS target
+      LEFT JOIN tellwell.endpoints AS own ON own.address = target.address AND own.sender = d.sender
      ORDER BY wanted.place
 """
 
@@ -58,6 +72,12 @@ class Candidate:
     def payload(self) -> Any:
         return self.row["payload"]
 
+    @property
+    def reader(self) -> Person:
+        """As much of the person as a template sees."""
+        row = self.row
+        return Person() if row["timezone"] is None else Person(timezone=row["timezone"], locale=row["locale"])
+
     def verdict(self, now: datetime) -> Verdict | None:
         """The application's answer to a live check, while it holds."""
         until = self.row["verdict_until"]
@@ -67,7 +87,7 @@ class Candidate:
         """What a live check says of it."""
         delivery = self.delivery
         named = {name: self.row[name] for name in ("event_key", "action_id", "organizer")}
-        return {"id": delivery.id, "recipient": delivery.recipient_id, "kind": delivery.kind, **named}
+        return {"id": delivery.inbox_id, "recipient": delivery.recipient_id, "kind": delivery.kind, **named}
 
     def facts(self, kinds: Mapping[str, Kind]) -> Facts:
         row, delivery = self.row, self.delivery
@@ -75,12 +95,14 @@ class Candidate:
             delivery=delivery,
             kind=kinds.get(delivery.kind) if delivery.purpose is Purpose.NOTIFICATION else HOUSEKEEPING,
             person=_person(row),
-            chat=_chat(row),
+            endpoint=_endpoint(row),
             organizer=row["organizer"],
             withdrawn=row["withdrawn"],
             superseded=row["superseded"],
             action_available=row["action_available"],
             action_deadline=row["action_deadline"],
+            sent_otherwise=bool(row["sent_otherwise"]),
+            earlier_goes_at=row["earlier_goes_at"],
         )
 
 
@@ -120,19 +142,27 @@ def _candidates(rows: list[Row]) -> list[Candidate]:
 
 
 def _person(row: Row) -> Person:
-    if row["timezone"] is None:
-        return Person()
-    preference, permitted = Preference(row["preference"]), row["permitted"]
-    for allowed, chosen in row["owners"] or ():
-        permitted, preference = permitted and allowed, strictest([preference, Preference(chosen)])
-    # A group's own /stop stands whoever is linked to it. A private chat's gives way to its person.
-    if row["chat_preference"] and (row["to_chat"] < 0 or (row["is_address"] and not row["owners"])):
-        preference = strictest([preference, Preference(row["chat_preference"])])
+    """A chat: address also obeys the people who are linked to that chat, and anyone may be bound by their endpoint."""
+    person = Person() if row["timezone"] is None else _own_settings(row)
+    for permitted, chosen in row["owners"] or ():
+        preference = strictest([person.preference, Preference(chosen)])
+        person = replace(person, permitted=person.permitted and permitted, preference=preference)
+    if row["endpoint_preference"] not in (None, Preference.NORMAL):
+        by_bot = row["channel"] == TELEGRAM or row["addressed_by"] != row["sender"]
+        if endpoint_decides(
+            is_private_chat=is_private_chat(row["to_address"], addressed_by_bot=by_bot),
+            has_people=bool(row["owners"]) or not is_chat_address(row["recipient_id"]),
+        ):
+            return replace(person, preference=strictest([person.preference, Preference(row["endpoint_preference"])]))
+    return person
+
+
+def _own_settings(row: Row) -> Person:
     return Person(
         timezone=row["timezone"],
         locale=row["locale"],
-        preference=preference,
-        permitted=permitted,
+        preference=Preference(row["preference"]),
+        permitted=row["permitted"],
         eligible=row["eligible"],
         muted=frozenset(row["muted"] or ()),
         ignored_organizers=frozenset(row["ignored_organizers"] or ()),
@@ -147,11 +177,11 @@ def _window(stored: Mapping[str, Any]) -> Window:
     return Window(frozenset(map(DAYS.index, stored["days"])), time.fromisoformat(stored["from"]), end)
 
 
-def _chat(row: Row) -> Chat | None:
-    if row["to_chat"] is None:
+def _endpoint(row: Row) -> Endpoint | None:
+    if row["to_address"] is None:
         return None
-    return Chat(
-        id=row["to_chat"],
+    return Endpoint(
+        address=row["to_address"],
         thread_id=row["to_thread"],
         paused=row["paused"],
         access_epoch=row["access_epoch"] or 0,

@@ -43,9 +43,9 @@ def audit(conn: Conn, actor: str, action: str, *, delivery_id: int | None = None
 
 
 def _seen(facts: Facts) -> dict[str, object]:
-    person, chat = facts.person, facts.chat
+    person, endpoint = facts.person, facts.endpoint
     return {
-        "access": "unlinked" if chat is None else "paused" if chat.paused else "active",
+        "access": "unlinked" if endpoint is None else "paused" if endpoint.paused else "active",
         "preference": person.preference,
         "permitted": person.permitted,
         "eligible": person.eligible,

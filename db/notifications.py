@@ -19,10 +19,9 @@ def page(conn: Conn, states: Collection[State], *, cursor: str | None = None, li
         SELECT tellwell.page(ARRAY(
             SELECT tellwell.status_of(newest.delivery) FROM (
                 SELECT found.* FROM unnest(%s::text[]) AS wanted (state) CROSS JOIN LATERAL (
-                    SELECT d.id, d AS delivery FROM tellwell.deliveries AS d
-                     WHERE d.state = wanted.state AND d.id < asked.before
-                       AND d.purpose NOT IN ('reply', 'button_removal')
-                     ORDER BY d.id DESC LIMIT asked.size + 1) AS found
+                    SELECT d.notification_id AS id, d AS delivery FROM tellwell.deliveries AS d
+                     WHERE d.state = wanted.state AND d.notification_id < asked.before AND d.listed
+                     ORDER BY d.notification_id DESC LIMIT asked.size + 1) AS found
                  ORDER BY id DESC LIMIT asked.size + 1) AS newest
              ORDER BY id DESC), asked.size)
           FROM asked
@@ -39,7 +38,7 @@ def attempts(conn: Conn, notification_id: int) -> list[Json]:
         """
         SELECT number, channel, provider, outcome, error, tellwell.iso(started_at) AS started_at,
                tellwell.iso(completed_at) AS completed_at, elapsed_ms, parts_confirmed
-          FROM tellwell.attempts WHERE delivery_id = %s ORDER BY number
+          FROM tellwell.attempts WHERE delivery_id = ANY (tellwell.deliveries_of(%s)) ORDER BY delivery_id, number
         """,
         [notification_id],
     ).fetchall()

@@ -2,26 +2,30 @@
 
 import hashlib
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Any
 
-from db import calls
+from db import calls, endpoints
 from db.connection import Conn, Row, column, scalar
 from db.history import audit
-from domain import signing
+from domain.consent import endpoint_decides
+from domain.senders import is_chat_address, is_group
 from domain.states import Preference
-
-_INBOX_LINK_LASTS = timedelta(days=7)
 
 
 @dataclass(frozen=True, slots=True)
 class Occupants:
-    """Those linked to a chat, or else the chat's own address, if it has ever been used."""
+    """Those linked to a bot's chat, or else the chat's own address, if it has ever been used."""
 
+    bot: str
     chat_id: int
     recipients: list[Row]
     linked: bool
     chat_preference: Preference
+
+    @property
+    def ids(self) -> list[str]:
+        return [each["id"] for each in self.recipients]
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -30,92 +34,73 @@ class Occupants:
         return first if self.linked else first | {"preference": self.chat_preference}
 
 
-def occupants(conn: Conn, chat_id: int) -> Occupants:
-    rows = conn.execute(
+def occupants(conn: Conn, bot: str, chat_id: int) -> Occupants:
+    everyone = column(
+        conn,
         """
-        SELECT is_address, tellwell.recipient_fields(r) || jsonb_build_object('id', id) AS fields
-          FROM tellwell.recipients AS r WHERE chat_id = %s ORDER BY created_at, id
+        SELECT tellwell.recipient_fields(r) || jsonb_build_object('id', here.id)
+          FROM tellwell.recipients_at(%s, %s) AS here (id) LEFT JOIN tellwell.recipients AS r ON r.id = here.id
+         ORDER BY r.created_at, here.id
         """,
-        [chat_id],
-    ).fetchall()
-    people = [row["fields"] for row in rows if not row["is_address"]]
-    chosen = scalar(conn, "SELECT preference FROM tellwell.chats WHERE id = %s", [chat_id])
-    return Occupants(chat_id, people or [row["fields"] for row in rows], bool(people), Preference(chosen or "normal"))
+        [bot, str(chat_id)],
+    )
+    people = [each for each in everyone if not is_chat_address(each["id"])]
+    return Occupants(bot, chat_id, people or everyone, bool(people), endpoints.preference(conn, bot, str(chat_id)))
 
 
 def set_preference(conn: Conn, here: Occupants, preference: Preference, *, actor: str) -> None:
     """In a group it is the chat's alone, so that no member can undo a choice that was made in the application."""
-    is_personal = here.linked and here.chat_id > 0
-    # Recipients first: waiting for one that an application has locked must not hold the chat's row.
-    for recipient in here.recipients if is_personal else ():
-        calls.change_recipient(conn, recipient["id"], {"preference": preference}, actor=actor)
-    conn.execute(
-        """
-        INSERT INTO tellwell.chats (id, preference) VALUES (%s, %s)
-            ON CONFLICT (id) DO UPDATE SET preference = excluded.preference
-        """,
-        [here.chat_id, preference.value],
-    )
+    is_personal = not endpoint_decides(is_private_chat=not is_group(here.chat_id), has_people=here.linked)
+    # Recipients first: waiting for one that an application has locked must not hold the endpoint's row.
+    for recipient in here.ids if is_personal else ():
+        calls.change_recipient(conn, recipient, {"preference": preference}, actor=actor)
+    endpoints.set_preference(conn, here.bot, str(here.chat_id), preference)
     if not is_personal and preference is not here.chat_preference:
-        audit(conn, actor, "set_chat_preference", chat_id=here.chat_id, preference=preference)
+        audit(conn, actor, "set_chat_preference", bot=here.bot, chat_id=here.chat_id, preference=preference)
 
 
-def connect(conn: Conn, token: str, chat_id: int, now: datetime, *, actor: str) -> bool:
-    """Link the chat to the token's recipient. Their other links end too, so none can take it over later."""
-    recipient = scalar(
+def connect(conn: Conn, bot: str, token: str, chat_id: int, now: datetime, *, actor: str) -> str | None:
+    """Link the chat to the token's recipient, who is returned. Their other links to this bot end with it."""
+    recipient: str | None = scalar(
         conn,
-        "DELETE FROM tellwell.links WHERE token_hash = %s AND expires_at > %s RETURNING recipient_id",
-        [hashlib.sha256(token.encode(errors="replace")).digest(), now],
+        "DELETE FROM tellwell.links WHERE token_hash = %s AND sender = %s AND expires_at > %s RETURNING recipient_id",
+        [hashlib.sha256(token.encode(errors="replace")).digest(), bot, now],
     )
     if recipient is not None:
-        conn.execute("DELETE FROM tellwell.links WHERE recipient_id = %s", [recipient])
-        calls.change_recipient(conn, recipient, {"chat_id": chat_id}, actor=actor)
-    return recipient is not None
+        conn.execute("DELETE FROM tellwell.links WHERE recipient_id = %s AND sender = %s", [recipient, bot])
+        calls.change_recipient(conn, recipient, {"bot": bot, "chat_id": chat_id}, actor=actor)
+    return recipient
 
 
-def was_just_welcomed(conn: Conn, here: Occupants, now: datetime) -> bool:
-    query = """
-        SELECT true FROM tellwell.deliveries
-         WHERE recipient_id = ANY (%s) AND inbox_id IS NULL AND purpose = 'welcome_back'
-           AND created_at > %s - interval '1 minute'
-    """
-    return bool(scalar(conn, query, [[each["id"] for each in here.recipients], now]))
+def has_address(conn: Conn, recipient: str) -> bool:
+    return bool(scalar(conn, "SELECT true FROM tellwell.addresses WHERE recipient_id = %s LIMIT 1", [recipient]))
 
 
 def timezones(conn: Conn) -> list[str]:
     return column(conn, "SELECT name FROM tellwell.known_names WHERE category = 'timezone' ORDER BY name")
 
 
-def current_notifications(conn: Conn, chat_id: int, now: datetime, limit: int) -> list[Row]:
+def current_notifications(conn: Conn, bot: str, chat_id: int, now: datetime, limit: int) -> list[Row]:
     """The newest that have fallen due and still stand, for whoever is linked to the chat now."""
     return conn.execute(
         """
-        SELECT found.* FROM tellwell.recipients AS r CROSS JOIN LATERAL (
+        SELECT found.*, coalesce(r.timezone, 'UTC') AS timezone, coalesce(r.locale, 'en') AS locale
+          FROM tellwell.recipients_at(%(bot)s, %(chat)s) AS here (id)
+          LEFT JOIN tellwell.recipients AS r ON r.id = here.id
+         CROSS JOIN LATERAL (
             SELECT i.id, e.kind, e.data, e.due_at, e.action_url, e.action_deadline,
-                   coalesce(e.action_label, k.button, 'Open') AS action_label, r.timezone, r.locale
+                   coalesce(e.action_label, k.button, 'Open') AS action_label
               FROM tellwell.inbox AS i
               JOIN tellwell.events AS e ON e.id = i.event_id
               LEFT JOIN tellwell.actions AS a ON a.id = e.action_id
               LEFT JOIN tellwell.kinds AS k ON k.name = e.kind
-             WHERE i.recipient_id = r.id AND e.due_at <= %(now)s AND i.withdrawn_at IS NULL
-               AND a.available IS NOT FALSE AND (e.action_deadline > %(now)s) IS NOT FALSE
-               AND NOT tellwell.is_superseded(i)
+             WHERE i.recipient_id = here.id AND e.due_at <= %(now)s AND NOT tellwell.is_superseded(i)
+               -- A chat: address is the same for every bot, and each shows only its own.
+               AND (e.bot = %(bot)s OR here.id NOT LIKE 'chat:%%')
+               AND tellwell.action_status(i.withdrawn_at IS NOT NULL, a.available, e.action_deadline, %(now)s)
+                   = 'available'
              ORDER BY i.id DESC LIMIT %(limit)s) AS found
-         WHERE r.chat_id = %(chat)s
          ORDER BY found.id DESC LIMIT %(limit)s
         """,
-        {"chat": chat_id, "now": now, "limit": limit},
+        {"bot": bot, "chat": str(chat_id), "now": now, "limit": limit},
     ).fetchall()
-
-
-def inbox_ticket(conn: Conn, chat_id: int, now: datetime) -> str:
-    """It names the chat and not the person, so unlinking the chat also shuts the page."""
-    return signing.sign(_secret(conn), "inbox", chat_id, until=now + _INBOX_LINK_LASTS)
-
-
-def chat_of_ticket(conn: Conn, ticket: str, now: datetime) -> int | None:
-    return signing.verify(_secret(conn), "inbox", ticket, now=now)
-
-
-def _secret(conn: Conn) -> bytes:
-    return bytes(scalar(conn, "SELECT value FROM tellwell.secrets WHERE name = 'signing'"))

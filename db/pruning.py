@@ -21,9 +21,13 @@ def prune(conn: Conn, retention: timedelta, *, batch: int = 1000) -> bool:
 # Those rows stay, and lose only their details.
 _DELIVERIES = """
     WITH old AS (
-        SELECT id, (button_check_at IS NOT NULL AND state = 'sent')
-                   OR EXISTS (SELECT FROM tellwell.feed_signatures WHERE notification_id = d.id) AS needed
-          FROM tellwell.deliveries AS d WHERE finished_at < %(before)s AND NOT kept
+        SELECT id, EXISTS (SELECT FROM tellwell.sent_messages WHERE delivery_id = d.id AND button_check_at IS NOT NULL)
+                   OR EXISTS (SELECT FROM tellwell.feed_signatures AS s WHERE s.notification_id = d.notification_id
+                                 AND d.purpose = 'notification') AS needed
+          FROM tellwell.deliveries AS d
+         WHERE finished_at < %(before)s AND NOT kept
+           -- An edit or a fallback that is still open needs what came before it.
+           AND NOT EXISTS (SELECT FROM tellwell.deliveries WHERE inbox_id = d.inbox_id AND finished_at IS NULL)
          ORDER BY finished_at LIMIT %(batch)s FOR UPDATE SKIP LOCKED
     ), gone AS (
         DELETE FROM tellwell.deliveries WHERE id = ANY (ARRAY(SELECT id FROM old WHERE NOT needed))

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from datetime import datetime
 
-from db import broker, calls, catalog, deliveries, digests, dispatch, facts
+from db import broker, calls, catalog, deliveries, digests, facts, senders
 from db.calls import Refusal
 from db.connection import Conn
 from db.facts import Candidate
@@ -14,6 +14,7 @@ from domain.decision import Stop, decide
 from domain.delivery import retried_by_hand
 from domain.explanations import explain_reason
 from domain.kinds import Kind
+from domain.senders import TELEGRAM
 from domain.states import Purpose, Reason
 
 
@@ -27,23 +28,25 @@ class CannotRetry(Refusal):
 def obstacle(candidate: Candidate, kinds: Mapping[str, Kind], now: datetime) -> CannotRetry | None:
     """Why a retry would send nothing. Refusing keeps the delivery on the failed list, for when it can."""
     delivery = candidate.delivery
+    if delivery.followed_by is not None:
+        return CannotRetry("fell_back", "It has just gone on to its next channel.")
     if delivery.state not in UNDELIVERED:
         return CannotRetry(
             f"is_{delivery.state}", f"It is {delivery.state}, and only a failed or uncertain one can be."
         )
     decision = decide(replace(candidate.facts(kinds), delivery=retried_by_hand(delivery, now)), now)
     if isinstance(decision, Stop):
-        return CannotRetry(decision.reason, explain_reason(decision.reason))
+        return CannotRetry(decision.reason, explain_reason(decision.reason, over_telegram=delivery.channel == TELEGRAM))
     return None
 
 
 def retry(conn: Conn, notification_id: int, *, actor: str) -> None:
     """Put a failed or uncertain delivery back in the queue. For an item of a digest, that is the digest."""
     with conn.transaction():
-        now = dispatch.lock(conn).now
-        kinds = catalog.read_kinds(conn)
-        _keep_from_feed(conn, notification_id)
-        delivery = _retryable(conn, notification_id, kinds, now).delivery
+        delivery_id, locked = lock_latest(conn, notification_id)
+        now, kinds = locked.now, catalog.read_kinds(conn)
+        delivery = _retryable(conn, delivery_id, kinds, now).delivery
+        _keep_from_feed(conn, delivery.inbox_id)
         reopened = [delivery]
         if delivery.digest_id is not None:
             delivery = _retryable(conn, delivery.digest_id, kinds, now).delivery
@@ -53,7 +56,16 @@ def retry(conn: Conn, notification_id: int, *, actor: str) -> None:
         deliveries.save(conn, [retried_by_hand(each, now) for each in reopened])
         for each in reopened:
             audit(conn, actor, "retry", delivery_id=each.id, was=each.state, reason=each.reason)
-        broker.nudge(conn)
+        broker.nudge(conn, locked.name)
+
+
+def lock_latest(conn: Conn, notification_id: int) -> tuple[int, senders.Locked]:
+    """The delivery that speaks for a notification, and the lock of its sender."""
+    query = "SELECT id, sender FROM tellwell.deliveries WHERE id = tellwell.latest_delivery(%s)"
+    found = conn.execute(query, [notification_id]).fetchone()
+    if found is None:
+        raise Refusal("id", "there is no such notification", 404)
+    return found["id"], senders.lock(conn, found["sender"])
 
 
 def who_asks(conn: Conn, body: object) -> str:
@@ -69,11 +81,11 @@ def who_asks(conn: Conn, body: object) -> str:
     return f"application:{by}" if by else "application"
 
 
-def _keep_from_feed(conn: Conn, delivery_id: int) -> None:
+def _keep_from_feed(conn: Conn, notification_id: int | None) -> None:
     """Its feed may be queuing the same item afresh, and only one of the two may send it."""
     query = "SELECT FROM tellwell.feed_signatures WHERE notification_id = %s"
-    is_in_a_feed = conn.execute(query, [delivery_id]).rowcount
-    if is_in_a_feed and not conn.execute(query + " FOR UPDATE SKIP LOCKED", [delivery_id]).rowcount:
+    is_in_a_feed = conn.execute(query, [notification_id]).rowcount
+    if is_in_a_feed and not conn.execute(query + " FOR UPDATE SKIP LOCKED", [notification_id]).rowcount:
         raise CannotRetry(Reason.SUPERSEDED, "Its feed is queuing it afresh.")
 
 

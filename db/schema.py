@@ -1,5 +1,10 @@
-"""Applies the numbered SQL files in `migrations/`, and tells whether a database has them all."""
+"""Brings a database up to date, and tells whether it is.
 
+The numbered files in `migrations/` hold tables and data, and are applied once. The files in `functions/` hold
+functions, and are applied again whenever they change, which keeps their grants.
+"""
+
+import hashlib
 from functools import cache
 from importlib.resources import files
 
@@ -18,6 +23,12 @@ def migrations() -> list[tuple[int, str, str]]:
     return sorted((int(each.name[:4]), each.name, each.read_text(encoding="utf-8")) for each in scripts)
 
 
+@cache
+def sources() -> dict[str, str]:
+    scripts = (each for each in (files("db") / "functions").iterdir() if each.name.endswith(".sql"))
+    return dict(sorted((each.name, each.read_text(encoding="utf-8")) for each in scripts))
+
+
 def migrate(conn: Conn) -> list[str]:
     """Apply what is missing, all or nothing. A second process waits, and then finds nothing to do."""
     with conn.transaction():
@@ -34,10 +45,12 @@ def migrate(conn: Conn) -> list[str]:
         for number, name, script in missing:
             conn.execute(script.encode(), prepare=False)
             conn.execute("INSERT INTO tellwell.migrations (version, name) VALUES (%s, %s)", [number, name])
-        if missing:
+        changed = _changed_sources(conn)
+        _apply_sources(conn, changed)
+        if missing or changed:
             # PostgreSQL lets everyone execute a new function, and the public ones run with our rights.
             conn.execute("REVOKE ALL ON ALL FUNCTIONS IN SCHEMA tellwell FROM PUBLIC")
-    return [name for _, name, _ in missing]
+    return [name for _, name, _ in missing] + [f"functions/{name}" for name in changed]
 
 
 def version(conn: Conn) -> int:
@@ -47,7 +60,7 @@ def version(conn: Conn) -> int:
 
 
 def is_current(conn: Conn) -> bool:
-    return version(conn) == migrations()[-1][0]
+    return version(conn) == migrations()[-1][0] and not _changed_sources(conn)
 
 
 def require_current(conn: Conn) -> None:
@@ -56,6 +69,28 @@ def require_current(conn: Conn) -> None:
     if applied < latest:
         raise SchemaError(
             f"The database's schema is at version {applied}, and this Tellwell needs {latest}. Run `tellwell migrate`."
+        )
+    if _changed_sources(conn):
+        raise SchemaError("The database's functions are those of another version of Tellwell. Run `tellwell migrate`.")
+
+
+def _digest(script: str) -> str:
+    return hashlib.sha256(script.encode()).hexdigest()
+
+
+def _changed_sources(conn: Conn) -> list[str]:
+    applied = {row["name"]: row["digest"] for row in conn.execute("SELECT * FROM tellwell.sources")}
+    return [name for name, script in sources().items() if applied.get(name) != _digest(script)]
+
+
+def _apply_sources(conn: Conn, names: list[str]) -> None:
+    # So that a function may call one from a file that comes later.
+    conn.execute("SET LOCAL check_function_bodies = off")
+    for name in names:
+        conn.execute(sources()[name].encode(), prepare=False)
+        conn.execute(
+            "INSERT INTO tellwell.sources VALUES (%s, %s) ON CONFLICT (name) DO UPDATE SET digest = excluded.digest",
+            [name, _digest(sources()[name])],
         )
 
 

@@ -26,12 +26,11 @@ def save(conn: Conn, delivery_id: int, split: Split) -> None:
 
 
 def discard(conn: Conn, sent_ids: Collection[int]) -> None:
-    """A message with an action keeps its pieces, since the last may have to be edited."""
+    """A message with a button keeps its pieces, since the last may have to be edited."""
     conn.execute(
         """
-        DELETE FROM tellwell.splits AS s USING tellwell.deliveries AS d
-          LEFT JOIN tellwell.events AS e ON e.id = d.event_id
-         WHERE s.delivery_id = ANY (%s::bigint[]) AND d.id = s.delivery_id AND e.action_url IS NULL
+        DELETE FROM tellwell.splits AS s WHERE delivery_id = ANY (%s::bigint[])
+           AND NOT EXISTS (SELECT FROM tellwell.sent_messages WHERE delivery_id = s.delivery_id AND has_button)
         """,
         [id_array(sent_ids)],
     )

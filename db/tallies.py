@@ -14,17 +14,22 @@ DELAY_MS = "delay_ms"
 DELAY_BOUNDS = (0.1, 0.25, 1, 5, 30, 120, 600, 3600, 21600, float("inf"))
 
 
-def add(conn: Conn, counts: Mapping[Key, int]) -> None:
+def add(conn: Conn, sender: str, counts: Mapping[Key, int]) -> None:
     conn.execute(
         """
         INSERT INTO tellwell.tallies AS old
-        SELECT each ->> 0, each ->> 1, each ->> 2, (each ->> 3)::bigint FROM json_array_elements(%s::json) AS each
-            ON CONFLICT (name, outcome, reason) DO UPDATE SET count = old.count + excluded.count
+        SELECT each ->> 0, each ->> 1, each ->> 2, (each ->> 3)::bigint, %s
+          FROM json_array_elements(%s::json) AS each
+            ON CONFLICT (name, outcome, reason, sender) DO UPDATE SET count = old.count + excluded.count
         """,
-        [to_json([(*key, count) for key, count in counts.items()])],
+        [sender, to_json([(*key, count) for key, count in counts.items()])],
     )
 
 
 def read(conn: Conn) -> Counter[Key]:
-    rows = conn.execute("SELECT * FROM tellwell.tallies ORDER BY 1, 2, 3").fetchall()
+    query = """
+        SELECT name, outcome, reason, sum(count)::bigint AS count FROM tellwell.tallies
+         GROUP BY 1, 2, 3 ORDER BY 1, 2, 3
+    """
+    rows = conn.execute(query).fetchall()
     return Counter({(row["name"], row["outcome"], row["reason"]): row["count"] for row in rows})

@@ -7,13 +7,14 @@ from typing import Literal
 from db.calls import Json
 from db.connection import Conn
 from domain.explanations import explain_reason
+from domain.senders import TELEGRAM
 from domain.states import Outcome, Reason
 
 StepType = Literal["created", "attempt", "decision", "audit", "withdrawn"]
 
 _OUTCOMES = {
     Outcome.STARTED: "is under way",
-    Outcome.SENT: "was confirmed by Telegram",
+    Outcome.SENT: "was confirmed by {}",
     Outcome.FAILED: "failed",
     Outcome.UNCERTAIN: "was not confirmed, and may have arrived",
 }
@@ -32,50 +33,61 @@ def timeline(conn: Conn, notification_id: int) -> list[Step]:
     # `place` orders the steps of one instant, as each is the cause of the next.
     rows = conn.execute(
         """
-        WITH delivery AS (SELECT * FROM tellwell.deliveries WHERE id = %(id)s)
-        SELECT d.created_at AS at, 0 AS place, d.id AS serial, 'created' AS type,
+        WITH delivery AS (SELECT * FROM tellwell.deliveries WHERE id = ANY (tellwell.deliveries_of(%(id)s)))
+        SELECT d.created_at AS at, d.id AS delivery, 0 AS place, d.id AS serial, 'created' AS type, d.channel,
                jsonb_build_object('kind', d.kind, 'event_key', e.key,
-                                  'due_at', tellwell.iso(CASE WHEN d.due_at > d.created_at THEN d.due_at END)) AS detail
+                                  'due_at', tellwell.iso(CASE WHEN d.due_at > d.created_at THEN d.due_at END))
+                   || CASE WHEN d.purpose = 'notification' AND d.id <> d.inbox_id
+                           THEN jsonb_build_object('fell_back_to', d.channel) ELSE '{}' END AS detail
           FROM delivery AS d LEFT JOIN tellwell.events AS e ON e.id = d.event_id
          UNION ALL
-        SELECT a.started_at, CASE a.number WHEN 1 THEN 1 ELSE 3 END, a.number, 'attempt',
+        SELECT a.started_at, d.id, CASE a.number WHEN 1 THEN 1 ELSE 3 END, a.number, 'attempt', d.channel,
                jsonb_build_object('number', a.number, 'outcome', a.outcome, 'error', a.error,
                                   'completed_at', tellwell.iso(a.completed_at), 'elapsed_ms', a.elapsed_ms,
                                   'digest_id', nullif(a.delivery_id, d.id))
           FROM delivery AS d JOIN tellwell.attempts AS a ON a.delivery_id IN (d.id, d.digest_id)
          UNION ALL
-        SELECT at, 2, id, 'audit', detail || jsonb_build_object('actor', actor, 'action', action)
-          FROM tellwell.audit WHERE delivery_id = %(id)s
+        SELECT at, delivery_id, 2, id, 'audit', 'telegram',
+               detail || jsonb_build_object('actor', actor, 'action', action)
+          FROM tellwell.audit WHERE delivery_id = ANY (tellwell.deliveries_of(%(id)s))
          UNION ALL
-        SELECT withdrawn_at, 4, id, 'withdrawn', '{}' FROM tellwell.inbox WHERE id = %(id)s AND withdrawn_at IS NOT NULL
+        SELECT withdrawn_at, tellwell.latest_delivery(id), 4, id, 'withdrawn', 'telegram', '{}'
+          FROM tellwell.inbox WHERE id = %(id)s AND withdrawn_at IS NOT NULL
          UNION ALL
-        SELECT at, 5, id, 'decision', jsonb_build_object('reason', reason, 'until', tellwell.iso(until), 'facts', facts)
-          FROM tellwell.decisions WHERE delivery_id = %(id)s
-         ORDER BY at, place, serial
+        SELECT at, d.id, 5, noted.id, 'decision', d.channel,
+               jsonb_build_object('reason', noted.reason, 'until', tellwell.iso(until), 'facts', facts)
+          FROM delivery AS d JOIN tellwell.decisions AS noted ON noted.delivery_id = d.id
+         ORDER BY at, delivery, place, serial
         """,
         {"id": notification_id},
     )
-    return [Step(row["at"], row["type"], _in_words(row["type"], row["detail"]), row["detail"]) for row in rows]
+    return [
+        Step(row["at"], row["type"], _in_words(row["type"], row["detail"], row["channel"]), row["detail"])
+        for row in rows
+    ]
 
 
-def _in_words(step: StepType, detail: Json) -> str:
+def _in_words(step: StepType, detail: Json, channel: str) -> str:
     match step:
+        case "created" if "fell_back_to" in detail:
+            return f"Fell back to {channel}."
         case "created":
             origin = f"Published as the event {detail['event_key']}" if detail["event_key"] else "Made by Tellwell"
             due = f", to be sent at {detail['due_at']}" if detail["due_at"] else ""
             return f"{origin} ({detail['kind']}){due}."
         case "attempt":
             digest = f" at digest {detail['digest_id']}" if detail["digest_id"] else ""
-            words = f"Attempt {detail['number']}{digest} {_OUTCOMES[detail['outcome']]}."
-            return f"{words} {_reason(detail['error'].partition(':')[0])}" if detail["error"] else words
+            outcome = _OUTCOMES[detail["outcome"]].format("Telegram" if channel == TELEGRAM else "the server")
+            words = f"Attempt {detail['number']}{digest} {outcome}."
+            return f"{words} {_reason(detail['error'].partition(':')[0], channel)}" if detail["error"] else words
         case "decision":
-            return f"{_verdict(detail)} {_reason(detail['reason'])}"
+            return f"{_verdict(detail)} {_reason(detail['reason'], channel)}"
         case "withdrawn":
             return explain_reason(Reason.WITHDRAWN)
         case "audit":
             if detail["action"] == "retry":
                 return f"{detail['actor']} asked for another attempt."
-            return f"Recorded by {detail['actor']}: {_reason(detail['action'])}"
+            return f"Recorded by {detail['actor']}: {_reason(detail['action'], channel)}"
 
 
 def _verdict(decision: Json) -> str:
@@ -84,8 +96,8 @@ def _verdict(decision: Json) -> str:
     return "Put off." if decision["reason"] == Reason.AWAITING_DIGEST else "Decided not to send it."
 
 
-def _reason(code: str) -> str:
+def _reason(code: str, channel: str) -> str:
     try:
-        return explain_reason(Reason(code))
+        return explain_reason(Reason(code), over_telegram=channel == TELEGRAM)
     except ValueError:
         return code.replace("_", " ") + "."

@@ -1,19 +1,20 @@
 """Which worker processes are alive."""
 
+from collections.abc import Collection
 from datetime import timedelta
 
-from db.connection import Conn, scalar
+from db.connection import Conn, column, scalar
 
 SILENT_FOR = timedelta(seconds=15)
 
 
-def heartbeat(conn: Conn, name: str) -> None:
+def heartbeat(conn: Conn, name: str, senders: Collection[str]) -> None:
     conn.execute(
         """
-        INSERT INTO tellwell.workers VALUES (%s, tellwell.now())
+        INSERT INTO tellwell.workers VALUES (%s, tellwell.now(), %s)
             ON CONFLICT (name) DO UPDATE SET seen_at = excluded.seen_at
         """,
-        [name],
+        [name, list(senders)],
     )
 
 
@@ -25,3 +26,8 @@ def leave(conn: Conn, name: str) -> None:
 def alive(conn: Conn) -> int:
     count: int = scalar(conn, "SELECT count(*) FROM tellwell.workers WHERE seen_at > tellwell.now() - %s", [SILENT_FOR])
     return count
+
+
+def senders_served(conn: Conn) -> set[str]:
+    query = "SELECT unnest(senders) FROM tellwell.workers WHERE seen_at > tellwell.now() - %s"
+    return set(column(conn, query, [SILENT_FOR]))

@@ -8,6 +8,7 @@ from typing import Any
 from domain.facts import Person
 from domain.kinds import Kind
 from domain.message import Button, Keyboard, Message
+from domain.text.characters import is_visible
 from domain.text.formatted import Text, as_plain, usable_url
 from domain.text.splitting import MAX_UNITS, fits, lead, marked, split
 from domain.text.templates import TemplateError, Templates
@@ -57,6 +58,7 @@ class Plan:
     split: Split
     buttons: Keyboard = ()
     document: str | None = None
+    subject: str | None = None
 
     @property
     def total(self) -> int:
@@ -64,7 +66,8 @@ class Plan:
 
     def message(self, part: int) -> Message:
         text = marked(self.split.pieces[part], part + 1, self.total)
-        return Message(text, self.buttons if part + 1 == self.total else (), document=self.document)
+        buttons = self.buttons if part + 1 == self.total else ()
+        return Message(text, buttons, document=self.document, subject=self.subject)
 
 
 def render(templates: Templates, name: str, person: Person, **values: object) -> Text:
@@ -95,6 +98,24 @@ def plan(text: Text, button: Button | None, *, plain: bool, max_parts: int) -> P
     return Plan(Split((lead(body, _LEAD_UNITS),), plain), _keyboard(button, plain=plain), as_plain(body).text)
 
 
+def letter(text: Text, button: Button | None, event: Event) -> Plan:
+    """For a channel that takes a text of any length in one piece."""
+    if not is_visible(text.text):
+        raise TemplateError("the message has no visible text")
+    # Without a title, the text's first line serves.
+    subject = headline(event.kind, event.data) if event.data.get("title") else None
+    return Plan(Split((text,), plain=False), ((button,),) if button else (), subject=subject)
+
+
+def in_plain(message: Message) -> Message:
+    """The same without formatting, and with the addresses of its buttons written out."""
+    links = [button for row in message.buttons for button in row if button.url]
+    text = as_plain(message.text) + "".join(f"\n\n{button.label}: {button.url}" for button in links)
+    return replace(
+        message, text=text if fits(text) else Text(message.text.text), buttons=() if links else message.buttons
+    )
+
+
 def resumed(stored: Split, button: Button | None, *, plain: bool, parts_sent: int) -> Plan:
     """The plan of a message that is partly in the chat. Only refused formatting changes what is left."""
     pieces = stored.pieces
@@ -107,9 +128,9 @@ def resumed(stored: Split, button: Button | None, *, plain: bool, parts_sent: in
     return Plan(Split(pieces, plain), _keyboard(button, plain=plain))
 
 
-def without_button(sent: Plan, notice: Text, message_id: int) -> Message:
+def without_button(sent: Plan, notice: Text) -> Message:
     last = sent.message(sent.total - 1)
-    return replace(last, text=last.text + "\n\n" + lead(notice, _NOTICE_ROOM - 2), buttons=(), edits=message_id)
+    return replace(last, text=last.text + "\n\n" + lead(notice, _NOTICE_ROOM - 2), buttons=())
 
 
 def digest_part(

@@ -3,15 +3,15 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from domain.facts import Chat, Facts, Person
+from domain.facts import Endpoint, Facts, Person, action_status
 from domain.hours import is_open, next_opening, next_time_of_day
 from domain.kinds import Kind, OutsideHours
-from domain.states import Preference, Purpose, Reason
+from domain.states import ActionStatus, Preference, Purpose, Reason
 
 
 @dataclass(frozen=True, slots=True)
 class Send:
-    chat: Chat
+    endpoint: Endpoint
     silent: bool = False
 
 
@@ -37,10 +37,10 @@ Decision = Send | Wait | JoinDigest | Stop
 
 
 def decide(facts: Facts, now: datetime) -> Decision:
-    delivery, kind, chat = facts.delivery, facts.kind, facts.chat
+    delivery, kind, endpoint = facts.delivery, facts.kind, facts.endpoint
     if kind is None:
         return Stop(Reason.UNKNOWN_KIND)
-    if reason := _over_for_good(facts, now):
+    if reason := over_for_good(facts, now):
         return Stop(reason)
     # All that follows can change back, so it counts only once the delivery is due.
     if now < delivery.not_before:
@@ -49,19 +49,19 @@ def decide(facts: Facts, now: datetime) -> Decision:
         due = digest_time(facts.person, begun_at=delivery.due_at, now=now)
         if now < due:
             return Wait(Reason.SCHEDULED, due)
-    if chat is None:
+    if endpoint is None:
         return Stop(Reason.UNLINKED)
-    if reason := _unwelcome(facts, kind, chat):
+    if reason := _unwelcome(facts, kind, endpoint):
         return Stop(reason)
-    return _postponed(facts, kind, now) or Send(chat, silent=facts.person.preference is Preference.SILENT)
+    return _postponed(facts, kind, now) or Send(endpoint, silent=facts.person.preference is Preference.SILENT)
 
 
 def why_button_is_dead(facts: Facts, now: datetime) -> str | None:
-    if facts.withdrawn:
-        return "withdrawn"
-    if not facts.action_available:
-        return "closed"
-    return "lapsed" if _action_expired(facts, now) else None
+    """In the word that the template `button_gone` is given."""
+    status = action_status(
+        withdrawn=facts.withdrawn, available=facts.action_available, deadline=facts.action_deadline, now=now
+    )
+    return {ActionStatus.AVAILABLE: None, ActionStatus.EXPIRED: "lapsed"}.get(status, status.value)
 
 
 def digest_time(person: Person, *, begun_at: datetime, now: datetime) -> datetime:
@@ -73,11 +73,7 @@ def digest_time(person: Person, *, begun_at: datetime, now: datetime) -> datetim
     return next_time_of_day(person.digest_at, person.zone, since)
 
 
-def _action_expired(facts: Facts, now: datetime) -> bool:
-    return facts.action_deadline is not None and now >= facts.action_deadline
-
-
-def _over_for_good(facts: Facts, now: datetime) -> Reason | None:
+def over_for_good(facts: Facts, now: datetime) -> Reason | None:
     if facts.delivery.purpose is Purpose.BUTTON_REMOVAL:
         if not why_button_is_dead(facts, now):
             return Reason.NOTHING_LEFT
@@ -85,36 +81,46 @@ def _over_for_good(facts: Facts, now: datetime) -> Reason | None:
         return Reason.WITHDRAWN
     elif facts.superseded:
         return Reason.SUPERSEDED
-    elif _action_expired(facts, now):
+    elif facts.sent_otherwise:
+        return Reason.ALREADY_SENT
+    elif facts.action_deadline is not None and now >= facts.action_deadline:
         return Reason.ACTION_EXPIRED
     return Reason.DEADLINE_PASSED if now >= facts.delivery.deadline else None
 
 
-def _unwelcome(facts: Facts, kind: Kind, chat: Chat) -> Reason | None:
-    delivery, person = facts.delivery, facts.person
-    # An answer to a command and an edit notify nobody, so no preference stands in their way.
-    if delivery.purpose in (Purpose.REPLY, Purpose.BUTTON_REMOVAL):
-        return Reason.PAUSED if chat.paused else None
+def objection(facts: Facts, kind: Kind) -> Reason | None:
+    """Why it should not go, even to a person who can be reached."""
+    person = facts.person
+    if not person.permitted:
+        return Reason.NOT_PERMITTED
+    if not person.eligible:
+        return Reason.INELIGIBLE
+    if not facts.action_available:
+        return Reason.ACTION_UNAVAILABLE
+    if facts.delivery.kind in person.muted:
+        return Reason.MUTED
+    if person.preference is Preference.OFF:
+        return Reason.PREFERENCE_OFF
+    if kind.obeys_ignored_organizers and facts.organizer in person.ignored_organizers:
+        return Reason.ORGANIZER_IGNORED
+    return None
+
+
+def _unwelcome(facts: Facts, kind: Kind, endpoint: Endpoint) -> Reason | None:
+    delivery = facts.delivery
+    if not delivery.purpose.notifies:
+        return Reason.PAUSED if endpoint.paused else None
+    if not facts.person.permitted:
+        return Reason.NOT_PERMITTED
+    if endpoint.paused:
+        return Reason.PAUSED
     # A digest is no backlog itself: each of its items is judged by when it fell due.
     missed = (
         delivery.purpose is not Purpose.DIGEST
-        and chat.resumed_at is not None
-        and (delivery.retried_at or delivery.due_at) < chat.resumed_at
+        and endpoint.resumed_at is not None
+        and (delivery.retried_at or delivery.due_at) < endpoint.resumed_at
     )
-    objections = (
-        (not person.permitted, Reason.NOT_PERMITTED),
-        (chat.paused, Reason.PAUSED),
-        (missed, Reason.MISSED_WHILE_PAUSED),
-        (not person.eligible, Reason.INELIGIBLE),
-        (not facts.action_available, Reason.ACTION_UNAVAILABLE),
-        (delivery.kind in person.muted, Reason.MUTED),
-        (person.preference is Preference.OFF, Reason.PREFERENCE_OFF),
-        (
-            kind.obeys_ignored_organizers and facts.organizer in person.ignored_organizers,
-            Reason.ORGANIZER_IGNORED,
-        ),
-    )
-    return next((reason for holds, reason in objections if holds), None)
+    return Reason.MISSED_WHILE_PAUSED if missed else objection(facts, kind)
 
 
 def _postponed(facts: Facts, kind: Kind, now: datetime) -> Wait | JoinDigest | None:

@@ -3,23 +3,47 @@
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
-from domain.states import CONFIRMS, MAY_HAVE_ARRIVED, PERMANENT, Outcome, Purpose, Reason, State, unconfirmed_state
+from domain.senders import DEFAULT_BOT, TELEGRAM
+from domain.states import (
+    CONFIRMS,
+    MAY_HAVE_ARRIVED,
+    PERMANENT,
+    REFUSES_SENDER,
+    Operation,
+    Outcome,
+    Purpose,
+    Reason,
+    State,
+    unconfirmed_state,
+)
+from domain.transitions import Trigger, moved
 
 RETRY_DELAYS = tuple(timedelta(seconds=seconds) for seconds in (30, 120, 600, 3600, 21600))
 MAX_ATTEMPTS = len(RETRY_DELAYS) + 1
 _RESENT_PLAIN = frozenset({Reason.FORMATTING_REFUSED, Reason.BUTTON_REFUSED})
-# After a refused token it is the hold on the bot that makes the delivery wait.
-_NO_DELAY = _RESENT_PLAIN | {Reason.CHAT_MIGRATED, Reason.TOKEN_REFUSED}
+# After a refusal of the sender it is the hold that makes the delivery wait.
+_NO_DELAY = _RESENT_PLAIN | REFUSES_SENDER | {Reason.CHAT_MIGRATED}
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Delivery:
+    """One operation at one endpoint. The fields from `state` on are those that change."""
+
     id: int
+    operation: Operation = Operation.SEND
     purpose: Purpose = Purpose.NOTIFICATION
+    inbox_id: int | None = None
     event_id: int | None = None
     recipient_id: str | None = None
     kind: str
-    channel: str = "telegram"
+    channel: str = TELEGRAM
+    sender: str = DEFAULT_BOT
+    # The senders that may take over, in order.
+    fallback: list[str] | None = None
+    # The delivery whose sent message this one edits.
+    message_of: int | None = None
+    # The delivery that it fell back to.
+    followed_by: int | None = None
     created_at: datetime
     due_at: datetime
     deadline: datetime
@@ -28,24 +52,29 @@ class Delivery:
     reason: Reason = Reason.QUEUED
     # No attempt starts before this.
     not_before: datetime
-    # When a worker next looks at it. None while something else will wake it: its chat, or its digest.
+    # When a worker next looks at it. None while something else will wake it: its endpoint, or its digest.
     check_at: datetime | None = None
-    waits_on_chat: int | None = None
+    waits_on: str | None = None
     digest_id: int | None = None
     on_wire: bool = False
     attempts: int = 0
+    # Attempts that met a refusal of the sender, which is no fault of this delivery.
+    excused: int = 0
     max_attempts: int = MAX_ATTEMPTS
     # How many attempts may have arrived, apart from the one whose confirmation counts.
     doubts: int = 0
     plain: bool = False
     parts_sent: int = 0
     parts_total: int = 1
-    chat_id: int | None = None
+    address: str | None = None
     thread_id: int | None = None
-    message_id: int | None = None
     last_error: str | None = None
     retried_at: datetime | None = None
     finished_at: datetime | None = None
+
+    @property
+    def attempts_used(self) -> int:
+        return self.attempts - self.excused
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,60 +103,70 @@ class Result:
 
 
 def waiting(delivery: Delivery, reason: Reason, *, until: datetime | None) -> Delivery:
-    return replace(delivery, reason=reason, check_at=until, waits_on_chat=None)
+    return replace(delivery, reason=reason, check_at=until, waits_on=None)
 
 
-def waiting_on_chat(delivery: Delivery, chat_id: int) -> Delivery:
-    return replace(delivery, reason=Reason.CHAT_BUSY, check_at=None, waits_on_chat=chat_id)
+def waiting_on_endpoint(delivery: Delivery, address: str) -> Delivery:
+    return replace(delivery, reason=Reason.CHAT_BUSY, check_at=None, waits_on=address)
+
+
+def waiting_in_line(delivery: Delivery, address: str, thread_id: int | None, *, until: datetime) -> Delivery:
+    """With its address on record, later ones find it and keep behind it in turn."""
+    parts_sent = delivery.parts_sent if address == delivery.address else 0
+    behind = waiting(delivery, Reason.BEHIND_EARLIER, until=until)
+    return replace(behind, address=address, thread_id=thread_id, parts_sent=parts_sent)
 
 
 def in_digest(delivery: Delivery, digest_id: int) -> Delivery:
     return replace(waiting(delivery, Reason.AWAITING_DIGEST, until=None), digest_id=digest_id)
 
 
-def on_wire(delivery: Delivery, *, chat_id: int, thread_id: int | None) -> Delivery:
-    return replace(
-        delivery,
-        reason=Reason.IN_FLIGHT,
-        check_at=None,
-        waits_on_chat=None,
-        state=State.SENDING,
-        on_wire=True,
-        chat_id=chat_id,
-        thread_id=thread_id,
-    )
-
-
-def started(delivery: Delivery, *, chat_id: int, thread_id: int | None, part: int, total: int) -> Delivery:
+def started(delivery: Delivery, *, address: str, thread_id: int | None, part: int, total: int) -> Delivery:
     """A request is about to leave. The next part of a message belongs to the attempt that is still open."""
     return replace(
-        on_wire(delivery, chat_id=chat_id, thread_id=thread_id),
+        delivery,
+        state=moved(delivery.state, Trigger.START, State.SENDING),
+        reason=Reason.IN_FLIGHT,
+        check_at=None,
+        waits_on=None,
+        on_wire=True,
+        address=address,
+        thread_id=thread_id,
         attempts=delivery.attempts + (delivery.state is State.PENDING),
         parts_sent=part,
         parts_total=total,
     )
 
 
+def carried(item: Delivery, *, address: str, thread_id: int | None) -> Delivery:
+    """An item leaves in a request of its digest, whose attempt that is."""
+    return replace(started(item, address=address, thread_id=thread_id, part=0, total=1), attempts=item.attempts)
+
+
 def ended(delivery: Delivery, reason: Reason, now: datetime, *, error: str | None = None) -> Delivery:
+    # The doubt that it took over from the earlier channel has turned out to be that confirmation.
+    doubts = 0 if reason is Reason.ALREADY_SENT and not delivery.attempts else delivery.doubts
     return replace(
         waiting(delivery, reason, until=None),
-        state=unconfirmed_state(reason, doubts=delivery.doubts),
+        state=moved(delivery.state, Trigger.END, unconfirmed_state(reason, doubts=doubts)),
         on_wire=False,
+        doubts=doubts,
         last_error=error or delivery.last_error,
         finished_at=now,
     )
 
 
-def sent(delivery: Delivery, now: datetime, *, message_id: int | None) -> Delivery:
+def sent(
+    delivery: Delivery, now: datetime, *, reason: Reason = Reason.CONFIRMED, by: Trigger = Trigger.CONFIRM
+) -> Delivery:
     return replace(
         delivery,
-        reason=Reason.CONFIRMED,
+        state=moved(delivery.state, by, State.SENT),
+        reason=reason,
         check_at=None,
-        waits_on_chat=None,
-        state=State.SENT,
+        waits_on=None,
         on_wire=False,
         parts_sent=delivery.parts_total,
-        message_id=message_id,
         last_error=None,
         finished_at=now,
     )
@@ -137,25 +176,35 @@ def after_result(delivery: Delivery, result: Result, now: datetime, *, retry_unc
     """The answer to the request that is on the wire."""
     if result.outcome is Outcome.SENT:
         if delivery.parts_sent + 1 == delivery.parts_total:
-            return sent(delivery, now, message_id=result.message_id)
+            return sent(delivery, now, reason=result.reason)
         next_part = waiting(delivery, Reason.BETWEEN_PARTS, until=delivery.not_before)
         return replace(next_part, on_wire=False, parts_sent=delivery.parts_sent + 1)
 
     uncertain = result.outcome is Outcome.UNCERTAIN
-    failed = replace(delivery, on_wire=False, doubts=delivery.doubts + uncertain, last_error=result.error)
+    failed = replace(
+        delivery,
+        on_wire=False,
+        doubts=delivery.doubts + uncertain,
+        excused=delivery.excused + (result.reason in REFUSES_SENDER),
+        last_error=result.error,
+    )
     if result.reason in PERMANENT or (result.reason in _RESENT_PLAIN and delivery.plain):
         return ended(failed, result.reason, now)
     if uncertain and not retry_uncertain:
         return ended(failed, Reason.NOT_REPEATED, now)
     failed = replace(failed, plain=delivery.plain or result.reason in _RESENT_PLAIN)
-    if delivery.attempts >= delivery.max_attempts:
+    if failed.attempts_used >= delivery.max_attempts:
         return ended(failed, Reason.ATTEMPTS_EXHAUSTED, now)
-    due = now + retry_delay(delivery.attempts, result)
+    due = now + retry_delay(failed.attempts_used, result)
     if due >= delivery.deadline:
         return ended(failed, Reason.DEADLINE_BEFORE_RETRY, now)
-    # With no delay it keeps its place, ahead of what was queued for the chat after it.
-    turn = delivery.not_before if due == now else due
-    return replace(waiting(failed, Reason.RETRY_SCHEDULED, until=turn), state=State.PENDING, not_before=turn)
+    # With no delay it keeps its place, ahead of what was queued for the endpoint after it.
+    again_at = delivery.not_before if due == now else due
+    return replace(
+        waiting(failed, Reason.RETRY_SCHEDULED, until=again_at),
+        state=moved(delivery.state, Trigger.RETRY, State.PENDING),
+        not_before=again_at,
+    )
 
 
 def retry_delay(attempt: int, result: Result) -> timedelta:
@@ -171,13 +220,14 @@ def after_late_result(delivery: Delivery, result: Result, now: datetime, *, part
     settled = replace(delivery, doubts=max(delivery.doubts - 1, 0))
     if result.outcome is Outcome.SENT:
         if part + 1 == total and delivery.state is not State.SENT:
-            return sent(settled, now, message_id=result.message_id)
+            return sent(settled, now, reason=result.reason, by=Trigger.CONFIRM_LATE)
         if (part, total) != (delivery.parts_sent, delivery.parts_total) or delivery.on_wire:
             # It has been sent again meanwhile, and the doubt is all that tells of the second copy.
             return delivery
         settled = replace(settled, parts_sent=part + 1)
-    if settled.state is State.UNCERTAIN:
-        return replace(settled, state=unconfirmed_state(settled.reason, doubts=settled.doubts))
+    if settled.state is State.UNCERTAIN and not settled.doubts:
+        certain = unconfirmed_state(settled.reason, doubts=0)
+        return replace(settled, state=moved(settled.state, Trigger.REFUSE_LATE, certain))
     return settled
 
 
@@ -191,23 +241,31 @@ def item_after_result(item: Delivery, result: Result, now: datetime) -> Delivery
     if not item.on_wire:
         return after_needless_attempt(item, result)
     if result.outcome is Outcome.SENT:
-        return sent(item, now, message_id=result.message_id)
+        return sent(item, now, reason=result.reason)
     return replace(
         item,
-        state=State.PENDING,
+        state=moved(item.state, Trigger.RETRY, State.PENDING),
         reason=Reason.AWAITING_DIGEST,
         on_wire=False,
         doubts=item.doubts + (result.outcome is Outcome.UNCERTAIN),
     )
 
 
+def item_after_digest(item: Delivery, digest: Delivery, now: datetime) -> Delivery:
+    """An item that is still waiting when its digest ends shares that fate, unless all that was carried went well."""
+    if digest.state is State.SENT or digest.reason is Reason.NOTHING_LEFT:
+        return replace(waiting(item, Reason.QUEUED, until=item.not_before), digest_id=None)
+    return ended(item, digest.reason, now, error=digest.last_error)
+
+
 def retried_by_hand(delivery: Delivery, now: datetime) -> Delivery:
     """It gets what is left of its attempts, or one more if none is left."""
-    reopened = replace(delivery, state=State.PENDING, last_error=None, retried_at=now, finished_at=None)
+    state = moved(delivery.state, Trigger.RETRY_BY_HAND, State.PENDING)
+    reopened = replace(delivery, state=state, last_error=None, retried_at=now, finished_at=None)
     if delivery.digest_id is not None:
         return in_digest(reopened, delivery.digest_id)
     return replace(
         waiting(reopened, Reason.MANUAL_RETRY, until=now),
         not_before=now,
-        max_attempts=max(delivery.max_attempts, delivery.attempts + 1),
+        max_attempts=max(delivery.max_attempts, delivery.attempts_used + 1),
     )

@@ -20,10 +20,12 @@ _REASONS = {
     Reason.OUTSIDE_HOURS: "It is waiting for the hours in which the person wants such messages.",
     Reason.AWAITING_DIGEST: "It goes out with the person's next digest.",
     Reason.CHAT_BUSY: "It is waiting for its turn in a chat that has just had another message.",
+    Reason.BEHIND_EARLIER: "It is waiting behind an earlier message, so that the two arrive in order.",
     Reason.CHAT_HELD: "Telegram asked for a break in messages to this chat, and it waits for that to end.",
     Reason.BOT_HELD: "Telegram asked for a break in the bot's messages, and it waits for that to end.",
     Reason.SENDING_PAUSED: "An operator has paused all sending.",
     Reason.TELEGRAM_UNREACHABLE: "Telegram cannot be reached. Sending resumes by itself when it answers.",
+    Reason.SENDER_UNREACHABLE: "The server of its channel cannot be reached. Sending resumes when it answers.",
     Reason.AWAITING_CHECK: "The application is being asked whether it should still go.",
     Reason.CHECK_UNANSWERED: "The application did not say whether it should still go, and will be asked again.",
     Reason.IN_FLIGHT: "The request is on its way to Telegram.",
@@ -60,6 +62,7 @@ _REASONS = {
     Reason.FORCED_FAILURE: "It was a test, and an operator asked for it to fail.",
     Reason.ATTEMPTS_EXHAUSTED: "Every attempt was used up.",
     Reason.NOT_REPEATED: "This kind is not repeated automatically, to avoid a duplicate.",
+    Reason.SENDER_HELD: "Its sender was on hold for too long, so it went on to the next channel.",
     Reason.NO_SENDER: "Nothing is set up to send on the event's channel.",
     Reason.UNKNOWN_KIND: "The event's kind is no longer defined.",
     Reason.CANNOT_RENDER: "Its template could not make a message from the event's data.",
@@ -80,12 +83,29 @@ _REASONS = {
     Reason.ORGANIZER_IGNORED: "The person ignores this organizer.",
     Reason.APPLICATION_DECLINED: "The application was asked just before sending, and said no.",
     Reason.NOTHING_LEFT: "Nothing that it had to say was still true.",
+    Reason.ALREADY_SENT: "An attempt on an earlier channel was confirmed after all.",
+}
+
+_ON_OTHER_CHANNELS = {
+    Reason.NOT_PERMITTED: "The person has not given permission for notifications.",
+    Reason.UNLINKED: "The person has no address on this channel.",
+    Reason.CHAT_BUSY: "It is waiting for its turn at an address that has just had another message.",
+    Reason.CONFIRMED: "The server accepted it. Whether it has reached the person is not known.",
+    Reason.PREFERENCE_OFF: "The person has switched notifications off, or has unsubscribed on this channel.",
 }
 
 
-def explain_reason(reason: Reason) -> str:
-    return _REASONS[reason]
+def explain_reason(reason: Reason, *, over_telegram: bool = True) -> str:
+    if over_telegram:
+        return _REASONS[reason]
+    return _ON_OTHER_CHANNELS.get(reason) or _for_any_server(_REASONS[reason])
 
 
-def explain(state: State, reason: Reason) -> str:
-    return f"{_STATES[state]} {_REASONS[reason]}"
+def explain(state: State, reason: Reason, *, over_telegram: bool = True) -> str:
+    words = _STATES[state] if over_telegram else _for_any_server(_STATES[state])
+    return f"{words} {explain_reason(reason, over_telegram=over_telegram)}"
+
+
+def _for_any_server(words: str) -> str:
+    words = words.replace("Telegram", "the server").replace("the bot", "the sender").replace("chat", "address")
+    return words[0].upper() + words[1:]

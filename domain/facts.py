@@ -1,14 +1,16 @@
 """What is true at the moment of a decision."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime, time
 from zoneinfo import ZoneInfo
 
+from domain.consent import strictest
 from domain.delivery import Delivery
 from domain.hours import Window
 from domain.kinds import Kind
-from domain.states import Preference
+from domain.states import ActionStatus, Preference
+
+__all__ = ["Chat", "Endpoint", "Facts", "Person", "action_status", "strictest"]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -30,8 +32,10 @@ class Person:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Chat:
-    id: int
+class Endpoint:
+    """Where a sender reaches someone: a chat or topic for one bot, or a mailbox."""
+
+    address: str
     thread_id: int | None = None
     paused: bool = False
     # Counts changes of access, so that a slow refusal cannot undo a later return.
@@ -41,19 +45,29 @@ class Chat:
     held_until: datetime | None = None
 
 
+Chat = Endpoint
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Facts:
     delivery: Delivery
     kind: Kind | None
     person: Person
-    chat: Chat | None
+    endpoint: Endpoint | None
     organizer: str | None = None
     withdrawn: bool = False
     superseded: bool = False
     action_available: bool = True
     action_deadline: datetime | None = None
+    # It is a fallback, and the delivery before it has been confirmed after all.
+    sent_otherwise: bool = False
+    # For an ordered kind: when the last one before it that is still to be sent to this endpoint is next looked at.
+    earlier_goes_at: datetime | None = None
 
 
-def strictest(preferences: Iterable[Preference]) -> Preference:
-    """The preference that holds for an address in a chat that belongs to several people."""
-    return max(preferences, key=list(Preference).index)
+def action_status(*, withdrawn: bool, available: bool, deadline: datetime | None, now: datetime) -> ActionStatus:
+    if withdrawn:
+        return ActionStatus.WITHDRAWN
+    if not available:
+        return ActionStatus.CLOSED
+    return ActionStatus.EXPIRED if deadline is not None and now >= deadline else ActionStatus.AVAILABLE

@@ -1,12 +1,17 @@
 """What is wrong with a running service, if anything, and how to mend it."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
+from domain.holds import Hold, Holds
+from domain.senders import DEFAULT_BOT, EMAIL, TELEGRAM, token_variable
 from domain.states import Reason
 
 # Longer than any ordinary wait for a chat's turn, a lease or a live check.
 STALLED_AFTER = timedelta(minutes=2)
+# A refused account is tried again when its hold ends, which must not look like a recovery.
+_TRIAL = timedelta(seconds=10)
 SURGE_WINDOW = timedelta(minutes=5)
 _SURGE_AT_LEAST = 20
 _SURGE_SHARE = 0.25
@@ -18,6 +23,7 @@ class Problem:
     summary: str
     fix: str
     stops_delivery: bool = True
+    sender: str | None = None
 
 
 DATABASE_UNREACHABLE = Problem(
@@ -41,36 +47,120 @@ TELEGRAM_UNREACHABLE = Problem(
 )
 
 
+@dataclass(frozen=True, slots=True)
+class PollerHealth:
+    polled_at: datetime | None
+    is_silent: bool
+    trouble: str | None
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Snapshot:
-    now: datetime
-    workers: int
-    hold: Reason | None
-    # Apart from the hold, which names only a pause when there are both.
-    token_is_refused: bool
+class SenderHealth:
+    name: str
+    channel: str
+    # Some running worker has it.
+    is_served: bool
+    holds: Holds
+    # Its own, whether or not an operator has paused all sending.
+    hold: Hold | None
     # Of the delivery that has been due for longest and could go now.
     due_since: datetime | None
     last_request_at: datetime | None
     unanswered_checks_since: datetime | None
-    polled_at: datetime | None
-    poller_is_silent: bool
-    poller_trouble: str | None
+    poller: PollerHealth | None
+
+    @property
+    def held_for(self) -> Reason | None:
+        return self.hold.reason if self.hold else None
+
+    @property
+    def title(self) -> str:
+        if self.channel == TELEGRAM:
+            return "the bot" if self.name == DEFAULT_BOT else f"the bot {self.name}"
+        return "the mail server" if self.name == EMAIL else f"the channel {self.name}"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Snapshot:
+    now: datetime
+    workers: int
+    paused_at: datetime | None
+    paused_by: str | None
+    senders: Sequence[SenderHealth]
 
 
 def problems(seen: Snapshot) -> list[Problem]:
+    found = ([] if seen.workers else [NO_WORKER]) + ([SENDING_PAUSED] if seen.paused_at else [])
+    has_bots = any(each.channel == TELEGRAM for each in seen.senders)
+    for sender in seen.senders:
+        # With a bot that is well, a failing mail server or plug-in leaves the service ready.
+        is_essential = sender.channel == TELEGRAM or not has_bots
+        for problem in _of_sender(sender, seen):
+            found.append(replace(problem, sender=sender.name, stops_delivery=problem.stops_delivery and is_essential))
+    return sorted(found, key=lambda each: each.name != TOKEN_REFUSED.name)
+
+
+def _of_sender(sender: SenderHealth, seen: Snapshot) -> Iterator[Problem]:
     """One cause gives one problem: a refused token also stalls the queue and the poller."""
-    found = [] if seen.workers else [NO_WORKER]
-    is_paused = seen.hold is Reason.SENDING_PAUSED
-    if is_paused:
-        found.append(SENDING_PAUSED)
-    if seen.token_is_refused:
-        return [TOKEN_REFUSED, *found]
-    if not is_paused:
-        found += [TELEGRAM_UNREACHABLE] if seen.hold is Reason.TELEGRAM_UNREACHABLE else []
-        found += [stalled] if (stalled := _stalled(seen)) else []
-    if seen.poller_is_silent:
-        found.append(_dead_poller(seen))
-    return found
+    if seen.workers and not sender.is_served:
+        forget = f"tellwell forget-bot --bot {sender.name}"
+        fix = f"Give the workers {token_variable(sender.name)}. If it is no longer used, run `{forget}`."
+        yield Problem(
+            "no_worker_for_sender",
+            f"No running worker has {sender.title}, so nothing is sent through it.",
+            fix,
+            stops_delivery=sender.due_since is not None,
+        )
+        return
+    if sender.held_for is Reason.TOKEN_REFUSED:
+        yield token_refused(sender.name)
+        return
+    refused_until = sender.holds.refused_until
+    if refused_until is not None and seen.now < refused_until + _TRIAL:
+        yield _account_refused(sender)
+    elif not seen.paused_at:
+        if sender.held_for in (Reason.TELEGRAM_UNREACHABLE, Reason.SENDER_UNREACHABLE):
+            yield _unreachable(sender)
+        if stalled := _stalled(sender, seen):
+            yield stalled
+    if sender.poller is not None and sender.poller.is_silent:
+        yield _dead_poller(sender.title, sender.poller)
+
+
+def token_refused(bot: str) -> Problem:
+    if bot == DEFAULT_BOT:
+        return TOKEN_REFUSED
+    variable = token_variable(bot)
+    return Problem(
+        TOKEN_REFUSED.name,
+        f"Telegram refuses the token of the bot {bot}, so nothing is being sent through it.",
+        f"Get the bot's token from @BotFather. Put it in {variable}_FILE, or in {variable} and restart.",
+    )
+
+
+def _account_refused(sender: SenderHealth) -> Problem:
+    if sender.channel == TELEGRAM:
+        who = f"Telegram refuses the account of {sender.title}"
+        fix = "Ask @BotFather or Telegram's support why. A paid broadcast needs enough Stars."
+    elif sender.name == EMAIL:
+        who, fix = "The mail server refuses Tellwell", "Check TELLWELL_SMTP_URL and TELLWELL_EMAIL_FROM."
+    else:
+        who, fix = f"The server of {sender.title} refuses Tellwell", "Check the plug-in's credentials."
+    summary = f"{who} ({sender.holds.refusal or 'no reason given'}), so that sender is on hold."
+    return Problem("account_refused", summary, f"{fix} It is tried again every minute, and its queue is kept.")
+
+
+def _unreachable(sender: SenderHealth) -> Problem:
+    if sender.name == DEFAULT_BOT:
+        return TELEGRAM_UNREACHABLE
+    if sender.channel == TELEGRAM:
+        return replace(TELEGRAM_UNREACHABLE, summary=f"Telegram cannot be reached, so {sender.title} is on hold.")
+    setting = " and TELLWELL_SMTP_URL" if sender.name == EMAIL else ""
+    return Problem(
+        "sender_unreachable",
+        f"{_capital(sender.title)} cannot be reached, so its messages are on hold.",
+        f"Check the workers' network{setting}. Sending resumes by itself.",
+    )
 
 
 def surge(*, failures: int, confirmed: int) -> Problem | None:
@@ -85,32 +175,36 @@ def surge(*, failures: int, confirmed: int) -> Problem | None:
     )
 
 
-def _stalled(seen: Snapshot) -> Problem | None:
+def _stalled(sender: SenderHealth, seen: Snapshot) -> Problem | None:
     """A long queue that is moving is a broadcast, and no problem."""
-    waiting_since = min(filter(None, (seen.due_since, seen.unanswered_checks_since)), default=None)
-    if waiting_since is None or seen.now - max(waiting_since, seen.last_request_at or waiting_since) < STALLED_AFTER:
+    waiting_since = min(filter(None, (sender.due_since, sender.unanswered_checks_since)), default=None)
+    if waiting_since is None or seen.now - max(waiting_since, sender.last_request_at or waiting_since) < STALLED_AFTER:
         return None
     minutes = (seen.now - waiting_since) // timedelta(minutes=1)
     if not seen.workers:
         fix = NO_WORKER.fix
-    elif seen.hold is Reason.BOT_HELD:
-        fix = "Telegram asked the bot to wait. Sending resumes by itself; a lower TELLWELL_RATE_PER_SECOND avoids it."
-    elif seen.hold is Reason.TELEGRAM_UNREACHABLE:
-        fix = TELEGRAM_UNREACHABLE.fix
-    elif seen.unanswered_checks_since:
+    elif sender.held_for is Reason.BOT_HELD:
+        asked = "Telegram asked the bot" if sender.channel == TELEGRAM else "Its server asked it"
+        fix = f"{asked} to wait. Sending resumes by itself; a lower TELLWELL_RATE_PER_SECOND avoids it."
+    elif sender.hold is not None:
+        fix = _unreachable(sender).fix
+    elif sender.unanswered_checks_since:
         fix = "The application does not answer live checks. Look at what serves TELLWELL_CHECK_URL."
     else:
         fix = "Read the workers' logs, and restart them."
-    return Problem("queue_stalled", f"Deliveries have been due for {minutes} minutes, and none is going out.", fix)
+    which = "Deliveries" if sender.name == DEFAULT_BOT else f"Deliveries for {sender.title}"
+    return Problem("queue_stalled", f"{which} have been due for {minutes} minutes, and none is going out.", fix)
 
 
-def _dead_poller(seen: Snapshot) -> Problem:
-    since = f"since {seen.polled_at:%Y-%m-%d %H:%M} UTC" if seen.polled_at else "yet"
+def _dead_poller(title: str, poller: PollerHealth) -> Problem:
+    since = f"since {poller.polled_at:%Y-%m-%d %H:%M} UTC" if poller.polled_at else "yet"
     return Problem(
         "poller_dead",
-        f"The bot has not polled successfully {since}, so commands such as /stop go unheard.",
-        f"Start `tellwell bot`. Its last trouble: {seen.poller_trouble}"
-        if seen.poller_trouble
-        else "Start `tellwell bot`.",
+        f"{_capital(title)} has not polled successfully {since}, so commands such as /stop go unheard.",
+        f"Start `tellwell bot`. Its last trouble: {poller.trouble}" if poller.trouble else "Start `tellwell bot`.",
         stops_delivery=False,
     )
+
+
+def _capital(words: str) -> str:
+    return words[0].upper() + words[1:]

@@ -102,6 +102,13 @@ def _flag(value: object) -> bool:
     return value
 
 
+def _channels(value: object) -> tuple[str, ...]:
+    names = [value] if isinstance(value, str) else value
+    if not isinstance(names, list) or not all(isinstance(name, str) and name.strip() for name in names):
+        raise ValueError('must be a list of channels, such as ["email"]')
+    return tuple(dict.fromkeys(name.strip().lower() for name in names))
+
+
 def _data(value: object) -> dict[str, str]:
     if not isinstance(value, dict):
         raise ValueError('must be a table such as { title = "text", body = "text?" }')
@@ -120,6 +127,8 @@ _READERS: dict[str, Callable[[object], object]] = {
     "outside_hours": _choice(OutsideHours),
     "obeys_ignored_organizers": _flag,
     "retry_uncertain": _flag,
+    "ordered": _flag,
+    "fallback": _channels,
     "paid_broadcast": _flag,
     "button": _short_text,
     "data": _data,

@@ -1,7 +1,7 @@
 """A kind's policy: how urgent it is, how long it stays useful, and what it may interrupt."""
 
 from dataclasses import dataclass, field
-from datetime import timedelta
+from datetime import datetime, timedelta
 from enum import StrEnum
 
 
@@ -27,10 +27,22 @@ class Kind:
     outside_hours: OutsideHours = OutsideHours.SEND
     obeys_ignored_organizers: bool = True
     retry_uncertain: bool = True
+    ordered: bool = False
+    # Channels to try, in order, when the person cannot be reached.
+    fallback: tuple[str, ...] = ()
     # Telegram charges for these, and lets them go far faster.
     paid_broadcast: bool = False
     button: str = "Open"
     data: dict[str, str] = field(default_factory=dict)
+
+
+def deadline_of(
+    kind: Kind, *, occurred_at: datetime, due_at: datetime, action_deadline: datetime | None
+) -> datetime | None:
+    """The last moment at which an event is worth sending. None if neither its kind nor its action says."""
+    start = due_at if kind.counted_from is CountedFrom.DUE else occurred_at
+    outlived_at = None if kind.lifetime is None else start + kind.lifetime
+    return min(filter(None, (action_deadline, outlived_at)), default=None)
 
 
 # The policy of Tellwell's own messages: digests, replies and the like.

@@ -45,4 +45,11 @@ def message_to_json(message: Message) -> dict[str, Any]:
 
 def message_from_json(stored: Mapping[str, Any]) -> Message:
     buttons = tuple(tuple(Button(**button) for button in row) for row in stored["buttons"])
-    return Message(text_from_json(stored["text"]), buttons, stored["silent"], stored["document"], stored["edits"])
+    return Message(
+        text_from_json(stored["text"]),
+        buttons,
+        stored["silent"],
+        stored["document"],
+        stored["edits"],
+        subject=stored.get("subject"),
+    )

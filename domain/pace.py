@@ -1,11 +1,14 @@
-"""How fast a bot may send, and when it must hold off altogether."""
+"""How fast a sender may send."""
 
 import math
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from domain.delivery import Result
-from domain.states import Outcome, Reason
+from domain.holds import Flood, Holds
+from domain.senders import is_group
+
+__all__ = ["Budget", "Flood", "Holds", "Pace", "Rates"]
 
 # Both are a little over a second, because requests do not reach Telegram as evenly as they leave. The window
 # is the shorter, or every late wake-up would push back the send that comes a window after it, for good.
@@ -16,11 +19,6 @@ _CATCH_UP = timedelta(seconds=0.1)
 # At high rates, sends within one tick are remembered as one entry, which keeps the memory short.
 _MERGED_ABOVE_RATE = 100
 _TICK_SECONDS = 0.01
-_FLOODED_CHATS = 3
-_CONNECT_FAILURES = 5
-# Reports further apart than this are not taken to have one cause. Shorter than the first retry delay,
-# so that the retries of a single delivery never hold the bot.
-_TOGETHER = timedelta(seconds=20)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -33,9 +31,9 @@ class Rates:
     def per_second(self, *, paid: bool) -> int:
         return self.paid_per_second if paid else self.bot_per_second
 
-    def chat_interval(self, chat_id: int) -> timedelta:
+    def chat_interval(self, chat_id: int | str) -> timedelta:
         seconds = 1 / self.chat_per_second
-        return timedelta(seconds=max(seconds, 60 / self.group_per_minute) if chat_id < 0 else seconds)
+        return timedelta(seconds=max(seconds, 60 / self.group_per_minute) if is_group(chat_id) else seconds)
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,7 +48,7 @@ class Pace:
         return max(0, min(spaced, rate - sum(count for _, count in self._in_window(now))))
 
     def spend(self, count: int, rate: int, now: datetime, *, leaving_in: timedelta = timedelta(0)) -> "Pace":
-        """`leaving_in` is how long after `now` the requests are ready, which a first rendering can make long."""
+        """`leaving_in` is how long after `now` the requests are ready."""
         recent, at = self._in_window(now), now + leaving_in
         entry = (at, count)
         if rate > _MERGED_ABOVE_RATE and recent and _tick(recent[-1][0]) == _tick(at):
@@ -77,50 +75,39 @@ def _tick(at: datetime) -> float:
     return at.timestamp() // _TICK_SECONDS
 
 
-@dataclass(frozen=True, slots=True)
-class Flood:
-    chat_id: int
-    at: datetime
-    until: datetime
+class Budget:
+    """How many requests one claim may start. Free and paid messages each have a pace, and share the slots."""
 
+    def __init__(self, paces: Mapping[bool, Pace], rates: Rates, now: datetime, *, slots: int) -> None:
+        self._paces, self._now, self._slots = paces, now, slots
+        self._rates = {paid: rates.per_second(paid=paid) for paid in paces}
+        self._allowed = {paid: pace.allowance(self._rates[paid], now) for paid, pace in paces.items()}
+        self._spent = dict.fromkeys(paces, 0)
+        self._taken = dict.fromkeys(paces, 0)
+        self.most = min(slots, sum(self._allowed.values()))
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Holds:
-    floods: tuple[Flood, ...] = ()
-    held_until: datetime | None = None
-    connect_failures: int = 0
-    connect_failed_at: datetime | None = None
-    # Lifted by a probe that gets an answer, so that finding out costs no delivery an attempt.
-    unreachable_since: datetime | None = None
+    def allows(self, *, paid: bool) -> bool:
+        return sum(self._taken.values()) < self._slots and self._taken[paid] < self._allowed[paid]
 
-    def reason(self, now: datetime) -> Reason | None:
-        if self.unreachable_since is not None:
-            return Reason.TELEGRAM_UNREACHABLE
-        return Reason.BOT_HELD if self.held_until is not None and now < self.held_until else None
+    def reserve(self, *, paid: bool) -> None:
+        """Keeps a slot from less urgent deliveries, for one that will be ready at the next claim."""
+        self._taken[paid] += 1
 
-    def after(self, result: Result, *, chat_id: int, now: datetime) -> "Holds":
-        if result.reason is Reason.CONNECT_FAILED:
-            return self._after_connect_failure(now)
-        if result.reason is Reason.RATE_LIMITED:
-            return self._after_flood(Flood(chat_id, now, now + result.retry_after))
-        if result.outcome is Outcome.SENT and self.connect_failures:
-            return replace(self, connect_failures=0)
-        return self
+    def spend(self, *, paid: bool) -> None:
+        self._taken[paid] += 1
+        self._spent[paid] += 1
 
-    def reachable(self) -> "Holds":
-        return replace(self, connect_failures=0, unreachable_since=None)
+    def paces(self, *, leaving_in: timedelta = timedelta(0)) -> dict[bool, Pace]:
+        return {
+            paid: pace.spend(spent, self._rates[paid], self._now, leaving_in=leaving_in)
+            if (spent := self._spent[paid])
+            else pace
+            for paid, pace in self._paces.items()
+        }
 
-    def _after_connect_failure(self, now: datetime) -> "Holds":
-        in_a_row = self.connect_failed_at is not None and now - self.connect_failed_at < _TOGETHER
-        failures = self.connect_failures + 1 if in_a_row else 1
-        since = self.unreachable_since or (now if failures >= _CONNECT_FAILURES else None)
-        return replace(self, connect_failures=failures, connect_failed_at=now, unreachable_since=since)
-
-    def _after_flood(self, flood: Flood) -> "Holds":
-        others = [old for old in self.floods if old.chat_id != flood.chat_id and flood.at - old.at < _TOGETHER]
-        floods = tuple(sorted([*others, flood], key=lambda each: each.until, reverse=True)[:_FLOODED_CHATS])
-        if len(floods) < _FLOODED_CHATS:
-            return replace(self, floods=floods)
-        # For as long as several chats agree: one chat's very long wait must not silence the bot.
-        until = floods[-1].until
-        return replace(self, floods=floods, held_until=max(until, self.held_until or until))
+    def free_in(self) -> float:
+        """Seconds from the claim's beginning until the pace allows another."""
+        if any(self._spent[paid] < allowed for paid, allowed in self._allowed.items()):
+            return 0
+        free_at = min(pace.free_at(self._rates[paid], self._now) for paid, pace in self.paces().items())
+        return (free_at - self._now).total_seconds()

@@ -12,6 +12,34 @@ def sender_for(channel: str, bot: str) -> str:
     return bot if channel == TELEGRAM else channel
 
 
+def token_variable(bot: str) -> str:
+    return "TELLWELL_BOT_TOKEN" if bot == DEFAULT_BOT else f"TELLWELL_BOTS__{bot.upper()}__TOKEN"
+
+
+def is_group(chat_id: int | str) -> bool:
+    """A channel counts as one."""
+    return str(chat_id).startswith("-")
+
+
+def is_private_chat(address: str, *, addressed_by_bot: bool) -> bool:
+    return addressed_by_bot and not is_group(address)
+
+
+def is_chat_address(recipient: str) -> bool:
+    """Such a recipient is no person: its id names a chat."""
+    return recipient.startswith("chat:")
+
+
+@dataclass(frozen=True, slots=True)
+class Route:
+    """How events find a sender, and how it finds people."""
+
+    name: str
+    channel: str
+    # The sender whose addresses it uses. A plug-in with `send` is handed the chat of the bot `default`.
+    addressed_by: str
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Envelope:
     """Where one request goes, and what it is a request for."""

@@ -19,6 +19,12 @@ def verify(secret: bytes, purpose: str, ticket: str, *, now: datetime) -> int | 
     return subject if now.timestamp() < until else None
 
 
+def claimed_subject(ticket: str) -> int | None:
+    """What a ticket says that it is for, before anything is known of its signature."""
+    claim = ticket.partition(".")[0]
+    return int(claim) if claim.isascii() and claim.isdigit() and len(claim) <= 18 else None
+
+
 def _signature(secret: bytes, purpose: str, claim: str) -> str:
     digest = hmac.digest(secret, f"{purpose}:{claim}".encode(), "sha256")
     return base64.urlsafe_b64encode(digest[:18]).decode()

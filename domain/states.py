@@ -27,13 +27,30 @@ class Outcome(StrEnum):
 
 
 class Purpose(StrEnum):
-    """Why a delivery exists. All that goes into a chat is a delivery, so that one pace covers it."""
+    """What a delivery says. All that goes to an endpoint is a delivery, so that one pace covers it."""
 
     NOTIFICATION = "notification"
     DIGEST = "digest"
     WELCOME_BACK = "welcome_back"
     BUTTON_REMOVAL = "button_removal"
     REPLY = "reply"
+
+    @property
+    def notifies(self) -> bool:
+        """Such a delivery goes to wherever the person is then, and obeys their settings. Others stay in one chat."""
+        return self not in (Purpose.REPLY, Purpose.BUTTON_REMOVAL)
+
+
+class Operation(StrEnum):
+    SEND = "send"
+    EDIT = "edit"
+
+
+class ActionStatus(StrEnum):
+    AVAILABLE = "available"
+    WITHDRAWN = "withdrawn"
+    CLOSED = "closed"
+    EXPIRED = "expired"
 
 
 class Preference(StrEnum):
@@ -51,10 +68,12 @@ class Reason(StrEnum):
     OUTSIDE_HOURS = "outside_hours"
     AWAITING_DIGEST = "awaiting_digest"
     CHAT_BUSY = "chat_busy"
+    BEHIND_EARLIER = "behind_earlier"
     CHAT_HELD = "chat_held"
     BOT_HELD = "bot_held"
     SENDING_PAUSED = "sending_paused"
     TELEGRAM_UNREACHABLE = "telegram_unreachable"
+    SENDER_UNREACHABLE = "sender_unreachable"
     AWAITING_CHECK = "awaiting_check"
     CHECK_UNANSWERED = "check_unanswered"
     IN_FLIGHT = "in_flight"
@@ -90,11 +109,13 @@ class Reason(StrEnum):
     ACCOUNT_REFUSED = "account_refused"
     MAIL_DEFERRED = "mail_deferred"
     MAIL_REFUSED = "mail_refused"
+    # Only stored records have it.
     FORCED_FAILURE = "forced_failure"
 
     # Why Tellwell gave up.
     ATTEMPTS_EXHAUSTED = "attempts_exhausted"
     NOT_REPEATED = "not_repeated"
+    SENDER_HELD = "sender_held"
     NO_SENDER = "no_sender"
     UNKNOWN_KIND = "unknown_kind"
     CANNOT_RENDER = "cannot_render"
@@ -119,6 +140,7 @@ class Reason(StrEnum):
     ORGANIZER_IGNORED = "organizer_ignored"
     APPLICATION_DECLINED = "application_declined"
     NOTHING_LEFT = "nothing_left"
+    ALREADY_SENT = "already_sent"
 
 
 CONFIRMS = frozenset({Reason.CONFIRMED, Reason.TOPIC_IGNORED})
@@ -132,6 +154,7 @@ MAY_HAVE_ARRIVED = frozenset(
         Reason.SENDER_ERROR,
     }
 )
+REFUSES_SENDER = frozenset({Reason.TOKEN_REFUSED, Reason.ACCOUNT_REFUSED})
 PAUSES_CHAT = frozenset(
     {Reason.BLOCKED, Reason.DEACTIVATED, Reason.KICKED, Reason.CHAT_NOT_FOUND, Reason.NO_WRITE_ACCESS}
 )
@@ -160,6 +183,7 @@ SUPPRESSES = frozenset(
         Reason.ORGANIZER_IGNORED,
         Reason.APPLICATION_DECLINED,
         Reason.NOTHING_LEFT,
+        Reason.ALREADY_SENT,
     }
 )
 

@@ -1,12 +1,16 @@
 """A real worker on a real database, against the sandbox, with a clock that stands still until it is moved."""
 
+import asyncio
 import itertools
 import socket
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
+from unittest.mock import patch
 
 from aiogram.methods import GetUpdates
 
@@ -85,7 +89,7 @@ class Service:
         defaults = {"bot_token": telegram.token, "telegram_url": telegram.url, "rate_per_second": 1000}
         self.settings = Settings(_env_file=None, **defaults | settings)
         self._keys = itertools.count(1)
-        self._offset = None
+        self._offsets = {}
         self.worker = self.another_worker()
 
     def another_worker(self):
@@ -93,12 +97,18 @@ class Service:
         if self.settings.kinds_dir:
             catalog.sync(self.conn, known.kinds.values(), drop_others=True)
         worker = Worker(self.settings, self.url, known)
-        self._tick(worker)
+        self.sweep(worker)
         return worker
 
     def restart(self):
         self.worker.close()
         self.worker = self.another_worker()
+
+    def plug_in(self, **senders):
+        """Restarts the worker with these installed."""
+        installed = [SimpleNamespace(name=name, load=lambda it=it: lambda _: it) for name, it in senders.items()]
+        with patch("actors.routes.entry_points", return_value=installed):
+            self.restart()
 
     # What the application does
 
@@ -167,8 +177,19 @@ class Service:
     def run_due(self, worker=None):
         """All that a worker would do at this instant."""
         worker = worker or self.worker
-        self._tick(worker)
-        worker.dispatcher.drain(linger=0)
+        self.sweep(worker)
+        # Twice, since one sender's failure can give work to another.
+        for dispatcher in [*worker.dispatchers.values()] * min(len(worker.dispatchers), 2):
+            dispatcher.drain(linger=0)
+
+    def sweep(self, worker=None):
+        """What a worker's timer does each second, short of delivering."""
+        worker = worker or self.worker
+        worker.tick()
+        for dispatcher in worker.dispatchers.values():
+            dispatcher.probe()
+            dispatcher.sweep()
+        worker.sweep_unserved()
 
     def after(self, **amount):
         self.clock.advance(**amount)
@@ -177,7 +198,11 @@ class Service:
     def run_paced(self):
         """Also what is waiting only for its turn in a chat, moving the clock by as much as that takes."""
         self.run_due()
-        waiting = "SELECT true FROM tellwell.chats WHERE has_waiting AND ready_at <= tellwell.now() + '3 s'"
+        waiting = """
+            SELECT true FROM tellwell.endpoints WHERE has_waiting AND ready_at <= tellwell.now() + '3 s'
+             UNION ALL
+            SELECT true FROM tellwell.deliveries WHERE reason = 'behind_earlier' AND check_at <= tellwell.now() + '1 s'
+        """
         while scalar(self.conn, waiting):
             self.after(seconds=1)
 
@@ -210,20 +235,27 @@ class Service:
             done.set()
             thread.join()
 
-    def receive(self):
+    def receive(self, bot="default"):
         """One poll, and the handling of what it brought. tests/bot/test_poller.py runs the real loop."""
-        transport = Transport(self.settings, self.settings.current_token())
-
-        def call(method):
-            return self.worker.wire.run(transport.call(method)).result()
-
-        batch = call(GetUpdates(offset=self._offset, timeout=0, allowed_updates=ALLOWED_UPDATES)).value
-        updates.store(self.conn, transport.bot_id, batch)
-        self._offset = batch[-1]["update_id"] + 1 if batch else self._offset
-        for method in handle_stored(self.conn, transport.bot_id, Handlers(self.settings)):
-            call(method)
-        self.worker.wire.run(transport.close()).result()
+        chosen = next(each for each in self.settings.all_bots if each.name == bot)
+        # In a thread, since Playwright has a loop running in this one.
+        with ThreadPoolExecutor(1) as thread:
+            thread.submit(asyncio.run, self._receive(chosen)).result()
         self.run_paced()
+
+    async def _receive(self, bot):
+        transport, handlers = Transport(self.settings, bot.current_token()), Handlers(self.settings, bot.name)
+        poll = GetUpdates(offset=self._offsets.get(bot.name), timeout=0, allowed_updates=ALLOWED_UPDATES)
+        if batch := (await transport.call(poll)).value:
+            self._offsets[bot.name] = batch[-1]["update_id"] + 1
+        updates.store(self.conn, transport.bot_id, batch)
+        while True:
+            for method in handle_stored(self.conn, transport.bot_id, handlers):
+                await transport.call(method)
+            if not handlers.members.wanted:
+                break
+            await handlers.members.ask(transport, handlers.members.wanted.pop())
+        await transport.close()
 
     def type(self, chat_id, text, **options):
         self.telegram.type(chat_id, text, **options)
@@ -233,10 +265,3 @@ class Service:
         for label in labels:
             self.telegram.press(chat_id, label, **options)
             self.receive()
-
-    @staticmethod
-    def _tick(worker):
-        worker.tick()
-        if worker.probing is not None:
-            worker.probing.result()
-            worker.tick()

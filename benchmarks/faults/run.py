@@ -202,6 +202,10 @@ class _Run:
              UNION ALL SELECT true FROM tellwell.attempts WHERE lease_until <= tellwell.now()
              UNION ALL SELECT true FROM tellwell.deliveries
                         WHERE finished_at IS NULL AND NOT on_wire AND deadline <= tellwell.now()
-             UNION ALL SELECT true FROM tellwell.chats WHERE has_waiting AND ready_at < tellwell.now() + interval '3 s'
+             UNION ALL SELECT true FROM tellwell.endpoints
+                        WHERE has_waiting AND ready_at < tellwell.now() + interval '3 s'
         """
-        until(lambda: not scalar(self.conn, busy) and not deliveries.due(self.conn, now(self.conn), 1), timeout=600)
+        until(
+            lambda: not scalar(self.conn, busy) and not deliveries.due(self.conn, "default", now(self.conn), 1),
+            timeout=600,
+        )

@@ -1,6 +1,7 @@
-"""The bot and its token, and the controls over sending as a whole. The console never has the token itself."""
+"""Each sender and its credentials, and the controls over sending as a whole. The console never has a token."""
 
 import uuid
+from datetime import datetime
 from functools import partial
 
 import streamlit as st
@@ -10,57 +11,64 @@ from console.access import Visit
 from db import controls
 from db.connection import Row
 from db.support import entries, health, people, resuming
-from db.support.health import Health
+from db.support.health import Health, SenderDetails
 from domain.states import Reason
 
 
 def show(visit: Visit) -> None:
-    ui.title("Credentials", "The bot, its token, and whatever holds up sending. This page refreshes itself.")
+    ui.title("Credentials", "Each sender, and whatever holds up sending. This page refreshes itself.")
     state = health.read(visit.conn)
     concerns = attention.of_the_service(state, visit.now)
     notices = ui.joined(ui.notice_html(each.tone, each.headline, each.steps) for each in concerns)
-    ui.draw(notices or ui.notice_html("good", "Nothing is holding up the bot."))
+    ui.draw(notices or ui.notice_html("good", "Nothing is holding up sending."))
     left, right = st.columns(2, gap="large")
     with left:
-        _bot(visit, state)
-        _polling(visit, state)
+        for sender in state.senders:
+            name = words.sender(sender.health.name, sender.health.channel)
+            ui.heading(name if len(state.senders) > 1 or not state.bots else "The bot")
+            _credential(visit, sender)
+            if sender.health.poller is not None:
+                _polling(visit, sender)
+        if visit.member.is_operator and st.button("Check now", icon=":material/sync:"):
+            controls.ask_for_probe(visit.conn, actor=visit.operator())
+            ui.announce(
+                "A worker will check each sender." if state.seen.workers else "It will be checked when a worker runs."
+            )
     with right:
         _sending(visit, state)
-        _test_message(visit)
+        _test_message(visit, state)
     ui.heading("Updates set aside", "They had no effect. What people typed is never shown.")
     when_empty = "Every update from Telegram was handled. One that could not be would appear here."
     lists.paged("set_aside", None, partial(health.set_aside, visit.conn), partial(_set_aside, visit), when_empty)
 
 
-def _bot(visit: Visit, state: Health) -> None:
-    ui.heading("The bot")
-    credential = state.credential
+def _credential(visit: Visit, sender: SenderDetails) -> None:
+    credential = sender.credential
     if credential is None:
         ui.empty("No worker has used a token yet. The bot's name and the token's fingerprint would appear here.")
         return
-    if credential["refused_at"]:
+    if credential["refused_at"] or sender.health.held_for is Reason.ACCOUNT_REFUSED:
         verdict = ui.badge("Refused", "bad")
     elif credential["probe_error"] or not credential["probed_at"]:
         verdict = ui.badge("Not confirmed", "warn")
     else:
         verdict = ui.badge("Accepted", "good")
     name = f"@{credential['username']}" if credential["username"] else "Not known yet"
+    of_a_bot = [
+        ("Bot", ui.with_note(name, f"Id {credential['bot_id']}")),
+        ("Token's fingerprint", ui.joined([credential["fingerprint"], verdict], " ")),
+    ]
     ui.facts(
         [
-            ("Bot", ui.with_note(name, f"Id {credential['bot_id']}")),
-            ("Token's fingerprint", ui.joined([credential["fingerprint"], verdict], " ")),
+            *(of_a_bot if credential["bot_id"] else [("Account", verdict)]),
             ("Last check", lists.moment(credential["probed_at"], visit.now) if credential["probed_at"] else "Never"),
             ("Its error", credential["probe_error"]),
         ]
     )
-    if visit.member.is_operator and st.button("Check now", icon=":material/sync:"):
-        controls.ask_for_probe(visit.conn, actor=visit.operator())
-        ui.announce("A worker will check the token." if state.workers else "It will be checked when a worker runs.")
 
 
-def _polling(visit: Visit, state: Health) -> None:
-    ui.heading("Polling")
-    poller = state.poller
+def _polling(visit: Visit, sender: SenderDetails) -> None:
+    poller = sender.poller
     if poller is None:
         ui.empty("The bot process has never polled. Its last poll and any conflict would appear here.")
         return
@@ -69,7 +77,7 @@ def _polling(visit: Visit, state: Health) -> None:
         conflicts = f"{poller['conflicts']} in a row, the last {words.relative(poller['conflict_at'], visit.now)}"
     ui.facts(
         [
-            ("Poller", ui.badge("Listening", "good") if state.is_polling else ui.badge("Silent", "bad")),
+            ("Poller", ui.badge("Listening", "good") if sender.is_polling else ui.badge("Silent", "bad")),
             ("Last poll", lists.moment(poller["polled_at"], visit.now) if poller["polled_at"] else "Never"),
             ("Conflicts", conflicts),
             ("Last error", poller["error"]),
@@ -78,16 +86,21 @@ def _polling(visit: Visit, state: Health) -> None:
 
 
 def _sending(visit: Visit, state: Health) -> None:
-    reason = state.hold["reason"]
+    paused_at = state.seen.paused_at
+    held = [(each, each.hold) for each in state.seen.senders if each.hold]
     ui.heading("Sending")
-    ui.say(
-        words.why(reason) if reason else "There is no hold. A pause stops every message, while deadlines keep running."
-    )
-    if reason:
-        _outlook(visit, state)
+    if paused_at:
+        ui.say(words.why(Reason.SENDING_PAUSED))
+        _outlook(visit, None, paused_at)
+    elif not held:
+        ui.say("There is no hold. A pause stops every message, while deadlines keep running.")
+    for sender, hold in [] if paused_at else held:
+        prefix = f"{words.sender(sender.name, sender.channel)}: " if len(state.senders) > 1 else ""
+        ui.say(prefix + words.why(hold.reason, sender.channel))
+        _outlook(visit, sender.name, hold.since)
     if not visit.member.is_operator:
         st.caption("Only an operator can pause or resume sending, check the token or send a test.")
-    elif reason == Reason.SENDING_PAUSED:
+    elif paused_at:
         if st.button("Resume sending", type="primary", icon=":material/play_arrow:"):
             controls.resume_sending(visit.conn, actor=visit.operator())
             ui.announce("The pause is lifted.")
@@ -100,9 +113,9 @@ def _sending(visit: Visit, state: Health) -> None:
                 ui.announce("All sending is paused.")
 
 
-def _outlook(visit: Visit, state: Health) -> None:
+def _outlook(visit: Visit, sender: str | None, since: datetime) -> None:
     rate = deployment.current().rate_per_second
-    outlook = resuming.outlook(visit.conn, visit.now, held_since=state.hold["since"], per_second=rate)
+    outlook = resuming.outlook(visit.conn, visit.now, sender=sender, held_since=since, per_second=rate)
     stopped = [("Will not send", f"{count:,}: {words.why(reason)}") for reason, count in outlook.stopped.most_common()]
     ui.facts(
         [
@@ -115,23 +128,24 @@ def _outlook(visit: Visit, state: Health) -> None:
     )
 
 
-def _test_message(visit: Visit) -> None:
+def _test_message(visit: Visit, state: Health) -> None:
     if not visit.member.is_operator:
         return
     ui.heading("Send a test message", "It obeys the person's settings, like any other.")
     with st.form("test", border=False):
         to = ui.cleaned(st.text_input("Recipient id, or chat:ID", max_chars=200)).strip()
-        force = st.checkbox("Force it to fail. A retry of it is sent normally.")
+        names = {words.sender(each.name, each.channel): each.name for each in state.seen.senders}
+        sender = names[st.selectbox("Through", names) if len(names) > 1 else next(iter(names))]
         submitted = st.form_submit_button("Send test", icon=":material/send:")
     if submitted and not to.startswith("chat:") and people.person(visit.conn, to) is None:
         ui.notice("warn", f"There is no recipient “{to}”.")
     elif submitted:
         # The same test within ten seconds is a double click, and its repeated key sends nothing.
         asked, at, key = st.session_state.get("test.asked", (None, visit.now, ""))
-        if asked != (to, force) or (visit.now - at).total_seconds() > 10:
+        if asked != (to, sender) or (visit.now - at).total_seconds() > 10:
             key = str(uuid.uuid4())
-            st.session_state["test.asked"] = ((to, force), visit.now, key)
-        sent = controls.send_test(visit.conn, to, actor=visit.operator(), force_failure=force, key=key)
+            st.session_state["test.asked"] = ((to, sender), visit.now, key)
+        sent = controls.send_test(visit.conn, to, actor=visit.operator(), sender=sender, key=key)
         st.session_state["test.sent"] = sent
     if "test.sent" in st.session_state:
         for test in entries.read(visit.conn, [st.session_state["test.sent"]]):

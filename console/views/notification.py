@@ -12,6 +12,7 @@ from db.history import audit
 from db.notifications import UNDELIVERED
 from db.support import details, search
 from db.timeline import timeline
+from domain.senders import TELEGRAM
 from domain.states import State
 
 _REVEALED = "revealed"
@@ -70,7 +71,8 @@ def _details(found: Row) -> None:
         [
             ("Event", searchable("event_key")),
             ("Action", searchable("action_id")),
-            ("Chat", searchable("chat_id")),
+            ("Sender", found["sender"] and words.sender(found["sender"], found["channel"])),
+            ("Chat" if found["channel"] == TELEGRAM else "Address", searchable("address")),
             ("Digest", found["digest_id"] and ui.notification_link(found["digest_id"])),
             ("Due", time("due_at")),
             ("Deadline", time("deadline")),

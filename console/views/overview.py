@@ -4,13 +4,15 @@ from collections import Counter
 from datetime import timedelta
 
 import streamlit as st
+from markupsafe import Markup
 
 from console import attention, charts, lists, ui, words
 from console.access import Visit
 from db.connection import Row
 from db.support import charts as series
 from db.support import ended, health
-from db.support.health import Health
+from db.support.health import Health, SenderDetails
+from domain.health import Snapshot
 from domain.states import State
 
 _PERIODS = {
@@ -32,9 +34,15 @@ def show(visit: Visit) -> None:
     ui.heading("What is waiting, and why")
     if waiting:
         rows = (
-            (f"{r['count']:,}", words.why(r["reason"]), lists.moment(r["first_deadline"], visit.now)) for r in waiting
+            (
+                f"{r['count']:,}",
+                words.sender(r["sender"], r["channel"]),
+                words.why(r["reason"], r["channel"]),
+                lists.moment(r["first_deadline"], visit.now),
+            )
+            for r in waiting
         )
-        ui.table(("Deliveries", "Why", "First deadline"), rows)
+        ui.table(("Deliveries", "Sender", "Why", "First deadline"), rows)
     else:
         ui.empty("Nothing is waiting. Deliveries that are scheduled, queued or held back would be counted here.")
 
@@ -56,21 +64,9 @@ def _concerns(visit: Visit, state: Health, oldest: Row | None) -> None:
 
 
 def _vital_signs(visit: Visit, state: Health, oldest: Row | None, waiting: int) -> None:
-    polled_at = state.poller and state.poller["polled_at"]
-    is_sending = state.workers and not state.hold["reason"]
     ui.tiles(
-        ui.tile(
-            "Sending",
-            "Running" if is_sending else "Held" if state.workers else "Stopped",
-            f"{words.counted(state.workers, 'worker')} alive",
-            "good" if is_sending else "bad",
-        ),
-        ui.tile(
-            "Poller",
-            "Listening" if state.is_polling else "Silent",
-            f"Last poll {words.relative(polled_at, visit.now)}" if polled_at else "It has never polled",
-            "good" if state.is_polling else "bad",
-        ),
+        _sending(state.seen),
+        *([_polling(visit, state.bots)] if state.bots else []),
         ui.tile("Waiting", f"{waiting:,}", "Scheduled, queued or held"),
         ui.tile(
             "Oldest due delivery",
@@ -78,6 +74,28 @@ def _vital_signs(visit: Visit, state: Health, oldest: Row | None, waiting: int) 
             ui.notification_link(oldest["id"]) if oldest else "Nothing is overdue",
         ),
     )
+
+
+def _sending(seen: Snapshot) -> Markup:
+    held = [each for each in seen.senders if seen.paused_at or each.hold or not each.is_served]
+    if not seen.workers:
+        word = "Stopped"
+    else:
+        word = "Running" if not held else "Held" if len(held) == len(seen.senders) else "Partly held"
+    return ui.tile(
+        "Sending", word, f"{words.counted(seen.workers, 'worker')} alive", "good" if word == "Running" else "bad"
+    )
+
+
+def _polling(visit: Visit, bots: list[SenderDetails]) -> Markup:
+    silent = [each for each in bots if not each.is_polling]
+    if len(bots) > 1:
+        note = f"{len(bots) - len(silent)} of {len(bots)} bots"
+    else:
+        polled_at = bots[0].poller and bots[0].poller["polled_at"]
+        note = f"Last poll {words.relative(polled_at, visit.now)}" if polled_at else "It has never polled"
+    word = "Listening" if not silent else "Silent" if len(silent) == len(bots) else "Partly silent"
+    return ui.tile("Poller", word, note, "bad" if silent else "good")
 
 
 def _charts(visit: Visit) -> None:

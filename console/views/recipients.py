@@ -9,6 +9,7 @@ from console import advice, lists, ui, words
 from console.access import Visit
 from db.connection import Row
 from db.support import people
+from domain.senders import DEFAULT_BOT, EMAIL
 
 _TONES: dict[str, ui.Tone] = {"active": "good", "paused": "bad", "normal": "good", "silent": "info", "off": "warn"}
 
@@ -32,11 +33,27 @@ def show(visit: Visit) -> None:
 
 
 def access_badge(person: Row) -> Markup:
-    return ui.badge(words.label(person["access"]), _TONES.get(person["access"], "plain"))
+    return ui.badge(words.label(_access(person)), _TONES.get(_access(person), "plain"))
 
 
 def preference_badge(person: Row) -> Markup:
     return ui.badge(words.label(person["preference"]), _TONES[person["preference"]])
+
+
+def _place(sender: str, address: str, thread_id: int | None = None) -> str:
+    if sender == EMAIL:
+        return address
+    topic = f", topic {thread_id}" if thread_id else ""
+    return f"Chat {address}{topic}" + ("" if sender == DEFAULT_BOT else f" with {sender}")
+
+
+def _access(person: Row) -> str:
+    """Active if any sender can reach them."""
+    return min((each["access"] for each in person["endpoints"]), default="unlinked")
+
+
+def places(person: Row) -> str:
+    return "; ".join(_place(each["sender"], each["address"], each["thread_id"]) for each in person["endpoints"])
 
 
 def _paused(visit: Visit, chats: list[Row]) -> None:
@@ -46,7 +63,7 @@ def _paused(visit: Visit, chats: list[Row]) -> None:
             (
                 ui.with_note(
                     ui.joined(map(ui.person_link, chat["recipients"]), ", ") or "Nobody is linked",
-                    ui.unbroken(f"Chat {chat['id']}"),
+                    ui.unbroken(_place(chat["sender"], chat["address"])),
                 ),
                 lists.moment(chat["paused_at"], visit.now),
                 words.why(chat["pause_reason"]).partition(". ")[0].removesuffix(".") + ".",
@@ -61,11 +78,9 @@ def _person(visit: Visit, person: Row) -> None:
     recipient = person["id"]
     ui.title(recipient, f"It is {words.local(visit.now, person['timezone'])}.")
     _obstacles(person)
-    chat = f"Chat {person['chat_id']}" + (f", topic {person['thread_id']}" if person["thread_id"] else "")
+    access = _access(person)
     ui.tiles(
-        ui.tile(
-            "Access", words.label(person["access"]), chat if person["chat_id"] else "", _TONES.get(person["access"])
-        ),
+        ui.tile("Access", words.label(access), places(person), _TONES.get(access)),
         ui.tile(
             "Preference", words.label(person["preference"]), "Staff cannot change it", _TONES[person["preference"]]
         ),
@@ -105,23 +120,38 @@ def _person(visit: Visit, person: Row) -> None:
 
 
 def _obstacles(person: Row) -> None:
-    if person["access"] == "paused":
-        since = person["paused_at"][:19].replace("T", " ")
-        way = f"To come back, they must do this: {advice.way_back(person['pause_reason'])}"
-        ui.notice("bad", f"Paused since {since} UTC.", ui.with_note(words.why(person["pause_reason"]), way))
-    elif person["access"] == "unlinked":
+    if not person["endpoints"]:
         ui.notice("warn", "No Telegram chat is connected.", "They need to open a link from the application.")
     if person["preference"] == "off":
         more = "Staff cannot override that. They can switch them on with /settings, or in the application."
         ui.notice("warn", "Notifications are switched off.", more)
-    elif person["chat_preference"] == "off":
-        ui.notice("warn", "Someone typed /stop in this chat.", "Staff cannot override that. It is undone in the chat.")
+    for each in person["endpoints"]:
+        where = f"{_place(each['sender'], each['address'])}: " if len(person["endpoints"]) > 1 else ""
+        if each["access"] == "paused":
+            since = each["paused_at"][:19].replace("T", " ")
+            way = f"To come back, they must do this: {advice.way_back(each['pause_reason'])}"
+            ui.notice("bad", f"{where}Paused since {since} UTC.", ui.with_note(words.why(each["pause_reason"]), way))
+        if each["unsubscribed"]:
+            ui.notice(
+                "warn",
+                f"{where}They have unsubscribed.",
+                "Only they can undo that, by the link in a mail.",
+            )
+        elif each["chosen_there"] == "off" and person["preference"] != "off":
+            ui.notice(
+                "warn",
+                f"{where}Someone typed /stop in this chat.",
+                "Only the chat itself can undo that.",
+            )
 
 
 def _changes(visit: Visit, rows: list[Row]) -> None:
+    def line(field: str, change: Row) -> str:
+        name = words.label(field) + (f" with {change['bot']}" if "bot" in change else "")
+        return f"{name}: {words.value(change['from'])} → {words.value(change['to'])}"
+
     def in_words(changes: Row) -> Markup:
-        lines = (f"{words.label(k)}: {words.value(v['from'])} → {words.value(v['to'])}" for k, v in changes.items())
-        return ui.joined(lines, "<br>")
+        return ui.joined((line(*each) for each in changes.items()), "<br>")
 
     ui.table(
         ("When", "By", "Change"), ((lists.moment(r["at"], visit.now), r["actor"], in_words(r["changes"])) for r in rows)

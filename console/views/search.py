@@ -4,9 +4,9 @@ from functools import partial
 
 import streamlit as st
 
-from console import lists, ui, words
+from console import lists, ui
 from console.access import Visit
-from console.views.recipients import access_badge, preference_badge
+from console.views.recipients import access_badge, places, preference_badge
 from db.connection import Row
 from db.support import people, search
 
@@ -22,7 +22,7 @@ def show(visit: Visit) -> None:
     term = ui.asked("q").strip()
     st.session_state["search"] = term
     st.text_input(
-        "Recipient id, chat id, event key, action id, feed subject or notification id",
+        "Recipient id, chat id, e-mail address, event key, action id, feed subject or notification id",
         key="search",
         on_change=lambda: st.query_params.update(q=st.session_state["search"]),
         icon=":material/search:",
@@ -55,9 +55,9 @@ def show(visit: Visit) -> None:
 def _people(rows: list[Row]) -> None:
     ui.heading("Recipients")
     ui.table(
-        ("Recipient", "Chat", "Access", "Preference", "Timezone"),
+        ("Recipient", "Reached at", "Access", "Preference", "Timezone"),
         (
-            (ui.person_link(r["id"]), words.value(r["chat_id"]), access_badge(r), preference_badge(r), r["timezone"])
+            (ui.person_link(r["id"]), places(r) or "none", access_badge(r), preference_badge(r), r["timezone"])
             for r in rows
         ),
     )

@@ -14,7 +14,7 @@ def outcomes(conn: Conn, until: datetime, *, step: timedelta, steps: int) -> lis
         """
         SELECT start, wanted.state, (
                    SELECT count(*) FROM tellwell.deliveries
-                    WHERE finished_at IS NOT NULL AND purpose NOT IN ('reply', 'button_removal')
+                    WHERE finished_at IS NOT NULL AND listed
                       AND state = wanted.state AND finished_at >= start AND finished_at < start + %(step)s)
           FROM date_bin(%(step)s, %(until)s::timestamptz, '2000-01-01 00:00Z') AS last,
                generate_series(last - %(step)s * (%(steps)s - 1), last, %(step)s) AS start,
@@ -36,7 +36,7 @@ def delays(conn: Conn, counted: list[Row], *, step: timedelta) -> list[Row]:
                SELECT percentile_cont('{0.5,0.95}'::float8[]) WITHIN GROUP (
                           ORDER BY date_part('epoch', finished_at - greatest(due_at, created_at))) AS delay
                  FROM tellwell.deliveries
-                WHERE finished_at IS NOT NULL AND purpose NOT IN ('reply', 'button_removal')
+                WHERE finished_at IS NOT NULL AND listed
                   AND state = 'sent' AND finished_at >= start AND finished_at < start + %(step)s
                   AND hashint8(id) %% stride = 0
                   AND kind = ANY (ARRAY(SELECT name FROM tellwell.kinds WHERE outside_hours = 'send'))) AS found

@@ -24,8 +24,9 @@ def is_quiet(conn: Conn) -> bool:
     return not scalar(
         conn,
         """
-        SELECT true FROM tellwell.deliveries, tellwell.now()
+        SELECT true FROM tellwell.deliveries AS d, tellwell.now()
          WHERE finished_at IS NULL AND (on_wire OR check_at <= now OR deadline <= now OR reason = 'chat_busy')
-           AND (SELECT reason FROM tellwell.bot_hold) IS NULL
+           AND (SELECT hold.reason FROM tellwell.senders AS s, tellwell.hold_of(s, now) AS hold
+                 WHERE s.name = d.sender) IS NULL
         """,
     )

@@ -13,17 +13,19 @@ def read(conn: Conn, notification_id: int) -> Row | None:
         conn,
         """
         SELECT coalesce(r.timezone, 'UTC') AS timezone, coalesce(d.deadline, e.deadline) AS deadline,
-               e.action_id, e.published_at, d.digest_id, d.chat_id, d.doubts, d.parts_sent,
+               e.action_id, e.published_at, d.digest_id, d.address, d.doubts, d.parts_sent,
                CASE WHEN d.id IS NOT NULL THEN (tellwell.status_of(d) ->> 'next_attempt_at')::timestamptz END
                    AS next_attempt_at,
-               (SELECT pause_reason FROM tellwell.chats WHERE id = tellwell.current_chat(r.chat_id)) AS pause_reason
-          FROM (SELECT %s::bigint) AS wanted (id)
+               (SELECT pause_reason FROM tellwell.address_of(wanted.recipient, coalesce(d.sender, e.bot)) AS link
+                  JOIN tellwell.endpoints AS own ON own.sender = coalesce(d.sender, e.bot)
+                   AND own.address = tellwell.current_address(link.addressed_by, link.address)) AS pause_reason
+          FROM (SELECT %(id)s::bigint, %(recipient)s::text) AS wanted (id, recipient)
           LEFT JOIN tellwell.inbox AS i USING (id)
           LEFT JOIN tellwell.events AS e ON e.id = i.event_id
-          LEFT JOIN tellwell.deliveries AS d ON d.id = wanted.id
-          LEFT JOIN tellwell.recipients AS r ON r.id = coalesce(i.recipient_id, d.recipient_id)
+          LEFT JOIN tellwell.deliveries AS d ON d.id = %(delivery_id)s
+          LEFT JOIN tellwell.recipients AS r ON r.id = wanted.recipient
         """,
-        [notification_id],
+        found[0],
     )
 
 

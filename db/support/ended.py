@@ -8,12 +8,13 @@ from db.support import entries
 from db.support.paging import LAST_ID, SIZE, Cursor, Page
 from domain.states import State
 
-# The first line repeats the condition of the index `deliveries_ended`, which holds every column named here.
+# The first line repeats the condition of the index `deliveries_ended`, which holds what lists filter by.
 _MATCHING = """
       FROM tellwell.deliveries AS d
-     WHERE finished_at IS NOT NULL AND purpose NOT IN ('reply', 'button_removal')
+     WHERE finished_at IS NOT NULL AND listed
        AND state = %(state)s AND finished_at >= coalesce(%(since)s::timestamptz, '-infinity')
        AND (%(kind)s::text IS NULL OR kind = %(kind)s) AND (%(reason)s::text IS NULL OR reason = %(reason)s)
+       AND (%(sender)s::text IS NULL OR sender = %(sender)s)
        AND (%(reviewed)s::boolean IS NULL OR %(reviewed)s = (id IN (
                SELECT delivery_id FROM tellwell.reviews AS review
                 WHERE attempts = (SELECT attempts FROM tellwell.deliveries WHERE id = review.delivery_id))))
@@ -27,6 +28,7 @@ class Filter:
     kind: str | None = None
     reason: str | None = None
     reviewed: bool | None = None
+    sender: str | None = None
 
 
 def causes(conn: Conn, wanted: Filter) -> list[Row]:

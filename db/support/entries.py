@@ -7,17 +7,19 @@ from db.support.paging import Page, page_of
 
 
 def read(conn: Conn, ids: Sequence[int]) -> list[Row]:
-    """In the order given. `state` is null for an inbox record whose delivery has been pruned."""
+    """In the order given, each by its own id or by a delivery's. `state` is null once the delivery is pruned."""
     return conn.execute(
         """
-        SELECT wanted.id, coalesce(i.recipient_id, d.recipient_id) AS recipient, coalesce(e.kind, d.kind) AS kind,
+        SELECT coalesce(i.id, d.id) AS id, d.id AS delivery_id, d.channel, d.sender,
+               coalesce(i.recipient_id, d.recipient_id) AS recipient, coalesce(e.kind, d.kind) AS kind,
                e.key AS event_key, coalesce(d.due_at, e.due_at) AS due_at, d.state, status ->> 'reason' AS reason,
                status ->> 'explanation' AS explanation, d.attempts, d.last_error, d.finished_at, d.retried_at,
                review.actor AS reviewed_by, review.note
           FROM unnest(%s::bigint[]) WITH ORDINALITY AS wanted (id, place)
-          LEFT JOIN tellwell.inbox AS i USING (id)
+          LEFT JOIN tellwell.deliveries AS d
+            ON d.id = tellwell.latest_delivery(wanted.id) AND (d.listed OR d.purpose = 'notification')
+          LEFT JOIN tellwell.inbox AS i ON i.id = coalesce(d.inbox_id, wanted.id)
           LEFT JOIN tellwell.events AS e ON e.id = i.event_id
-          LEFT JOIN tellwell.deliveries AS d ON d.id = wanted.id AND d.purpose NOT IN ('reply', 'button_removal')
           LEFT JOIN LATERAL (SELECT tellwell.status_of(d) WHERE d.id IS NOT NULL OFFSET 0) AS shown (status) ON true
           LEFT JOIN tellwell.reviews AS review ON review.delivery_id = d.id AND review.attempts = d.attempts
          WHERE i.id IS NOT NULL OR d.id IS NOT NULL

@@ -1,41 +1,47 @@
 """Who is paused, and one person's record."""
 
+from db import calls, endpoints, senders
 from db.calls import Json
 from db.connection import Conn, scalar
 from db.support import entries
-from db.support.paging import LAST_ID, SIZE, Cursor, Page, id_before, page_of
+from db.support.paging import SIZE, Cursor, Page, id_before, page_of
+from domain.consent import endpoint_decides
+from domain.senders import is_chat_address, is_private_chat
 
 
 def person(conn: Conn, recipient: str) -> Json | None:
-    query = """
-        SELECT tellwell.get_recipient(r.id) || jsonb_build_object('chat_preference', chat.preference)
-          FROM tellwell.recipients AS r
-          LEFT JOIN tellwell.chats AS chat
-            ON (r.is_address OR r.chat_id < 0) AND chat.id = tellwell.current_chat(r.chat_id)
-         WHERE r.id = %s
-    """
-    found: Json | None = scalar(conn, query, [recipient])
+    """Each endpoint also has `chosen_there`: the preference that was set at it, where that counts."""
+    if not scalar(conn, "SELECT tellwell.is_known(%s)", [recipient]):
+        return None
+    found, bots = calls.get_recipient(conn, recipient), senders.bots(conn)
+    for each in found["endpoints"]:
+        counts = endpoint_decides(
+            is_private_chat=is_private_chat(each["address"], addressed_by_bot=each["sender"] in bots),
+            has_people=not is_chat_address(recipient),
+        )
+        each["chosen_there"] = endpoints.preference(conn, each["sender"], each["address"]) if counts else None
     return found
 
 
 def paused_count(conn: Conn) -> int:
-    return int(scalar(conn, "SELECT count(*) FROM tellwell.chats WHERE paused_at IS NOT NULL"))
+    return int(scalar(conn, "SELECT count(*) FROM tellwell.endpoints WHERE paused_at IS NOT NULL"))
 
 
 def paused(conn: Conn, after: Cursor | None = None) -> Page:
-    """Paused chats, the latest first, each with some of the recipients who are reached there."""
-    at, chat_id = after or ("infinity", LAST_ID)
-    # Ordered by the bare id, the planner may walk all recipients in search of a chat's few.
+    """Paused endpoints, the latest first, each with some of the recipients who are reached there."""
+    at, address, sender = after or ("infinity", "", "")
     rows = conn.execute(
         """
-        SELECT id, paused_at, pause_reason,
-               ARRAY(SELECT id FROM tellwell.recipients WHERE chat_id = chat.id ORDER BY id || '' LIMIT 5) AS recipients
-          FROM (SELECT * FROM tellwell.chats WHERE paused_at IS NOT NULL AND (paused_at, id) < (%s::timestamptz, %s)
-                 ORDER BY paused_at DESC, id DESC LIMIT %s) AS chat
+        SELECT sender, address, paused_at, pause_reason,
+               ARRAY(SELECT id FROM tellwell.senders AS s, tellwell.recipients_at(s.addressed_by, e.address) AS id
+                      WHERE s.name = e.sender ORDER BY id LIMIT 5) AS recipients
+          FROM (SELECT * FROM tellwell.endpoints
+                 WHERE paused_at IS NOT NULL AND (paused_at, address, sender) < (%s::timestamptz, %s, %s)
+                 ORDER BY paused_at DESC, address DESC, sender DESC LIMIT %s) AS e
         """,
-        [at, chat_id, SIZE + 1],
+        [at, address, sender, SIZE + 1],
     )
-    return page_of(rows.fetchall(), "paused_at", "id")
+    return page_of(rows.fetchall(), "paused_at", "address", "sender")
 
 
 def changes(conn: Conn, recipient: str, after: Cursor | None = None) -> Page:
@@ -48,7 +54,8 @@ def inbox(conn: Conn, recipient: str, after: Cursor | None = None, *, only_misse
         """
         SELECT id FROM tellwell.inbox AS i
          WHERE recipient_id = %s AND id < %s
-           AND (NOT %s OR (SELECT finished_at IS NOT NULL AND state <> 'sent' FROM tellwell.deliveries WHERE id = i.id))
+           AND (NOT %s OR (SELECT finished_at IS NOT NULL AND state <> 'sent' FROM tellwell.deliveries
+                            WHERE id = tellwell.latest_delivery(i.id)))
          ORDER BY id DESC LIMIT %s
         """,
         [recipient, id_before(after), only_missed, SIZE + 1],

@@ -1,4 +1,4 @@
-"""What would become of the queue if the hold on the bot were lifted now."""
+"""What would become of the queue if the hold on a sender were lifted now."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -24,20 +24,24 @@ class Outlook:
     expired_meanwhile: int
 
 
-def outlook(conn: Conn, now: datetime, *, held_since: datetime | None, per_second: int) -> Outlook:
-    """An estimate: each takes its turn at the bot's full pace, and the first `CHECKED` are put to every check."""
+def outlook(conn: Conn, now: datetime, *, sender: str | None, held_since: datetime, per_second: int) -> Outlook:
+    """An estimate: each takes its turn at the full pace, and the first `CHECKED` are put to every check.
+
+    Without a sender it is for all of them.
+    """
     queue = one(
         conn,
         """
         SELECT count(*) AS due, count(*) FILTER (WHERE too_late) AS too_late,
                coalesce(array_agg(id) FILTER (WHERE place <= %(checked)s AND NOT too_late), '{}') AS first
           FROM (SELECT id, place, deadline <= %(now)s + (place - 1) * %(gap)s * interval '1 s' AS too_late
-                  FROM (SELECT id, deadline, row_number() OVER (ORDER BY priority, not_before, id) AS place
+                  FROM (SELECT id, deadline, row_number() OVER turns AS place
                           FROM tellwell.deliveries
-                         WHERE state IN ('pending', 'sending') AND (check_at <= %(now)s OR waits_on_chat IS NOT NULL)
-                           AND purpose NOT IN ('reply', 'button_removal')) AS due) AS turns
+                         WHERE state IN ('pending', 'sending') AND (check_at <= %(now)s OR waits_on IS NOT NULL)
+                           AND listed AND sender = coalesce(%(sender)s, sender)
+                        WINDOW turns AS (PARTITION BY sender ORDER BY priority, not_before, id)) AS due) AS placed
         """,
-        {"now": now, "checked": CHECKED, "gap": 1 / per_second},
+        {"now": now, "sender": sender, "checked": CHECKED, "gap": 1 / per_second},
     )
     kinds = catalog.read_kinds(conn)
     decisions = [decide(each.facts(kinds), now) for each in facts.read(conn, queue["first"])]
@@ -50,5 +54,5 @@ def outlook(conn: Conn, now: datetime, *, held_since: datetime | None, per_secon
         will_wait=len(decisions) - sends - len(stops),
         stopped=Counter(reason for reason in stops if reason not in EXPIRES),
         unchecked=unchecked,
-        expired_meanwhile=ended.count(conn, ended.Filter(state=State.EXPIRED, since=held_since or now)),
+        expired_meanwhile=ended.count(conn, ended.Filter(state=State.EXPIRED, since=held_since, sender=sender)),
     )

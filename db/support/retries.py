@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from db import catalog, deliveries, dispatch, facts, retrying
+from db import catalog, deliveries, facts, retrying
 from db.calls import Refusal
 from db.connection import Conn, now
 from domain.delivery import Delivery
@@ -37,7 +37,7 @@ class Preview:
 
 def preview(conn: Conn, ids: Sequence[int]) -> Preview:
     at, kinds = now(conn), catalog.read_kinds(conn)
-    found = facts.read(conn, ids)
+    found = facts.read(conn, deliveries.latest(conn, ids))
     digest_ids = {each.delivery.digest_id for each in found if each.delivery.digest_id is not None}
     digests = {each.delivery.id: retrying.obstacle(each, kinds, at) for each in facts.read(conn, digest_ids)}
     able: list[Delivery] = []
@@ -62,7 +62,7 @@ def carry_out(conn: Conn, shown: Sequence[Seen], *, actor: str) -> int:
     for seen in shown:
         try:
             with conn.transaction():
-                dispatch.lock(conn)
+                retrying.lock_latest(conn, seen.id)
                 delivery = deliveries.load(conn, [seen.id]).get(seen.id)
                 if delivery is None:
                     continue

@@ -16,7 +16,8 @@ def mark(conn: Conn, notification_id: int, note: str, *, actor: str) -> bool:
         marked = conn.execute(
             """
             INSERT INTO tellwell.reviews AS old
-            SELECT id, attempts, %s, tellwell.now(), %s FROM tellwell.deliveries WHERE id = %s AND state = 'uncertain'
+            SELECT id, attempts, %s, tellwell.now(), %s FROM tellwell.deliveries
+             WHERE id = tellwell.latest_delivery(%s) AND state = 'uncertain'
                 ON CONFLICT (delivery_id) DO UPDATE
                SET attempts = excluded.attempts, actor = excluded.actor, at = excluded.at, note = excluded.note
              WHERE old.attempts <> excluded.attempts

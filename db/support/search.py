@@ -24,18 +24,21 @@ def as_number(term: str) -> int | None:
 
 
 def people(conn: Conn, term: str, after: Cursor | None = None) -> Page:
-    """Those whose id begins with the term, and those who are in the chat that it names."""
+    """Those whose id begins with the term, and those who are at the chat or the mailbox that it names."""
+    number = as_number(term)
     rows = conn.execute(
         """
         SELECT id, tellwell.get_recipient(id) AS person FROM (
-            (SELECT id FROM tellwell.recipients
-              WHERE id >= %(term)s AND id < %(term)s || chr(1114111) AND id > %(after)s ORDER BY id LIMIT %(size)s)
+            SELECT id COLLATE "C" FROM tellwell.known_recipients(%(term)s, %(after)s, %(size)s) AS id
              UNION
-            SELECT id FROM tellwell.recipients
-             WHERE chat_id IN (%(chat)s::bigint, tellwell.current_chat(%(chat)s::bigint)) AND id > %(after)s
+            SELECT id COLLATE "C"
+              FROM (SELECT name FROM tellwell.senders UNION SELECT 'email') AS s,
+                   unnest(ARRAY[%(address)s, lower(%(address)s), tellwell.current_address(s.name, %(address)s)]) AS at,
+                   tellwell.recipients_at(s.name, at) AS id
+             WHERE id COLLATE "C" > %(after)s
              ORDER BY id LIMIT %(size)s) AS found
         """,
-        {"term": term, "chat": as_number(term), "after": after[0] if after else "", "size": SIZE + 1},
+        {"term": term, "address": str(number or term), "after": after[0] if after else "", "size": SIZE + 1},
     )
     return page_of([row["person"] for row in rows], "id")
 

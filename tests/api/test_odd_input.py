@@ -73,6 +73,8 @@ def test_no_odd_path_or_query_is_a_server_error(api, service, odd):
         *[("GET", f"/notifications?{name}={{}}") for name in ("state", "cursor", "limit")],
         ("GET", "/recipients/ada/inbox?cursor={}"),
         ("PUT", "/actions/{}"),
+        ("GET", "/inbox/1.2.x?bot={}"),
+        *[(method, "/unsubscribe/{}") for method in ("GET", "POST")],
     ]
     for method, path in places:
         body = {"available": True} if "actions" in path else None
@@ -104,15 +106,16 @@ def test_publishers_that_name_new_people_in_opposite_orders_all_succeed(api):
 
 def test_a_deadlock_with_an_applications_transaction_asks_for_a_repeat(api, conn, database_url, monkeypatch):
     monkeypatch.setattr("api.writing._A_MOMENT", "1min")
-    event = EXAMPLES["Event"]
+    feed = {"subject": "pull-1", "recipients": ["ada"]}
+    first, second = ({"kind": "comment", "id": number, "text": "Hi", "at": "2027-07-14T12:00:00Z"} for number in (1, 2))
     with connect(database_url) as application, ThreadPoolExecutor(1) as threads, application.transaction():
         # So that the request is the one that PostgreSQL ends.
         application.execute("SET LOCAL deadlock_timeout = '1h'")
-        calls.put_recipient(application, "ada", {})
-        request = threads.submit(api.post, "/events", json=event)
+        calls.post_feed(application, feed | {"items": [second]})
+        request = threads.submit(api.post, "/feeds", json=feed | {"items": [first, second]})
         eventually(lambda: scalar(conn, "SELECT true FROM pg_locks WHERE NOT granted"))
-        calls.publish(application, event)
+        calls.post_feed(application, feed | {"items": [first]})
         answer = request.result()
 
     assert (answer.status_code, answer.headers["Retry-After"]) == (503, "1")
-    assert api.post("/events", json=event).status_code == 200
+    assert api.post("/feeds", json=feed | {"items": [first, second]}).status_code == 200

@@ -50,6 +50,18 @@ def test_fields_left_out_of_a_recipient_stay(api):
         "access": "active",
         "paused_at": None,
         "pause_reason": None,
+        "email": None,
+        "endpoints": [
+            {
+                "sender": "default",
+                "address": "5",
+                "thread_id": None,
+                "access": "active",
+                "paused_at": None,
+                "pause_reason": None,
+                "unsubscribed": False,
+            }
+        ],
     }
 
 

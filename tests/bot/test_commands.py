@@ -138,9 +138,39 @@ class TestSettings:
 
 
 class TestStop:
+    @pytest.fixture(autouse=True)
+    def administrator(self, telegram):
+        telegram.make_admin(-5, 7)
+
+    def test_in_a_group_only_an_administrator_may_stop_or_undo_it(self, service):
+        fates = []
+        for user, command in ((8, "/stop"), (7, "/stop"), (8, "/on"), (7, "/on")):
+            service.type(-5, command, user_id=user)
+            notification = service.publish("message", "chat:-5")
+            service.run_paced()
+            fates.append(service.fate(notification)[0])
+
+        assert fates == ["sent", "suppressed", "suppressed", "sent"]
+        assert sum("Only an administrator" in text for text in service.texts(-5)) == 2
+
+    def test_an_anonymous_administrator_may(self, service, telegram):
+        telegram.type_anonymously(-5, "/stop")
+        service.receive()
+
+        assert service.texts(-5) == ["Notifications are off in this chat. /on switches them on again."]
+
+    def test_nothing_changes_when_telegram_does_not_say_who_is_an_administrator(self, service, telegram):
+        telegram.will_answer(faults.ServerError(), method="getChatMember")
+        service.type(-5, "/stop", user_id=7)
+        notification = service.publish("message", "chat:-5")
+        service.run_paced()
+
+        assert service.fate(notification)[0] == "sent"
+        assert "Try again" in service.texts(-5)[0]
+
     @pytest.mark.parametrize("chat", [ADA, NEW_CHAT, -5])
     def test_it_works_for_an_address_whether_or_not_anyone_is_linked(self, service, chat):
-        service.type(chat, "/STOP@Sandbox_Bot")
+        service.type(chat, "/STOP@Sandbox_Bot", user_id=7 if chat < 0 else None)
         notification = service.publish("message", f"chat:{chat}")
         service.run_paced()
 

@@ -11,8 +11,8 @@ import pytest
 from bot import handlers
 from bot.incoming import handle_stored
 from bot.process import run_bot
-from db import chats, updates
 from db import clock as movable_clock
+from db import endpoints, updates
 from db.connection import connect
 from db.support import health
 from domain.polling import GiveUp, Trouble
@@ -85,7 +85,7 @@ def test_a_poller_that_freezes_with_a_chat_locked_does_not_stop_sending(service,
     updates.store(service.conn, 1, [{"update_id": 1}])
 
     def freeze(conn, _):
-        chats.resume(conn, ADA, NOON)
+        endpoints.resume(conn, "default", str(ADA), NOON)
         service.run_due()
         return []
 

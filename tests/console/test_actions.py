@@ -132,18 +132,13 @@ def test_a_pause_shows_what_will_send_and_what_will_expire_on_resuming(console, 
     assert [len(service.texts(chat)) for chat in (ADA, BEN, CY)] == [1, 0, 0]
 
 
-def test_a_test_can_be_forced_to_fail_but_its_retry_is_not_and_a_double_click_sends_one(console, service):
+def test_a_double_click_sends_one_test(console, service):
     tab = console.open("credentials")
     for _ in range(2):
         tab.widget("Recipient id").set_value("ada")
-        tab.widget("Force it").set_value(True)
         tab.click("Send test")
-    service.run_due()
+    service.run_paced()
     [(_, test)] = console.audited("send_test")
-    assert (service.fate(test), service.texts(ADA)) == (("failed", "forced_failure"), [])
-
-    console.open("notification", id=test).click("Preview retry").click("Retry 1 delivery")
-    service.after(seconds=2)
 
     assert (service.fate(test)[0], len(service.texts(ADA))) == ("sent", 1)
 

@@ -64,7 +64,7 @@ def test_the_overview_puts_what_needs_attention_first(console, service, failure,
     concerns = ["No worker is running", "paused 5 min ago by staff:olu", "1 delivery failed", "due for 5 min"]
     assert all(text.index(concern) < text.index("Outcomes") for concern in [*concerns, "1 uncertain delivery"])
     assert f"Oldest due delivery 5 min #{waiting}" in text
-    assert "1 An operator has paused all sending." in text
+    assert "1 Bot default An operator has paused all sending." in text
 
 
 def test_what_waits_is_counted_under_the_reason_that_its_status_gives(service, telegram):
@@ -197,7 +197,7 @@ def test_a_refused_token_is_shown_by_its_fingerprint_with_the_steps_that_fix_it(
     tab = console.open("credentials")
 
     assert "Get a token from @BotFather" in tab.text
-    assert f"{health.read(service.conn).credential['fingerprint']} Refused" in tab.text
+    assert f"{health.read(service.conn).senders[0].credential['fingerprint']} Refused" in tab.text
     assert telegram.token.partition(":")[2] not in tab.html
     telegram.restore_token()
     tab.click("Check now")

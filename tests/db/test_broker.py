@@ -24,7 +24,9 @@ def test_our_tables_have_the_columns_that_the_library_would_make(conn):
 def test_a_nudge_written_by_sql_runs_the_actor_only_if_its_transaction_commits(conn, database_url, pgbouncer):
     runs = []
     with broker.open_broker(database_url, pgbouncer=pgbouncer) as nudges:
-        dramatiq.actor(lambda: runs.append(1), actor_name=broker.ACTOR, queue_name=broker.QUEUE, broker=nudges)
+        dramatiq.actor(
+            lambda sender: runs.append(sender), actor_name=broker.ACTOR, queue_name=broker.QUEUE, broker=nudges
+        )
         worker = dramatiq.Worker(nudges, worker_threads=1, worker_timeout=50)
         worker.start()
         try:
@@ -35,4 +37,4 @@ def test_a_nudge_written_by_sql_runs_the_actor_only_if_its_transaction_commits(c
         finally:
             worker.stop()
 
-    assert runs == [1]
+    assert runs == ["default"]

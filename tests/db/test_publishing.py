@@ -1,5 +1,4 @@
 import threading
-from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timedelta
 
 import pytest
@@ -114,9 +113,9 @@ def test_an_erasure_gives_way_to_an_open_transaction(service, application, monke
 
 
 def test_a_publish_that_meets_an_erasure_makes_the_recipient_anew(service, application):
-    with connect(service.url) as eraser, ThreadPoolExecutor(1) as thread, eraser.transaction():
+    with connect(service.url) as eraser, eraser.transaction():
         erasure.erase(eraser, "ada", actor="tester")
-        publishing = thread.submit(calls.publish, application, service.event(to=["ada", "ben"]))
-        eventually(lambda: service.rows("SELECT FROM pg_stat_activity WHERE wait_event = 'transactionid'"))
+        application.execute("SET lock_timeout = '5s'")
+        published = calls.publish(application, service.event(to=["ada", "ben"]))
 
-    assert (len(publishing.result()["notifications"]), service.recipient("ada")["access"]) == (2, "unlinked")
+    assert (len(published["notifications"]), service.recipient("ada")["access"]) == (2, "unlinked")

@@ -21,7 +21,10 @@ def test_two_migrations_at_once_apply_each_script_once(empty_database):
     for thread in threads:
         thread.join()
 
-    assert sorted(applied) == [[], [name for _, name, _ in schema.migrations()]]
+    assert sorted(applied) == [
+        [],
+        [name for _, name, _ in schema.migrations()] + [f"functions/{name}" for name in schema.sources()],
+    ]
 
 
 def test_a_failing_migration_leaves_nothing_behind(empty_database, monkeypatch):

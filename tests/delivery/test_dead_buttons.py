@@ -40,7 +40,7 @@ def test_an_action_that_closes_while_its_message_is_in_flight_still_loses_its_bu
     service.publish("seat_offer", action=action)
     with service.in_flight(held):
         service.set_action("seat-1", available=False)
-        service.worker.tick()
+        service.sweep()
     service.run_paced()
 
     assert telegram.messages(ADA)[0].buttons == []
@@ -63,7 +63,7 @@ def test_the_edit_gives_way_to_every_notification(service, telegram, action):
     service.publish("seat_offer", action=action)
     service.run_due()
     service.clock.advance(minutes=30)
-    service.worker.tick()
+    service.sweep()
     service.publish("discovery")
     service.run_paced()
 

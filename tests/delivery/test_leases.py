@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import psycopg
 import pytest
 
-from db import dispatch
+from db import senders
 from sandbox import faults
 from tests.harness import ADA, eventually
 
@@ -131,7 +131,7 @@ def test_a_worker_that_finds_its_lease_or_the_deadline_gone_does_not_send(
         def monotonic():
             return time.monotonic() - frozen_for
 
-    monkeypatch.setattr(dispatch, "time", EarlierClock)
+    monkeypatch.setattr(senders, "time", EarlierClock)
     notification = service.publish(kind, action={"deadline": clock.ahead(seconds=10)} if frozen_for == 10 else None)
     service.run_due()
 
@@ -192,5 +192,5 @@ def test_no_transaction_is_open_while_a_request_is_out(service, telegram):
 
     with service.in_flight(held), service.conn.transaction():
         service.conn.execute("SET LOCAL lock_timeout = '10s'")
-        service.conn.execute("LOCK tellwell.deliveries, tellwell.attempts, tellwell.dispatch")
+        service.conn.execute("LOCK tellwell.deliveries, tellwell.attempts, tellwell.senders")
         assert (service.outcomes(notification), service.fate(notification)[0]) == (["started"], "sending")

@@ -347,7 +347,7 @@ def test_a_registered_sender_gets_its_channel_and_one_that_raises_leaves_a_doubt
         async def send(self, chat_id, thread_id, message):
             raise RuntimeError(message.text.text)
 
-    service.worker.setup.senders["pigeon"] = Pigeon()
+    service.plug_in(pigeon=Pigeon())
     notification = service.publish(channel="pigeon")
     service.run_due()
 

@@ -68,7 +68,9 @@ def test_the_most_urgent_of_those_waiting_on_a_chat_goes_first(service, clock):
         service.publish(kind, action={"deadline": clock.ahead(hours=1)})
     service.run_paced()
 
-    order = service.rows("SELECT kind FROM tellwell.deliveries ORDER BY message_id OFFSET 1")
+    order = service.rows(
+        "SELECT kind FROM tellwell.deliveries JOIN tellwell.sent_messages ON delivery_id = id ORDER BY message_id"
+    )[1:]
     assert [row["kind"] for row in order] == [
         "reminder",
         "seat_offer",

@@ -8,12 +8,12 @@ from domain import delivery as rules
 from domain.delivery import Delivery, Result
 from domain.explanations import explain
 from domain.pace import Holds, Pace
-from domain.states import MAY_HAVE_ARRIVED, PERMANENT, Reason, State
+from domain.states import MAY_HAVE_ARRIVED, PERMANENT, REFUSES_SENDER, Reason, State
 from tests.harness import NOON
 
 ANSWERS = sorted(
     {*MAY_HAVE_ARRIVED, *PERMANENT, Reason.CONFIRMED, Reason.CONNECT_FAILED, Reason.CHAT_MIGRATED}
-    | {Reason.FORMATTING_REFUSED, Reason.BUTTON_REFUSED, Reason.TOKEN_REFUSED}
+    | {Reason.FORMATTING_REFUSED, Reason.BUTTON_REFUSED, *REFUSES_SENDER}
 )
 passing = st.sampled_from([reason for reason in ANSWERS if reason not in PERMANENT]).map(Result)
 floods = st.builds(lambda s: Result(Reason.RATE_LIMITED, retry_after=timedelta(seconds=s)), st.integers(1, 50_000))
@@ -28,15 +28,15 @@ def test_whatever_happens_a_delivery_ends_honestly_within_six_attempts(answers, 
     while delivery.state.is_open:
         now = max(now, delivery.not_before)
         assert now < deadline
-        delivery = rules.started(delivery, chat_id=1, thread_id=None, part=delivery.parts_sent, total=parts)
-        met.append(answers.pop())
+        delivery = rules.started(delivery, address="1", thread_id=None, part=delivery.parts_sent, total=parts)
+        met.append(answers.pop() if answers else Result(Reason.TIMEOUT))
         delivery = rules.after_result(delivery, met[-1], now, retry_uncertain=retry_uncertain)
         if delivery.state is State.PENDING and met[-1].retry_after:
             assert delivery.not_before >= now + met[-1].retry_after
 
     confirmed = sum(result.reason is Reason.CONFIRMED for result in met)
     doubted = any(result.reason in MAY_HAVE_ARRIVED for result in met)
-    assert delivery.attempts <= 6
+    assert delivery.attempts - sum(result.reason in REFUSES_SENDER for result in met) <= 6
     assert delivery.parts_sent == confirmed
     assert (delivery.state is State.SENT) == (confirmed == parts)
     assert (delivery.state is State.UNCERTAIN) == (doubted and confirmed < parts)

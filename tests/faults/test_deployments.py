@@ -56,7 +56,7 @@ def test_it_works_through_pgbouncer_in_transaction_mode(conn, telegram, pgbounce
     telegram.type(777, "/stop")
 
     eventually(lambda: outcomes(conn) == {"sent": 301}, timeout=120)
-    assert scalar(conn, "SELECT preference FROM tellwell.chats WHERE id = 777") == "off"
+    assert scalar(conn, "SELECT preference FROM tellwell.endpoints WHERE address = '777'") == "off"
     assert [process.output() for process in processes if "failed" in process.output()] == []
 
 

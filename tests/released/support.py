@@ -33,6 +33,13 @@ def as_released(now, then):
     return now
 
 
+def corrected(then):
+    """The release said that Telegram had confirmed what a plug-in sent."""
+    if isinstance(then, dict) and then.get("channel", "telegram") != "telegram":
+        return {name: value for name, value in then.items() if name != "explanation"}
+    return then
+
+
 def grant(conn):
     """What the release's docs/sql.md told operators to run."""
     if not conn.execute("SELECT FROM pg_roles WHERE rolname = %s", [ROLE]).rowcount:

@@ -14,7 +14,7 @@ from db import clock as movable_clock
 from db.connection import connect
 from db.support import details, trail
 from tests.harness import NOON, Service
-from tests.released.support import MIGRATIONS, ROLE, as_released, recorded, restore_chats, restore_database
+from tests.released.support import MIGRATIONS, ROLE, as_released, corrected, recorded, restore_chats, restore_database
 
 THEN = recorded("busy")
 ID, CHAT = THEN["ids"], THEN["chats"]
@@ -103,7 +103,7 @@ def test_the_released_migrations_never_change():
 @pytest.mark.usefixtures("clock")
 def test_every_answer_is_what_the_release_gave(conn, story, section, ask):
     for key, then in recorded(story)[section].items():
-        assert as_released(ask(conn, key), then) == then, key
+        assert as_released(ask(conn, key), corrected(then)) == corrected(then), key
 
 
 @both_stories
@@ -186,7 +186,7 @@ def test_open_work_goes_on_at_its_time_and_arrives_exactly_once(service, telegra
         if then["state"] in ("pending", "sending"):
             assert now["state"] not in ("pending", "sending"), then
         else:
-            assert as_released(now, then) == then
+            assert as_released(now, corrected(then)) == corrected(then)
 
 
 def test_a_long_message_goes_on_with_its_next_part_and_a_failure_can_be_retried_by_hand(service):

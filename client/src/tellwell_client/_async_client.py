@@ -56,9 +56,9 @@ class AsyncTellwell:
         """Make the action available again. What was suppressed in the meantime stays so."""
         return await self._run(_calls.put_action(id, available=True))
 
-    async def make_link(self, id: str, *, expires_in: int | None = None) -> types.Link:
+    async def make_link(self, id: str, *, expires_in: int | None = None, bot: str | None = None) -> types.Link:
         """A one-time link that connects whoever opens it to this recipient. It lasts an hour, or `expires_in` s."""
-        return await self._run(_calls.make_link(id, expires_in))
+        return await self._run(_calls.make_link(id, expires_in, bot))
 
     async def get_inbox(self, id: str, *, cursor: str | None = None, limit: int = 100) -> types.InboxPage:
         """One page of a recipient's records, newest first. `cursor` is the `next` of the page before."""

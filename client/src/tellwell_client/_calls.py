@@ -48,8 +48,8 @@ def put_action(id: str, *, available: bool) -> Call[types.ActionState]:
     return Call("PUT", f"/actions/{_segment(id)}", "put_action", (("text", id),), body_json({"available": available}))
 
 
-def make_link(id: str, expires_in: int | None) -> Call[types.Link]:
-    id, body = name(id, "id"), body_json({"expires_in": expires_in})
+def make_link(id: str, expires_in: int | None, bot: str | None) -> Call[types.Link]:
+    id, body = name(id, "id"), body_json({"expires_in": expires_in} | ({"bot": bot} if bot else {}))
     return Call("POST", f"/recipients/{_segment(id)}/link", "make_link", (("text", id),), body)
 
 

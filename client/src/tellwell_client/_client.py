@@ -56,9 +56,9 @@ class Tellwell:
         """Make the action available again. What was suppressed in the meantime stays so."""
         return self._run(_calls.put_action(id, available=True))
 
-    def make_link(self, id: str, *, expires_in: int | None = None) -> types.Link:
+    def make_link(self, id: str, *, expires_in: int | None = None, bot: str | None = None) -> types.Link:
         """A one-time link that connects whoever opens it to this recipient. It lasts an hour, or `expires_in` s."""
-        return self._run(_calls.make_link(id, expires_in))
+        return self._run(_calls.make_link(id, expires_in, bot))
 
     def get_inbox(self, id: str, *, cursor: str | None = None, limit: int = 100) -> types.InboxPage:
         """One page of a recipient's records, newest first. `cursor` is the `next` of the page before."""

@@ -29,12 +29,17 @@ class Event(TypedDict, total=False):
     organizer: str | None
     series: str | None
     channel: str | None
+    bot: str | None
+    fallback: Sequence[str] | None
     silent: bool
 
 
 class RecipientChanges(TypedDict, total=False):
+    bot: str | None
     chat_id: int | None
     thread_id: int | None
+    email: str | None
+    addresses: Mapping[str, str | None]
     timezone: str | None
     locale: str | None
     preference: Preference
@@ -62,6 +67,7 @@ class FeedItem(TypedDict, total=False):
 class FeedOptions(TypedDict, total=False):
     ignore_authors: Sequence[str]
     retry_held: bool
+    bot: str | None
 
 
 class Queued(TypedDict):
@@ -80,8 +86,20 @@ class Withdrawn(TypedDict):
     withdrawn: int
 
 
+class Endpoint(TypedDict):
+    sender: str
+    address: str
+    thread_id: int | None
+    access: Literal["active", "paused"]
+    paused_at: str | None
+    pause_reason: str | None
+    unsubscribed: bool
+
+
 class Recipient(TypedDict):
     id: str
+    endpoints: list[Endpoint]
+    email: str | None
     chat_id: int | None
     thread_id: int | None
     timezone: str
@@ -135,6 +153,14 @@ class InboxPage(TypedDict):
     next: str | None
 
 
+class Delivery(TypedDict):
+    sender: str
+    channel: str
+    state: State
+    reason: str
+    attempts: int
+
+
 class Notification(TypedDict):
     id: int
     recipient: str
@@ -155,6 +181,7 @@ class Notification(TypedDict):
     parts_sent: int
     parts_total: int
     last_error: str | None
+    deliveries: list[Delivery]
 
 
 class QueuedItem(Queued):

@@ -1,0 +1,75 @@
+"""One update's view of its chat: who is there, and how to answer them."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from bot import menu
+from bot.members import Members
+from config import Settings
+from db import catalog, endpoints, people, replies, tickets
+from db.connection import Conn
+from domain.message import Message
+from domain.senders import DEFAULT_BOT, is_group
+from domain.states import Preference, Reason
+from domain.text.formatted import Text
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ChatContext:
+    conn: Conn
+    settings: Settings
+    members: Members
+    now: datetime
+    bot: str
+    chat_id: int
+    # The chat's own id for a channel's post, and for an administrator who stays anonymous.
+    user_id: int
+    thread_id: int | None = None
+
+    @property
+    def is_private(self) -> bool:
+        return not is_group(self.chat_id)
+
+    @property
+    def actor(self) -> str:
+        return f"telegram:{self.user_id}"
+
+    def member_status(self) -> str | None:
+        if self.user_id == self.chat_id:
+            return "administrator"
+        # Anyone may write in the name of a channel of their own.
+        return "member" if is_group(self.user_id) else self.members.status(self.chat_id, self.user_id)
+
+    def occupants(self) -> people.Occupants:
+        return people.occupants(self.conn, self.bot, self.chat_id)
+
+    def view(self) -> menu.View:
+        return menu.View(self.occupants().settings, catalog.read_kinds(self.conn), people.timezones(self.conn))
+
+    def inbox_url(self) -> str:
+        if self.settings.inbox_url:
+            return self.settings.inbox_url
+        url = f"{self.settings.api_url}/inbox/{tickets.for_inbox(self.conn, self.bot, self.chat_id, self.now)}"
+        return url if self.bot == DEFAULT_BOT else f"{url}?bot={self.bot}"
+
+    def reply(self, message: Message | str) -> None:
+        """Queued with the update's other effects, so that all of them happen once, and within the chat's pace."""
+        replies.queue_reply(
+            self.conn,
+            self.bot,
+            Message(Text(message)) if isinstance(message, str) else message,
+            self.now,
+            chat_id=self.chat_id,
+            thread_id=self.thread_id,
+            recipient=next(iter(self.occupants().ids), None),
+        )
+
+    def pause(self, reason: Reason) -> None:
+        endpoints.pause(self.conn, self.bot, str(self.chat_id), reason, self.now)
+
+    def resume(self, *, greet: bool = True) -> None:
+        """The bot can write here. A person who had been paused gets one link, in place of any backlog."""
+        was_paused = endpoints.resume(self.conn, self.bot, str(self.chat_id), self.now)
+        if was_paused and greet and self.is_private and (here := self.occupants().recipients):
+            listening = next((each for each in here if each["preference"] != Preference.OFF), here[0])
+            replies.queue_welcome(self.conn, self.bot, listening["id"], self.inbox_url(), self.now)

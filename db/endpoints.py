@@ -1,0 +1,143 @@
+"""Endpoints: whether a sender can write to one, and when it next may."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import datetime
+
+from db import sent_messages
+from db.connection import Conn, scalar, to_json
+from domain.states import Preference, Reason
+
+
+@dataclass(frozen=True, slots=True)
+class Booking:
+    """An endpoint is taken by the request with this lease, and is free again at `ready_at`."""
+
+    address: str
+    lease: int
+    ready_at: datetime
+
+
+def book(conn: Conn, sender: str, bookings: Collection[Booking]) -> None:
+    conn.execute(
+        """
+        INSERT INTO tellwell.endpoints (sender, address, lease, ready_at)
+        SELECT %s, * FROM json_to_recordset(%s::json) AS new (address text, lease bigint, ready_at timestamptz)
+            ON CONFLICT (address, sender) DO UPDATE SET lease = excluded.lease, ready_at = excluded.ready_at
+        """,
+        [sender, to_json(bookings)],
+    )
+
+
+def release(conn: Conn, sender: str, bookings: Collection[Booking]) -> None:
+    """A late report must not free an endpoint that another request has booked since."""
+    conn.execute(
+        """
+        UPDATE tellwell.endpoints AS e SET lease = NULL, ready_at = greatest(new.ready_at, e.held_until)
+          FROM json_to_recordset(%s::json) AS new (address text, lease bigint, ready_at timestamptz)
+         WHERE e.address = new.address AND e.sender = %s AND e.lease = new.lease
+        """,
+        [to_json(bookings), sender],
+    )
+
+
+def hold(conn: Conn, sender: str, address: str, until: datetime) -> None:
+    conn.execute(
+        """
+        UPDATE tellwell.endpoints
+           SET held_until = greatest(held_until, %(until)s), ready_at = greatest(ready_at, %(until)s)
+         WHERE address = %(address)s AND sender = %(sender)s
+        """,
+        {"sender": sender, "address": address, "until": until},
+    )
+
+
+def note_waiting(conn: Conn, sender: str, addresses: Collection[str]) -> None:
+    """Bring `has_waiting` up to date for endpoints that deliveries have begun or ceased to wait on."""
+    conn.execute(
+        """
+        UPDATE tellwell.endpoints AS e SET has_waiting = NOT has_waiting
+         WHERE address = ANY (%s) AND sender = %s
+           AND has_waiting <> EXISTS (SELECT FROM tellwell.deliveries WHERE waits_on = e.address AND sender = e.sender)
+        """,
+        [list(addresses), sender],
+    )
+
+
+def forget_emptied(conn: Conn, sender: str, now: datetime) -> None:
+    """For endpoints whose waiting deliveries were woken by a change, or erased."""
+    conn.execute(
+        """
+        UPDATE tellwell.endpoints AS e SET has_waiting = false
+         WHERE has_waiting AND sender = %s AND ready_at <= %s
+           AND NOT EXISTS (SELECT FROM tellwell.deliveries WHERE waits_on = e.address AND sender = e.sender)
+        """,
+        [sender, now],
+    )
+
+
+def next_ready(conn: Conn, sender: str, now: datetime) -> datetime | None:
+    query = "SELECT min(ready_at) FROM tellwell.endpoints WHERE has_waiting AND sender = %s AND ready_at > %s"
+    at: datetime | None = scalar(conn, query, [sender, now])
+    return at
+
+
+def pause(
+    conn: Conn, sender: str, address: str, reason: Reason, now: datetime, *, seen_epoch: int | None = None
+) -> None:
+    """Pause the endpoint, unless its access has changed since `seen_epoch`."""
+    # A slow 403 can land after the person has unblocked the bot; the epoch makes it lose.
+    conn.execute(
+        """
+        INSERT INTO tellwell.endpoints AS e (sender, address, paused_at, pause_reason, access_epoch)
+        VALUES (%(sender)s, %(address)s, %(now)s, %(reason)s, 1)
+            ON CONFLICT (address, sender) DO UPDATE
+           SET paused_at = coalesce(e.paused_at, %(now)s), pause_reason = %(reason)s, access_epoch = e.access_epoch + 1
+         WHERE e.access_epoch = coalesce(%(seen_epoch)s, e.access_epoch)
+        """,
+        {"sender": sender, "address": address, "now": now, "reason": reason.value, "seen_epoch": seen_epoch},
+    )
+
+
+def resume(conn: Conn, sender: str, address: str, now: datetime) -> bool:
+    """Record that the sender can write there, as can the plug-ins that share its addresses. True if it was paused."""
+    where = {"sender": sender, "address": address, "now": now}
+    conn.execute(
+        "INSERT INTO tellwell.endpoints (sender, address) VALUES (%(sender)s, %(address)s) ON CONFLICT DO NOTHING",
+        where,
+    )
+    was_paused: bool = scalar(
+        conn,
+        """
+        SELECT paused_at IS NOT NULL FROM tellwell.endpoints
+         WHERE address = %(address)s AND sender = %(sender)s FOR NO KEY UPDATE
+        """,
+        where,
+    )
+    conn.execute(
+        """
+        UPDATE tellwell.endpoints
+           SET resumed_at = CASE WHEN paused_at IS NULL THEN resumed_at ELSE %(now)s END,
+               paused_at = NULL, pause_reason = NULL, access_epoch = access_epoch + 1
+         WHERE address = %(address)s AND sender IN (SELECT name FROM tellwell.senders WHERE addressed_by = %(sender)s)
+        """,
+        where,
+    )
+    if was_paused:
+        sent_messages.look_at_buttons_again(conn, sender, address, now)
+    return was_paused
+
+
+def preference(conn: Conn, sender: str, address: str) -> Preference:
+    query = "SELECT preference FROM tellwell.endpoints WHERE address = %s AND sender = %s"
+    return Preference(scalar(conn, query, [address, sender]) or Preference.NORMAL)
+
+
+def set_preference(conn: Conn, sender: str, address: str, chosen: Preference) -> None:
+    conn.execute(
+        """
+        INSERT INTO tellwell.endpoints (sender, address, preference) VALUES (%s, %s, %s)
+            ON CONFLICT (address, sender) DO UPDATE SET preference = excluded.preference
+        """,
+        [sender, address, chosen.value],
+    )

@@ -1,0 +1,67 @@
+"""Gives a notification's next channel a delivery of its own."""
+
+from collections.abc import Collection
+from datetime import datetime
+
+from db.connection import Conn, column, id_array, to_json
+
+
+def next_senders(conn: Conn, ids: Collection[int]) -> dict[int, str]:
+    """For each delivery, the first sender of its fallback that has an endpoint which would take it."""
+    rows = conn.execute(
+        """
+        SELECT DISTINCT ON (d.id) d.id, s.name
+          FROM tellwell.deliveries AS d
+         CROSS JOIN unnest(d.fallback) WITH ORDINALITY AS listed (name, place)
+          JOIN tellwell.senders AS s ON s.name = listed.name
+         CROSS JOIN tellwell.address_of(d.recipient_id, s.name) AS target
+          LEFT JOIN tellwell.endpoints AS e ON e.address = target.address AND e.sender = s.name
+         WHERE d.id = ANY (%s::bigint[]) AND target.address IS NOT NULL AND e.paused_at IS NULL
+           AND (s.channel = 'telegram' OR e.preference IS DISTINCT FROM 'off')
+         ORDER BY d.id, listed.place
+        """,
+        [id_array(ids)],
+    )
+    return {row["id"]: row["name"] for row in rows}
+
+
+def hand_over(conn: Conn, senders: dict[int, str], now: datetime) -> None:
+    """By the delivery that has ended. Its doubts go along, so that the notification's record never hides them."""
+    conn.execute(
+        """
+        WITH next AS (
+            SELECT key::bigint AS after, value AS sender, nextval('tellwell.notification_ids') AS id
+              FROM json_each_text(%(senders)s::json)
+        ), followed AS (
+            UPDATE tellwell.deliveries AS d SET followed_by = next.id FROM next WHERE d.id = next.after
+        )
+        INSERT INTO tellwell.deliveries (id, inbox_id, event_id, recipient_id, kind, channel, sender, fallback,
+                                         priority, created_at, due_at, deadline, not_before, check_at, doubts)
+        SELECT next.id, inbox_id, event_id, recipient_id, kind, s.channel, s.name,
+               nullif(fallback[array_position(fallback, next.sender) + 1:], '{}'), priority,
+               %(now)s, due_at, deadline, %(now)s, %(now)s, doubts
+          FROM next JOIN tellwell.deliveries AS d ON d.id = next.after
+          JOIN tellwell.senders AS s ON s.name = next.sender
+        """,
+        {"senders": to_json(senders), "now": now},
+    )
+
+
+def held_too_long(conn: Conn, sender: str, now: datetime, *, deadlines_until: datetime, limit: int) -> list[int]:
+    """Those with a fallback that only the hold, or the retry that it caused, keeps from going."""
+    return column(
+        conn,
+        """
+        SELECT id FROM tellwell.deliveries
+         WHERE sender = %(sender)s AND deadline <= %(until)s
+           AND fallback IS NOT NULL AND finished_at IS NULL AND NOT on_wire AND NOT outwaits_hold
+           AND digest_id IS NULL AND (check_at <= %(now)s OR reason NOT IN ('scheduled', 'outside_hours'))
+         ORDER BY deadline LIMIT %(limit)s
+        """,
+        {"sender": sender, "now": now, "until": deadlines_until, "limit": limit},
+    )
+
+
+def let_outwait_hold(conn: Conn, ids: Collection[int]) -> None:
+    """They are not looked at for this again, until their recipient changes."""
+    conn.execute("UPDATE tellwell.deliveries SET outwaits_hold = true WHERE id = ANY (%s::bigint[])", [id_array(ids)])

@@ -1,0 +1,130 @@
+-- Where a sender reaches a recipient, if anywhere. A chat: address names its own chat, for every bot.
+CREATE OR REPLACE FUNCTION tellwell.address_of(recipient text, sender text)
+RETURNS TABLE (addressed_by text, address text, thread_id integer) LANGUAGE sql STABLE AS $$
+    SELECT book.name,
+           CASE WHEN book.is_named THEN split_part(recipient, ':', 2)
+                -- Or a mailbox that has unsubscribed would count as new in another letter case.
+                WHEN book.name = 'email' THEN lower(a.address) ELSE a.address END COLLATE "C",
+           CASE WHEN book.is_named THEN nullif(split_part(recipient, ':', 3), '')::integer ELSE a.thread_id END
+      FROM (SELECT) AS one LEFT JOIN tellwell.senders AS s ON s.name = address_of.sender
+     CROSS JOIN LATERAL (SELECT coalesce(s.addressed_by, 'default') AS name) AS given
+     CROSS JOIN LATERAL (SELECT given.name, recipient LIKE 'chat:%'
+                                AND (s.channel = 'telegram' OR given.name = 'default') AS is_named) AS book
+      LEFT JOIN tellwell.addresses AS a ON a.recipient_id = recipient AND a.sender = book.name
+$$;
+
+-- A chat's id, after a group has become a supergroup.
+CREATE OR REPLACE FUNCTION tellwell.current_address(sender text, address text) RETURNS text LANGUAGE sql STABLE AS $$
+    SELECT coalesce((SELECT migrated_to FROM tellwell.endpoints AS e
+                      WHERE e.address = current_address.address AND e.sender = current_address.sender), address)
+$$;
+
+-- Those who are linked to an endpoint, and the chat: addresses in use that name it.
+CREATE OR REPLACE FUNCTION tellwell.recipients_at(sender text, address text)
+RETURNS SETOF text LANGUAGE sql STABLE AS $$
+    SELECT recipient_id FROM tellwell.addresses AS a
+     WHERE a.address = recipients_at.address AND a.sender = recipients_at.sender
+     UNION ALL
+    SELECT 'chat:' || address WHERE tellwell.is_known('chat:' || address)
+     UNION ALL
+    SELECT tellwell.known_recipients('chat:' || address || ':', '', 1000)
+$$;
+
+CREATE OR REPLACE FUNCTION tellwell.endpoints_of(recipient text) RETURNS jsonb LANGUAGE sql STABLE AS $$
+    SELECT coalesce(jsonb_agg(jsonb_build_object(
+               'sender', own.sender, 'address', now_at, 'thread_id', own.thread_id,
+               'access', CASE WHEN e.paused_at IS NULL THEN 'active' ELSE 'paused' END,
+               'paused_at', tellwell.iso(e.paused_at), 'pause_reason', e.pause_reason,
+               'unsubscribed', own.sender = 'email' AND coalesce(e.preference = 'off', false))
+           ORDER BY own.sender <> 'default', own.sender), '[]')
+      FROM (SELECT sender, CASE sender WHEN 'email' THEN lower(address) ELSE address END AS address, thread_id
+              FROM tellwell.addresses WHERE recipient_id = recipient
+             UNION ALL
+            SELECT s.name, named.address, named.thread_id
+              FROM tellwell.senders AS s, tellwell.address_of(recipient, s.name) AS named
+             WHERE s.channel = 'telegram' AND recipient LIKE 'chat:%') AS own
+     CROSS JOIN tellwell.current_address(own.sender, own.address) AS now_at
+      LEFT JOIN tellwell.endpoints AS e ON e.address = now_at COLLATE "C" AND e.sender = own.sender
+$$;
+
+-- Returns the address that it replaces. A null removes it.
+CREATE OR REPLACE FUNCTION tellwell.set_address(
+    recipient text, of_sender text, new_address text, new_thread integer DEFAULT NULL
+) RETURNS text LANGUAGE plpgsql AS $$
+DECLARE
+    old tellwell.addresses;
+BEGIN
+    SELECT * INTO old FROM tellwell.addresses WHERE recipient_id = recipient AND sender = of_sender;
+    IF new_address IS NULL THEN
+        DELETE FROM tellwell.addresses WHERE recipient_id = recipient AND sender = of_sender;
+    ELSIF (new_address, new_thread) IS DISTINCT FROM (old.address, old.thread_id) THEN
+        INSERT INTO tellwell.addresses VALUES (recipient, of_sender, new_address, new_thread)
+            ON CONFLICT (recipient_id, sender) DO UPDATE SET address = new_address, thread_id = new_thread;
+    END IF;
+    RETURN old.address;
+END $$;
+
+-- One entry of a recipient's history, or none if nothing changed.
+CREATE OR REPLACE FUNCTION tellwell.change_of(field text, before jsonb, after jsonb, bot text DEFAULT 'default')
+RETURNS jsonb
+LANGUAGE sql IMMUTABLE AS $$
+    SELECT CASE WHEN before IS NOT DISTINCT FROM after THEN '{}' ELSE jsonb_build_object(
+        field, jsonb_build_object('from', before, 'to', after)
+               || CASE bot WHEN 'default' THEN '{}' ELSE jsonb_build_object('bot', bot) END) END
+$$;
+
+-- Applies `bot`, `chat_id` and `thread_id`, and returns what changed.
+CREATE OR REPLACE FUNCTION tellwell.change_chat(recipient text, body jsonb) RETURNS jsonb LANGUAGE plpgsql AS $$
+DECLARE
+    bot text := tellwell.as_bot(body -> 'bot');
+    old record;
+    chat bigint;
+    thread integer;
+BEGIN
+    IF NOT body ?| '{chat_id,thread_id}' THEN
+        RETURN '{}';
+    END IF;
+    SELECT address::bigint AS chat, thread_id AS thread INTO old FROM tellwell.address_of(recipient, bot);
+    chat := CASE WHEN body ? 'chat_id'
+                 THEN tellwell.as_whole_number(body -> 'chat_id', 'chat_id', '^-?[1-9][0-9]{0,15}$') ELSE old.chat END;
+    -- A topic's id means nothing in another chat.
+    thread := CASE WHEN body ? 'thread_id'
+                   THEN tellwell.as_whole_number(body -> 'thread_id', 'thread_id', '^[1-9][0-9]{0,8}$')
+                   WHEN chat = old.chat THEN old.thread END;
+    IF (chat, thread) IS NOT DISTINCT FROM (old.chat, old.thread) THEN
+        RETURN '{}';
+    ELSIF recipient LIKE 'chat:%' THEN
+        PERFORM tellwell.refuse(CASE WHEN chat = old.chat THEN 'thread_id' ELSE 'chat_id' END,
+                                'is part of a chat: address, and cannot change');
+    ELSIF thread IS NOT NULL AND chat IS NULL THEN
+        PERFORM tellwell.refuse('thread_id', 'needs a chat_id');
+    END IF;
+    PERFORM tellwell.set_address(recipient, bot, chat::text, thread);
+    RETURN tellwell.change_of('chat_id', to_jsonb(old.chat), to_jsonb(chat), bot)
+        || tellwell.change_of('thread_id', to_jsonb(old.thread), to_jsonb(thread), bot);
+END $$;
+
+-- Applies `email`, and `addresses`, which are those of plug-ins. Returns what changed.
+CREATE OR REPLACE FUNCTION tellwell.change_other_addresses(recipient text, body jsonb)
+RETURNS jsonb LANGUAGE plpgsql AS $$
+DECLARE
+    changes jsonb := '{}';
+    given record;
+    address text;
+BEGIN
+    IF body ? 'email' THEN
+        address := tellwell.as_mailbox(body -> 'email');
+        changes := tellwell.change_of('email', to_jsonb(tellwell.set_address(recipient, 'email', address)),
+                                      to_jsonb(address));
+    END IF;
+    IF tellwell.is_given(body -> 'addresses') THEN
+        PERFORM tellwell.check_object(body -> 'addresses', 'addresses', ARRAY(
+            SELECT name FROM tellwell.senders WHERE addressed_by = name AND channel NOT IN ('telegram', 'email')));
+        FOR given IN SELECT key, value, 'addresses.' || key AS field FROM jsonb_each(body -> 'addresses') LOOP
+            address := tellwell.as_name(given.value, given.field);
+            changes := changes || tellwell.change_of(
+                given.field, to_jsonb(tellwell.set_address(recipient, given.key, address)), to_jsonb(address));
+        END LOOP;
+    END IF;
+    RETURN changes;
+END $$;

@@ -1,0 +1,162 @@
+CREATE OR REPLACE FUNCTION tellwell.read_event(body jsonb, at timestamptz)
+RETURNS tellwell.events LANGUAGE plpgsql AS $$
+DECLARE
+    event tellwell.events;
+    kind tellwell.kinds;
+    action jsonb := coalesce(nullif(body -> 'action', 'null'), '{}');
+    send_at timestamptz;
+BEGIN
+    PERFORM tellwell.check_object(body, 'body', '{key,kind,recipients,data,occurred_at,send_at,organizer,'
+                                                'channel,series,action,silent,bot,fallback}');
+    event.key := tellwell.as_name(tellwell.required(body -> 'key', 'key'), 'key');
+    kind := tellwell.as_kind(body -> 'kind', 'kind');
+    event.kind := kind.name;
+    event.data := coalesce(nullif(body -> 'data', 'null'), '{}');
+    PERFORM tellwell.check_data(event.data, kind);
+    event.channel := coalesce(tellwell.as_name(body -> 'channel', 'channel'), 'telegram');
+    event.bot := tellwell.as_bot(body -> 'bot');
+    event.fallback := tellwell.as_fallback(body -> 'fallback');
+    event.silent := coalesce(tellwell.as_flag(body -> 'silent', 'silent'), false);
+    event.organizer := tellwell.as_name(body -> 'organizer', 'organizer');
+    event.series := tellwell.as_name(body -> 'series', 'series');
+
+    PERFORM tellwell.check_object(action, 'action', '{id,url,label,deadline}');
+    event.action_id := tellwell.as_name(action -> 'id', 'action.id');
+    event.action_url := tellwell.as_text(action -> 'url', 'action.url', 2000);
+    event.action_label := tellwell.as_text(action -> 'label', 'action.label', 64);
+    event.action_deadline := tellwell.as_instant(action -> 'deadline', 'action.deadline');
+    IF kind.lifetime_seconds IS NULL AND event.action_deadline IS NULL THEN
+        PERFORM tellwell.refuse('action.deadline', 'is required for a ' || kind.name);
+    END IF;
+
+    send_at := tellwell.as_instant(body -> 'send_at', 'send_at');
+    event.occurred_at := coalesce(tellwell.as_instant(body -> 'occurred_at', 'occurred_at'), send_at, at);
+    event.due_at := coalesce(send_at, event.occurred_at);
+    event.deadline := tellwell.deadline_of(kind, event.occurred_at, event.due_at, event.action_deadline);
+    IF send_at >= event.deadline THEN
+        PERFORM tellwell.refuse('send_at', 'must lie before the event''s deadline, ' || tellwell.iso(event.deadline));
+    END IF;
+    event.published_at := at;
+    RETURN event;
+END $$;
+
+-- Equal for two bodies that say the same, whatever the order of recipients or the spelling of times.
+CREATE OR REPLACE FUNCTION tellwell.content_hash(event tellwell.events, body jsonb, recipients text[]) RETURNS bytea
+LANGUAGE sql AS $$
+    SELECT sha256(convert_to((jsonb_build_array(
+        event.kind, event.channel, event.data, event.silent, event.organizer, event.series,
+        event.action_id, event.action_url, event.action_label, tellwell.iso(event.action_deadline),
+        CASE WHEN tellwell.is_given(body -> 'occurred_at') THEN tellwell.iso(event.occurred_at) END,
+        CASE WHEN tellwell.is_given(body -> 'send_at') THEN tellwell.iso(event.due_at) END,
+        ARRAY(SELECT id FROM unnest(recipients) AS id ORDER BY id COLLATE "C"))
+        -- Left out when they say nothing, so that the hashes of events stored without them still match.
+        || CASE WHEN event.bot = 'default' AND event.fallback IS NULL THEN '[]'
+                ELSE jsonb_build_array(event.bot, event.fallback) END)::text, 'UTF8'))
+$$;
+
+-- Returns the new event's id, or null if its key is taken. `version_at` is its place in its series.
+CREATE OR REPLACE FUNCTION tellwell.store_event(event tellwell.events, recipients text[], version_at timestamptz)
+RETURNS bigint LANGUAGE plpgsql AS $$
+DECLARE
+    policy tellwell.kinds := (SELECT k FROM tellwell.kinds AS k WHERE name = event.kind);
+    first_sender text := tellwell.sender_for(event.channel, event.bot);
+    next_senders text[] := ARRAY(
+        SELECT tellwell.sender_for(channel, event.bot) FROM unnest(coalesce(event.fallback, policy.fallback)) AS channel
+         WHERE channel <> event.channel);
+BEGIN
+    INSERT INTO tellwell.events (key, content_hash, kind, channel, bot, fallback, data, silent, organizer, series,
+                                 action_id, action_url, action_label, action_deadline, occurred_at, due_at, deadline,
+                                 published_at)
+    VALUES (event.key, event.content_hash, event.kind, event.channel, event.bot, event.fallback, event.data,
+            event.silent, event.organizer, event.series, event.action_id, event.action_url, event.action_label,
+            event.action_deadline, event.occurred_at, event.due_at, event.deadline, event.published_at)
+        ON CONFLICT (key) DO NOTHING
+    RETURNING id INTO event.id;
+    IF NOT FOUND THEN
+        RETURN NULL;
+    END IF;
+
+    WITH records AS (
+        INSERT INTO tellwell.inbox (event_id, recipient_id, series, version_at)
+        SELECT event.id, recipient, event.series, store_event.version_at FROM unnest(recipients) AS recipient
+        RETURNING id, recipient_id
+    )
+    INSERT INTO tellwell.deliveries (id, inbox_id, event_id, recipient_id, kind, channel, sender, fallback, priority,
+                                     created_at, due_at, deadline, reason, not_before, check_at)
+    SELECT id, id, event.id, recipient_id, event.kind, event.channel, first_sender, nullif(next_senders, '{}'),
+           policy.priority, event.published_at, event.due_at, event.deadline,
+           CASE WHEN event.due_at > event.published_at THEN 'scheduled' ELSE 'queued' END, event.due_at, event.due_at
+      FROM records;
+    IF event.series IS NOT NULL THEN
+        PERFORM tellwell.recheck(superseding_event => event.id);
+    END IF;
+    PERFORM tellwell.nudge(first_sender);
+    RETURN event.id;
+END $$;
+
+CREATE OR REPLACE FUNCTION tellwell.publish(body jsonb) RETURNS jsonb
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    event tellwell.events := tellwell.read_event(body, tellwell.now());
+    recipients text[] := tellwell.as_recipient_ids(body -> 'recipients');
+    created boolean;
+BEGIN
+    event.content_hash := tellwell.content_hash(event, body, recipients);
+    event.id := tellwell.store_event(event, recipients, CASE WHEN tellwell.is_given(body -> 'occurred_at')
+                                                             THEN event.occurred_at ELSE event.published_at END);
+    created := event.id IS NOT NULL;
+    IF NOT created THEN
+        SELECT id INTO event.id FROM tellwell.events WHERE key = event.key AND content_hash = event.content_hash;
+        IF NOT FOUND THEN
+            PERFORM tellwell.refuse('key', 'is already used by an event with other content', 409);
+        END IF;
+    END IF;
+    RETURN jsonb_build_object('key', event.key, 'created', created, 'notifications', (
+        SELECT coalesce(jsonb_agg(jsonb_build_object('id', id, 'recipient', recipient_id) ORDER BY id), '[]')
+          FROM tellwell.inbox WHERE event_id = event.id));
+END $$;
+
+CREATE OR REPLACE FUNCTION tellwell.withdraw(key text, body jsonb DEFAULT '{}') RETURNS jsonb
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    at timestamptz := tellwell.now();
+    event bigint := (SELECT id FROM tellwell.events WHERE events.key = withdraw.key);
+    recipients text[];
+    withdrawn bigint;
+BEGIN
+    PERFORM tellwell.check_object(body, 'body', '{recipients}');
+    IF tellwell.is_given(body -> 'recipients') THEN
+        recipients := tellwell.as_recipient_ids(body -> 'recipients');
+    END IF;
+    IF event IS NULL THEN
+        PERFORM tellwell.refuse('key', 'there is no such event', 404);
+    ELSIF recipients IS NULL THEN
+        UPDATE tellwell.inbox SET withdrawn_at = at WHERE event_id = event AND withdrawn_at IS NULL;
+    ELSE
+        UPDATE tellwell.inbox SET withdrawn_at = at
+         WHERE event_id = event AND withdrawn_at IS NULL AND recipient_id = ANY (recipients);
+    END IF;
+    GET DIAGNOSTICS withdrawn = ROW_COUNT;
+    IF withdrawn > 0 THEN
+        PERFORM tellwell.recheck(event => event);
+    END IF;
+    RETURN jsonb_build_object('key', key, 'withdrawn', withdrawn);
+END $$;
+
+CREATE OR REPLACE FUNCTION tellwell.put_action(id text, body jsonb) RETURNS jsonb
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    is_available boolean;
+BEGIN
+    PERFORM tellwell.check_object(body, 'body', '{available}');
+    is_available := tellwell.as_flag(tellwell.required(body -> 'available', 'available'), 'available');
+    IF NOT EXISTS (SELECT FROM tellwell.events WHERE action_id = put_action.id) THEN
+        PERFORM tellwell.refuse('id', 'no event has this action', 404);
+    END IF;
+    INSERT INTO tellwell.actions VALUES (id, is_available)
+        ON CONFLICT ON CONSTRAINT actions_pkey DO UPDATE SET available = excluded.available;
+    IF NOT is_available THEN
+        PERFORM tellwell.recheck(action => put_action.id);
+    END IF;
+    RETURN jsonb_build_object('id', id, 'available', is_available);
+END $$;

@@ -1,0 +1,260 @@
+-- Input is checked here and nowhere else, so a refusal has the same words over HTTP and over SQL.
+-- The SQLSTATE is TW plus the HTTP status. No message repeats the content of `data`.
+CREATE OR REPLACE FUNCTION tellwell.refuse(field text, problem text, status integer DEFAULT 422) RETURNS void
+LANGUAGE plpgsql AS $$
+BEGIN
+    RAISE EXCEPTION USING MESSAGE = field || ': ' || problem, ERRCODE = 'TW' || status, COLUMN = field;
+END $$;
+
+-- A null counts as left out.
+CREATE OR REPLACE FUNCTION tellwell.is_given(value jsonb) RETURNS boolean LANGUAGE sql IMMUTABLE
+    RETURN coalesce(value <> 'null', false);
+
+CREATE OR REPLACE FUNCTION tellwell.is_name(value jsonb) RETURNS boolean LANGUAGE sql IMMUTABLE
+    RETURN jsonb_typeof(value) = 'string' AND length(value #>> '{}') <= 200
+       AND (value #>> '{}') ~ '\S' AND (value #>> '{}') !~ '[\x01-\x1f\x7f]';
+
+CREATE OR REPLACE FUNCTION tellwell.is_recipient_id(id text) RETURNS boolean LANGUAGE sql IMMUTABLE
+    RETURN id NOT LIKE 'chat:%' OR id ~ '^chat:-?[1-9][0-9]{0,15}(:[1-9][0-9]{0,8})?$';
+
+CREATE OR REPLACE FUNCTION tellwell.check_object(value jsonb, field text, allowed text[])
+RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    stranger text;
+BEGIN
+    IF jsonb_typeof(value) IS DISTINCT FROM 'object' THEN
+        PERFORM tellwell.refuse(field, 'must be a JSON object');
+    END IF;
+    SELECT left(key, 60) INTO stranger FROM jsonb_object_keys(value) AS key WHERE key <> ALL (allowed) LIMIT 1;
+    IF FOUND THEN
+        PERFORM tellwell.refuse(CASE field WHEN 'body' THEN stranger ELSE field || '.' || stranger END,
+                                'is not a known field; ' || coalesce(
+                                    'the fields are ' || nullif(array_to_string(allowed, ', '), ''), 'there are none'));
+    END IF;
+END $$;
+
+CREATE OR REPLACE FUNCTION tellwell.required(value jsonb, field text) RETURNS jsonb LANGUAGE plpgsql AS $$
+BEGIN
+    IF NOT tellwell.is_given(value) THEN
+        PERFORM tellwell.refuse(field, 'is required');
+    END IF;
+    RETURN value;
+END $$;
+
+CREATE OR REPLACE FUNCTION tellwell.as_name(value jsonb, field text) RETURNS text LANGUAGE plpgsql AS $$
+BEGIN
+    IF tellwell.is_given(value) AND NOT tellwell.is_name(value) THEN
+        PERFORM tellwell.refuse(field, 'must be a string of 1 to 200 characters, without control characters');
+    END IF;
+    RETURN value #>> '{}';
+END $$;
+
+CREATE OR REPLACE FUNCTION tellwell.as_text(value jsonb, field text, longest integer)
+RETURNS text LANGUAGE plpgsql AS $$
+BEGIN
+    IF tellwell.is_given(value) AND (
+        jsonb_typeof(value) <> 'string' OR length(value #>> '{}') > longest OR (value #>> '{}') !~ '\S'
+    ) THEN
+        PERFORM tellwell.refuse(field, format('must be a string of 1 to %s characters', longest));
+    END IF;
+    RETURN value #>> '{}';
+END $$;
+
+CREATE OR REPLACE FUNCTION tellwell.as_flag(value jsonb, field text) RETURNS boolean LANGUAGE plpgsql AS $$
+BEGIN
+    IF tellwell.is_given(value) AND jsonb_typeof(value) <> 'boolean' THEN
+        PERFORM tellwell.refuse(field, 'must be true or false');
+    END IF;
+    RETURN (value #>> '{}')::boolean;
+END $$;
+
+CREATE OR REPLACE FUNCTION tellwell.as_choice(value jsonb, field text, choices text[])
+RETURNS text LANGUAGE plpgsql AS $$
+BEGIN
+    IF tellwell.is_given(value) AND (value #>> '{}') <> ALL (choices) THEN
+        PERFORM tellwell.refuse(field, 'must be one of ' || array_to_string(choices, ', '));
+    END IF;
+    RETURN value #>> '{}';
+END $$;
+
+CREATE OR REPLACE FUNCTION tellwell.as_instant(value jsonb, field text) RETURNS timestamptz LANGUAGE plpgsql AS $$
+DECLARE
+    -- Stricter than PostgreSQL, which would also take "tomorrow", and read a time with no zone in its own.
+    shape CONSTANT text := '^(19[7-9][0-9]|[2-8][0-9]{3})-[0-9]{2}-[0-9]{2}[T ]([01][0-9]|2[0-3]):[0-5][0-9]'
+                           '(:[0-5][0-9](\.[0-9]{1,9})?)?(Z|[+-](0[0-9]|1[0-4])(:?[0-5][0-9])?)$';
+    problem CONSTANT text := 'must be a date and time with a zone, such as 2027-11-08T17:00:00Z, '
+                             'in the years 1970 to 8999';
+BEGIN
+    IF NOT tellwell.is_given(value) THEN
+        RETURN NULL;
+    ELSIF (value #>> '{}') !~ shape THEN
+        PERFORM tellwell.refuse(field, problem);
+    END IF;
+    BEGIN
+        RETURN (value #>> '{}')::timestamptz;
+    EXCEPTION WHEN data_exception THEN
+        PERFORM tellwell.refuse(field, problem);
+    END;
+END $$;
+
+CREATE OR REPLACE FUNCTION tellwell.as_time_of_day(value jsonb, field text) RETURNS time LANGUAGE plpgsql AS $$
+BEGIN
+    IF tellwell.is_given(value) AND (value #>> '{}') !~ '^(([01]?[0-9]|2[0-3]):[0-5][0-9]|24:00)(:00)?$' THEN
+        PERFORM tellwell.refuse(field, 'must be a time of day such as "09:00"');
+    END IF;
+    RETURN (value #>> '{}')::time;
+END $$;
+
+CREATE OR REPLACE FUNCTION tellwell.as_list(value jsonb, field text, most integer) RETURNS jsonb LANGUAGE plpgsql AS $$
+BEGIN
+    IF NOT tellwell.is_given(value) THEN
+        RETURN '[]';
+    ELSIF jsonb_typeof(value) <> 'array' THEN
+        PERFORM tellwell.refuse(field, 'must be a list');
+    ELSIF jsonb_array_length(value) > most THEN
+        PERFORM tellwell.refuse(field, format('may hold at most %s entries', to_char(most, 'FM999,999')));
+    END IF;
+    RETURN value;
+END $$;
+
+-- Each name once, in the order given.
+CREATE OR REPLACE FUNCTION tellwell.as_names(value jsonb, field text, most integer)
+RETURNS text[] LANGUAGE plpgsql AS $$
+DECLARE
+    list jsonb := tellwell.as_list(value, field, most);
+BEGIN
+    PERFORM tellwell.as_name(tellwell.required(entry, place), place)
+       FROM (SELECT entry, format('%s[%s]', field, n - 1) AS place
+               FROM jsonb_array_elements(list) WITH ORDINALITY AS entries (entry, n)
+              WHERE NOT tellwell.is_name(entry) LIMIT 1) AS first_bad;
+    RETURN ARRAY(SELECT name FROM jsonb_array_elements_text(list) WITH ORDINALITY AS entries (name, n)
+                  GROUP BY name ORDER BY min(n));
+END $$;
+
+CREATE OR REPLACE FUNCTION tellwell.as_whole_number(value jsonb, field text, shape text) RETURNS bigint
+LANGUAGE plpgsql AS $$
+BEGIN
+    IF tellwell.is_given(value) AND (value #>> '{}') !~ shape THEN
+        PERFORM tellwell.refuse(field, 'must be the whole number that Telegram gave as its id');
+    END IF;
+    RETURN (value #>> '{}')::bigint;
+END $$;
+
+CREATE OR REPLACE FUNCTION tellwell.as_known_name(value jsonb, field text, example text)
+RETURNS text LANGUAGE plpgsql AS $$
+DECLARE
+    known text;
+BEGIN
+    SELECT name INTO known FROM tellwell.known_names
+     WHERE category = field AND folded = lower(translate(value #>> '{}', '_ ', '--'));
+    IF tellwell.is_given(value) AND NOT FOUND THEN
+        PERFORM tellwell.refuse(field, format('must be a known %s, such as %s', field, example));
+    END IF;
+    RETURN known;
+END $$;
+
+CREATE OR REPLACE FUNCTION tellwell.as_recipient_id(value jsonb, field text) RETURNS text LANGUAGE plpgsql AS $$
+DECLARE
+    id text := tellwell.as_name(tellwell.required(value, field), field);
+BEGIN
+    IF NOT tellwell.is_recipient_id(id) THEN
+        PERFORM tellwell.refuse(field, 'an address must be chat:<id> or chat:<id>:<topic>, with whole numbers');
+    END IF;
+    RETURN id;
+END $$;
+
+CREATE OR REPLACE FUNCTION tellwell.as_recipient_ids(value jsonb) RETURNS text[] LANGUAGE plpgsql AS $$
+DECLARE
+    ids text[] := tellwell.as_names(tellwell.required(value, 'recipients'), 'recipients', 100000);
+BEGIN
+    IF cardinality(ids) = 0 THEN
+        PERFORM tellwell.refuse('recipients', 'must name at least one recipient');
+    END IF;
+    PERFORM tellwell.as_recipient_id(to_jsonb(id), format('recipients[%s]', n - 1))
+       FROM jsonb_array_elements_text(value) WITH ORDINALITY AS entries (id, n)
+      WHERE NOT tellwell.is_recipient_id(id);
+    RETURN ids;
+END $$;
+
+CREATE OR REPLACE FUNCTION tellwell.as_mailbox(value jsonb) RETURNS text LANGUAGE plpgsql AS $$
+DECLARE
+    mailbox text := btrim(value #>> '{}');
+    word CONSTANT text := '[^][\s\x01-\x1f\x7f-\xa0\u2028\u2029@<>(),;:"\\.]+';
+BEGIN
+    IF tellwell.is_given(value) AND (
+        octet_length(mailbox) > 254 OR mailbox !~ format('^%1$s(\.%1$s)*@%1$s(\.%1$s)*$', word)
+    ) THEN
+        PERFORM tellwell.refuse('email', 'must be one address, such as ada@example.org, with no name around it');
+    END IF;
+    RETURN mailbox;
+END $$;
+
+CREATE OR REPLACE FUNCTION tellwell.as_kind(value jsonb, field text) RETURNS tellwell.kinds LANGUAGE plpgsql AS $$
+DECLARE
+    kind tellwell.kinds;
+BEGIN
+    SELECT * INTO kind FROM tellwell.kinds WHERE name = tellwell.required(value, field) #>> '{}';
+    IF NOT FOUND THEN
+        PERFORM tellwell.refuse(field, 'must be one of ' || coalesce(string_agg(name, ', ' ORDER BY name), ''))
+           FROM tellwell.kinds;
+    END IF;
+    RETURN kind;
+END $$;
+
+CREATE OR REPLACE FUNCTION tellwell.as_bot(value jsonb) RETURNS text LANGUAGE plpgsql AS $$
+DECLARE
+    bot text := coalesce(tellwell.as_name(value, 'bot'), 'default');
+BEGIN
+    IF bot <> 'default' AND NOT EXISTS (SELECT FROM tellwell.senders WHERE name = bot AND channel = 'telegram') THEN
+        PERFORM tellwell.refuse('bot', 'must be one of ' || string_agg(name, ', ' ORDER BY name))
+           FROM tellwell.senders WHERE channel = 'telegram';
+    END IF;
+    RETURN bot;
+END $$;
+
+-- Null when it is left out, and then the kind's own counts.
+CREATE OR REPLACE FUNCTION tellwell.as_fallback(value jsonb) RETURNS text[] LANGUAGE plpgsql AS $$
+DECLARE
+    known text[];
+BEGIN
+    IF NOT tellwell.is_given(value) THEN
+        RETURN NULL;
+    END IF;
+    known := ARRAY(SELECT channel FROM tellwell.senders UNION SELECT 'email' ORDER BY 1);
+    PERFORM tellwell.as_choice(entry, format('fallback[%s]', n - 1), known)
+       FROM jsonb_array_elements(tellwell.as_list(value, 'fallback', 10)) WITH ORDINALITY AS entries (entry, n);
+    RETURN tellwell.as_names(value, 'fallback', 10);
+END $$;
+
+CREATE OR REPLACE FUNCTION tellwell.check_data(data jsonb, kind tellwell.kinds) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    wanted record;
+BEGIN
+    IF jsonb_typeof(data) <> 'object' THEN
+        PERFORM tellwell.refuse('data', 'must be a JSON object');
+    ELSIF jsonb_path_exists(data, 'strict $.**{16} ? (@.type() == "object" || @.type() == "array")') THEN
+        PERFORM tellwell.refuse('data', 'may be nested at most 16 deep');
+    -- The stored size comes first because it costs nothing to ask.
+    ELSIF pg_column_size(data) > 8 * 262144 OR octet_length(data::text) > 262144 THEN
+        PERFORM tellwell.refuse('data', 'may take at most 256 KiB as JSON');
+    END IF;
+    FOR wanted IN SELECT 'data.' || key AS field, data -> key AS value, rtrim(value, '?') AS type,
+                         value NOT LIKE '%?' AS is_required
+                    FROM jsonb_each_text(kind.data) LOOP
+        IF wanted.is_required THEN
+            PERFORM tellwell.required(wanted.value, wanted.field);
+        END IF;
+        CONTINUE WHEN NOT tellwell.is_given(wanted.value);
+        IF wanted.type = 'time' THEN
+            PERFORM tellwell.as_instant(wanted.value, wanted.field);
+        ELSIF wanted.type = 'format' THEN
+            PERFORM tellwell.as_choice(wanted.value, wanted.field, '{plain,markdown}');
+        ELSIF wanted.type = 'number' AND jsonb_typeof(wanted.value) <> 'number' THEN
+            PERFORM tellwell.refuse(wanted.field, 'must be a number');
+        ELSIF wanted.type = 'text' AND jsonb_typeof(wanted.value) <> 'string' THEN
+            PERFORM tellwell.refuse(wanted.field, 'must be a string');
+        ELSIF wanted.type = 'text' AND wanted.is_required AND (wanted.value #>> '{}') !~ '\S' THEN
+            PERFORM tellwell.refuse(wanted.field, 'must not be blank');
+        END IF;
+    END LOOP;
+END $$;

@@ -1,0 +1,37 @@
+-- The one that a process last took into use.
+CREATE OR REPLACE FUNCTION tellwell.current_credential(sender text)
+RETURNS tellwell.credentials LANGUAGE sql STABLE AS $$
+    SELECT * FROM tellwell.credentials WHERE credentials.sender = current_credential.sender
+     ORDER BY adopted_at DESC LIMIT 1
+$$;
+
+CREATE OR REPLACE FUNCTION tellwell.make_link(id text, body jsonb DEFAULT '{}') RETURNS jsonb
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    at timestamptz := tellwell.now();
+    token text := replace(gen_random_uuid()::text, '-', '');
+    bot text;
+    bot_username text;
+    seconds text := coalesce(body ->> 'expires_in', '3600');
+    expires_at timestamptz;
+BEGIN
+    PERFORM tellwell.check_object(body, 'body', '{expires_in,bot}');
+    IF tellwell.as_recipient_id(to_jsonb(id), 'id') LIKE 'chat:%' THEN
+        PERFORM tellwell.refuse('id', 'a chat: address needs no link');
+    END IF;
+    IF (CASE WHEN seconds ~ '^[0-9]{1,6}$' THEN seconds::integer NOT BETWEEN 60 AND 604800 ELSE true END) THEN
+        PERFORM tellwell.refuse('expires_in', 'must be a whole number of seconds from 60 to 604800');
+    END IF;
+    bot := tellwell.as_bot(body -> 'bot');
+    SELECT username INTO bot_username FROM tellwell.credentials
+     WHERE username IS NOT NULL AND bot_id = (tellwell.current_credential(bot)).bot_id ORDER BY adopted_at DESC LIMIT 1;
+    IF bot_username IS NULL THEN
+        PERFORM tellwell.refuse('bot', 'its username is not known until a worker has reached Telegram', 503);
+    END IF;
+    expires_at := at + make_interval(secs => seconds::integer);
+    PERFORM tellwell.add_recipient(id, at);
+    INSERT INTO tellwell.links (token_hash, recipient_id, expires_at, sender)
+    VALUES (sha256(convert_to(token, 'UTF8')), id, expires_at, bot);
+    RETURN jsonb_build_object('url', format('https://t.me/%s?start=%s', bot_username, token),
+                              'expires_at', tellwell.iso(expires_at));
+END $$;

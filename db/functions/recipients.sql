@@ -1,0 +1,179 @@
+CREATE OR REPLACE FUNCTION tellwell.is_known(recipient text) RETURNS boolean LANGUAGE sql STABLE AS $$
+    SELECT EXISTS (SELECT FROM tellwell.recipients WHERE id = recipient)
+        OR EXISTS (SELECT FROM tellwell.inbox WHERE recipient_id = recipient)
+$$;
+
+-- The ids that begin with `prefix`, of recipients that have settings or have been published to.
+CREATE OR REPLACE FUNCTION tellwell.known_recipients(prefix text, after text, most integer) RETURNS SETOF text
+LANGUAGE sql STABLE AS $$
+    WITH RECURSIVE notified (id) AS (
+        SELECT min(recipient_id) FROM tellwell.inbox WHERE recipient_id >= prefix AND recipient_id > after
+         UNION ALL
+        SELECT (SELECT min(recipient_id) FROM tellwell.inbox WHERE recipient_id > notified.id)
+          FROM notified WHERE starts_with(id, prefix)
+    )
+    (SELECT id FROM notified WHERE starts_with(id, prefix) LIMIT most)
+     UNION
+    (SELECT id FROM tellwell.recipients
+      WHERE id >= prefix AND id < prefix || chr(1114111) AND id > after ORDER BY id LIMIT most)
+     ORDER BY id LIMIT most
+$$;
+
+CREATE OR REPLACE FUNCTION tellwell.existing_recipient(recipient text)
+RETURNS tellwell.recipients LANGUAGE plpgsql AS $$
+DECLARE
+    person tellwell.recipients;
+BEGIN
+    SELECT * INTO person FROM tellwell.recipients WHERE id = recipient;
+    IF NOT FOUND AND NOT tellwell.is_known(recipient) THEN
+        PERFORM tellwell.refuse('id', 'there is no such recipient', 404);
+    END IF;
+    RETURN person;
+END $$;
+
+-- Only for a call that is about this one person. Publishing makes no recipient, so that it waits for nobody.
+CREATE OR REPLACE FUNCTION tellwell.add_recipient(recipient text, at timestamptz) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    -- ON CONFLICT alone would wait for any open transaction that has changed them. The lock keeps them from
+    -- being erased meanwhile, and waits only for an erasure, whose recipient is then made anew.
+    PERFORM FROM tellwell.recipients WHERE id = recipient FOR KEY SHARE;
+    IF NOT FOUND THEN
+        INSERT INTO tellwell.recipients (id, created_at) VALUES (recipient, at) ON CONFLICT DO NOTHING;
+    END IF;
+END $$;
+
+-- A recipient without a row has the defaults.
+CREATE OR REPLACE FUNCTION tellwell.recipient_fields(person tellwell.recipients) RETURNS jsonb LANGUAGE sql STABLE AS $$
+    SELECT jsonb_build_object(
+        'timezone', coalesce(person.timezone, 'UTC'), 'locale', coalesce(person.locale, 'en'),
+        'preference', coalesce(person.preference, 'normal'), 'permitted', coalesce(person.permitted, true),
+        'eligible', coalesce(person.eligible, true), 'muted', coalesce(person.muted, '{}'),
+        'ignored_organizers', coalesce(person.ignored_organizers, '{}'),
+        'availability', coalesce(person.availability, '[]'), 'digest_at', left(person.digest_at::text, 5))
+$$;
+
+CREATE OR REPLACE FUNCTION tellwell.as_availability(value jsonb) RETURNS jsonb LANGUAGE plpgsql AS $$
+DECLARE
+    week CONSTANT text[] := '{mon,tue,wed,thu,fri,sat,sun}';
+    windows jsonb := '[]';
+    given record;
+    days text[];
+BEGIN
+    FOR given IN SELECT entry, format('availability[%s]', n - 1) AS field
+                   FROM jsonb_array_elements(tellwell.as_list(value, 'availability', 50))
+                        WITH ORDINALITY AS entries (entry, n) LOOP
+        PERFORM tellwell.check_object(given.entry, given.field, '{days,from,to}');
+        days := ARRAY(SELECT lower(day) FROM unnest(tellwell.as_names(
+            coalesce(nullif(given.entry -> 'days', 'null'), to_jsonb(week)), given.field || '.days', 50)) AS day);
+        IF cardinality(days) = 0 OR NOT days <@ week THEN
+            PERFORM tellwell.refuse(given.field || '.days', 'must list some of ' || array_to_string(week, ', '));
+        END IF;
+        windows := windows || jsonb_build_object('days', days);
+        FOR edge IN 1..2 LOOP
+            DECLARE
+                name text := (ARRAY['from', 'to'])[edge];
+                field text := given.field || '.' || name;
+                clock time := tellwell.as_time_of_day(tellwell.required(given.entry -> name, field), field);
+            BEGIN
+                IF name = 'from' AND clock = '24:00' THEN
+                    PERFORM tellwell.refuse(field, 'a day begins at "00:00"');
+                END IF;
+                windows := jsonb_set(windows, ARRAY['-1', name], to_jsonb(left(clock::text, 5)));
+            END;
+        END LOOP;
+    END LOOP;
+    RETURN windows;
+END $$;
+
+-- The one way in which a recipient changes, whether the application or the person asks.
+CREATE OR REPLACE FUNCTION tellwell.change_recipient(recipient text, body jsonb, actor text) RETURNS void
+LANGUAGE plpgsql AS $$
+DECLARE
+    at timestamptz := tellwell.now();
+    old tellwell.recipients;
+    new tellwell.recipients;
+    moved jsonb;
+    changes jsonb;
+BEGIN
+    PERFORM tellwell.as_recipient_id(to_jsonb(recipient), 'id');
+    PERFORM tellwell.check_object(body, 'body', '{chat_id,thread_id,timezone,locale,preference,permitted,eligible,'
+                                                'muted,ignored_organizers,availability,digest_at,bot,email,addresses}');
+    PERFORM tellwell.add_recipient(recipient, at);
+    SELECT * INTO old FROM tellwell.recipients WHERE id = recipient FOR NO KEY UPDATE;
+    new := old;
+
+    moved := tellwell.change_chat(recipient, body) || tellwell.change_other_addresses(recipient, body);
+    IF body ? 'timezone' THEN
+        new.timezone := coalesce(tellwell.as_known_name(body -> 'timezone', 'timezone', 'Europe/Lisbon'), 'UTC');
+    END IF;
+    IF body ? 'locale' THEN
+        new.locale := coalesce(tellwell.as_known_name(body -> 'locale', 'locale', 'en or pt-BR'), 'en');
+    END IF;
+    -- These three decide whether someone is messaged at all, so a null is never taken to mean yes.
+    IF body ? 'preference' THEN
+        new.preference := tellwell.as_choice(coalesce(nullif(body -> 'preference', 'null'), '""'), 'preference',
+                                             '{normal,silent,off}');
+    END IF;
+    IF body ? 'permitted' THEN
+        new.permitted := tellwell.as_flag(coalesce(nullif(body -> 'permitted', 'null'), '""'), 'permitted');
+    END IF;
+    IF body ? 'eligible' THEN
+        new.eligible := tellwell.as_flag(coalesce(nullif(body -> 'eligible', 'null'), '""'), 'eligible');
+    END IF;
+    IF body ? 'muted' THEN
+        new.muted := tellwell.as_names(body -> 'muted', 'muted', 1000);
+        -- A kind that was muted and has since been removed may stay.
+        PERFORM tellwell.as_kind(to_jsonb(kind), format('muted[%s]', n - 1))
+           FROM unnest(new.muted) WITH ORDINALITY AS entries (kind, n) WHERE kind <> ALL (old.muted);
+    END IF;
+    IF body ? 'ignored_organizers' THEN
+        new.ignored_organizers := tellwell.as_names(body -> 'ignored_organizers', 'ignored_organizers', 1000);
+    END IF;
+    IF body ? 'availability' THEN
+        new.availability := tellwell.as_availability(body -> 'availability');
+    END IF;
+    IF body ? 'digest_at' THEN
+        new.digest_at := tellwell.as_time_of_day(body -> 'digest_at', 'digest_at') + interval '0';
+    END IF;
+
+    SELECT jsonb_object_agg(key, jsonb_build_object('from', before.value, 'to', after.value)) INTO changes
+      FROM jsonb_each(tellwell.recipient_fields(old)) AS before
+      JOIN jsonb_each(tellwell.recipient_fields(new)) AS after USING (key)
+     WHERE before.value <> after.value;
+    IF changes IS NOT NULL THEN
+        UPDATE tellwell.recipients
+           SET timezone = new.timezone, locale = new.locale, preference = new.preference, permitted = new.permitted,
+               eligible = new.eligible, muted = new.muted, ignored_organizers = new.ignored_organizers,
+               availability = new.availability, digest_at = new.digest_at,
+               schedule_changed_at = CASE WHEN changes ?| '{timezone,digest_at}' THEN at ELSE schedule_changed_at END
+         WHERE id = recipient;
+    ELSIF moved = '{}' THEN
+        RETURN;
+    END IF;
+    INSERT INTO tellwell.recipient_changes (recipient_id, at, actor, changes)
+    VALUES (recipient, at, actor, coalesce(changes, '{}') || moved);
+    IF moved <> '{}' OR changes ?| '{timezone,availability,digest_at}' THEN
+        PERFORM tellwell.recheck(recipient => recipient);
+    END IF;
+END $$;
+
+CREATE OR REPLACE FUNCTION tellwell.get_recipient(id text) RETURNS jsonb
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    person tellwell.recipients := tellwell.existing_recipient(id);
+    endpoints jsonb := tellwell.endpoints_of(id);
+    chat jsonb := jsonb_path_query_first(endpoints, '$[*] ? (@.sender == "default")');
+BEGIN
+    RETURN tellwell.recipient_fields(person) || jsonb_build_object(
+        'id', id, 'endpoints', endpoints,
+        'email', (SELECT address FROM tellwell.addresses WHERE recipient_id = id AND sender = 'email'),
+        'chat_id', (chat ->> 'address')::bigint, 'thread_id', chat -> 'thread_id',
+        'access', coalesce(chat ->> 'access', 'unlinked'),
+        'paused_at', chat -> 'paused_at', 'pause_reason', chat -> 'pause_reason');
+END $$;
+
+CREATE OR REPLACE FUNCTION tellwell.put_recipient(id text, body jsonb) RETURNS jsonb
+LANGUAGE sql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+    SELECT tellwell.change_recipient(id, body, 'application');
+    SELECT tellwell.get_recipient(id);
+$$;

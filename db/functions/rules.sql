@@ -1,0 +1,41 @@
+-- SQL applies these rules inside applications' transactions. Each has its home in domain/, under the same
+-- name, and tests/db/test_rules.py holds the two together.
+
+CREATE OR REPLACE FUNCTION tellwell.sender_for(channel text, bot text) RETURNS text LANGUAGE sql IMMUTABLE
+    RETURN CASE channel WHEN 'telegram' THEN bot ELSE channel END;
+
+CREATE OR REPLACE FUNCTION tellwell.deadline_of(
+    kind tellwell.kinds, occurred_at timestamptz, due_at timestamptz, action_deadline timestamptz
+) RETURNS timestamptz LANGUAGE sql STABLE AS $$
+    SELECT least(action_deadline, CASE kind.counted_from WHEN 'due' THEN due_at ELSE occurred_at END
+                                  + make_interval(secs => kind.lifetime_seconds))
+$$;
+
+CREATE OR REPLACE FUNCTION tellwell.action_status(
+    withdrawn boolean, available boolean, deadline timestamptz, at timestamptz
+) RETURNS text LANGUAGE sql IMMUTABLE
+    RETURN CASE WHEN withdrawn THEN 'withdrawn' WHEN NOT available THEN 'closed'
+                WHEN deadline <= at THEN 'expired' ELSE 'available' END;
+
+CREATE OR REPLACE FUNCTION tellwell.feed_wants_another(
+    state text, reason text, parts_sent integer, times_queued integer, is_conflict boolean, retry_held boolean
+) RETURNS boolean LANGUAGE sql IMMUTABLE
+    RETURN (retry_held AND state IN ('failed', 'uncertain', 'expired'))
+        OR (times_queued < 3 AND (
+               (parts_sent = 0 AND (state = 'expired' OR (state, reason) = ('failed', 'attempts_exhausted')))
+               OR (is_conflict AND (state, reason) = ('suppressed', 'superseded'))));
+
+CREATE OR REPLACE FUNCTION tellwell.hold_of(
+    sender tellwell.senders, at timestamptz, OUT reason text, OUT until timestamptz
+) LANGUAGE sql STABLE AS $$
+    SELECT reason, CASE reason WHEN 'account_refused' THEN sender.refused_until
+                               WHEN 'bot_held' THEN sender.held_until END
+      FROM (SELECT CASE WHEN paused_at IS NOT NULL THEN 'sending_paused'
+                        WHEN (tellwell.current_credential(sender.name)).refused_at IS NOT NULL THEN 'token_refused'
+                        WHEN sender.refused_until > at THEN 'account_refused'
+                        WHEN sender.unreachable_since IS NOT NULL THEN
+                            CASE sender.channel WHEN 'telegram' THEN 'telegram_unreachable'
+                                                ELSE 'sender_unreachable' END
+                        WHEN sender.held_until > at THEN 'bot_held' END
+              FROM tellwell.sending_pause) AS found (reason)
+$$;

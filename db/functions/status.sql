@@ -1,0 +1,104 @@
+-- The ids of all that set out to send a notification. It takes the id of any of them.
+CREATE OR REPLACE FUNCTION tellwell.deliveries_of(any_id bigint) RETURNS bigint[] LANGUAGE sql STABLE AS $$
+    SELECT any_id || ARRAY(
+        SELECT id FROM tellwell.deliveries
+         WHERE purpose = 'notification' AND id <> any_id AND inbox_id = coalesce(
+                   (SELECT inbox_id FROM tellwell.deliveries WHERE id = any_id AND purpose = 'notification'), any_id))
+$$;
+
+-- The delivery that speaks for a notification: the one that was sent, or else the last that it fell back to.
+CREATE OR REPLACE FUNCTION tellwell.latest_delivery(any_id bigint) RETURNS bigint LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    ids bigint[] := tellwell.deliveries_of(any_id);
+BEGIN
+    IF cardinality(ids) = 1 THEN
+        RETURN any_id;
+    END IF;
+    RETURN (SELECT id FROM tellwell.deliveries WHERE id = ANY (ids) ORDER BY state = 'sent' DESC, id DESC LIMIT 1);
+END $$;
+
+-- A hold touches no delivery, so it is worked in here.
+CREATE OR REPLACE FUNCTION tellwell.standing_of(d tellwell.deliveries, OUT reason text, OUT next_attempt_at timestamptz)
+LANGUAGE plpgsql AS $$
+DECLARE
+    at timestamptz := tellwell.now();
+    hold record;
+    endpoint tellwell.endpoints;
+BEGIN
+    reason := d.reason;
+    IF d.state <> 'pending' THEN
+        RETURN;
+    END IF;
+    SELECT held.* INTO hold FROM tellwell.senders AS s, tellwell.hold_of(s, at) AS held WHERE s.name = d.sender;
+    SELECT * INTO endpoint FROM tellwell.endpoints WHERE address = d.waits_on AND sender = d.sender;
+    IF endpoint.held_until > at THEN
+        reason := 'chat_held';
+    END IF;
+    next_attempt_at := coalesce(d.check_at, endpoint.ready_at,
+                                (SELECT check_at FROM tellwell.deliveries WHERE id = d.digest_id));
+    IF hold.reason IS NOT NULL AND next_attempt_at <= at THEN
+        reason := hold.reason;
+        next_attempt_at := hold.until;
+    END IF;
+END $$;
+
+CREATE OR REPLACE FUNCTION tellwell.explanation_of(d tellwell.deliveries) RETURNS text LANGUAGE plpgsql AS $$
+DECLARE
+    words text := (SELECT explanation FROM tellwell.explanations AS e
+                    WHERE (e.state, e.reason, e.over_telegram) = (d.state, d.reason, d.channel = 'telegram'));
+BEGIN
+    IF d.state <> 'sent' AND d.parts_sent > 0 THEN
+        words := format('Partly sent: %s confirmed %s of %s parts. The rest: %s',
+                        CASE d.channel WHEN 'telegram' THEN 'Telegram' ELSE 'the server' END,
+                        d.parts_sent, d.parts_total, lower(left(words, 1)) || substr(words, 2));
+    END IF;
+    RETURN concat_ws(' ', words,
+        CASE d.reason WHEN 'application_declined'
+             THEN 'Its reason: ' || substring(d.last_error FROM '^application_declined: (.*)') END,
+        CASE WHEN d.purpose = 'notification' AND d.id <> d.inbox_id THEN format('It fell back to %s.', d.channel) END,
+        CASE WHEN d.digest_id IS NOT NULL THEN format('It belongs to digest %s.', d.digest_id) END,
+        CASE WHEN d.doubts > 0 AND d.state = 'sent'
+             THEN 'Another attempt may also have arrived, so the person may have it twice.'
+             WHEN d.doubts > 0 AND d.finished_at IS NULL THEN 'An earlier attempt may have arrived.' END);
+END $$;
+
+-- A notification as applications and staff see it, given the delivery that speaks for it.
+CREATE OR REPLACE FUNCTION tellwell.status_of(d tellwell.deliveries) RETURNS jsonb LANGUAGE plpgsql AS $$
+DECLARE
+    standing record := tellwell.standing_of(d);
+BEGIN
+    d.reason := standing.reason;
+    RETURN jsonb_build_object(
+        'id', CASE d.purpose WHEN 'notification' THEN d.inbox_id ELSE d.id END,
+        'recipient', d.recipient_id, 'kind', d.kind, 'channel', d.channel,
+        'event_key', (SELECT key FROM tellwell.events WHERE id = d.event_id),
+        'state', d.state, 'reason', d.reason, 'attempts', d.attempts,
+        'may_have_arrived', d.doubts > 0 AND d.state <> 'sent',
+        'due_at', tellwell.iso(d.due_at), 'deadline', tellwell.iso(d.deadline),
+        'next_attempt_at',
+            tellwell.iso(CASE WHEN standing.next_attempt_at < d.deadline THEN standing.next_attempt_at END),
+        'sent_at', tellwell.iso(CASE d.state WHEN 'sent' THEN d.finished_at END),
+        'message_id', (SELECT message_id FROM tellwell.sent_messages
+                        WHERE delivery_id = d.id AND part = d.parts_total - 1 AND d.state = 'sent'),
+        'digest_id', d.digest_id, 'parts_sent', d.parts_sent, 'parts_total', d.parts_total,
+        'last_error', d.last_error, 'explanation', tellwell.explanation_of(d),
+        'deliveries', ARRAY(
+            SELECT jsonb_build_object('sender', each.sender, 'channel', each.channel, 'state', each.state,
+                                      'reason', CASE each.id WHEN d.id THEN d.reason ELSE each.reason END,
+                                      'attempts', each.attempts)
+              FROM tellwell.deliveries AS each WHERE each.id = ANY (tellwell.deliveries_of(d.id)) ORDER BY each.id));
+END $$;
+
+CREATE OR REPLACE FUNCTION tellwell.get_notification(id bigint) RETURNS jsonb
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    delivery tellwell.deliveries;
+BEGIN
+    SELECT * INTO delivery FROM tellwell.deliveries AS d WHERE d.id = tellwell.latest_delivery(get_notification.id);
+    IF NOT FOUND THEN
+        PERFORM tellwell.refuse('id', CASE WHEN EXISTS (SELECT FROM tellwell.inbox WHERE inbox.id = get_notification.id)
+                                           THEN 'the record of its delivery has been pruned'
+                                           ELSE 'there is no such notification' END, 404);
+    END IF;
+    RETURN tellwell.status_of(delivery);
+END $$;
