@@ -14,8 +14,6 @@ BEGIN
     event.data := coalesce(nullif(body -> 'data', 'null'), '{}');
     PERFORM tellwell.check_data(event.data, kind);
     event.channel := coalesce(tellwell.as_name(body -> 'channel', 'channel'), 'telegram');
-    event.bot := tellwell.as_bot(body -> 'bot');
-    event.fallback := tellwell.as_fallback(body -> 'fallback');
     event.silent := coalesce(tellwell.as_flag(body -> 'silent', 'silent'), false);
     event.organizer := tellwell.as_name(body -> 'organizer', 'organizer');
     event.series := tellwell.as_name(body -> 'series', 'series');
@@ -50,24 +48,28 @@ LANGUAGE sql AS $$
         CASE WHEN tellwell.is_given(body -> 'send_at') THEN tellwell.iso(event.due_at) END,
         ARRAY(SELECT id FROM unnest(recipients) AS id ORDER BY id COLLATE "C"))
         -- Left out when they say nothing, so that the hashes of events stored without them still match.
-        || CASE WHEN event.bot = 'default' AND event.fallback IS NULL THEN '[]'
-                ELSE jsonb_build_array(event.bot, event.fallback) END)::text, 'UTF8'))
+        || CASE WHEN bot = 'default' AND fallback IS NULL THEN '[]' ELSE jsonb_build_array(bot, fallback) END
+        )::text, 'UTF8'))
+      FROM tellwell.as_bot(body -> 'bot') AS bot, tellwell.as_fallback(body -> 'fallback') AS fallback
 $$;
 
--- Returns the new event's id, or null if its key is taken. `version_at` is its place in its series.
-CREATE OR REPLACE FUNCTION tellwell.store_event(event tellwell.events, recipients text[], version_at timestamptz)
-RETURNS bigint LANGUAGE plpgsql AS $$
+-- Returns the new event's id, or null if its key is taken. `channels` is its fallback, if that is not its kind's, and
+-- `version_at` its place in its series, if that is not its occurred_at.
+CREATE OR REPLACE FUNCTION tellwell.store_event(
+    event tellwell.events, recipients text[], of_bot text DEFAULT 'default', channels text[] DEFAULT NULL,
+    version_at timestamptz DEFAULT NULL
+) RETURNS bigint LANGUAGE plpgsql AS $$
 DECLARE
     policy tellwell.kinds := (SELECT k FROM tellwell.kinds AS k WHERE name = event.kind);
-    first_sender text := tellwell.sender_for(event.channel, event.bot);
+    first_sender text := tellwell.sender_for(event.channel, of_bot);
     next_senders text[] := ARRAY(
-        SELECT tellwell.sender_for(channel, event.bot) FROM unnest(coalesce(event.fallback, policy.fallback)) AS channel
+        SELECT tellwell.sender_for(channel, of_bot) FROM unnest(coalesce(channels, policy.fallback)) AS channel
          WHERE channel <> event.channel);
 BEGIN
-    INSERT INTO tellwell.events (key, content_hash, kind, channel, bot, fallback, data, silent, organizer, series,
+    INSERT INTO tellwell.events (key, content_hash, kind, channel, bot, data, silent, organizer, series,
                                  action_id, action_url, action_label, action_deadline, occurred_at, due_at, deadline,
                                  published_at)
-    VALUES (event.key, event.content_hash, event.kind, event.channel, event.bot, event.fallback, event.data,
+    VALUES (event.key, event.content_hash, event.kind, event.channel, of_bot, event.data,
             event.silent, event.organizer, event.series, event.action_id, event.action_url, event.action_label,
             event.action_deadline, event.occurred_at, event.due_at, event.deadline, event.published_at)
         ON CONFLICT (key) DO NOTHING
@@ -78,7 +80,8 @@ BEGIN
 
     WITH records AS (
         INSERT INTO tellwell.inbox (event_id, recipient_id, series, version_at)
-        SELECT event.id, recipient, event.series, store_event.version_at FROM unnest(recipients) AS recipient
+        SELECT event.id, recipient, event.series, coalesce(store_event.version_at, event.occurred_at)
+          FROM unnest(recipients) AS recipient
         RETURNING id, recipient_id
     )
     INSERT INTO tellwell.deliveries (id, inbox_id, event_id, recipient_id, kind, channel, sender, fallback, priority,
@@ -102,8 +105,9 @@ DECLARE
     created boolean;
 BEGIN
     event.content_hash := tellwell.content_hash(event, body, recipients);
-    event.id := tellwell.store_event(event, recipients, CASE WHEN tellwell.is_given(body -> 'occurred_at')
-                                                             THEN event.occurred_at ELSE event.published_at END);
+    event.id := tellwell.store_event(
+        event, recipients, tellwell.as_bot(body -> 'bot'), tellwell.as_fallback(body -> 'fallback'),
+        CASE WHEN NOT tellwell.is_given(body -> 'occurred_at') THEN event.published_at END);
     created := event.id IS NOT NULL;
     IF NOT created THEN
         SELECT id INTO event.id FROM tellwell.events WHERE key = event.key AND content_hash = event.content_hash;

@@ -156,7 +156,7 @@ BEGIN
     LOOP
         SELECT 'feed:' || gen_random_uuid(), item.data, item.author, item.series, item.url, item.version_at
           INTO event.key, event.data, event.organizer, event.series, event.action_url, event.occurred_at;
-        event.id := tellwell.store_event(event, item.recipients, item.version_at);
+        event.id := tellwell.store_event(event, item.recipients, event.bot);
         new_events := new_events || event.id;
         UPDATE tellwell.feed_signatures AS s SET notification_id = i.id FROM tellwell.inbox AS i
          WHERE i.event_id = event.id

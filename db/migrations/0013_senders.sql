@@ -1,3 +1,21 @@
+-- Applications may be publishing. Giving up on these locks before a deadlock is detected, and asking again,
+-- spares their transactions.
+DO $$
+BEGIN
+    SET LOCAL lock_timeout = '100ms';
+    LOOP
+        BEGIN
+            LOCK tellwell.kinds, tellwell.recipients, tellwell.events, tellwell.inbox, tellwell.deliveries,
+                tellwell.feed_signatures, tellwell.rechecks, tellwell.chats, tellwell.dispatch, tellwell.links,
+                tellwell.credentials, tellwell.explanations;
+            EXIT;
+        EXCEPTION WHEN lock_not_available THEN
+            PERFORM pg_sleep(0.1);
+        END;
+    END LOOP;
+    SET LOCAL lock_timeout TO DEFAULT;
+END $$;
+
 -- Functions are defined in db/functions/, which is applied after the migrations. These have no place there.
 DROP VIEW tellwell.bot_hold, tellwell.current_credential;
 DROP FUNCTION tellwell.nudge, tellwell.add_recipients, tellwell.current_chat, tellwell.recipient_fields,
@@ -77,8 +95,7 @@ CREATE TABLE tellwell.erased (mark bytea PRIMARY KEY);
 ALTER TABLE tellwell.explanations ADD over_telegram boolean NOT NULL DEFAULT true,
     DROP CONSTRAINT explanations_pkey, ADD PRIMARY KEY (state, reason, over_telegram);
 ALTER TABLE tellwell.kinds ADD ordered boolean NOT NULL DEFAULT false, ADD fallback text[] NOT NULL DEFAULT '{}';
--- A null fallback means the kind's.
-ALTER TABLE tellwell.events ADD bot text COLLATE "C" NOT NULL DEFAULT 'default', ADD fallback text[];
+ALTER TABLE tellwell.events ADD bot text COLLATE "C" NOT NULL DEFAULT 'default';
 
 -- A record's place in its series: the event's own occurred_at, or else when it was published. Those that had
 -- taken a future send_at move to just before now, in the order that they had, so that the next one published wins.

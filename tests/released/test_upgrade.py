@@ -3,6 +3,8 @@
 import hashlib
 import re
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from functools import cache
 from urllib.parse import urlsplit
 
@@ -11,9 +13,9 @@ import pytest
 from actors.catalog import load_catalog
 from db import calls, catalog, controls, notifications, schema
 from db import clock as movable_clock
-from db.connection import connect
+from db.connection import connect, scalar
 from db.support import details, trail
-from tests.harness import NOON, Service
+from tests.harness import NOON, Service, eventually
 from tests.released.support import MIGRATIONS, ROLE, as_released, corrected, recorded, restore_chats, restore_database
 
 THEN = recorded("busy")
@@ -328,3 +330,30 @@ def test_a_pause_and_a_refused_token_both_stay_until_each_is_lifted(service, tel
     let_pass(service, seconds=60)
     assert reasons() == {"confirmed"}
     assert [cases_in(service.texts(then["chats"][name])) for name in then["ids"]] == [[name] for name in then["ids"]]
+
+
+def test_an_application_that_publishes_during_the_upgrade_waits_and_loses_nothing(empty_database):
+    def event(key):
+        return {"key": key, "kind": "message", "recipients": ["newcomer"], "data": {"text": "Hello"}, "series": "s"}
+
+    def waits(whom):
+        query = "SELECT true FROM pg_stat_activity WHERE pid = %s AND wait_event IN ('relation', 'PgSleep')"
+        return eventually(lambda: scalar(watcher, query, [whom.info.backend_pid]))
+
+    with ExitStack() as stack:
+        operator, application, watcher = (stack.enter_context(connect(empty_database)) for _ in range(3))
+        thread = stack.enter_context(ThreadPoolExecutor(1))
+        restore_database(operator, "held")
+        with operator.transaction():
+            with application.transaction():
+                calls.put_recipient(application, "newcomer", {})
+                migrating = thread.submit(schema.migrate, operator)
+                waits(operator)
+                calls.publish(application, event("before"))
+            migrating.result()
+            publishing = thread.submit(calls.publish, application, event("during"))
+            waits(application)
+
+        assert publishing.result()["created"]
+        assert not calls.publish(application, event("during"))["created"]
+        assert [each["event_key"] for each in calls.get_inbox(application, "newcomer")["items"]] == ["during", "before"]
