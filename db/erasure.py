@@ -52,7 +52,8 @@ def _erase(conn: Conn, recipient: str, actor: str) -> None:
             who,
         )
         conn.execute("DELETE FROM tellwell.deliveries WHERE recipient_id = %(id)s AND inbox_id IS NULL", who)
-        conn.execute("DELETE FROM tellwell.feed_signatures WHERE recipient_id = %(id)s", who)
+        for table in ("feed_signatures", "rechecks"):
+            conn.execute(f"DELETE FROM tellwell.{table} WHERE recipient_id = %(id)s", who)
         events = column(conn, "DELETE FROM tellwell.inbox WHERE recipient_id = %(id)s RETURNING event_id", who)
         conn.execute("DELETE FROM tellwell.recipients WHERE id = %(id)s", who)
         conn.execute(f"INSERT INTO tellwell.erased {_MARK} ON CONFLICT DO NOTHING", who)

@@ -9,7 +9,7 @@ import pytest
 from cli.actor import current_actor
 from cli.files import BadFile
 from cli.json_file import read_entries
-from db import calls
+from db import calls, erasure
 from db.connection import connect
 from sandbox import faults
 from tests.harness import ADA, eventually
@@ -153,3 +153,22 @@ def test_an_import_that_loses_a_deadlock_says_to_run_it_again(service, tellwell,
 
     assert (process.wait(60), "run the command again" in process.output()) == (1, True)
     assert service.recipient("ada")["locale"] == "en"
+
+
+def test_last_weeks_table_undoes_no_unlinking_erasure_or_stop_unless_told_to(service, tellwell):
+    table = "id,chat_id,preference,locale\nada,1001,normal,de\nben,1002,normal,de\ncy,1003,normal,de\ndee,4,normal,de\n"
+    service.put("ada", chat_id=None)
+    erasure.erase(service.conn, "ben", actor="tester")
+    assert "'ben'" not in service.everything_stored()
+    service.put("cy", preference="off")
+
+    result = tellwell.run("import", "-", "--json", stdin=table)
+    assert json.loads(result.stdout) == {"imported": 3, "kept_their_no": 2, "stayed_erased": 1}
+    assert [service.recipient("ada")[name] for name in ("access", "locale")] == ["unlinked", "de"]
+    assert service.recipient("cy")["preference"] == "off"
+    assert "1 recipient had been erased, and stayed so (line 3)" in tellwell.run("import", "-", stdin=table).stdout
+
+    tellwell.run("import", "-", "--override", stdin=table)
+    assert {(each["access"], each["preference"]) for each in map(service.recipient, ("ada", "ben", "cy"))} == {
+        ("active", "normal")
+    }
