@@ -391,3 +391,10 @@ class TestBlockingAndReturning:
         service.run_paced()
 
         assert service.fate(notification) == ("sent", "confirmed")
+
+
+def test_a_chat_that_opens_a_second_accounts_link_is_told_which_it_connected(service):
+    link = calls.make_link(service.conn, "ada-at-work", {})["url"]
+    service.type(ADA, f"/start {link.rpartition('=')[2]}")
+
+    assert "That was the account ada-at-work. This chat is also connected to another account." in service.texts(ADA)[0]

@@ -4,7 +4,7 @@ import pytest
 
 from db import calls, catalog
 from domain.kinds import Kind
-from sandbox import faults
+from sandbox import Mailbox, faults
 
 
 def test_with_no_worker_and_no_database_running_it_delivers_by_itself(tellwell, telegram):
@@ -93,3 +93,49 @@ class TestBesideAWorker:
     @pytest.mark.parametrize("arguments", [["Hello"], ["--to", "chat:abc", "Hello"], ["--to", "ada"]])
     def test_wrong_usage_exits_2(self, service, tellwell, arguments):
         assert (tellwell.run("send", *arguments).returncode, service.inbox("ada")) == (2, [])
+
+
+def test_a_stray_401_is_probed_by_the_command_that_meets_it(tellwell, telegram):
+    telegram.will_answer(faults.Error(401, "Unauthorized"))
+    result = tellwell.run("send", "--to", "chat:123", "Hello")
+
+    assert (result.returncode, len(telegram.messages(123))) == (0, 1)
+
+
+@pytest.mark.parametrize("command", [("send", "--to", "chat:124", "Again"), ("doctor",)])
+def test_a_hold_that_nobody_is_probing_is_lifted_by_the_next_command(tellwell, telegram, conn, command):
+    telegram.revoke_token()
+    assert "refuses the bot's token" in tellwell.run("send", "--to", "chat:123", "Hello").stdout
+    telegram.restore_token()
+    result = tellwell.run(*command)
+
+    assert "refuses" not in result.stdout
+    assert calls.get_notification(conn, 1)["reason"] != "token_refused"
+
+
+@pytest.mark.parametrize(("to", "code", "stored"), [("123456789", 1, 1), ("-1009876543210", 2, 0)])
+def test_a_chats_id_where_a_recipient_belongs_gets_a_hint(tellwell, conn, to, code, stored):
+    result = tellwell.run("send", "--to", to, "Hello")
+
+    assert (result.returncode, f"--to chat:{to}" in result.stderr) == (code, True)
+    assert conn.execute("SELECT FROM tellwell.inbox").rowcount == stored
+
+
+def test_it_sends_through_a_further_bot_and_falls_back_by_itself(tellwell, telegram, conn):
+    token = "7000000002:another-sandbox-token-of-no-use"
+    telegram.add_bot(token, "shop_bot").will_answer(faults.Error(403, "Forbidden: bot was blocked by the user"))
+    with Mailbox() as mailbox:
+        settings = {
+            "bot_token": None,
+            "bots__shop__token": token,
+            "smtp_url": mailbox.url,
+            "email_from": "a@example.org",
+        }
+        assert tellwell.run("migrate", **settings).returncode == 0
+        calls.put_recipient(conn, "ada", {"bot": "shop", "chat_id": 5, "email": "ada@example.org"})
+        result = tellwell.run("send", "--to", "ada", "--bot", "shop", "--fallback", "email", "Hello", **settings)
+        doctor = tellwell.run("doctor", **settings).stdout
+
+        assert (result.returncode, len(mailbox.messages())) == (0, 1)
+    assert "Bot shop: Telegram accepts it, for @shop_bot" in doctor
+    assert "ok    e-mail" in doctor

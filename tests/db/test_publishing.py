@@ -119,3 +119,28 @@ def test_a_publish_that_meets_an_erasure_makes_the_recipient_anew(service, appli
         published = calls.publish(application, service.event(to=["ada", "ben"]))
 
     assert (len(published["notifications"]), service.recipient("ada")["access"]) == (2, "unlinked")
+
+
+def test_two_transactions_publish_to_the_same_new_people_in_opposite_orders(service, application):
+    with connect(service.url) as other:
+        for conn in (application, other):
+            conn.execute("SET lock_timeout = '1s'")
+        with application.transaction(), other.transaction():
+            for first, second in (("dee", "eve"), ("eve", "dee")):
+                calls.publish(application, service.event(to=first))
+                calls.publish(other, service.event(to=second))
+            service.conn.execute("SET lock_timeout = '1s'")
+            service.put("dee", chat_id=4004)
+            calls.post_feed(other, {"subject": "s", "recipients": ["eve"], "items": []})
+
+    assert (len(service.inbox("dee")), len(service.inbox("eve"))) == (2, 2)
+    assert service.recipient("eve") | {"id": "x"} == service.put("x")
+
+
+def test_without_occurred_at_the_later_published_of_a_series_wins_whatever_its_send_at(service, clock):
+    friday = service.publish("reminder", series="class", send_at=clock.ahead(days=2))
+    thursday = service.publish("reminder", series="class", send_at=clock.ahead(days=1))
+    service.run_due()
+    service.after(days=1)
+
+    assert (service.fate(friday), service.fate(thursday)[0]) == (("suppressed", "superseded"), "sent")

@@ -386,3 +386,13 @@ def test_neither_token_nor_text_reaches_a_log_a_table_or_an_answer(service, tele
     seen += service.everything_stored(but=["events"]) + str([service.status(notification)])
     assert "Gave up" in seen
     assert [secret for secret in (telegram.token.partition(":")[2], "Moonlight", "s3cret") if secret in seen] == []
+
+
+def test_a_topic_in_a_group_that_is_no_forum_is_not_shown_as_reached(service, telegram):
+    telegram.add_chat(-5)
+    telegram.add_chat(-1006, topics=[7])
+    ignored, reached = service.publish("message", ["chat:-5:7", "chat:-1006:7"])
+    service.run_due()
+
+    assert (service.fate(ignored), service.fate(reached)) == (("sent", "topic_ignored"), ("sent", "confirmed"))
+    assert "main chat" in service.status(ignored)["explanation"]

@@ -1,0 +1,94 @@
+"""What holds a sender as a whole, and what goes on meanwhile."""
+
+import pytest
+
+from db import controls, health
+from domain.delivery import Result
+from domain.health import problems
+from domain.states import Reason
+from sandbox import faults
+
+
+@pytest.mark.settings(concurrency=1)
+@pytest.mark.parametrize("refusal", [faults.Frozen(), faults.PaidBroadcastRefused(), faults.PeerFlood()])
+def test_a_refused_account_holds_the_sender_with_the_cause_and_keeps_the_queue(service, telegram, refusal):
+    telegram.will_answer(refusal, times=8)
+    published = service.publish(to=["ada", "ben", "cy"])
+    service.run_due()
+    assert ({service.fate(each) for each in published}, len(service.sends())) == ({("pending", "account_refused")}, 1)
+    [held] = [each for each in problems(health.snapshot(service.conn)) if each.stops_delivery]
+    assert refusal.description.partition(": ")[2].lower() in held.summary.lower()
+
+    for _ in range(8):
+        service.after(seconds=60)
+    assert {service.fate(each)[0] for each in published} == {"sent"}
+
+
+def test_a_refused_token_on_the_sixth_attempt_does_not_end_the_delivery(service, telegram):
+    telegram.will_answer(faults.ServerError(), times=5)
+    telegram.will_answer(faults.Error(401, "Unauthorized"))
+    notification = service.publish()
+    for seconds in (0, 30, 120, 600, 3600, 21600):
+        service.after(seconds=seconds)
+    assert service.fate(notification) == ("pending", "token_refused")
+
+    service.after(seconds=60)
+    assert (service.fate(notification)[0], len(service.outcomes(notification))) == ("sent", 7)
+
+
+@pytest.mark.parametrize("hold", ["token", "pause"])
+def test_what_is_over_for_good_ends_during_a_hold(service, telegram, clock, hold):
+    telegram.revoke_token() if hold == "token" else controls.pause_sending(service.conn, actor="olga")
+    withdrawn, older = service.publish(), service.publish(series="s")
+    service.run_due()
+    service.withdraw(withdrawn)
+    newer = service.publish(series="s")
+    stale = service.publish(series="s", occurred_at=clock.ahead(hours=-1))
+    service.run_due()
+
+    assert [service.fate(each)[1] for each in (withdrawn, older, stale)] == ["withdrawn", "superseded", "superseded"]
+    assert service.fate(newer)[0] == "pending"
+
+
+class Sms:
+    provider = "sms-gateway"
+
+    def __init__(self, *results):
+        self.results, self.got = list(results), []
+
+    async def deliver(self, envelope, message):
+        self.got.append((envelope.address, message.text.text))
+        return Result(self.results.pop() if self.results else Reason.CONFIRMED)
+
+
+def test_a_plug_in_has_addresses_of_its_own(service):
+    service.plug_in(sms=(sms := Sms()))
+    service.put("ada", addresses={"sms": "+351 900"})
+    reached, unlinked = service.publish("message", ["ada", "ben"], channel="sms")
+    service.run_due()
+
+    assert (sms.got, service.fate(reached)[0], service.fate(unlinked)[1]) == (
+        [("+351 900", "Hello")],
+        "sent",
+        "unlinked",
+    )
+
+
+def test_a_failing_plug_in_holds_itself_and_never_telegram(service):
+    service.plug_in(sms=Sms(*[Reason.CONNECT_FAILED] * 5))
+    service.put("ada", addresses={"sms": "+351 900"})
+    by_sms = [service.publish(channel="sms") for _ in range(6)]
+    service.run_due()
+    by_telegram = service.publish()
+    service.run_due()
+    assert (service.fate(by_sms[-1])[1], service.fate(by_telegram)[0]) == ("sender_unreachable", "sent")
+
+    service.after(seconds=5)
+    assert service.fate(by_sms[-1])[0] == "sent"
+
+
+def test_a_channel_with_the_name_of_a_bot_has_no_sender(service):
+    notification = service.publish(channel="default")
+    service.run_due()
+
+    assert (service.fate(notification), service.sends()) == (("failed", "no_sender"), [])

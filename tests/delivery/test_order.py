@@ -1,0 +1,83 @@
+import pytest
+
+from sandbox import faults
+from tests.harness import ADA, BEN
+
+
+def say(service, *texts, **fields):
+    return [service.publish("message", text=text, **fields) for text in texts]
+
+
+def test_up_waits_behind_down_which_met_a_502(service, telegram):
+    telegram.will_answer(faults.ServerError())
+    _, up = say(service, "DOWN", "UP")
+    service.run_paced()
+    assert (service.texts(ADA), service.fate(up)) == ([], ("pending", "behind_earlier"))
+
+    service.clock.advance(seconds=29)
+    service.run_paced()
+    assert service.texts(ADA) == ["DOWN", "UP"]
+
+
+@pytest.mark.settings(chat_rate_per_second=1000)
+def test_a_long_line_keeps_its_order_through_several_failures_and_newcomers(service, telegram):
+    telegram.will_answer(faults.ServerError(), times=2)
+    said = []
+    for second in range(0, 170, 10):
+        said += [f"{second}a", f"{second}b"]
+        say(service, *said[-2:])
+        service.run_paced()
+        service.after(seconds=10)
+    service.run_paced()
+
+    assert service.texts(ADA) == said
+
+
+def test_other_kinds_and_other_chats_pass_it(service, telegram):
+    telegram.will_answer(faults.ServerError())
+    say(service, "DOWN")
+    service.run_due()
+    passing = service.publish("invitation"), service.publish("message", "ben")
+    service.run_paced()
+
+    assert [service.fate(each)[0] for each in passing] == ["sent", "sent"]
+    assert len(service.texts(BEN)) == 1
+
+
+def test_it_waits_three_minutes_at_most(service, telegram):
+    telegram.will_answer(faults.ServerError(), times=3)
+    down, up = say(service, "DOWN", "UP")
+    for seconds in (0, 29, 120):
+        service.clock.advance(seconds=seconds)
+        service.run_paced()
+
+    assert (service.fate(down)[1], service.fate(up)[0]) == ("retry_scheduled", "sent")
+
+
+def test_it_passes_rather_than_expire(service, telegram, clock):
+    telegram.will_answer(faults.ServerError())
+    say(service, "DOWN")
+    [up] = say(service, "UP", action={"deadline": clock.ahead(seconds=25)})
+    service.run_paced()
+
+    assert service.fate(up)[0] == "sent"
+
+
+def test_the_order_outlasts_a_long_hold(service, telegram):
+    telegram.will_answer(faults.ServerError())
+    say(service, "DOWN")
+    service.run_due()
+    service.clock.advance(seconds=5)
+    say(service, "UP")
+    service.clock.advance(hours=1)
+    service.run_paced()
+
+    assert service.texts(ADA) == ["DOWN", "UP"]
+
+
+def test_a_later_one_does_not_pass_a_long_text_that_is_being_rendered(service):
+    service.markdown("longer" * 1400)
+    say(service, "short")
+    service.run_paced()
+
+    assert ["longer" in text for text in service.texts(ADA)] == [True, True, True, False]
