@@ -83,6 +83,9 @@ def main() -> None:
     with running("demo", "The demo is running", ports):
         for page in ("SANDBOX_PORT", "CONSOLE_PORT"):
             httpx.get(f"http://127.0.0.1:{ports[page]}/", timeout=60).raise_for_status()
+        mails = httpx.get(f"http://127.0.0.1:{ports['SANDBOX_PORT']}/sandbox/mail/messages?address=ben@example.org")
+        if "Salsa" not in mails.text:
+            sys.exit("Ben did not get the offer by e-mail")
         deliver_one(ports["API_PORT"], STATE / "demo" / "api-key")
     ports = free_ports()
     with (

@@ -4,19 +4,24 @@ import logging
 import os
 import threading
 import time
+from contextlib import ExitStack
 from datetime import timedelta
 
 from cli.demo_bridge import AGENT_BOT, scripted_bridge
-from cli.demo_story import HISTORY, Story
+from cli.demo_story import ALERTS, HISTORY, OFFER, Story
 from cli.runtime import Installation, migrate, plain_errors, reach_database
 from cli.supervisor import only_one, require_free_port
 from cli.up import require_free_ports, run_processes
 from config import PREFIX, Places, Settings, SettingsError, configure_logging, load
 from db import clock
 from db.support import demo as demo_database
-from sandbox import DEFAULT_TOKEN, Sandbox
+from domain.senders import token_variable
+from sandbox import DEFAULT_TOKEN, Mailbox, Sandbox
 
 log = logging.getLogger("tellwell.demo")
+
+_ALERTS_BOT = "sandbox_alerts_bot"
+_ALERTS_TOKEN = "7000000003:sandbox-token-of-the-alerts-bot"
 
 
 def demo() -> int:
@@ -36,8 +41,7 @@ def demo() -> int:
 
 
 def _environment(places: Places) -> dict[str, str]:
-    # Settings are read in any letter case.
-    env = {name: value for name, value in os.environ.items() if not name.upper().startswith((PREFIX, "DATABASE_URL"))}
+    env = {name: value for name, value in os.environ.items() if not _leads_elsewhere(name)}
     own = {
         "ENV_FILE": os.devnull,
         "STATE_DIR": places.state_dir / "demo",
@@ -47,9 +51,16 @@ def _environment(places: Places) -> dict[str, str]:
         "BOT_TOKEN": DEFAULT_TOKEN,
         "TELEGRAM_URL": f"http://127.0.0.1:{places.sandbox_port}",
         "PUBLIC_URL": f"http://127.0.0.1:{places.api_port}",
+        "EMAIL_FROM": "The Studio <studio@example.org>",
         "READ_TIMEOUT": 3,
     }
     return env | {PREFIX + name: str(value) for name, value in own.items()}
+
+
+def _leads_elsewhere(variable: str) -> bool:
+    """Settings, libpq's variables and proxies, of which most are read in any letter case."""
+    name = variable.upper()
+    return name.startswith((PREFIX, "DATABASE_URL", "PGHOST", "PGSERVICE")) or name.endswith("_PROXY")
 
 
 def _reset(installation: Installation) -> str:
@@ -77,17 +88,21 @@ def _run(installation: Installation, *, demo_pass: str) -> int:
     def long_ago() -> float:
         return time.time() - HISTORY.total_seconds()
 
-    with (
-        Sandbox(settings.sandbox_port, clock=long_ago, on_skip=skip, links={"Console": console_url}) as telegram,
-        scripted_bridge(telegram) as bridge_settings,
-    ):
-        os.environ.update(bridge_settings)
+    links = {"Console": console_url}
+    with ExitStack() as running:
+        mailbox = running.enter_context(Mailbox(login=("studio", "sandbox")))
+        telegram = running.enter_context(
+            Sandbox(settings.sandbox_port, clock=long_ago, on_skip=skip, links=links, mailbox=mailbox)
+        )
+        alerts = telegram.add_bot(_ALERTS_TOKEN, _ALERTS_BOT)
+        os.environ.update({token_variable(ALERTS): alerts.token, PREFIX + "SMTP_URL": mailbox.url})
+        os.environ.update(running.enter_context(scripted_bridge(telegram)))
         stopping = threading.Event()
 
         def tell_story() -> None:
             try:
                 with installation.connect() as conn:
-                    Story(conn, telegram, stopping).tell()
+                    Story(conn, telegram, alerts, mailbox, stopping).tell()
             except Exception:
                 if not stopping.is_set():
                     log.exception("The sample events could not all be published")
@@ -105,15 +120,23 @@ def _run(installation: Installation, *, demo_pass: str) -> int:
 def _welcome(settings: Settings, sandbox_url: str, console_url: str, key: str) -> str:
     event = '{"key": "try-1", "kind": "message", "recipients": ["ada"], "data": {"text": "Hello"}}'
     return f"""
-The demo is running. Its people are made up, and nothing reaches Telegram. Ctrl-C stops it.
+The demo is running. Its people are made up, and nothing leaves this machine. Ctrl-C stops it.
 
-  Phones   {sandbox_url}  each chat as its owner sees it: type /settings, block the bot, cause a fault
-  Agent    {sandbox_url}  choose the bot @{AGENT_BOT} there, to chat with a scripted agent
-  Console  {console_url}  what support staff see: search for ben, or retry what failed
-  API      {settings.api_url}
+It has two bots and a mailbox. Ben blocked the bot, so he got the offer of a seat by e-mail:
+
+  1. Phones   {sandbox_url}/  Ada has the salsa offer, and Ben's chat is blocked
+  2. Mailbox  {sandbox_url}/#mail  there is Ben's, with a link to unsubscribe
+  3. Console  {console_url}/search?q={OFFER}  what support staff see: open Ben's to read why
+
+The second bot sends alerts: {sandbox_url}/#{_ALERTS_BOT}
+Ada got DOWN and then UP, though DOWN met a 502. Chloe blocked this bot, and still hears from the first.
+
+On any phone you can type /settings, block the bot or cause a fault.
+Apart from all this, the bridge has a bot that chats as a scripted agent: {sandbox_url}/#{AGENT_BOT}
 
 Publish an event of your own:
 
-  curl {settings.api_url}/events -H 'Authorization: Bearer {key}' \\
+  curl --noproxy 127.0.0.1 {settings.api_url}/events \\
+    -H 'Authorization: Bearer {key}' \\
     -d '{event}'
 """

@@ -9,7 +9,11 @@ from zoneinfo import ZoneInfo
 from db import broker, calls, controls, retrying, workers
 from db.connection import Conn, now
 from db.support import demo, health, reviews
-from sandbox import Sandbox, faults
+from sandbox import BotHandle, Mailbox, Sandbox, faults
+
+# The second bot's name, and the key of the event that Ben gets by e-mail.
+ALERTS = "alerts"
+OFFER = "seat-salsa"
 
 _PEOPLE = {
     "ada": (1001, "Europe/Lisbon"),
@@ -20,6 +24,7 @@ _PEOPLE = {
     "femi": (1006, "Africa/Lagos"),
 }
 _CHAT = {name: chat_id for name, (chat_id, _) in _PEOPLE.items()}
+_ON_CALL = ("ada", "chloe")
 _MEMBERS = ("hana", "ivo", "jun", "kofi", "lena", "mateo", "noor", "olga", "pia", "quinn", "rui", "sam")
 _CHAT |= {name: 2001 + number for number, name in enumerate(_MEMBERS)}
 # How many members hear of something in each hour. The first three members have stories of their own.
@@ -27,6 +32,7 @@ _AUDIENCES = (4, 3, 2, 2, 1, 2, 3, 5, 7, 9, 8, 6, 7, 9, 6, 5, 4, 6, 8, 9, 7, 5, 
 HISTORY = timedelta(hours=len(_AUDIENCES))
 _CLASSES = ("Life drawing", "Choir practice", "Bouldering", "Sourdough basics", "Chess night")
 _OPERATOR = "staff:maya"
+_BLOCKED = faults.Error(403, "Forbidden: bot was blocked by the user")
 _TEAM = -1002001
 _RELEASE_NOTES = """\
 # Booking app 2.4
@@ -43,8 +49,11 @@ deploy --version 2.4
 
 
 class Story:
-    def __init__(self, conn: Conn, telegram: Sandbox, stopping: threading.Event) -> None:
-        self._conn, self._telegram, self._stopping = conn, telegram, stopping
+    def __init__(
+        self, conn: Conn, telegram: Sandbox, alerts: BotHandle, mailbox: Mailbox, stopping: threading.Event
+    ) -> None:
+        self._conn, self._stopping = conn, stopping
+        self._telegram, self._alerts, self._mailbox = telegram, alerts, mailbox
         self._skipped = timedelta(0)
 
     def tell(self) -> None:
@@ -54,13 +63,18 @@ class Story:
         self._cause_trouble()
         self._settle()
         self._people_come_and_go()
+        self._an_offer_falls_back()
         self._an_ordinary_day()
         self._settle()
 
     def _introduce_people(self) -> None:
         for name, (chat_id, timezone) in _PEOPLE.items():
             self._telegram.add_chat(chat_id, title=name.capitalize())
-            calls.put_recipient(self._conn, name, {"chat_id": chat_id, "timezone": timezone})
+            person = {"chat_id": chat_id, "email": f"{name}@example.org", "timezone": timezone}
+            calls.put_recipient(self._conn, name, person)
+        for name in _ON_CALL:
+            self._alerts.add_chat(_CHAT[name], title=name.capitalize())
+            calls.put_recipient(self._conn, name, {"bot": ALERTS, "chat_id": _CHAT[name]})
         for name in _MEMBERS:
             self._telegram.add_chat(_CHAT[name], title=name.capitalize())
             calls.put_recipient(self._conn, name, {"chat_id": _CHAT[name], "timezone": "Europe/Lisbon"})
@@ -74,7 +88,7 @@ class Story:
 
     def _the_day_so_far(self) -> None:
         incidents = {5: self._a_chat_is_throttled, 9: self._a_brief_outage, 13: self._a_pause, 17: self._a_doubt}
-        incidents |= {19: self._an_account_is_deleted, 20: self._a_test}
+        incidents |= {19: self._an_account_is_deleted, 20: self._a_mistyped_address, 21: self._down_then_up}
         for hour, size in enumerate(_AUDIENCES):
             kind = "reminder" if hour % 3 == 1 else "commitment_update"
             data = {"title": _CLASSES[hour % len(_CLASSES)], "starts_at": self._in()}
@@ -113,12 +127,26 @@ class Story:
         self._publish("renewal-sam", "message", ["sam"], {"text": "Your membership renews next week."})
         self._settle()
 
-    def _a_test(self) -> None:
-        self._telegram.will_answer(faults.Error(400, "Bad Request: TOPIC_CLOSED"), chat_id=_CHAT["jun"])
-        test = controls.send_test(self._conn, "jun", actor=_OPERATOR)
+    def _a_mistyped_address(self) -> None:
+        """Tess has only a mailbox. The application corrects it, and an operator retries."""
+        self._mailbox.will_answer(faults.Error(550, "5.1.1 No such mailbox"), at="rcpt", address="tses@example.org")
+        calls.put_recipient(self._conn, "tess", {"email": "tses@example.org"})
+        [welcome] = self._publish("welcome", "message", ["tess"], {"text": "Welcome to the studio."}, channel="email")
         self._settle()
-        self._skip(timedelta(seconds=8))
-        retrying.retry(self._conn, test, actor=_OPERATOR)
+        self._skip(timedelta(seconds=40))
+        calls.put_recipient(self._conn, "tess", {"email": "tess@example.org"})
+        retrying.retry(self._conn, welcome, actor=_OPERATOR)
+        self._settle()
+
+    def _down_then_up(self) -> None:
+        self._alerts.block(_CHAT["chloe"])
+        self._alerts.will_answer(faults.HtmlError(502), chat_id=_CHAT["ada"])
+        for state in ("DOWN", "UP"):
+            self._publish(f"site-{state.lower()}", "message", [*_ON_CALL], {"text": f"Booking is {state}"}, bot=ALERTS)
+            self._settle()
+        self._skip(timedelta(seconds=31))
+        # UP waits a moment longer for its turn, which the next skip would turn into an hour.
+        self._until(lambda: len(self._alerts.messages(_CHAT["ada"])) == 2)
         self._settle()
 
     def _people_come_and_go(self) -> None:
@@ -141,9 +169,8 @@ class Story:
 
     def _cause_trouble(self) -> None:
         telegram = self._telegram
-        telegram.will_answer(faults.Error(403, "Forbidden: bot was blocked by the user"), chat_id=_CHAT["hana"])
+        telegram.will_answer(_BLOCKED, chat_id=_CHAT["hana"])
         self._publish("waiver-hana", "message", ["hana"], {"text": "Please sign the climbing waiver."})
-        telegram.will_answer(faults.Error(403, "Forbidden: bot was blocked by the user"), chat_id=_CHAT["ben"])
         telegram.will_answer(faults.Disconnect(accept=True), chat_id=_CHAT["dev"])
         telegram.close_topic(_TEAM, 9)
         self._publish(
@@ -166,18 +193,25 @@ class Story:
             action=self._action("seat-jazz", now(self._conn) + timedelta(seconds=25)),
         )
         self._publish("stock-low", "message", [f"chat:{_TEAM}:9"], {"text": "Clay is running low: 2 bags left."})
-        self._publish("receipt-88", "message", ["ada"], {"text": "Your receipt is ready."}, channel="email")
+        self._publish("receipt-88", "message", ["ada"], {"text": "Your receipt is ready."}, channel="sms")
 
-    def _an_ordinary_day(self) -> None:
-        self._telegram.block(_CHAT["ben"])
-        everyone = [*_PEOPLE, "gus"]
+    def _an_offer_falls_back(self) -> None:
+        """Ben cannot be reached, so he gets a mail. Femi has said no, and gets none."""
+        # The refusal comes before Telegram's news of the block, so that the offer's own timeline names the cause.
+        self._telegram.will_answer(_BLOCKED, chat_id=_CHAT["ben"])
         self._publish(
-            "seat-salsa",
+            OFFER,
             "seat_offer",
             ["ada", "ben", "femi"],
             {"title": "Salsa & sangria <level 2>", "starts_at": self._in(days=3)},
-            action=self._action("seat-salsa", now(self._conn) + timedelta(minutes=30)),
+            action=self._action("salsa-seat-4", now(self._conn) + timedelta(minutes=30)),
+            fallback=["email"],
         )
+        self._until(lambda: bool(self._mailbox.messages("ben@example.org")))
+        self._telegram.block(_CHAT["ben"])
+
+    def _an_ordinary_day(self) -> None:
+        everyone = [*_PEOPLE, "gus"]
         self._publish(
             "book-club",
             "invitation",
@@ -199,8 +233,9 @@ class Story:
         soon = (now(self._conn) + timedelta(minutes=9)).isoformat()
         self._publish("yoga", "reminder", ["ada", "chloe"], {"title": "Yoga", "starts_at": self._in()}, send_at=soon)
 
-    def _publish(self, key: str, kind: str, to: list[str], data: dict[str, str], **more: Any) -> None:
-        calls.publish(self._conn, {"key": key, "kind": kind, "recipients": to, "data": data, **more})
+    def _publish(self, key: str, kind: str, to: list[str], data: dict[str, str], **more: Any) -> list[int]:
+        published = calls.publish(self._conn, {"key": key, "kind": kind, "recipients": to, "data": data, **more})
+        return [each["id"] for each in published["notifications"]]
 
     def _in(self, *, days: int = 0) -> str:
         hour = now(self._conn).replace(minute=0, second=0, microsecond=0)

@@ -24,7 +24,7 @@ NotificationId = Annotated[int, typer.Argument(metavar="ID", min=0, max=2**63 - 
 
 @app.command(rich_help_panel=_RUN)
 def demo() -> None:
-    """Try everything against a local stand-in for Telegram. Needs no setting."""
+    """Try everything against local stand-ins for Telegram and a mail server. Needs no setting."""
     from cli.demo import demo
 
     raise typer.Exit(demo())

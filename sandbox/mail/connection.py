@@ -1,6 +1,7 @@
 """One SMTP connection: aiosmtpd's, with each step recorded and open to a scripted fault."""
 
 import asyncio
+import logging
 import ssl
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
@@ -17,6 +18,9 @@ FAULTS = (faults.Error, faults.Raw, faults.NoAnswer, faults.Disconnect, faults.S
 # A client that is refused here tries HELO, or another mechanism. That must not get it past the fault.
 _TRIED_AGAIN = ("ehlo", "auth")
 _CLOSING = 421
+
+# aiosmtpd warns of its own use of this attribute at every login.
+logging.getLogger("mail.log").addFilter(lambda record: "login_data is deprecated" not in str(record.msg))
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

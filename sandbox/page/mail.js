@@ -9,6 +9,7 @@ export const MAIL_FAULTS = {
   "No such mailbox (550)": reply("rcpt", 550, "5.1.1 No such mailbox"),
   "Refused as spam (554)": reply("body", 554, "5.7.1 Refused as spam"),
   "Sender not allowed (553)": reply("mail", 553, "5.7.1 Sender not allowed"),
+  "Login refused (535)": reply("auth", 535, "5.7.8 Login refused"),
   "Too busy to talk (421)": reply("greeting", 421, "4.3.2 Too busy"),
   "Accept, then never answer": {at: "body", faults: [{type: "NoAnswer"}]},
   "Accept, then drop the connection": {at: "body", faults: [{type: "Disconnect"}]},

@@ -1,0 +1,87 @@
+"""What `tellwell demo` tells a newcomer to look at is there."""
+
+import re
+import select
+import socket
+
+import httpx
+import pytest
+
+from tests.commands import Commands
+from tests.harness import eventually, free_port
+
+pytestmark = pytest.mark.long
+
+ADA, BEN, CHLOE = 1001, 1002, 1003
+ALERTS = "sandbox_alerts_bot"
+
+
+class Demo:
+    def __init__(self, printed, sandbox, proxy):
+        self.printed, self.sandbox, self.proxy = printed, sandbox, proxy
+
+    def items(self, path, **query):
+        return self.sandbox.get(f"/sandbox/{path}", params=query).json()["items"]
+
+    def texts(self, chat_id, **bot):
+        return [each["text"] for each in self.items("messages", chat_id=chat_id, **bot)]
+
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    """Started with every proxy variable set, to a port that takes connections and never answers."""
+    port = free_port()
+    commands = Commands(tmp_path_factory.mktemp("demo"), api_port=free_port(), console_port=free_port())
+    with (
+        socket.create_server(("127.0.0.1", 0)) as proxy,
+        httpx.Client(base_url=f"http://127.0.0.1:{port}", trust_env=False) as sandbox,
+    ):
+        with pytest.MonkeyPatch.context() as patch:
+            for name in ("http_proxy", "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"):
+                patch.setenv(name, f"http://127.0.0.1:{proxy.getsockname()[1]}")
+            for name in ("no_proxy", "NO_PROXY"):
+                patch.delenv(name, raising=False)
+            process = commands.start("demo", sandbox_port=port)
+        try:
+            eventually(lambda: "Publish an event" in process.output() or process.poll() is not None, timeout=240)
+            assert process.poll() is None, process.output()
+            yield Demo(process.output(), sandbox, proxy)
+        finally:
+            commands.close()
+
+
+def test_it_shows_two_bots_and_a_mailbox_and_a_person_who_blocked_the_bot_gets_the_offer_by_e_mail(demo):
+    [mail] = demo.items("mail/messages", address="ben@example.org")
+
+    assert "two bots and a mailbox. Ben blocked the bot, so he got the offer of a seat by e-mail" in demo.printed
+    assert {"mail", ALERTS} <= set(re.findall(r"/#(\w+)", demo.printed))
+    assert "Salsa" in mail["text"]
+    assert "Take the seat" in mail["text"]
+    assert [any("Salsa" in text for text in demo.texts(chat)) for chat in (ADA, BEN)] == [True, False]
+    assert demo.items("mail/messages")[-1] == mail, "the page opens the newest mail"
+
+
+def test_no_mail_goes_to_someone_whom_the_bot_reached_or_who_said_stop(demo):
+    assert [demo.items("mail/messages", address=f"{name}@example.org") for name in ("ada", "femi")] == [[], []]
+
+
+def test_down_and_up_arrive_in_order_after_a_502(demo):
+    sends = demo.items("requests", method="sendMessage", chat_id=ADA, bot=ALERTS)
+
+    assert [each["status"] for each in sends] == [502, 200, 200]
+    assert demo.texts(ADA, bot=ALERTS) == ["Booking is DOWN", "Booking is UP"]
+
+
+def test_someone_who_blocked_one_bot_hears_from_the_other(demo):
+    assert demo.texts(CHLOE, bot=ALERTS) == []
+    assert any("Book club" in text for text in demo.texts(CHLOE))
+
+
+def test_the_link_in_the_mail_unsubscribes(demo):
+    [mail] = demo.items("mail/messages", address="ben@example.org")
+
+    assert "You are unsubscribed" in demo.sandbox.post(mail["unsubscribe_url"]).text
+
+
+def test_it_calls_no_proxy(demo):
+    assert select.select([demo.proxy], [], [], 0)[0] == []
