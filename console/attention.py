@@ -9,7 +9,7 @@ from console.ui import Tone
 from db.connection import Row
 from db.support.health import Health, SenderDetails
 from domain.health import SenderHealth, Snapshot, problems
-from domain.senders import TELEGRAM, token_variable
+from domain.senders import DEFAULT_BOT, EMAIL, TELEGRAM, token_variable
 from domain.states import Reason
 
 LATE_AFTER = timedelta(minutes=2)
@@ -29,10 +29,13 @@ class Concern:
 
 def of_the_service(health: Health, now: datetime) -> list[Concern]:
     found = [_workers(health.seen), _pause(health.seen)]
-    found += [Concern("bad", each.summary, each.fix) for each in problems(health.seen) if each.name in _AS_THEY_ARE]
+    for problem in problems(health.seen):
+        if problem.name in _AS_THEY_ARE:
+            # The health model names every sender but this one.
+            prefix = f"{words.sender(DEFAULT_BOT, TELEGRAM)}: " if problem.sender == DEFAULT_BOT else ""
+            found.append(Concern("bad", (prefix if len(health.bots) > 1 else "") + problem.summary, problem.fix))
     for sender in health.senders:
         own = (_credential(sender), _hold(sender.health, now), _poller(sender, now))
-        # With several senders, "nothing is sent" is true only of the one that is named.
         prefix = f"{words.sender(sender.health.name, sender.health.channel)}: " if len(health.senders) > 1 else ""
         found += [replace(each, headline=prefix + each.headline) for each in own if each]
     if health.last_set_aside_at and now - health.last_set_aside_at < RECENT:
@@ -81,8 +84,9 @@ def _credential(sender: SenderDetails) -> Concern | None:
             f"Get a token from @BotFather. Put it in the file that {variable}_FILE names, or set "
             f"{variable} and restart the workers and the bot. Sending then resumes by itself."
         )
-        return Concern("bad", "Telegram refuses the bot's token, so nothing is sent.", steps)
-    if credential and credential["probe_error"] and sender.health.holds.unreachable_since is None:
+        return Concern("bad", "Telegram refuses the bot's token, so nothing is sent through it.", steps)
+    # A hold has a notice of its own, which names the cause.
+    if credential and credential["probe_error"] and sender.health.held_for in (None, Reason.BOT_HELD):
         what = "the token" if credential["bot_id"] else "its server"
         return Concern("warn", f"The last check of {what} failed.", "Read its error, and ask for another check.")
     return None
@@ -91,13 +95,19 @@ def _credential(sender: SenderDetails) -> Concern | None:
 def _hold(sender: SenderHealth, now: datetime) -> Concern | None:
     if sender.held_for is Reason.TELEGRAM_UNREACHABLE:
         steps = f"Check the workers' network and {PREFIX}TELEGRAM_URL. Sending resumes by itself when it answers."
-        return Concern("bad", "Telegram cannot be reached, so nothing is sent.", steps)
+        return Concern("bad", "Telegram cannot be reached, so nothing is sent through the bot.", steps)
     if sender.held_for is Reason.BOT_HELD and sender.holds.held_until:
         ends = words.relative(sender.holds.held_until, now)
-        steps = f"Sending resumes {ends}. If this keeps happening, lower its rate, such as {PREFIX}RATE_PER_SECOND."
+        steps = f"Sending resumes {ends}. If this keeps happening, lower {_rate_variable(sender)}."
         who = "Telegram asked the bot" if sender.channel == TELEGRAM else "Its server asked it"
         return Concern("warn", f"{who} to slow down.", steps)
     return None
+
+
+def _rate_variable(sender: SenderHealth) -> str:
+    if sender.channel == TELEGRAM and sender.name != DEFAULT_BOT:
+        return f"{PREFIX}BOTS__{sender.name.upper()}__RATE_PER_SECOND"
+    return f"{PREFIX}{'EMAIL_' if sender.name == EMAIL else ''}RATE_PER_SECOND"
 
 
 def _poller(sender: SenderDetails, now: datetime) -> Concern | None:

@@ -10,7 +10,7 @@ from db.connection import Row
 MOST_ROWS = 10_000
 _COLUMNS = (
     *("id", "recipient", "kind", "event_key", "state", "reason", "explanation", "attempts", "last_error"),
-    *("due_at", "finished_at", "reviewed_by", "note"),
+    *("due_at", "finished_at", "reviewed_by", "note", "channel", "sender"),
 )
 _STARTS_A_FORMULA = tuple("=+-@＝＋－＠")
 

@@ -55,7 +55,7 @@ def guarded(path: str, show: Callable[[Visit], None], *, refresh_seconds: int | 
 def _account(member: Member) -> None:
     mode = deployment.current().sign_in
     if mode == "demo":
-        st.caption("This is the demo. Its people are made up, and nothing reaches Telegram.")
+        st.caption("This is the demo. Its people are made up, and nothing leaves this machine.")
         return
     st.text(f"{member.name} · {member.role}")
     if mode != "proxy" and st.button("Sign out", icon=":material/logout:"):

@@ -52,7 +52,7 @@ def retry(visit: Visit, scope: object, ids: Callable[[], list[int]]) -> None:
             ui.table(("Cannot", "Why"), ((f"{count:,}", why) for why, count in preview.cannot.most_common()))
         if preview.may_fail_again:
             headline = f"{preview.may_fail_again:,} will fail again unless the cause has been fixed."
-            ui.notice("plain", headline, "A closed topic or a missing sender, say, shows only on trying.")
+            ui.notice("plain", headline, "A closed topic, a wrong address or a missing sender shows only on trying.")
         accepted = True
         if preview.may_duplicate:
             headline = f"{preview.may_duplicate:,} may have arrived already."

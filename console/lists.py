@@ -12,6 +12,7 @@ from db.connection import Row
 from db.history import audit
 from db.support import ended, entries
 from db.support.paging import Cursor, Page
+from domain.senders import DEFAULT_BOT
 
 TONES: dict[str | None, ui.Tone] = {
     "sent": "good",
@@ -79,7 +80,7 @@ def notifications(rows: Sequence[Row], now: datetime) -> None:
                 ui.with_note(
                     ui.link(f"{words.label(row['kind'])} #{row['id']}", "notification", id=row["id"]), row["event_key"]
                 ),
-                ui.person_link(row["recipient"]),
+                ui.with_note(ui.person_link(row["recipient"]), _through(row)),
                 state_badge(row["state"]),
                 ui.with_note(words.why(row["reason"], row["channel"]) if row["state"] else PRUNED, _remark(row)),
                 moment(row["finished_at"] or row["due_at"], now),
@@ -97,6 +98,13 @@ def offer_export(visit: Visit, wanted: ended.Filter, total: int) -> None:
         audit(visit.conn, visit.member.actor, "export", state=wanted.state, rows=len(rows))
         name = f"tellwell-{wanted.state}.csv"
         st.download_button("Download", export.as_csv(rows), name, "text/csv", type="primary", on_click="ignore")
+
+
+def _through(row: Row) -> str | None:
+    """The usual sender goes without saying."""
+    if row["sender"] in (None, DEFAULT_BOT) and not row["fell_back"]:
+        return None
+    return words.sender(row["sender"], row["channel"]) + (", as a fallback" if row["fell_back"] else "")
 
 
 def _remark(row: Row) -> str | None:

@@ -1,5 +1,6 @@
 """A reply that staff can paste to the person. It never quotes the message, or claims more than is known."""
 
+import re
 from collections.abc import Callable
 from datetime import datetime
 from zoneinfo import ZoneInfo
@@ -23,7 +24,7 @@ _BECAUSE: dict[str, str] = {
     Reason.PREFERENCE_OFF: "your notifications were switched off. You can change that by sending /settings to our bot.",
     Reason.MUTED: "you had muted this kind of notification. You can change that by sending /settings to our bot.",
     Reason.ORGANIZER_IGNORED: "you had chosen to ignore its organizer.",
-    Reason.UNLINKED: "no Telegram chat was connected to your account. Connect one to get future notifications.",
+    Reason.UNLINKED: "our bot was not connected to your account. Connect it to get future notifications.",
     Reason.NOT_PERMITTED: "we did not have your permission to send you notifications.",
     Reason.INELIGIBLE: "your account was not eligible for notifications at the time.",
     Reason.WITHDRAWN: "it was withdrawn first.",
@@ -48,10 +49,18 @@ _WAITS: dict[str, str] = {
     Reason.SCHEDULED: "It is scheduled for later.",
     Reason.OUTSIDE_HOURS: "It is waiting for the hours in which you chose to get such messages.",
     Reason.AWAITING_DIGEST: "It is waiting for your next digest.",
+    Reason.BEHIND_EARLIER: "It is waiting for an earlier message, so that you get the two in order.",
 }
 
 
 def reply(found: Row) -> str:
+    text = _reply(found)
+    if found["which_bot"] is None:
+        return text
+    return re.sub(r"\b(our|the) bot\b", lambda words: f"{words[0]} @{found['which_bot']}", text, count=1)
+
+
+def _reply(found: Row) -> str:
     place = found["timezone"].rpartition("/")[2].replace("_", " ")
 
     def at(moment: datetime) -> str:
@@ -95,8 +104,24 @@ def _on_another_channel(found: Row, thing: str, at: Callable[[datetime], str]) -
     if found["state"] == State.SENT:
         spam = " If it is not in your inbox, look in your spam folder." if found["channel"] == EMAIL else ""
         twice = " You may have received it twice." if found["doubts"] else ""
-        return f"We sent your {thing} {how} on {at(found['finished_at'])}.{spam}{twice}"
+        return f"We sent your {thing} {how} on {at(found['finished_at'])}{_instead(found)}.{spam}{twice}"
     if found["state"] == State.UNCERTAIN:
-        return f"We tried to send your {thing} of {at(found['due_at'])}, but cannot tell whether it reached you."
+        # After a fallback the doubt may be the earlier channel's.
+        where = "" if found["earlier"] else f" {how}"
+        return f"We tried to send your {thing} of {at(found['due_at'])}{where}, but cannot tell whether it reached you."
     because = _BECAUSE_ELSEWHERE.get(found["reason"], _OUR_FAULT)
-    return f"Your {thing} of {at(found['due_at'])} was not delivered {how}, because {because}"
+    text = f"Your {thing} of {at(found['due_at'])} was not delivered {how}, because {because}"
+    return text + (" We could not reach you in Telegram either." if _telegram_first(found) else "")
+
+
+def _telegram_first(found: Row) -> Row | None:
+    return next((each for each in found["earlier"] if each["channel"] == TELEGRAM), None)
+
+
+def _instead(found: Row) -> str:
+    first = _telegram_first(found)
+    if first is None:
+        return ""
+    if first["state"] == State.UNCERTAIN:
+        return ", because Telegram had not confirmed it"
+    return ", because we could not reach you in Telegram"

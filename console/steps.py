@@ -9,6 +9,7 @@ from db.connection import Row
 from db.timeline import Step
 
 _MANUAL = {"review": "marked it as reviewed", "reveal": "revealed its content", "send_test": "sent it as a test"}
+_BY_THE_LINK = {"unsubscribe": "unsubscribed", "resubscribe": "subscribed again"}
 # Facts that are worth a mention only when they stand in the way.
 _OBSTACLES = {
     ("permitted", False): "no permission",
@@ -50,6 +51,8 @@ def _step(step: Step, zone: str) -> Markup:
     if step.type == "audit" and detail["action"] in _MANUAL:
         text = f"{detail.get('actor')} {_MANUAL[detail['action']]}."
         return _item(step.at, zone, "late", text, ui.with_note("", detail.get("note")))
+    if step.type == "audit" and detail["action"] in _BY_THE_LINK:
+        return _item(step.at, zone, "late", f"The person {_BY_THE_LINK[detail['action']]}, by the link in this mail.")
     tone: ui.Tone = "late" if step.type == "audit" else "info"
     return _item(step.at, zone, tone, _readable(step.text, detail.get("due_at"), zone))
 

@@ -1,13 +1,16 @@
 """Times, counts and codes as staff read them."""
 
+from collections.abc import Collection
 from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 from domain.explanations import explain_reason
-from domain.senders import EMAIL, TELEGRAM
+from domain.senders import DEFAULT_BOT, EMAIL, TELEGRAM
 from domain.states import Reason
 
 _UNITS = ((86400, "d"), (3600, "h"), (60, "min"), (1, "s"))
+# Every channel ends deliveries for these, and Telegram's words for them would be untrue of a mail.
+_ON_ANY_CHANNEL = (Reason.UNLINKED, Reason.NOT_PERMITTED, Reason.PREFERENCE_OFF)
 
 
 def utc(at: datetime) -> str:
@@ -49,6 +52,18 @@ def why(reason: str, channel: str | None = TELEGRAM) -> str:
         return explain_reason(Reason(reason), over_telegram=channel == TELEGRAM)
     except ValueError:
         return label(reason) + "."
+
+
+def cause(reason: str) -> str:
+    """For a group of deliveries, which may be of several channels."""
+    return why(reason, None if reason in _ON_ANY_CHANNEL else TELEGRAM)
+
+
+def place(sender: str, address: str, thread_id: int | None, *, bots: Collection[str]) -> str:
+    if sender not in bots:
+        return address if sender == EMAIL else f"{address} on {sender}"
+    topic = f", topic {thread_id}" if thread_id else ""
+    return f"Chat {address}{topic}" + (f" with bot {sender}" if len(bots) > 1 or sender != DEFAULT_BOT else "")
 
 
 def value(stored: object) -> str:

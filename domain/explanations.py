@@ -55,7 +55,7 @@ _REASONS = {
     Reason.MESSAGE_GONE: "The message to change has been deleted, or can no longer be edited.",
     Reason.MALFORMED_REQUEST: "Telegram refused the request as it stands, so repeating it would not help.",
     Reason.UNEXPECTED_REFUSAL: "The request was refused in a way that Tellwell does not recognise.",
-    Reason.TOKEN_REFUSED: "Telegram refuses the bot's token. Nothing is sent until an operator replaces it.",
+    Reason.TOKEN_REFUSED: "Telegram refuses the bot's token. That bot sends nothing until it is replaced.",
     Reason.ACCOUNT_REFUSED: "The sender's account is refused. Sending resumes by itself once that is mended.",
     Reason.MAIL_DEFERRED: "The mail server could not take it just then.",
     Reason.MAIL_REFUSED: "The mail server refused it for good.",

@@ -11,13 +11,15 @@ from db.support import trail
 
 _ACTIONS = {
     "add_staff": "Added an account",
-    "check_token": "Asked for a check of the token",
+    "check_token": "Asked for a check of every sender",
     "erase_recipient": "Erased a recipient",
     "export": "Exported a list",
+    "forget_bot": "Forgot a bot",
     "lock_sign_in": "Locked a name after wrong passwords",
     "no_sender": "Found no sender for a channel",
     "pause_sending": "Paused all sending",
     "remove_staff": "Removed an account",
+    "resubscribe": "Subscribed again, by the link in a mail",
     "resume_sending": "Resumed sending",
     "retry": "Retried",
     "reveal": "Revealed content",
@@ -28,8 +30,9 @@ _ACTIONS = {
     "set_staff_role": "Changed a role",
     "sign_in": "Signed in",
     "sign_out": "Signed out",
-    "token_accepted": "Accepted the token again",
-    "token_refused": "Refused the token",
+    "token_accepted": "Accepted a token again",
+    "token_refused": "Refused a token",
+    "unsubscribe": "Unsubscribed, by the link in a mail",
 }
 
 

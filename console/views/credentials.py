@@ -12,6 +12,8 @@ from db import controls
 from db.connection import Row
 from db.support import entries, health, people, resuming
 from db.support.health import Health, SenderDetails
+from domain.health import SenderHealth
+from domain.senders import TELEGRAM
 from domain.states import Reason
 
 
@@ -45,11 +47,18 @@ def show(visit: Visit) -> None:
 def _credential(visit: Visit, sender: SenderDetails) -> None:
     credential = sender.credential
     if credential is None:
-        ui.empty("No worker has used a token yet. The bot's name and the token's fingerprint would appear here.")
+        if sender.health.channel == TELEGRAM:
+            ui.empty("No worker has used a token yet. The bot's name and the token's fingerprint would appear here.")
+        else:
+            ui.empty("No worker has checked its server yet.")
         return
-    if credential["refused_at"] or sender.health.held_for is Reason.ACCOUNT_REFUSED:
-        verdict = ui.badge("Refused", "bad")
-    elif credential["probe_error"] or not credential["probed_at"]:
+    refused = ui.badge("Refused", "bad")
+    account = (
+        ui.with_note(refused, sender.health.holds.refusal) if sender.health.held_for is Reason.ACCOUNT_REFUSED else None
+    )
+    if credential["refused_at"]:
+        verdict = refused
+    elif credential["probe_error"] or not credential["probed_at"] or sender.health.holds.unreachable_since:
         verdict = ui.badge("Not confirmed", "warn")
     else:
         verdict = ui.badge("Accepted", "good")
@@ -57,10 +66,12 @@ def _credential(visit: Visit, sender: SenderDetails) -> None:
     of_a_bot = [
         ("Bot", ui.with_note(name, f"Id {credential['bot_id']}")),
         ("Token's fingerprint", ui.joined([credential["fingerprint"], verdict], " ")),
+        # A frozen bot's token is still good, and a new one would not help.
+        ("Account", account),
     ]
     ui.facts(
         [
-            *(of_a_bot if credential["bot_id"] else [("Account", verdict)]),
+            *(of_a_bot if credential["bot_id"] else [("Account", account or verdict)]),
             ("Last check", lists.moment(credential["probed_at"], visit.now) if credential["probed_at"] else "Never"),
             ("Its error", credential["probe_error"]),
         ]
@@ -87,19 +98,24 @@ def _polling(visit: Visit, sender: SenderDetails) -> None:
 
 def _sending(visit: Visit, state: Health) -> None:
     paused_at = state.seen.paused_at
-    held = [(each, each.hold) for each in state.seen.senders if each.hold]
+    senders = state.seen.senders
     ui.heading("Sending")
     if paused_at:
         ui.say(words.why(Reason.SENDING_PAUSED))
-        _outlook(visit, None, paused_at)
-    elif not held:
+    elif not any(each.hold for each in senders):
         ui.say("There is no hold. A pause stops every message, while deadlines keep running.")
-    for sender, hold in [] if paused_at else held:
-        prefix = f"{words.sender(sender.name, sender.channel)}: " if len(state.senders) > 1 else ""
-        ui.say(prefix + words.why(hold.reason, sender.channel))
-        _outlook(visit, sender.name, hold.since)
+    for sender in senders:
+        name = f"{words.sender(sender.name, sender.channel)}: " if len(senders) > 1 else ""
+        if sender.hold:
+            also = " Resuming does not lift this hold, and these figures are for when it ends." if paused_at else ""
+            ui.say(name + words.why(sender.hold.reason, sender.channel) + also)
+            _outlook(visit, sender, min(sender.hold.since, paused_at or sender.hold.since))
+        elif paused_at:
+            if name:
+                ui.say(f"{name}It has no hold of its own.")
+            _outlook(visit, sender, paused_at)
     if not visit.member.is_operator:
-        st.caption("Only an operator can pause or resume sending, check the token or send a test.")
+        st.caption("Only an operator can pause or resume sending, ask for a check or send a test.")
     elif paused_at:
         if st.button("Resume sending", type="primary", icon=":material/play_arrow:"):
             controls.resume_sending(visit.conn, actor=visit.operator())
@@ -113,10 +129,13 @@ def _sending(visit: Visit, state: Health) -> None:
                 ui.announce("All sending is paused.")
 
 
-def _outlook(visit: Visit, sender: str | None, since: datetime) -> None:
-    rate = deployment.current().rate_per_second
-    outlook = resuming.outlook(visit.conn, visit.now, sender=sender, held_since=since, per_second=rate)
-    stopped = [("Will not send", f"{count:,}: {words.why(reason)}") for reason, count in outlook.stopped.most_common()]
+def _outlook(visit: Visit, sender: SenderHealth, since: datetime) -> None:
+    rate = deployment.current().rate_of(sender.name)
+    outlook = resuming.outlook(visit.conn, visit.now, sender=sender.name, held_since=since, per_second=rate)
+    stopped = [
+        ("Will not send", f"{count:,}: {words.why(reason, sender.channel)}")
+        for reason, count in outlook.stopped.most_common()
+    ]
     ui.facts(
         [
             ("Will send on resuming", f"{'At most ' if outlook.unchecked else ''}{outlook.will_send:,}"),

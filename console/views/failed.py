@@ -59,7 +59,7 @@ def _deliveries(visit: Visit) -> None:
         ("Cause", "Deliveries", "What to do", "Latest"),
         (
             (
-                ui.with_note(to_cause(each, is_chosen=each is cause), words.why(each["reason"])),
+                ui.with_note(to_cause(each, is_chosen=each is cause), words.cause(each["reason"])),
                 f"{each['count']:,}",
                 advice.what_to_do(each["reason"]),
                 ui.unbroken(words.relative(each["latest"], visit.now)),

@@ -73,6 +73,7 @@ def _details(found: Row) -> None:
             ("Action", searchable("action_id")),
             ("Sender", found["sender"] and words.sender(found["sender"], found["channel"])),
             ("Chat" if found["channel"] == TELEGRAM else "Address", searchable("address")),
+            *(("Fell back from", _given_up(each)) for each in found["earlier"]),
             ("Digest", found["digest_id"] and ui.notification_link(found["digest_id"])),
             ("Due", time("due_at")),
             ("Deadline", time("deadline")),
@@ -81,6 +82,11 @@ def _details(found: Row) -> None:
             ("Last error", found["last_error"]),
         ]
     )
+
+
+def _given_up(delivery: Row) -> Markup:
+    channel = delivery["channel"]
+    return ui.with_note(words.sender(delivery["sender"], channel), words.why(delivery["reason"], channel))
 
 
 def _handle(visit: Visit, found: Row) -> None:

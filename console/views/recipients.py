@@ -1,5 +1,6 @@
 """Who is paused, and one person's record. Nothing here changes a preference: only its owner may."""
 
+from collections.abc import Collection
 from functools import partial
 
 import streamlit as st
@@ -7,11 +8,16 @@ from markupsafe import Markup
 
 from console import advice, lists, ui, words
 from console.access import Visit
+from db import senders
 from db.connection import Row
 from db.support import people
-from domain.senders import DEFAULT_BOT, EMAIL
 
-_TONES: dict[str, ui.Tone] = {"active": "good", "paused": "bad", "normal": "good", "silent": "info", "off": "warn"}
+_TONES: dict[str, ui.Tone] = {
+    **dict.fromkeys(("active", "normal"), "good"),
+    **dict.fromkeys(("partly_active", "unsubscribed", "off"), "warn"),
+    "paused": "bad",
+    "silent": "info",
+}
 
 
 def show(visit: Visit) -> None:
@@ -19,7 +25,7 @@ def show(visit: Visit) -> None:
     if person := people.person(visit.conn, asked):
         _person(visit, person)
         return
-    ui.title("Recipients", "Open one person's record, or see whom the bot cannot reach.")
+    ui.title("Recipients", "Open one person's record, or see whom a bot cannot reach.")
     typed = ui.cleaned(st.text_input("Recipient id", icon=":material/person:", max_chars=200)).strip()
     if typed and typed != asked:
         st.query_params["id"] = typed
@@ -28,7 +34,7 @@ def show(visit: Visit) -> None:
         ui.notice("plain", f"There is no recipient “{asked}”.", link=ui.link("Search →", "search", q=asked))
     paused = words.counted(people.paused_count(visit.conn), "chat")
     ui.heading(f"Paused: {paused}", "A pause ends by itself when they come back. What they missed is not sent.")
-    when_empty = "Nobody is paused. Someone who blocks the bot, or a group that removes it, would appear here."
+    when_empty = "Nobody is paused. Someone who blocks a bot, or a group that removes it, would appear here."
     lists.paged("paused", None, partial(people.paused, visit.conn), partial(_paused, visit), when_empty)
 
 
@@ -40,30 +46,28 @@ def preference_badge(person: Row) -> Markup:
     return ui.badge(words.label(person["preference"]), _TONES[person["preference"]])
 
 
-def _place(sender: str, address: str, thread_id: int | None = None) -> str:
-    if sender == EMAIL:
-        return address
-    topic = f", topic {thread_id}" if thread_id else ""
-    return f"Chat {address}{topic}" + ("" if sender == DEFAULT_BOT else f" with {sender}")
+def _place(endpoint: Row, bots: Collection[str]) -> str:
+    return words.place(endpoint["sender"], endpoint["address"], endpoint.get("thread_id"), bots=bots)
 
 
 def _access(person: Row) -> str:
-    """Active if any sender can reach them."""
-    return min((each["access"] for each in person["endpoints"]), default="unlinked")
+    found = {"unsubscribed" if each["unsubscribed"] else each["access"] for each in person["endpoints"]}
+    return "partly_active" if "active" in found and len(found) > 1 else min(found, default="unlinked")
 
 
-def places(person: Row) -> str:
-    return "; ".join(_place(each["sender"], each["address"], each["thread_id"]) for each in person["endpoints"])
+def places(person: Row, bots: Collection[str]) -> Markup:
+    return ui.joined((_place(each, bots) for each in person["endpoints"]), "<br>")
 
 
 def _paused(visit: Visit, chats: list[Row]) -> None:
+    bots = senders.bots(visit.conn)
     ui.table(
         ("Who", "Since", "Why", "To come back, they must"),
         (
             (
                 ui.with_note(
                     ui.joined(map(ui.person_link, chat["recipients"]), ", ") or "Nobody is linked",
-                    ui.unbroken(_place(chat["sender"], chat["address"])),
+                    ui.unbroken(_place(chat, bots)),
                 ),
                 lists.moment(chat["paused_at"], visit.now),
                 words.why(chat["pause_reason"]).partition(". ")[0].removesuffix(".") + ".",
@@ -77,10 +81,11 @@ def _paused(visit: Visit, chats: list[Row]) -> None:
 def _person(visit: Visit, person: Row) -> None:
     recipient = person["id"]
     ui.title(recipient, f"It is {words.local(visit.now, person['timezone'])}.")
-    _obstacles(person)
+    bots = senders.bots(visit.conn)
+    _obstacles(person, bots)
     access = _access(person)
     ui.tiles(
-        ui.tile("Access", words.label(access), places(person), _TONES.get(access)),
+        ui.tile("Access", words.label(access), places(person, bots), _TONES.get(access)),
         ui.tile(
             "Preference", words.label(person["preference"]), "Staff cannot change it", _TONES[person["preference"]]
         ),
@@ -119,14 +124,14 @@ def _person(visit: Visit, person: Row) -> None:
         lists.paged("changes", recipient, fetch, partial(_changes, visit), when_empty)
 
 
-def _obstacles(person: Row) -> None:
+def _obstacles(person: Row, bots: Collection[str]) -> None:
     if not person["endpoints"]:
-        ui.notice("warn", "No Telegram chat is connected.", "They need to open a link from the application.")
+        ui.notice("warn", "They have no chat and no mailbox.", "They need to connect one in the application.")
     if person["preference"] == "off":
-        more = "Staff cannot override that. They can switch them on with /settings, or in the application."
-        ui.notice("warn", "Notifications are switched off.", more)
+        more = "Staff cannot override that. They can switch them on in the application, or with /settings in a chat."
+        ui.notice("warn", "Notifications are switched off, on every channel.", more)
     for each in person["endpoints"]:
-        where = f"{_place(each['sender'], each['address'])}: " if len(person["endpoints"]) > 1 else ""
+        where = f"{_place(each, bots)}: " if len(person["endpoints"]) > 1 else ""
         if each["access"] == "paused":
             since = each["paused_at"][:19].replace("T", " ")
             way = f"To come back, they must do this: {advice.way_back(each['pause_reason'])}"
@@ -147,7 +152,7 @@ def _obstacles(person: Row) -> None:
 
 def _changes(visit: Visit, rows: list[Row]) -> None:
     def line(field: str, change: Row) -> str:
-        name = words.label(field) + (f" with {change['bot']}" if "bot" in change else "")
+        name = words.label(field) + (f" with bot {change['bot']}" if "bot" in change else "")
         return f"{name}: {words.value(change['from'])} → {words.value(change['to'])}"
 
     def in_words(changes: Row) -> Markup:

@@ -7,6 +7,7 @@ import streamlit as st
 from console import lists, ui
 from console.access import Visit
 from console.views.recipients import access_badge, places, preference_badge
+from db import senders
 from db.connection import Row
 from db.support import people, search
 
@@ -36,7 +37,7 @@ def show(visit: Visit) -> None:
     if found:
         ui.heading("Notification")
         draw(found)
-    persons = lists.paged("people", term, partial(search.people, visit.conn, term), _people, "")
+    persons = lists.paged("people", term, partial(search.people, visit.conn, term), partial(_people, visit), "")
     if persons and (len(persons) == 1 or persons[0]["id"] == term):
         recipient = persons[0]["id"]
         ui.heading(f"Latest for {recipient}")
@@ -52,12 +53,13 @@ def show(visit: Visit) -> None:
         ui.empty(f"Nothing matches “{term}”. Capitals matter, and the text of messages is not searched.")
 
 
-def _people(rows: list[Row]) -> None:
+def _people(visit: Visit, rows: list[Row]) -> None:
+    bots = senders.bots(visit.conn)
     ui.heading("Recipients")
     ui.table(
         ("Recipient", "Reached at", "Access", "Preference", "Timezone"),
         (
-            (ui.person_link(r["id"]), places(r) or "none", access_badge(r), preference_badge(r), r["timezone"])
+            (ui.person_link(r["id"]), places(r, bots) or "none", access_badge(r), preference_badge(r), r["timezone"])
             for r in rows
         ),
     )

@@ -18,7 +18,7 @@ def show(visit: Visit) -> None:
 
 
 def _deliveries(visit: Visit) -> None:
-    ui.title("Uncertain", "Telegram never confirmed these, and gives a bot no way to look.")
+    ui.title("Uncertain", "These were never confirmed, and there is no way to ask Telegram or a mail server.")
     ui.notice(
         "warn",
         "These may have arrived.",
@@ -29,7 +29,7 @@ def _deliveries(visit: Visit) -> None:
     when_empty = (
         "None has been reviewed. Each would appear here with its note."
         if wanted.reviewed
-        else "Nothing here is in doubt. A delivery would appear if Telegram's answer to it were lost."
+        else "Nothing here is in doubt. A delivery would appear if the answer to it were lost."
     )
     draw = partial(lists.notifications, now=visit.now)
     shown = lists.paged("uncertain", tab, partial(ended.page, visit.conn, wanted), draw, when_empty)

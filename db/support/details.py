@@ -6,10 +6,11 @@ from db.support import entries
 
 
 def read(conn: Conn, notification_id: int) -> Row | None:
+    """`which_bot` is the username of its bot, where there are several."""
     found = entries.read(conn, [notification_id])
     if not found:
         return None
-    return found[0] | one(
+    more = one(
         conn,
         """
         SELECT coalesce(r.timezone, 'UTC') AS timezone, coalesce(d.deadline, e.deadline) AS deadline,
@@ -18,7 +19,9 @@ def read(conn: Conn, notification_id: int) -> Row | None:
                    AS next_attempt_at,
                (SELECT pause_reason FROM tellwell.address_of(wanted.recipient, coalesce(d.sender, e.bot)) AS link
                   JOIN tellwell.endpoints AS own ON own.sender = coalesce(d.sender, e.bot)
-                   AND own.address = tellwell.current_address(link.addressed_by, link.address)) AS pause_reason
+                   AND own.address = tellwell.current_address(link.addressed_by, link.address)) AS pause_reason,
+               (SELECT username FROM tellwell.current_credential(coalesce(d.sender, e.bot))
+                 WHERE (SELECT count(*) FROM tellwell.senders WHERE channel = 'telegram') > 1) AS which_bot
           FROM (SELECT %(id)s::bigint, %(recipient)s::text) AS wanted (id, recipient)
           LEFT JOIN tellwell.inbox AS i USING (id)
           LEFT JOIN tellwell.events AS e ON e.id = i.event_id
@@ -27,6 +30,16 @@ def read(conn: Conn, notification_id: int) -> Row | None:
         """,
         found[0],
     )
+    return found[0] | more | {"earlier": _earlier(conn, found[0]["delivery_id"])}
+
+
+def _earlier(conn: Conn, delivery_id: int | None) -> list[Row]:
+    """The deliveries from which it fell back, in order."""
+    query = """
+        SELECT sender, channel, state, reason, finished_at FROM tellwell.deliveries
+         WHERE id = ANY (tellwell.deliveries_of(%(id)s::bigint)) AND id < %(id)s ORDER BY id
+    """
+    return conn.execute(query, {"id": delivery_id}).fetchall()
 
 
 def content(conn: Conn, notification_id: int) -> Json | None:

@@ -24,11 +24,8 @@ class Outlook:
     expired_meanwhile: int
 
 
-def outlook(conn: Conn, now: datetime, *, sender: str | None, held_since: datetime, per_second: int) -> Outlook:
-    """An estimate: each takes its turn at the full pace, and the first `CHECKED` are put to every check.
-
-    Without a sender it is for all of them.
-    """
+def outlook(conn: Conn, now: datetime, *, sender: str, held_since: datetime, per_second: int) -> Outlook:
+    """An estimate: each takes its turn at the full pace, and the first `CHECKED` are put to every check."""
     queue = one(
         conn,
         """
@@ -38,8 +35,8 @@ def outlook(conn: Conn, now: datetime, *, sender: str | None, held_since: dateti
                   FROM (SELECT id, deadline, row_number() OVER turns AS place
                           FROM tellwell.deliveries
                          WHERE state IN ('pending', 'sending') AND (check_at <= %(now)s OR waits_on IS NOT NULL)
-                           AND listed AND sender = coalesce(%(sender)s, sender)
-                        WINDOW turns AS (PARTITION BY sender ORDER BY priority, not_before, id)) AS due) AS placed
+                           AND listed AND sender = %(sender)s
+                        WINDOW turns AS (ORDER BY priority, not_before, id)) AS due) AS placed
         """,
         {"now": now, "sender": sender, "checked": CHECKED, "gap": 1 / per_second},
     )

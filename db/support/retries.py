@@ -14,6 +14,7 @@ from domain.states import Reason, State
 # Causes that last until someone mends them, and that no check before sending can see.
 _BEYOND_THE_CHECKS = frozenset(
     {Reason.NO_SENDER, Reason.CANNOT_RENDER, Reason.MALFORMED_REQUEST, Reason.TOPIC_CLOSED, Reason.TOPIC_UNKNOWN}
+    | {Reason.MAIL_REFUSED}
 )
 
 
