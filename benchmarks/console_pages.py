@@ -26,14 +26,17 @@ from db.support import staff
 _BUDGET_MS = 1000
 # One broadcast, a tenth of all, is still waiting. The rest ended within the last day, so every chart covers it all.
 _FILL = """
-    INSERT INTO tellwell.recipients (id, chat_id, created_at)
-    SELECT 'person-' || n, 1000000 + n, now() FROM generate_series(0, {people} - 1) AS n;
-    INSERT INTO tellwell.chats (id, paused_at, pause_reason)
+    INSERT INTO tellwell.recipients (id, created_at)
+    SELECT 'person-' || n, now() FROM generate_series(0, {people} - 1) AS n;
+    CREATE TEMPORARY TABLE linked AS
+    SELECT 'person-' || n AS id, 1000000 + n AS chat_id FROM generate_series(0, {people} - 1) AS n;
+    INSERT INTO tellwell.addresses (recipient_id, sender, address) SELECT id, 'default', chat_id FROM linked;
+    INSERT INTO tellwell.endpoints (address, paused_at, pause_reason)
     SELECT chat_id, CASE WHEN chat_id % 20 = 0 THEN now() - chat_id % 9999 * interval '1 s' END,
-           CASE WHEN chat_id % 20 = 0 THEN 'blocked' END FROM tellwell.recipients;
+           CASE WHEN chat_id % 20 = 0 THEN 'blocked' END FROM linked;
     INSERT INTO tellwell.recipient_changes (recipient_id, at, actor, changes)
     SELECT id, now(), 'application', jsonb_build_object('chat_id', jsonb_build_object('from', null, 'to', chat_id))
-      FROM tellwell.recipients;
+      FROM linked;
 
     CREATE TEMPORARY TABLE planned AS
     SELECT n AS id, CASE WHEN waits THEN 0 ELSE (n + 9) / 10 END AS event_id, 'person-' || n % {people} AS recipient_id,
@@ -48,7 +51,7 @@ _FILL = """
            'telegram', '{{"title": "Book club"}}', false, 'action-' || event_id / 100,
            min(at), min(at), min(at) + interval '24 h', min(at)
       FROM planned GROUP BY event_id;
-    INSERT INTO tellwell.inbox (id, event_id, recipient_id, occurred_at)
+    INSERT INTO tellwell.inbox (id, event_id, recipient_id, version_at)
     SELECT id, event_id, recipient_id, at FROM planned;
     INSERT INTO tellwell.deliveries (id, inbox_id, event_id, recipient_id, kind, priority, created_at, due_at, deadline,
                                      state, reason, not_before, check_at, attempts, doubts, parts_sent, finished_at)
@@ -62,9 +65,11 @@ _FILL = """
            CASE WHEN state <> 'pending' THEN at + p.id % 700 * interval '3 ms' END
       FROM planned AS p JOIN tellwell.events AS e ON e.id = p.event_id ORDER BY p.id;
     INSERT INTO tellwell.attempts (delivery_id, number, channel, provider, outcome, started_at, completed_at,
-                                   elapsed_ms, chat_id, access_epoch, part, parts_total)
-    SELECT id, 1, 'telegram', 'telegram', state, due_at, finished_at, 90, 1, 0, 0, 1
+                                   elapsed_ms, address, access_epoch, part, parts_total)
+    SELECT id, 1, 'telegram', 'telegram', state, due_at, finished_at, 90, '1', 0, 0, 1
       FROM tellwell.deliveries WHERE attempts = 1;
+    INSERT INTO tellwell.sent_messages (delivery_id, part, sender, address, message_id, has_button)
+    SELECT id, 0, 'default', 1000000 + id % {people}, id, false FROM planned WHERE state = 'sent';
     INSERT INTO tellwell.decisions (delivery_id, at, reason, facts)
     SELECT id, finished_at, reason, '{{}}' FROM tellwell.deliveries WHERE state IN ('suppressed', 'expired');
     INSERT INTO tellwell.reviews

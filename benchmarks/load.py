@@ -19,11 +19,18 @@ def link_people(conn: Conn, count: int) -> None:
     """Each has a timezone, hours that are always open and an ignored organizer, so that every rule has work."""
     conn.execute(
         """
-        INSERT INTO tellwell.recipients (id, chat_id, timezone, availability, ignored_organizers, created_at)
-        SELECT 'p' || n, n, (ARRAY['Europe/Lisbon', 'Asia/Tokyo', 'America/New_York'])[1 + n %% 3],
+        INSERT INTO tellwell.recipients (id, timezone, availability, ignored_organizers, created_at)
+        SELECT 'p' || n, (ARRAY['Europe/Lisbon', 'Asia/Tokyo', 'America/New_York'])[1 + n %% 3],
                '[{"days": ["mon", "tue", "wed", "thu", "fri", "sat", "sun"], "from": "00:00", "to": "24:00"}]',
                '{loud}', now()
           FROM generate_series(1, %s) AS n ON CONFLICT DO NOTHING
+        """,
+        [count],
+    )
+    conn.execute(
+        """
+        INSERT INTO tellwell.addresses (recipient_id, sender, address)
+        SELECT 'p' || n, 'default', n FROM generate_series(1, %s) AS n ON CONFLICT DO NOTHING
         """,
         [count],
     )

@@ -107,19 +107,23 @@ _HISTORY = (
       FROM generate_series(1, 10) AS n, LATERAL (SELECT now() - (11 - n) * interval '1 day') AS t (at)
     """,
     """
-    INSERT INTO tellwell.inbox (event_id, recipient_id, occurred_at)
+    INSERT INTO tellwell.inbox (event_id, recipient_id, version_at)
     SELECT e.id, 'p' || n, e.occurred_at FROM tellwell.events AS e, generate_series(1, %(people)s) AS n
     """,
     """
     INSERT INTO tellwell.deliveries (id, inbox_id, event_id, recipient_id, kind, priority, created_at, due_at,
                                      deadline, not_before, finished_at, state, reason, attempts, parts_sent)
     SELECT id, id, event_id, recipient_id, 'message', 4, at, at, at, at, at, 'sent', 'confirmed', 1, 1
-      FROM tellwell.inbox, LATERAL (SELECT occurred_at) AS t (at)
+      FROM tellwell.inbox, LATERAL (SELECT version_at) AS t (at)
     """,
     """
     INSERT INTO tellwell.attempts (delivery_id, number, channel, provider, outcome, started_at, completed_at,
-                                   chat_id, access_epoch, part, parts_total)
-    SELECT id, 1, 'telegram', 'telegram-bot-api', 'sent', occurred_at, occurred_at, 1, 0, 0, 1 FROM tellwell.inbox
+                                   address, access_epoch, part, parts_total)
+    SELECT id, 1, 'telegram', 'telegram-bot-api', 'sent', version_at, version_at, '1', 0, 0, 1 FROM tellwell.inbox
+    """,
+    """
+    INSERT INTO tellwell.sent_messages (delivery_id, part, sender, address, message_id, has_button)
+    SELECT id, 0, 'default', substr(recipient_id, 2), event_id, false FROM tellwell.inbox
     """,
 )
 
@@ -130,7 +134,7 @@ def _fill_held(rig: Rig, count: int) -> None:
     with connect(rig.url) as conn, Stub() as stub:
         conn.execute(
             """
-            INSERT INTO tellwell.chats (id, held_until, ready_at)
+            INSERT INTO tellwell.endpoints (address, held_until, ready_at)
             SELECT n, now() + '1 day', now() + '1 day' FROM generate_series(%s::integer, %s::integer) AS n
             """,
             [chats[0], chats[-1]],
