@@ -1,83 +1,28 @@
-"""Compares the sandbox's log with the database. The rules are restated here, and not taken from the service."""
+"""Compares the receivers' logs with the database. The rules are restated here, and not taken from the service.
+
+Each violation begins with the sender that it concerns.
+"""
 
 import re
-from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
 from datetime import timedelta
 from itertools import pairwise
 
-from benchmarks.faults.workload import MARKER, SECRET_WORD, Notes, Workload
-from db.connection import Conn, Row, column
-from sandbox import Sandbox
+from benchmarks.faults.evidence import Evidence, Leg, leg_of
+from benchmarks.faults.receivers import SECRET_WORD
+from db.connection import Row
 
-Pair = tuple[str, str]
 _LADDER = (30, 120, 600, 3600, 21600)
-_AT_ONCE = ("formatting_refused", "button_refused", "chat_migrated", "token_refused")
+_SENDER_REFUSED = ("token_refused", "account_refused")
+_AT_ONCE = ("formatting_refused", "button_refused", "chat_migrated", *_SENDER_REFUSED)
 _ENDED = ("sent", "failed", "expired", "suppressed", "uncertain")
-_PART = re.compile(r"\((\d+)/\d+\)$", re.MULTILINE)
-# Where message text belongs.
-_CONTENT_TABLES = ("events", "splits")
-
-
-@dataclass(frozen=True, slots=True)
-class Evidence:
-    notes: Notes
-    # By event and recipient: the delivery behind each inbox record.
-    records: dict[Pair, list[Row]]
-    attempts: dict[int, list[Row]]
-    # By event and recipient, then by part: when each copy arrived.
-    arrivals: dict[Pair, dict[int, list[float]]]
-    diagnostics: list[str]
-
-    def deliveries(self) -> Iterator[tuple[Pair, Row, list[Row]]]:
-        """Each with the attempts that could have carried it: its own, and its digest's."""
-        for pair, rows in self.records.items():
-            for row in rows:
-                yield pair, row, self.attempts[row["id"]] + self.attempts[row["digest_id"]]
-
-
-def gather(conn: Conn, telegram: Sandbox, workload: Workload, logs: list[str]) -> Evidence:
-    records, attempts = defaultdict(list), defaultdict(list)
-    for row in conn.execute(
-        """
-        SELECT e.key, i.recipient_id AS recipient, d.* FROM tellwell.inbox AS i
-          JOIN tellwell.events AS e ON e.id = i.event_id LEFT JOIN tellwell.deliveries AS d ON d.id = i.id
-        """
-    ):
-        records[row["key"], row["recipient"]].append(row)
-    for row in conn.execute(
-        """
-        SELECT a.*, d.deadline, d.purpose, d.recipient_id, e.key FROM tellwell.attempts AS a
-          JOIN tellwell.deliveries AS d ON d.id = a.delivery_id LEFT JOIN tellwell.events AS e ON e.id = d.event_id
-         ORDER BY number
-        """
-    ):
-        attempts[row["delivery_id"]].append(row)
-    arrivals: dict[Pair, dict[int, list[float]]] = defaultdict(lambda: defaultdict(list))
-    for chat in workload.chats:
-        for message in telegram.messages(chat):
-            part = _PART.search(message.text)
-            for key in set(MARKER.findall(message.text)):
-                arrivals[key, f"p{chat}"][int(part[1]) if part else 1].append(message.at)
-    tables = set(column(conn, "SELECT tablename FROM pg_tables WHERE schemaname = 'tellwell'")) - {*_CONTENT_TABLES}
-    stored = ["\n".join(column(conn, f"SELECT t::text FROM tellwell.{name} AS t")) for name in tables]
-    return Evidence(workload.notes, records, attempts, arrivals, logs + stored)
-
-
-def figures(evidence: Evidence) -> dict[str, int]:
-    attempts = [each for rows in evidence.attempts.values() for each in rows]
-    return {
-        "notifications": len(evidence.notes.published),
-        **Counter(f"ended {row['state']}" for _, row, _ in evidence.deliveries()),
-        "attempts": len(attempts),
-        "attempts that were uncertain": sum(map(_was_uncertain, attempts)),
-        "leases lapsed": sum(each["lapsed_at"] is not None for each in attempts),
-        "lapsed and then confirmed": sum(
-            each["lapsed_at"] is not None and each["outcome"] == "sent" for each in attempts
-        ),
-        "duplicates": sum(len(times) - 1 for parts in evidence.arrivals.values() for times in parts.values()),
-    }
+_SHUT_OUT = ("blocked", "paused", "missed_while_paused")
+_OUT_OF_REACH = (
+    *("unlinked", "blocked", "paused", "sender_held", "attempts_exhausted", "deadline_before_retry"),
+    *("malformed_request", "mail_refused"),
+)
+# The one built-in kind that prefers a doubt to a duplicate.
+_NEVER_TWICE = "feed"
 
 
 def violations(evidence: Evidence) -> dict[str, list[str]]:
@@ -85,74 +30,157 @@ def violations(evidence: Evidence) -> dict[str, list[str]]:
 
 
 def every_notification_has_one_record_and_ends(evidence: Evidence) -> Iterator[str]:
-    for pair in evidence.notes.published | evidence.records.keys():
-        states = [row["state"] for row in evidence.records.get(pair, [])]
-        if pair not in evidence.notes.published or len(states) != 1 or states[0] not in _ENDED:
-            yield f"{pair}: {states}"
+    for key, recipient in evidence.notes.published | evidence.records.keys():
+        rows, senders = evidence.records.get((key, recipient), []), evidence.notes.events[key].senders
+        if (
+            (key, recipient) not in evidence.notes.published
+            or len({row["record"] for row in rows}) != 1
+            or tuple(row["sender"] for row in rows) != senders[: len(rows)]
+            or any(row["state"] not in _ENDED for row in rows)
+        ):
+            yield f"{Leg(senders[0], key, recipient)}: {[(row['sender'], row['state']) for row in rows]}"
 
 
 def whatever_is_sent_arrived(evidence: Evidence) -> Iterator[str]:
-    for pair, row, _ in evidence.deliveries():
-        if missing := set(range(1, row["parts_sent"] + 1)) - evidence.arrivals.get(pair, {}).keys():
-            yield f"{row['id']}: parts {sorted(missing)} are confirmed and never arrived"
+    for leg, row in evidence.deliveries():
+        if missing := set(range(1, row["parts_sent"] + 1)) - evidence.arrivals.get(leg, {}).keys():
+            yield f"{leg}: parts {sorted(missing)} are confirmed and never arrived"
 
 
 def whatever_arrived_is_confirmed_or_uncertain(evidence: Evidence) -> Iterator[str]:
-    for pair, parts in evidence.arrivals.items():
-        for row in evidence.records.get(pair) or [{"id": pair, "state": "not on record", "parts_sent": 0}]:
-            if row["state"] != "uncertain" and max(parts) > row["parts_sent"]:
-                yield f"{row['id']}: part {max(parts)} arrived, and it is {row['state']}"
+    for leg, parts in evidence.arrivals.items():
+        row = evidence.delivery(leg)
+        if row is None:
+            yield f"{leg}: it arrived, and is not on record"
+        # A fallback can be uncertain for what it inherited, which says nothing of its own requests.
+        elif max(parts) > row["parts_sent"] and not (row["state"] == "uncertain" and evidence.doubts(row)):
+            yield f"{leg}: part {max(parts)} arrived, and it is {row['state']}"
 
 
 def every_duplicate_follows_an_uncertain_attempt(evidence: Evidence) -> Iterator[str]:
-    for pair, row, attempts in evidence.deliveries():
-        repeats = sorted(at for times in evidence.arrivals.get(pair, {}).values() for at in times[1:])
-        doubts = sorted(each["started_at"].timestamp() for each in attempts if _was_uncertain(each))
+    for leg, row in evidence.deliveries():
+        repeats = sorted(at for times in evidence.arrivals.get(leg, {}).values() for at in times[1:])
+        doubts = sorted(each["started_at"].timestamp() for each in evidence.doubts(row))
         # The two clocks are moved one after the other, and agree to well within a second otherwise.
         if len(repeats) > len(doubts) or any(at + 1 < doubt for at, doubt in zip(repeats, doubts, strict=False)):
-            yield f"{row['id']}: {len(repeats)} duplicates after {len(doubts)} uncertain attempts"
-        elif repeats and not row["doubts"]:
-            yield f"{row['id']}: its status does not tell of its duplicate"
+            yield f"{leg}: {len(repeats)} duplicates after {len(doubts)} uncertain attempts"
+        elif repeats and not (row["doubts"] and _status_admits_a_doubt(evidence, leg)):
+            yield f"{leg}: its status does not tell of its duplicate"
 
 
 def there_is_no_seventh_attempt(evidence: Evidence) -> Iterator[str]:
-    return (f"{delivery}: {len(rows)} attempts" for delivery, rows in evidence.attempts.items() if len(rows) > 6)
+    for attempts in evidence.attempts.values():
+        if (count := sum(map(_counts, attempts))) > 6:
+            yield f"{leg_of(attempts[0])}: {count} attempts are on record"
+    for leg, parts in evidence.requests.items():
+        if (count := max(map(len, parts.values()))) > 6:
+            yield f"{leg}: its receiver was offered it {count} times"
 
 
 def no_retry_comes_early(evidence: Evidence) -> Iterator[str]:
-    for delivery, attempts in evidence.attempts.items():
-        for before, after in pairwise(attempts[:6]):
-            error = "" if before["lapsed_at"] else before["error"] or ""
+    for attempts in evidence.attempts.values():
+        used = 0
+        for before, after in pairwise(attempts):
+            used += _counts(before)
+            error = _timely_error(before)
             asked = re.search(r"retry after (\d+)", error)
-            wait = (
-                0 if error.startswith(_AT_ONCE) else max(_LADDER[before["number"] - 1], int(asked[1]) if asked else 0)
-            )
+            rung = _LADDER[min(used, len(_LADDER)) - 1]
+            wait = 0 if error.startswith(_AT_ONCE) else max(rung, int(asked[1]) if asked else 0)
             if after["started_at"] < (before["lapsed_at"] or before["completed_at"]) + timedelta(seconds=wait):
-                yield f"{delivery}: attempt {after['number']} did not wait {wait} s"
+                yield f"{leg_of(after)}: attempt {after['number']} did not wait {wait} s"
+
+
+def no_attempt_begins_after_the_deadline(evidence: Evidence) -> Iterator[str]:
+    for attempt in evidence.every_attempt():
+        deadline = attempt["deadline"]
+        if attempt["purpose"] == "notification":
+            deadline = min(deadline, evidence.notes.events[attempt["key"]].deadline)
+        if attempt["started_at"] >= deadline:
+            yield f"{leg_of(attempt)}: attempt {attempt['number']} began {attempt['started_at'] - deadline} late"
 
 
 def no_attempt_begins_once_it_is_forbidden(evidence: Evidence) -> Iterator[str]:
-    bans = defaultdict(list)
-    for ban in evidence.notes.bans:
-        bans[ban.recipient or ban.event].append(ban)
-    for attempt in (each for rows in evidence.attempts.values() for each in rows):
-        at = attempt["started_at"]
-        applying = (
-            bans[attempt["recipient_id"]] + bans[attempt["key"]] if attempt["purpose"] != "button_removal" else []
-        )
-        if at >= attempt["deadline"] or any(ban.since < at < ban.until for ban in applying):
-            yield f"{attempt['delivery_id']}: attempt {attempt['number']} began at {at}"
+    for attempt in evidence.every_attempt():
+        if attempt["purpose"] != "button_removal" and evidence.is_banned(attempt, attempt["started_at"]):
+            yield f"{leg_of(attempt)}: attempt {attempt['number']} began at {attempt['started_at']}"
 
 
-def no_token_or_text_is_in_a_log_or_diagnostic(evidence: Evidence) -> Iterator[str]:
-    secrets = {"message text": [SECRET_WORD], "a token": [token.partition(":")[2] for token in evidence.notes.tokens]}
-    for what, values in secrets.items():
-        if any(value in text for value in values for text in evidence.diagnostics):
-            yield f"found {what}"
+def no_token_or_password_is_in_a_log_or_diagnostic(evidence: Evidence) -> Iterator[str]:
+    for sender, secret in evidence.notes.secrets:
+        # What comes before a token's colon is the bot's id, which is public.
+        if any(secret.rpartition(":")[2] in text for text in evidence.diagnostics):
+            yield f"{sender}: found its secret"
 
 
-def _was_uncertain(attempt: Row) -> bool:
-    return attempt["outcome"] == "uncertain" or attempt["lapsed_at"] is not None
+def no_message_text_is_in_a_log_or_diagnostic(evidence: Evidence) -> Iterator[str]:
+    if any(SECRET_WORD in text for text in evidence.diagnostics):
+        yield "any sender: found message text"
+
+
+def every_message_comes_from_a_sender_that_its_event_named(evidence: Evidence) -> Iterator[str]:
+    for leg in evidence.arrivals.keys() | evidence.requests.keys():
+        if leg.sender not in (named := evidence.notes.events[leg.key].senders):
+            yield f"{leg}: the event named {' and '.join(named)}"
+
+
+def only_a_bot_that_was_blocked_is_paused(evidence: Evidence) -> Iterator[str]:
+    for leg, row in evidence.deliveries():
+        if row["reason"] in _SHUT_OUT and (leg.sender, leg.recipient) not in evidence.notes.blocked:
+            yield f"{leg}: it ended as {row['reason']}"
+
+
+def whoever_is_out_of_reach_gets_the_fallback(evidence: Evidence) -> Iterator[str]:
+    for rows in evidence.records.values():
+        row, event = rows[0], evidence.notes.events[rows[0]["key"]]
+        if len(rows) > 1 or len(event.senders) == 1 or row["reason"] not in _OUT_OF_REACH:
+            continue
+        there, at = (event.senders[1], row["recipient"]), row["finished_at"]
+        # The facts are read a little after `at`, so a ban that began just then may have counted.
+        said_no = any(ban.since - timedelta(seconds=1) < at for ban in evidence.bans_on(row))
+        may_have_it = event.kind == _NEVER_TWICE and (row["parts_sent"] or evidence.doubts(row))
+        is_reachable = there in evidence.notes.linked and there not in evidence.notes.blocked
+        if is_reachable and at < event.deadline and not said_no and not may_have_it:
+            yield f"{leg_of(row)}: it ended as {row['reason']}, and nothing followed"
+
+
+def no_fallback_follows_a_confirmed_send(evidence: Evidence) -> Iterator[str]:
+    for first, fallback in evidence.fallbacks():
+        # A frozen worker's confirmation can come after the fallback was made. It must then make no further attempt.
+        moments = [fallback["created_at"], *(each["started_at"] for each in evidence.attempts.get(fallback["id"], []))]
+        if first["state"] == "sent" and first["finished_at"] <= max(moments):
+            yield f"{leg_of(fallback)}: {first['sender']} had sent it at {first['finished_at']}"
+
+
+def no_fallback_is_for_someone_who_said_no(evidence: Evidence) -> Iterator[str]:
+    for first, fallback in evidence.fallbacks():
+        if any(evidence.is_banned(each, fallback["created_at"]) for each in (first, fallback)):
+            yield f"{leg_of(fallback)}: it was made at {fallback['created_at']}"
+
+
+def both_channels_have_it_only_where_the_record_admits_a_doubt(evidence: Evidence) -> Iterator[str]:
+    for first, fallback in evidence.fallbacks():
+        leg, parts = leg_of(fallback), evidence.arrivals.get(leg_of(first))
+        if not parts or leg not in evidence.arrivals:
+            continue
+        # No doubt about it: the record says which parts of a long message came before the rest failed.
+        is_known_fragment = first["state"] != "sent" and max(parts) <= first["parts_sent"]
+        if evidence.notes.events[leg.key].kind == _NEVER_TWICE:
+            yield f"{leg}: its kind allows no duplicate, and {first['sender']} had brought it"
+        elif not is_known_fragment and not (evidence.doubts(first) and _status_admits_a_doubt(evidence, leg)):
+            yield f"{leg}: {first['sender']} brought it too, and its status tells of no doubt"
+
+
+def _status_admits_a_doubt(evidence: Evidence, leg: Leg) -> bool:
+    return any(row["speaks"] and row["doubts"] for row in evidence.records[leg.key, leg.recipient])
+
+
+def _timely_error(attempt: Row) -> str:
+    """An answer that came after the lease had lapsed schedules nothing, and excuses nothing."""
+    return "" if attempt["lapsed_at"] else attempt["error"] or ""
+
+
+def _counts(attempt: Row) -> bool:
+    return not _timely_error(attempt).startswith(_SENDER_REFUSED)
 
 
 _CHECKS = (
@@ -162,6 +190,14 @@ _CHECKS = (
     every_duplicate_follows_an_uncertain_attempt,
     there_is_no_seventh_attempt,
     no_retry_comes_early,
+    no_attempt_begins_after_the_deadline,
     no_attempt_begins_once_it_is_forbidden,
-    no_token_or_text_is_in_a_log_or_diagnostic,
+    no_token_or_password_is_in_a_log_or_diagnostic,
+    no_message_text_is_in_a_log_or_diagnostic,
+    every_message_comes_from_a_sender_that_its_event_named,
+    only_a_bot_that_was_blocked_is_paused,
+    whoever_is_out_of_reach_gets_the_fallback,
+    no_fallback_follows_a_confirmed_send,
+    no_fallback_is_for_someone_who_said_no,
+    both_channels_have_it_only_where_the_record_admits_a_doubt,
 )

@@ -1,31 +1,70 @@
 """A worker that is broken on purpose, in one way for each check, to show that the checks can fail."""
 
 import logging
+import math
 from collections.abc import Collection
 from dataclasses import replace
 from datetime import datetime, timedelta
+from functools import partial
 from unittest.mock import patch
 
-from bot.sender import TelegramSender
+from actors import dispatcher
+from actors.senders import Configured, EndpointSender, configure
+from actors.wire import Request
+from benchmarks.faults.receivers import BOTS, HOPELESS, mailbox_of
 from cli import processes
 from cli.runtime import session
+from config import Settings
 from db import deliveries, history
 from db.connection import Conn, Row
+from domain import decision
 from domain.delivery import Delivery, Result
+from domain.facts import Facts
 from domain.message import Message
-from domain.states import Reason
+from domain.senders import Envelope
+from domain.states import Purpose, Reason
 
-_send, _from_row, _note_decisions = TelegramSender.send, deliveries.from_row, history.note_decisions
+log = logging.getLogger("tellwell")
+_from_row, _note_decisions, _over_for_good = deliveries.from_row, history.note_decisions, decision.over_for_good
 
 
-async def _send_carelessly(self: TelegramSender, chat_id: int, thread_id: int | None, message: Message) -> Result:
-    logging.getLogger("tellwell").info("Sending %s", message.text.text[:40])
-    result = await _send(self, chat_id, thread_id, message)
-    if result.reason is Reason.SERVER_ERROR:
-        return Result(Reason.CONFIRMED)
-    if result.reason is Reason.CONNECTION_DROPPED:
-        return await _send(self, chat_id, thread_id, message)
-    return Result(Reason.MALFORMED_REQUEST) if result.reason is Reason.UNREADABLE_REPLY else result
+class _Careless:
+    def __init__(self, own: EndpointSender, other_bot: EndpointSender | None) -> None:
+        self.provider, self._own, self._other_bot = own.provider, own, other_bot
+
+    async def deliver(self, envelope: Envelope, message: Message) -> Result:
+        log.info("Sending %s", message.text.text[:40])
+        send = partial(self._own.deliver, envelope, message)
+        # These must live to make their seventh attempt.
+        if envelope.address in (str(HOPELESS), mailbox_of(HOPELESS)):
+            return await send()
+        match envelope.delivery_id % 20:
+            case 0:
+                return Result(Reason.CONFIRMED)
+            case 1 | 2:
+                await send()
+            case 3 | 4:
+                await send()
+                return Result(Reason.MALFORMED_REQUEST)
+            case 5 if self._other_bot:
+                # Its token may be out of date, and a refusal that holds no sender would be retried without end.
+                await self._other_bot.deliver(envelope, message)
+                return Result(Reason.CONFIRMED)
+            case 6:
+                return Result(Reason.BLOCKED)
+        return await send()
+
+
+def _careless_senders(settings: Settings, signing_key: bytes) -> list[Configured]:
+    assert settings.smtp_url is not None
+    log.info("Using %s", [*(bot.current_token() for bot in settings.all_bots), settings.smtp_url.get_secret_value()])
+    # A transport serves one event loop, so each bot borrows a copy of the other's.
+    copies = {each.route.name: each.transport for each in configure(settings, signing_key)}
+    others = {name: copies[other] for name, other in zip(BOTS, reversed(BOTS), strict=True)}
+    return [
+        replace(each, transport=_Careless(each.transport, others.get(each.route.name)))
+        for each in configure(settings, signing_key)
+    ]
 
 
 def _with_a_seventh_attempt(row: Row) -> Delivery:
@@ -34,8 +73,14 @@ def _with_a_seventh_attempt(row: Row) -> Delivery:
 
 def _losing_inbox_records(conn: Conn, notes: Collection[history.Note], now: datetime) -> None:
     _note_decisions(conn, notes, now)
-    waiting = [note.facts.delivery.id for note in notes if note.reason is Reason.AWAITING_DIGEST]
+    waiting = [note.facts.delivery.inbox_id for note in notes if note.reason is Reason.AWAITING_DIGEST]
     conn.execute("DELETE FROM tellwell.inbox WHERE id = ANY (%s)", [waiting])
+
+
+def _never_too_late(facts: Facts, now: datetime) -> Reason | None:
+    reason = _over_for_good(facts, now)
+    ignored = (Reason.DEADLINE_PASSED, Reason.ALREADY_SENT) if facts.delivery.purpose is Purpose.NOTIFICATION else ()
+    return None if reason in ignored else reason
 
 
 if __name__ == "__main__":
@@ -44,10 +89,15 @@ if __name__ == "__main__":
             "ALTER TABLE tellwell.deliveries DROP CONSTRAINT IF EXISTS only_a_person_allows_a_seventh_attempt"
         )
     with (
-        patch.object(TelegramSender, "send", _send_carelessly),
+        patch.object(dispatcher, "configure", _careless_senders),
         patch.object(deliveries, "from_row", _with_a_seventh_attempt),
         patch.object(history, "note_decisions", _losing_inbox_records),
+        patch.object(decision, "over_for_good", _never_too_late),
+        patch.object(decision, "_unwelcome", return_value=None),
+        patch("actors.claiming.Request", lambda *fields: replace(Request(*fields), stale_at=math.inf)),
+        patch("actors.ledger.could_not_reach", return_value=True),
+        patch("actors.ledger.may_fall_back", lambda facts, _: facts.delivery.id % 3),
+        patch("config.logs.redacted", str),
         patch("domain.delivery.RETRY_DELAYS", [timedelta(seconds=1)] * 6),
-        patch("domain.decision._unwelcome", return_value=None),
     ):
         processes.worker()

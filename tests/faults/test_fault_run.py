@@ -1,19 +1,37 @@
 import pytest
 
+from benchmarks.faults.receivers import SENDERS
 from benchmarks.faults.run import fault_run
 
 pytestmark = pytest.mark.long
+
+FOR_EVERY_SENDER = (
+    "whatever_is_sent_arrived",
+    "whatever_arrived_is_confirmed_or_uncertain",
+    "every_duplicate_follows_an_uncertain_attempt",
+    "there_is_no_seventh_attempt",
+    "no_retry_comes_early",
+    "no_attempt_begins_after_the_deadline",
+    "no_attempt_begins_once_it_is_forbidden",
+    "no_token_or_password_is_in_a_log_or_diagnostic",
+)
 
 
 def test_the_guarantees_hold_through_every_fault():
     result = fault_run(seed=1, notifications=600)
 
     assert {check: found for check, found in result.violations.items() if found} == {}
-    happened = ("ended sent", "leases lapsed", "duplicates", "commit replies lost", "database crashes")
-    assert [name for name in happened if not result.figures[name]] == []
+    happened = (
+        *(f"arrived by {sender}" for sender in SENDERS),
+        *(f"fallbacks after {reason}" for reason in ("unlinked", "paused", "sender_held")),
+        *("ended sent", "leases lapsed", "duplicates", "commit replies lost", "database crashes"),
+    )
+    assert [name for name in happened if not result.figures.get(name)] == []
 
 
 def test_every_check_fails_when_the_workers_are_broken_on_purpose():
-    result = fault_run(seed=1, notifications=600, sabotaged=True)
+    violations = fault_run(seed=1, notifications=600, sabotaged=True).violations
 
-    assert [check for check, found in result.violations.items() if not found] == []
+    assert [check for check, found in violations.items() if not found] == []
+    caught = {(check, each.partition(":")[0]) for check, found in violations.items() for each in found}
+    assert {(check, sender) for check in FOR_EVERY_SENDER for sender in SENDERS} - caught == set()
