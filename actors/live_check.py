@@ -134,9 +134,7 @@ def record_answers(conn: Conn, sender: str, answers: Sequence[Answered], now: da
             continue
         ledger.put(rules.waiting(delivery, Reason.QUEUED, until=delivery.not_before))
     ledger.save()
-    endpoints.release(
-        conn, sender, [endpoints.Booking(each.question.address, each.question.lease, now) for each in answers]
-    )
+    endpoints.release(conn, [endpoints.Booking(each.question.address, each.question.lease, now) for each in answers])
 
 
 def _went_unanswered_before(delivery: Delivery) -> bool:

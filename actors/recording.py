@@ -61,7 +61,7 @@ def record(conn: Conn, sender: Locked, reports: Sequence[Report], rates: Rates) 
         sent_messages.add(conn, sender.name, parts, now)
     ledger.save()
     attempts.complete(conn, completions, now)
-    endpoints.release(conn, sender.name, bookings)
+    endpoints.release(conn, bookings)
     for attempt, result in refusals:
         _act_on_refusal(conn, sender.name, attempt, result, now)
     refused = {result.credential: now for _, result in refusals if result.credential}
@@ -128,7 +128,7 @@ def _act_on_refusal(conn: Conn, sender: str, attempt: Unreported, result: Result
         chats.migrate(conn, sender, attempt.address, str(result.new_chat_id), now)
     elif result.credential is not None and credentials.refuse(conn, result.credential, now):
         log.error(
-            "Telegram refused the bot's token. Nothing is sent until it is accepted again or replaced.",
+            "Telegram refused the bot's token. It sends nothing until that is accepted again or replaced.",
             extra=with_fields(sender=sender, fingerprint=result.credential),
         )
 

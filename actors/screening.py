@@ -36,7 +36,7 @@ class Screening:
         self._queues: set[str] = set()
 
     def take(self, ids: Sequence[int]) -> list[Candidate]:
-        found = stored_facts.claim(self.conn, ids)
+        found = [each for each in stored_facts.claim(self.conn, ids) if each.delivery.state.is_open]
         self._queues.update(each.delivery.waits_on for each in found if each.delivery.waits_on is not None)
         return found
 

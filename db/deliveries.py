@@ -3,10 +3,11 @@
 from collections.abc import Callable, Collection
 from dataclasses import fields
 from datetime import datetime
+from operator import itemgetter
 from typing import LiteralString
 
 from db.connection import Conn, Row, column, id_array, to_json
-from domain.delivery import Delivery
+from domain.delivery import Delivery, restored
 from domain.states import Operation, Purpose, Reason, State
 
 # Which of a sender's deliveries are to go next, up to a limit: `due`, or `due_among` for some of them.
@@ -14,6 +15,7 @@ Queue = Callable[[Conn, str, datetime, int], list[int]]
 
 _NAMES = tuple(field.name for field in fields(Delivery))
 COLUMNS: LiteralString = ", ".join(f"d.{name}" for name in _NAMES)
+_values = itemgetter(*_NAMES)
 _CHANGING = _NAMES[_NAMES.index("state") :]
 _SAVE = f"""
     UPDATE tellwell.deliveries AS d SET {", ".join(f"{name} = new.{name}" for name in _CHANGING)}
@@ -23,14 +25,14 @@ _SAVE = f"""
 
 
 def from_row(row: Row) -> Delivery:
-    values = {name: row[name] for name in _NAMES}
+    values = dict(zip(_NAMES, _values(row), strict=True))
     values.update(
         operation=Operation(row["operation"]),
         purpose=Purpose(row["purpose"]),
         state=State(row["state"]),
         reason=Reason(row["reason"]),
     )
-    return Delivery(**values)
+    return restored(values)
 
 
 def load(conn: Conn, ids: Collection[int]) -> dict[int, Delivery]:

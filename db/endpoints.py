@@ -29,15 +29,15 @@ def book(conn: Conn, sender: str, bookings: Collection[Booking]) -> None:
     )
 
 
-def release(conn: Conn, sender: str, bookings: Collection[Booking]) -> None:
-    """A late report must not free an endpoint that another request has booked since."""
+def release(conn: Conn, bookings: Collection[Booking]) -> None:
+    """A late report must not free an endpoint that another request has booked since. The lease tells the sender."""
     conn.execute(
         """
         UPDATE tellwell.endpoints AS e SET lease = NULL, ready_at = greatest(new.ready_at, e.held_until)
           FROM json_to_recordset(%s::json) AS new (address text, lease bigint, ready_at timestamptz)
-         WHERE e.address = new.address AND e.sender = %s AND e.lease = new.lease
+         WHERE e.address = new.address AND e.lease = new.lease
         """,
-        [to_json(bookings), sender],
+        [to_json(bookings)],
     )
 
 

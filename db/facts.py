@@ -56,7 +56,9 @@ _QUERY = f"""
      CROSS JOIN LATERAL (
            SELECT CASE WHEN stays THEN d.address ELSE coalesce(named.migrated_to, link.address) END AS address,
                   CASE WHEN stays THEN d.thread_id ELSE link.thread_id END AS thread_id) AS target
-      LEFT JOIN tellwell.endpoints AS own ON own.address = target.address AND own.sender = d.sender
+      -- Fenced off, or a plan made while the table is empty reads all of the sender's endpoints for each row.
+      LEFT JOIN LATERAL (SELECT * FROM tellwell.endpoints WHERE address = target.address AND sender = d.sender OFFSET 0)
+           AS own ON true
      ORDER BY wanted.place
 """
 

@@ -15,7 +15,8 @@ def next_senders(conn: Conn, ids: Collection[int]) -> dict[int, str]:
          CROSS JOIN unnest(d.fallback) WITH ORDINALITY AS listed (name, place)
           JOIN tellwell.senders AS s ON s.name = listed.name
          CROSS JOIN tellwell.address_of(d.recipient_id, s.name) AS target
-          LEFT JOIN tellwell.endpoints AS e ON e.address = target.address AND e.sender = s.name
+          LEFT JOIN LATERAL (
+               SELECT * FROM tellwell.endpoints WHERE address = target.address AND sender = s.name OFFSET 0) AS e ON true
          WHERE d.id = ANY (%s::bigint[]) AND target.address IS NOT NULL AND e.paused_at IS NULL
            AND (s.channel = 'telegram' OR e.preference IS DISTINCT FROM 'off')
          ORDER BY d.id, listed.place
@@ -54,9 +55,10 @@ def held_too_long(conn: Conn, sender: str, now: datetime, *, deadlines_until: da
         """
         SELECT id FROM tellwell.deliveries
          WHERE sender = %(sender)s AND deadline <= %(until)s
-           AND fallback IS NOT NULL AND finished_at IS NULL AND NOT on_wire AND NOT outwaits_hold
-           AND digest_id IS NULL AND (check_at <= %(now)s OR reason NOT IN ('scheduled', 'outside_hours'))
-         ORDER BY deadline LIMIT %(limit)s
+           AND fallback IS NOT NULL AND (check_at IS NOT NULL OR waits_on IS NOT NULL) AND NOT outwaits_hold
+           AND digest_id IS NULL
+           AND CASE WHEN reason IN ('scheduled', 'outside_hours') THEN check_at ELSE '-infinity' END <= %(now)s
+         LIMIT %(limit)s
         """,
         {"sender": sender, "now": now, "until": deadlines_until, "limit": limit},
     )

@@ -61,13 +61,12 @@ def apply(conn: Conn, sender: str, now: datetime, limit: int) -> int:
 
 
 def take_touched(conn: Conn, sender: str, limit: int) -> list[int]:
-    """The caller decides on them again, in this transaction."""
+    """The caller decides on them again, in this transaction. One that is on the wire keeps its mark until later."""
     return column(
         conn,
         """
         UPDATE tellwell.deliveries SET touched = false WHERE id = ANY (ARRAY(
-            SELECT id FROM tellwell.deliveries
-             WHERE sender = %s AND touched AND finished_at IS NULL AND NOT on_wire LIMIT %s))
+            SELECT id FROM tellwell.deliveries WHERE sender = %s AND touched AND NOT on_wire LIMIT %s))
         RETURNING id
         """,
         [sender, limit],

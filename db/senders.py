@@ -24,7 +24,7 @@ _WHILE_LOCKED = f"""
     set_config('idle_in_transaction_session_timeout', '{LONGEST_FREEZE}', true), set_config('jit', 'off', true),
     set_config('enable_seqscan', 'off', true), set_config('enable_bitmapscan', 'off', true),
     set_config('enable_hashjoin', 'off', true), set_config('enable_mergejoin', 'off', true),
-    set_config('plan_cache_mode', 'force_generic_plan', true)
+    set_config('enable_material', 'off', true), set_config('plan_cache_mode', 'force_generic_plan', true)
 """
 
 

@@ -1,7 +1,9 @@
 """A delivery and all of its transitions."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass
 from datetime import datetime, timedelta
+from typing import Any
 
 from domain.senders import DEFAULT_BOT, TELEGRAM
 from domain.states import (
@@ -25,7 +27,7 @@ _RESENT_PLAIN = frozenset({Reason.FORMATTING_REFUSED, Reason.BUTTON_REFUSED})
 _NO_DELAY = _RESENT_PLAIN | REFUSES_SENDER | {Reason.CHAT_MIGRATED}
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Delivery:
     """One operation at one endpoint. The fields from `state` on are those that change."""
 
@@ -102,28 +104,39 @@ class Result:
         return f"{self.reason}: {self.detail}" if self.detail else str(self.reason)
 
 
+def restored(fields: Mapping[str, Any]) -> Delivery:
+    """From a value for every field. A frozen dataclass's own constructor is slow enough to show in the send rate."""
+    delivery = object.__new__(Delivery)
+    vars(delivery).update(fields)
+    return delivery
+
+
+def _changed(delivery: Delivery, **changes: Any) -> Delivery:
+    return restored(vars(delivery) | changes)
+
+
 def waiting(delivery: Delivery, reason: Reason, *, until: datetime | None) -> Delivery:
-    return replace(delivery, reason=reason, check_at=until, waits_on=None)
+    return _changed(delivery, reason=reason, check_at=until, waits_on=None)
 
 
 def waiting_on_endpoint(delivery: Delivery, address: str) -> Delivery:
-    return replace(delivery, reason=Reason.CHAT_BUSY, check_at=None, waits_on=address)
+    return _changed(delivery, reason=Reason.CHAT_BUSY, check_at=None, waits_on=address)
 
 
 def waiting_in_line(delivery: Delivery, address: str, thread_id: int | None, *, until: datetime) -> Delivery:
     """With its address on record, later ones find it and keep behind it in turn."""
     parts_sent = delivery.parts_sent if address == delivery.address else 0
     behind = waiting(delivery, Reason.BEHIND_EARLIER, until=until)
-    return replace(behind, address=address, thread_id=thread_id, parts_sent=parts_sent)
+    return _changed(behind, address=address, thread_id=thread_id, parts_sent=parts_sent)
 
 
 def in_digest(delivery: Delivery, digest_id: int) -> Delivery:
-    return replace(waiting(delivery, Reason.AWAITING_DIGEST, until=None), digest_id=digest_id)
+    return _changed(waiting(delivery, Reason.AWAITING_DIGEST, until=None), digest_id=digest_id)
 
 
 def started(delivery: Delivery, *, address: str, thread_id: int | None, part: int, total: int) -> Delivery:
     """A request is about to leave. The next part of a message belongs to the attempt that is still open."""
-    return replace(
+    return _changed(
         delivery,
         state=moved(delivery.state, Trigger.START, State.SENDING),
         reason=Reason.IN_FLIGHT,
@@ -140,13 +153,13 @@ def started(delivery: Delivery, *, address: str, thread_id: int | None, part: in
 
 def carried(item: Delivery, *, address: str, thread_id: int | None) -> Delivery:
     """An item leaves in a request of its digest, whose attempt that is."""
-    return replace(started(item, address=address, thread_id=thread_id, part=0, total=1), attempts=item.attempts)
+    return _changed(started(item, address=address, thread_id=thread_id, part=0, total=1), attempts=item.attempts)
 
 
 def ended(delivery: Delivery, reason: Reason, now: datetime, *, error: str | None = None) -> Delivery:
     # The doubt that it took over from the earlier channel has turned out to be that confirmation.
     doubts = 0 if reason is Reason.ALREADY_SENT and not delivery.attempts else delivery.doubts
-    return replace(
+    return _changed(
         waiting(delivery, reason, until=None),
         state=moved(delivery.state, Trigger.END, unconfirmed_state(reason, doubts=doubts)),
         on_wire=False,
@@ -159,7 +172,7 @@ def ended(delivery: Delivery, reason: Reason, now: datetime, *, error: str | Non
 def sent(
     delivery: Delivery, now: datetime, *, reason: Reason = Reason.CONFIRMED, by: Trigger = Trigger.CONFIRM
 ) -> Delivery:
-    return replace(
+    return _changed(
         delivery,
         state=moved(delivery.state, by, State.SENT),
         reason=reason,
@@ -178,10 +191,10 @@ def after_result(delivery: Delivery, result: Result, now: datetime, *, retry_unc
         if delivery.parts_sent + 1 == delivery.parts_total:
             return sent(delivery, now, reason=result.reason)
         next_part = waiting(delivery, Reason.BETWEEN_PARTS, until=delivery.not_before)
-        return replace(next_part, on_wire=False, parts_sent=delivery.parts_sent + 1)
+        return _changed(next_part, on_wire=False, parts_sent=delivery.parts_sent + 1)
 
     uncertain = result.outcome is Outcome.UNCERTAIN
-    failed = replace(
+    failed = _changed(
         delivery,
         on_wire=False,
         doubts=delivery.doubts + uncertain,
@@ -192,7 +205,7 @@ def after_result(delivery: Delivery, result: Result, now: datetime, *, retry_unc
         return ended(failed, result.reason, now)
     if uncertain and not retry_uncertain:
         return ended(failed, Reason.NOT_REPEATED, now)
-    failed = replace(failed, plain=delivery.plain or result.reason in _RESENT_PLAIN)
+    failed = _changed(failed, plain=delivery.plain or result.reason in _RESENT_PLAIN)
     if failed.attempts_used >= delivery.max_attempts:
         return ended(failed, Reason.ATTEMPTS_EXHAUSTED, now)
     due = now + retry_delay(failed.attempts_used, result)
@@ -200,7 +213,7 @@ def after_result(delivery: Delivery, result: Result, now: datetime, *, retry_unc
         return ended(failed, Reason.DEADLINE_BEFORE_RETRY, now)
     # With no delay it keeps its place, ahead of what was queued for the endpoint after it.
     again_at = delivery.not_before if due == now else due
-    return replace(
+    return _changed(
         waiting(failed, Reason.RETRY_SCHEDULED, until=again_at),
         state=moved(delivery.state, Trigger.RETRY, State.PENDING),
         not_before=again_at,
@@ -217,23 +230,23 @@ def after_late_result(delivery: Delivery, result: Result, now: datetime, *, part
     """An answer that came after its lease had lapsed. It can settle a doubt, but schedules nothing."""
     if result.outcome is Outcome.UNCERTAIN:
         return delivery
-    settled = replace(delivery, doubts=max(delivery.doubts - 1, 0))
+    settled = _changed(delivery, doubts=max(delivery.doubts - 1, 0))
     if result.outcome is Outcome.SENT:
         if part + 1 == total and delivery.state is not State.SENT:
             return sent(settled, now, reason=result.reason, by=Trigger.CONFIRM_LATE)
         if (part, total) != (delivery.parts_sent, delivery.parts_total) or delivery.on_wire:
             # It has been sent again meanwhile, and the doubt is all that tells of the second copy.
             return delivery
-        settled = replace(settled, parts_sent=part + 1)
+        settled = _changed(settled, parts_sent=part + 1)
     if settled.state is State.UNCERTAIN and not settled.doubts:
         certain = unconfirmed_state(settled.reason, doubts=0)
-        return replace(settled, state=moved(settled.state, Trigger.REFUSE_LATE, certain))
+        return _changed(settled, state=moved(settled.state, Trigger.REFUSE_LATE, certain))
     return settled
 
 
 def after_needless_attempt(delivery: Delivery, result: Result) -> Delivery:
     """An earlier attempt's confirmation came in while this one was out, so this one may be a duplicate."""
-    return replace(delivery, doubts=delivery.doubts + (result.outcome is not Outcome.FAILED))
+    return _changed(delivery, doubts=delivery.doubts + (result.outcome is not Outcome.FAILED))
 
 
 def item_after_result(item: Delivery, result: Result, now: datetime) -> Delivery:
@@ -242,7 +255,7 @@ def item_after_result(item: Delivery, result: Result, now: datetime) -> Delivery
         return after_needless_attempt(item, result)
     if result.outcome is Outcome.SENT:
         return sent(item, now, reason=result.reason)
-    return replace(
+    return _changed(
         item,
         state=moved(item.state, Trigger.RETRY, State.PENDING),
         reason=Reason.AWAITING_DIGEST,
@@ -254,17 +267,17 @@ def item_after_result(item: Delivery, result: Result, now: datetime) -> Delivery
 def item_after_digest(item: Delivery, digest: Delivery, now: datetime) -> Delivery:
     """An item that is still waiting when its digest ends shares that fate, unless all that was carried went well."""
     if digest.state is State.SENT or digest.reason is Reason.NOTHING_LEFT:
-        return replace(waiting(item, Reason.QUEUED, until=item.not_before), digest_id=None)
+        return _changed(waiting(item, Reason.QUEUED, until=item.not_before), digest_id=None)
     return ended(item, digest.reason, now, error=digest.last_error)
 
 
 def retried_by_hand(delivery: Delivery, now: datetime) -> Delivery:
     """It gets what is left of its attempts, or one more if none is left."""
     state = moved(delivery.state, Trigger.RETRY_BY_HAND, State.PENDING)
-    reopened = replace(delivery, state=state, last_error=None, retried_at=now, finished_at=None)
+    reopened = _changed(delivery, state=state, last_error=None, retried_at=now, finished_at=None)
     if delivery.digest_id is not None:
         return in_digest(reopened, delivery.digest_id)
-    return replace(
+    return _changed(
         waiting(reopened, Reason.MANUAL_RETRY, until=now),
         not_before=now,
         max_attempts=max(delivery.max_attempts, delivery.attempts_used + 1),

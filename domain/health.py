@@ -113,7 +113,7 @@ def _of_sender(sender: SenderHealth, seen: Snapshot) -> Iterator[Problem]:
         )
         return
     if sender.held_for is Reason.TOKEN_REFUSED:
-        yield token_refused(sender.name)
+        yield token_refused(sender.name, is_only_sender=len(seen.senders) == 1)
         return
     refused_until = sender.holds.refused_until
     if refused_until is not None and seen.now < refused_until + _TRIAL:
@@ -127,8 +127,8 @@ def _of_sender(sender: SenderHealth, seen: Snapshot) -> Iterator[Problem]:
         yield _dead_poller(sender.title, sender.poller)
 
 
-def token_refused(bot: str) -> Problem:
-    if bot == DEFAULT_BOT:
+def token_refused(bot: str, *, is_only_sender: bool = False) -> Problem:
+    if bot == DEFAULT_BOT and is_only_sender:
         return TOKEN_REFUSED
     variable = token_variable(bot)
     return Problem(

@@ -173,9 +173,11 @@ CREATE INDEX deliveries_due ON tellwell.deliveries (sender, priority, check_at, 
 CREATE INDEX deliveries_waiting ON tellwell.deliveries (waits_on, sender, priority, not_before, id)
     WHERE waits_on IS NOT NULL;
 CREATE INDEX deliveries_open ON tellwell.deliveries (sender, deadline) WHERE finished_at IS NULL AND NOT on_wire;
-CREATE INDEX deliveries_touched ON tellwell.deliveries (sender) WHERE touched AND finished_at IS NULL AND NOT on_wire;
-CREATE INDEX deliveries_with_fallback ON tellwell.deliveries (sender, deadline)
-    WHERE fallback IS NOT NULL AND finished_at IS NULL AND NOT on_wire AND NOT outwaits_hold AND digest_id IS NULL;
+-- The conditions of these two do not imply that of deliveries_open, so their queries cannot fall for that index.
+CREATE INDEX deliveries_touched ON tellwell.deliveries (sender) WHERE touched;
+CREATE INDEX deliveries_with_fallback ON tellwell.deliveries
+    (sender, (CASE WHEN reason IN ('scheduled', 'outside_hours') THEN check_at ELSE '-infinity' END), deadline)
+    WHERE fallback IS NOT NULL AND (check_at IS NOT NULL OR waits_on IS NOT NULL) AND NOT outwaits_hold;
 CREATE INDEX deliveries_holding_their_place ON tellwell.deliveries (address, sender, due_at, id)
     WHERE state = 'pending' AND address IS NOT NULL;
 CREATE INDEX deliveries_by_state ON tellwell.deliveries (state, notification_id);
