@@ -44,7 +44,8 @@ CREATE OR REPLACE FUNCTION tellwell.endpoints_of(recipient text) RETURNS jsonb L
               FROM tellwell.senders AS s, tellwell.address_of(recipient, s.name) AS named
              WHERE s.channel = 'telegram' AND recipient LIKE 'chat:%') AS own
      CROSS JOIN tellwell.current_address(own.sender, own.address) AS now_at
-      LEFT JOIN tellwell.endpoints AS e ON e.address = now_at COLLATE "C" AND e.sender = own.sender
+      LEFT JOIN LATERAL (SELECT * FROM tellwell.endpoints WHERE address = now_at AND sender = own.sender OFFSET 0)
+           AS e ON true
 $$;
 
 -- Returns the address that it replaces. A null removes it.
