@@ -16,7 +16,8 @@ def next_senders(conn: Conn, ids: Collection[int]) -> dict[int, str]:
           JOIN tellwell.senders AS s ON s.name = listed.name
          CROSS JOIN tellwell.address_of(d.recipient_id, s.name) AS target
           LEFT JOIN LATERAL (
-               SELECT * FROM tellwell.endpoints WHERE address = target.address AND sender = s.name OFFSET 0) AS e ON true
+               SELECT * FROM tellwell.endpoints WHERE address = target.address AND sender = s.name OFFSET 0
+               ) AS e ON true
          WHERE d.id = ANY (%s::bigint[]) AND target.address IS NOT NULL AND e.paused_at IS NULL
            AND (s.channel = 'telegram' OR e.preference IS DISTINCT FROM 'off')
          ORDER BY d.id, listed.place
