@@ -18,7 +18,7 @@ from domain.message import Button, Message, message_from_json
 from domain.states import Purpose, Reason
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Prepared:
     message: Message
     part: int = 0

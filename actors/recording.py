@@ -19,7 +19,7 @@ from domain.states import PAUSES_CHAT, Operation, Outcome, Reason, State
 log = logging.getLogger("tellwell.worker")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Report:
     delivery_id: int
     lease: int

@@ -22,7 +22,7 @@ log = logging.getLogger("tellwell.worker")
 T = TypeVar("T")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Request:
     attempt: attempts.Start
     envelope: Envelope

@@ -10,7 +10,7 @@ from domain.delivery import Delivery
 from domain.states import Outcome
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(slots=True, kw_only=True)
 class Start:
     delivery_id: int
     number: int
@@ -27,7 +27,7 @@ class Start:
     digest_items: tuple[int, ...] | None
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(slots=True, kw_only=True)
 class Unreported:
     """An attempt whose worker has not yet said how its latest request went."""
 
@@ -44,7 +44,7 @@ class Unreported:
     retry_uncertain: bool
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(slots=True, kw_only=True)
 class Completion:
     delivery_id: int
     number: int

@@ -9,7 +9,7 @@ from db.connection import Conn, scalar, to_json
 from domain.states import Preference, Reason
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Booking:
     """An endpoint is taken by the request with this lease, and is free again at `ready_at`."""
 

@@ -1,8 +1,10 @@
 """Reads what a decision needs, as it stands now."""
 
+import json
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime, time
+from functools import lru_cache
 from typing import Any
 
 from db import deliveries
@@ -27,7 +29,7 @@ _QUERY = f"""
            a.available IS NOT FALSE AS action_available,
            r.timezone, r.locale, r.preference, r.permitted, r.eligible, r.schedule_changed_at, r.digest_at,
            nullif(r.muted, '{{}}') AS muted, nullif(r.ignored_organizers, '{{}}') AS ignored_organizers,
-           nullif(r.availability, '[]') AS availability,
+           r.availability::text AS availability,
            target.address AS to_address, target.thread_id AS to_thread, link.addressed_by,
            own.paused_at IS NOT NULL AS paused, own.access_epoch, own.resumed_at, own.ready_at, own.held_until,
            coalesce(moved.preference, named.preference) AS endpoint_preference,
@@ -63,7 +65,7 @@ _QUERY = f"""
 """
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Candidate:
     """A delivery with its facts still unread, so that a row which cannot be read fails alone."""
 
@@ -168,10 +170,15 @@ def _own_settings(row: Row) -> Person:
         eligible=row["eligible"],
         muted=frozenset(row["muted"] or ()),
         ignored_organizers=frozenset(row["ignored_organizers"] or ()),
-        hours=tuple(map(_window, row["availability"] or ())),
+        hours=_hours(row["availability"]),
         digest_at=row["digest_at"],
         schedule_changed_at=row["schedule_changed_at"],
     )
+
+
+@lru_cache(maxsize=1024)
+def _hours(stored: str) -> tuple[Window, ...]:
+    return tuple(map(_window, json.loads(stored)))
 
 
 def _window(stored: Mapping[str, Any]) -> Window:

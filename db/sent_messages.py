@@ -11,7 +11,7 @@ _TRIES = 3
 _WORTH_TRYING_FOR = timedelta(hours=24)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Part:
     delivery_id: int
     part: int

@@ -57,7 +57,11 @@ BEGIN
              THEN 'Its reason: ' || substring(d.last_error FROM '^application_declined: (.*)') END,
         CASE WHEN d.purpose = 'notification' AND d.id <> d.inbox_id THEN format('It fell back to %s.', d.channel) END,
         CASE WHEN d.digest_id IS NOT NULL THEN format('It belongs to digest %s.', d.digest_id) END,
-        CASE WHEN d.doubts > 0 AND d.state = 'sent'
+        -- One that was confirmed late may have been followed by a fallback that is in doubt.
+        CASE WHEN d.state = 'sent' AND (d.doubts > 0 OR EXISTS (
+                      SELECT FROM tellwell.attempts
+                       WHERE d.followed_by IS NOT NULL AND delivery_id = ANY (tellwell.deliveries_of(d.id))
+                         AND outcome = 'uncertain'))
              THEN 'Another attempt may also have arrived, so the person may have it twice.'
              WHEN d.doubts > 0 AND d.finished_at IS NULL THEN 'An earlier attempt may have arrived.' END);
 END $$;

@@ -17,7 +17,7 @@ def mark(conn: Conn, notification_id: int, note: str, *, actor: str) -> bool:
             """
             INSERT INTO tellwell.reviews AS old
             SELECT id, attempts, %s, tellwell.now(), %s FROM tellwell.deliveries
-             WHERE id = tellwell.latest_delivery(%s) AND state = 'uncertain'
+             WHERE id = ANY (tellwell.deliveries_of(%s)) AND listed AND state = 'uncertain'
                 ON CONFLICT (delivery_id) DO UPDATE
                SET attempts = excluded.attempts, actor = excluded.actor, at = excluded.at, note = excluded.note
              WHERE old.attempts <> excluded.attempts

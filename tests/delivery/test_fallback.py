@@ -1,6 +1,7 @@
 import pytest
 
 from db import calls, controls, erasure, notifications
+from db.support import reviews
 from db.timeline import timeline
 from sandbox import faults
 from tests.harness import ADA
@@ -139,6 +140,21 @@ def test_a_late_confirmation_stops_a_fallback_that_has_not_gone(service, telegra
 
     assert course(service, notification) == [("default", "sent", "confirmed"), ("email", "suppressed", "already_sent")]
     assert (service.fate(notification)[0], mailbox.messages()) == ("sent", [])
+
+
+def test_a_late_confirmation_does_not_hide_a_fallback_that_is_in_doubt(service, telegram, mailbox, clock):
+    held, other = faults.Held(), service.another_worker()
+    telegram.will_answer(held)
+    mailbox.will_answer(faults.Disconnect(accept=True))
+    notification = offer(service, "seat_offer", action={"deadline": clock.ahead(seconds=50)})
+    with service.in_flight(held):
+        clock.advance(seconds=30)
+        service.run_due(other)
+    other.close()
+
+    assert [each[1] for each in course(service, notification)] == ["sent", "uncertain"]
+    assert "may have it twice" in service.status(notification)["explanation"]
+    assert reviews.mark(service.conn, notification, "She has both.", actor="olga")
 
 
 def test_a_manual_retry_takes_the_channel_that_failed_last(service, telegram, mailbox):
