@@ -97,7 +97,9 @@ class Service:
         if self.settings.kinds_dir:
             catalog.sync(self.conn, known.kinds.values(), drop_others=True)
         worker = Worker(self.settings, self.url, known)
-        self.sweep(worker)
+        worker.tick()
+        for dispatcher in worker.dispatchers.values():
+            dispatcher.probe()
         return worker
 
     def restart(self):

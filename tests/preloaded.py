@@ -5,8 +5,9 @@ from importlib import import_module
 
 # Left out, because they read the environment as they load: streamlit, and the part of typer that prints help.
 LIBRARIES = """
-    aiogram aiogram.client.session.aiohttp apprise babel.dates dramatiq fastapi jinja2.sandbox markdown_it
-    prometheus_client psycopg psycopg_pool pydantic_settings regex rich.progress typer uvicorn
+    aiogram aiogram.client.session.aiohttp aiohttp_socks aiosmtplib apprise babel.dates dramatiq fastapi
+    jinja2.sandbox markdown_it prometheus_client psycopg psycopg_pool pydantic_settings regex rich.progress
+    typer uvicorn
 """
 
 gc.disable()

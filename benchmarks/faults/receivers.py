@@ -1,6 +1,5 @@
 """The other end of each sender: two bots' Telegram and a mail server, their misbehaviour and their own logs."""
 
-import logging
 import random
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -109,8 +108,6 @@ def _seen(mail: Mail) -> Seen:
 
 @contextmanager
 def open_receivers(rng: random.Random, *, rate: int, on_skip: Callable[[float], None]) -> Iterator[Receivers]:
-    # aiosmtpd warns of its own use of a deprecated attribute at every login.
-    logging.getLogger("mail.log").setLevel(logging.ERROR)
     with (
         Mailbox(login=("tellwell", MAIL_PASSWORD)) as mail,
         Sandbox(limits=Limits(bot_per_second=rate), on_skip=on_skip, mailbox=mail) as telegram,

@@ -68,10 +68,12 @@ def test_a_permission_is_granted_in_one_chat_and_interrupted_in_another(bridge):
 
 
 @pytest.mark.settings(bridge_approval_timeout=5)
+@pytest.mark.long
 def test_a_permission_that_nobody_answers_is_denied(bridge):
     assert "May I?\n\nLeft it" in bridge.say("approve")
 
 
+@pytest.mark.long
 def test_when_the_agent_dies_the_chat_is_told_and_the_next_prompt_starts_another(bridge):
     pid = hang(bridge)
     os.kill(pid, signal.SIGKILL)
@@ -82,6 +84,7 @@ def test_when_the_agent_dies_the_chat_is_told_and_the_next_prompt_starts_another
 
 
 @pytest.mark.settings(bridge_agent_command=AGENT + " forgetful")
+@pytest.mark.long
 def test_a_turn_that_died_with_the_bridge_gets_only_a_notice(bridge):
     pid = hang(bridge)
     bridge.restart()

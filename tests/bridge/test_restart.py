@@ -184,6 +184,7 @@ def test_a_second_bridge_stands_by_while_the_first_lives(bridge, agent, gate, ca
     assert bridge.texts() == ["one two", PICKED_UP]
 
 
+@pytest.mark.long
 def test_twenty_chats_survive_sigkill_with_nothing_lost_or_doubled(conn, clock, database_url, tellwell, agent):
     """The database's clock stands still, so the second process cannot have waited for the lease to lapse."""
     chats, words = range(3001, 3021), [f"word{number}" for number in range(90)]

@@ -7,6 +7,7 @@ from domain.kinds import Kind
 from sandbox import Mailbox, faults
 
 
+@pytest.mark.long
 def test_with_no_worker_and_no_database_running_it_delivers_by_itself(tellwell, telegram):
     result = tellwell.run("send", "--to", "chat:123", "Hello [b]there[/b]", database_url=None, fresh=True)
 

@@ -95,6 +95,7 @@ def assert_prints_what_it_says(page, printed):
     assert [line[: len(start)] for line, start in zip(printed.splitlines(), promised, strict=True)] == promised
 
 
+@pytest.mark.long
 def test_the_tutorial_delivers_one_notification_and_holds_back_another(demo, monkeypatch, capsys):
     monkeypatch.delenv("TELLWELL_API_KEY")
 
@@ -105,6 +106,7 @@ def test_the_tutorial_delivers_one_notification_and_holds_back_another(demo, mon
     assert ("Picnic in the park" in phone, "It may rain" in phone) == (True, False)
 
 
+@pytest.mark.long
 def test_the_guide_publishes_all_that_it_does_not_roll_back(demo):
     names = demo.run("integration.md")
     with names["tellwell"]:
@@ -116,6 +118,7 @@ def test_the_guide_publishes_all_that_it_does_not_roll_back(demo):
     assert names["url"].startswith("https://t.me/")
 
 
+@pytest.mark.long
 def test_the_clients_reference_runs_and_its_view_answers_what_the_service_signs(demo, monkeypatch, capsys):
     key = b"k" * 32
     monkeypatch.setenv("TELLWELL_CHECK_SECRET", "whsec_" + base64.b64encode(key).decode())
@@ -132,6 +135,7 @@ def test_the_clients_reference_runs_and_its_view_answers_what_the_service_signs(
     assert ask("ada", b"another key").status_code == 403
 
 
+@pytest.mark.long
 def test_the_sql_reference_runs_with_only_its_own_grant(demo):
     demo.run("sql.md")
 

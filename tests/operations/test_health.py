@@ -36,6 +36,7 @@ def test_when_nothing_would_go_out_it_is_ready_only_for_publishing(api, service,
     assert (status, problems[0], readiness(api, "?for=publishing")) == (503, problem, (200, []))
 
 
+@pytest.mark.long
 def test_a_schema_of_another_version_is_ready_for_nothing_and_stops_a_running_process(api, conn, tellwell):
     worker = tellwell.start("worker")
     eventually(lambda: "The worker is running" in worker.output())
