@@ -91,8 +91,10 @@ class Dispatcher:
             credential.refresh(conn)
             if not credentials.claim_probe(conn, credential.fingerprint, at_once=at_once):
                 return
-        with suppress(CancelledError):
-            fingerprint, result, username = self._wire.run(credential.probe()).result()
+        # Closing cancels it. One that hangs, as a plug-in's may, must not keep the next from being made.
+        with suppress(CancelledError, TimeoutError):
+            probing = self._wire.run(credential.probe())
+            fingerprint, result, username = probing.result(self._setup.lease.total_seconds())
             with self._pool.connection() as conn:
                 credentials.record_probe(conn, fingerprint, result, username, self._name)
             if result.error:

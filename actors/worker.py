@@ -42,7 +42,7 @@ class Worker:
 
     def run(self, stop: threading.Event) -> None:
         """Until `stop` is set. Requests in flight then finish, and are recorded."""
-        listener = threading.Thread(target=_safely, args=[self._listen], name="broker", daemon=True)
+        listener = threading.Thread(target=self._keep_listening, name="broker", daemon=True)
         listener.start()
         log.info("The worker is running", extra=with_fields(name=self.name, senders=list(self.dispatchers)))
         prune_at = time.monotonic() + _SWEEP_SECONDS
@@ -97,6 +97,11 @@ class Worker:
         except psycopg.Error:
             log.warning("Could not sign off in the database")
         self._pool.close()
+
+    def _keep_listening(self) -> None:
+        while not self._stopping.is_set():
+            _safely(self._listen)
+            self._stopping.wait(_SWEEP_SECONDS)
 
     def _listen(self) -> None:
         with broker.open_broker(self._database_url, pgbouncer=self._settings.pgbouncer) as nudges:

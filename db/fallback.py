@@ -3,11 +3,14 @@
 from collections.abc import Collection
 from datetime import datetime
 
+from db import workers
 from db.connection import Conn, column, id_array, to_json
 
 
 def next_senders(conn: Conn, ids: Collection[int]) -> dict[int, str]:
     """For each delivery, the first sender of its fallback that has an endpoint which would take it."""
+    # With no worker at all, a command is delivering, and nothing says that a sender has been removed.
+    served = sorted(workers.senders_served(conn)) or None
     rows = conn.execute(
         """
         SELECT DISTINCT ON (d.id) d.id, s.name
@@ -19,10 +22,11 @@ def next_senders(conn: Conn, ids: Collection[int]) -> dict[int, str]:
                SELECT * FROM tellwell.endpoints WHERE address = target.address AND sender = s.name OFFSET 0
                ) AS e ON true
          WHERE d.id = ANY (%s::bigint[]) AND target.address IS NOT NULL AND e.paused_at IS NULL
+           AND (s.name = ANY (%s::text[])) IS NOT FALSE
            AND (s.channel = 'telegram' OR e.preference IS DISTINCT FROM 'off')
          ORDER BY d.id, listed.place
         """,
-        [id_array(ids)],
+        [id_array(ids), served],
     )
     return {row["id"]: row["name"] for row in rows}
 

@@ -104,6 +104,17 @@ def test_a_held_sender_is_given_up_on_and_the_first_delivery_ends(service, teleg
     assert (service.texts(ADA), service.fate(without_mail)[0]) == ([], "sent")
 
 
+def test_a_held_delivery_is_not_given_up_for_a_sender_that_the_workers_no_longer_have(service, telegram):
+    service.settings = service.settings.model_copy(update={"smtp_url": None})
+    service.restart()
+    telegram.revoke_token()
+    notification = offer(service)
+    service.run_due()
+    service.after(minutes=6)
+
+    assert course(service, notification) == [("default", "pending", "token_refused")]
+
+
 def test_a_hold_does_not_hurry_what_is_scheduled_or_outside_the_persons_hours(service, telegram, mailbox, clock):
     service.put("ada", availability=[{"from": "18:00", "to": "20:00"}])
     telegram.revoke_token()
