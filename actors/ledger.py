@@ -37,6 +37,8 @@ class Ledger:
             finished = [each for each in changed if not each.state.is_open]
             if sent_in_parts := [each.id for each in finished if each.state is State.SENT and each.parts_total > 1]:
                 splits.discard(self._conn, sent_in_parts)
+            if late := [each.id for each in finished if each.state is State.SENT and each.followed_by]:
+                fallback.call_off(self._conn, late)
             self._fall_back([each.id for each in finished if each.fallback and could_not_reach(each.reason)])
             for each in finished:
                 if each.purpose is Purpose.DIGEST:

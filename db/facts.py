@@ -21,10 +21,9 @@ from domain.states import Preference, Purpose
 
 _STAYING = ", ".join(f"'{purpose}'" for purpose in Purpose if not purpose.notifies)
 _QUERY = f"""
-    SELECT {deliveries.COLUMNS}, d.payload, d.verdict_send, d.verdict_reason, d.verdict_until,
+    SELECT {deliveries.COLUMNS}, d.payload, d.sent_otherwise, d.verdict_send, d.verdict_reason, d.verdict_until,
            i.withdrawn_at IS NOT NULL AS withdrawn,
            i.series IS NOT NULL AND tellwell.is_superseded(i) AS superseded,
-           CASE WHEN d.id <> d.inbox_id THEN tellwell.latest_delivery(d.id) <> d.id END AS sent_otherwise,
            e.key AS event_key, e.action_id, e.organizer, e.action_deadline,
            a.available IS NOT FALSE AS action_available,
            r.timezone, r.locale, r.preference, r.permitted, r.eligible, r.schedule_changed_at, r.digest_at,
@@ -105,7 +104,7 @@ class Candidate:
             superseded=row["superseded"],
             action_available=row["action_available"],
             action_deadline=row["action_deadline"],
-            sent_otherwise=bool(row["sent_otherwise"]),
+            sent_otherwise=row["sent_otherwise"],
             earlier_goes_at=row["earlier_goes_at"],
         )
 

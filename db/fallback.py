@@ -53,6 +53,24 @@ def hand_over(conn: Conn, senders: dict[int, str], now: datetime) -> None:
     )
 
 
+def call_off(conn: Conn, confirmed: Collection[int]) -> None:
+    """For deliveries that were confirmed after they had fallen back.
+
+    It is written on the fallback's own row, so that a claim of that either sees it or came first.
+    The confirmation is dated after that, for the record to show which it was.
+    """
+    ids = [id_array(confirmed)]
+    conn.execute(
+        """
+        UPDATE tellwell.deliveries SET sent_otherwise = true, touched = true WHERE id = ANY (ARRAY(
+            SELECT later FROM unnest(%s::bigint[]) AS first, unnest(tellwell.deliveries_of(first)) AS later
+             WHERE later > first))
+        """,
+        ids,
+    )
+    conn.execute("UPDATE tellwell.deliveries SET finished_at = tellwell.now() WHERE id = ANY (%s::bigint[])", ids)
+
+
 def held_too_long(conn: Conn, sender: str, now: datetime, *, deadlines_until: datetime, limit: int) -> list[int]:
     """Those with a fallback that only the hold, or the retry that it caused, keeps from going."""
     return column(

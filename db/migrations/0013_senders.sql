@@ -144,6 +144,8 @@ ALTER TABLE tellwell.deliveries
     -- The senders to fall back to, in order, and the delivery that one of them was given.
     ADD fallback text[],
     ADD followed_by bigint,
+    -- A delivery before it has been confirmed after all.
+    ADD sent_otherwise boolean NOT NULL DEFAULT false,
     -- None of those senders could take it during a hold, so it waits for the hold to end.
     ADD outwaits_hold boolean NOT NULL DEFAULT false,
     -- A change has touched it, and the sweep has yet to decide on it again.

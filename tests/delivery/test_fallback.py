@@ -1,6 +1,7 @@
 import pytest
 
-from db import calls, controls, erasure, notifications
+from db import calls, controls, erasure, fallback, notifications
+from db.connection import connect
 from db.support import reviews
 from db.timeline import timeline
 from sandbox import faults
@@ -151,6 +152,18 @@ def test_a_late_confirmation_stops_a_fallback_that_has_not_gone(service, telegra
 
     assert course(service, notification) == [("default", "sent", "confirmed"), ("email", "suppressed", "already_sent")]
     assert (service.fate(notification)[0], mailbox.messages()) == ("sent", [])
+
+
+def test_a_fallback_is_not_claimed_while_a_late_confirmation_is_being_committed(service, telegram, mailbox):
+    telegram.will_answer(BLOCKED)
+    notification = offer(service)
+    service.worker.dispatchers["default"].drain(linger=0)
+    with connect(service.url) as recording, recording.transaction():
+        fallback.call_off(recording, [notification])
+        service.worker.dispatchers["email"].drain(linger=0)
+    service.run_due()
+
+    assert (course(service, notification)[1], mailbox.messages()) == (("email", "suppressed", "already_sent"), [])
 
 
 def test_a_late_confirmation_does_not_hide_a_fallback_that_is_in_doubt(service, telegram, mailbox, clock):
