@@ -42,10 +42,7 @@ class _Direct(aiohttp.TCPConnector):
     ) -> Connection:
         # Judged by when it happens and not by its type: the same reset may have followed a whole request.
         try:
-            # Cancelled in a TLS handshake, python-socks waits for ever for its stream to close. So it is cancelled
-            # twice.
-            async with asyncio.timeout(timeout.connect and timeout.connect + 0.1), asyncio.timeout(timeout.connect):
-                return await super().connect(req, traces, timeout)
+            return await super().connect(req, traces, timeout)
         except Exception as error:
             raise _in_tls(error) or self._explained(error) from None
 
@@ -54,7 +51,16 @@ class _Direct(aiohttp.TCPConnector):
         return NotConnected(Obstacle.NETWORK, name)
 
 
-class _Tunnelled(_Direct, aiohttp_socks.ProxyConnector):
+class _ProxyWithDeadline(aiohttp_socks.ProxyConnector):
+    async def connect(
+        self, req: aiohttp.ClientRequest, traces: list[Any], timeout: aiohttp.ClientTimeout
+    ) -> Connection:
+        # Cancelled in a TLS handshake, python-socks waits for ever for its stream to close. So it is cancelled twice.
+        async with asyncio.timeout(timeout.connect and timeout.connect + 0.1), asyncio.timeout(timeout.connect):
+            return await super().connect(req, traces, timeout)
+
+
+class _Tunnelled(_Direct, _ProxyWithDeadline):
     """A tunnel even for http://, or the proxy's own 502 could not be told from one after a send."""
 
     def _explained(self, error: Exception) -> NotConnected:

@@ -17,6 +17,8 @@ _NAMES = tuple(field.name for field in fields(Delivery))
 COLUMNS: LiteralString = ", ".join(f"d.{name}" for name in _NAMES)
 _values = itemgetter(*_NAMES)
 _CHANGING = _NAMES[_NAMES.index("state") :]
+_SAVED = ("id", *_CHANGING)
+_saved_values = itemgetter(*_SAVED)
 _SAVE = f"""
     UPDATE tellwell.deliveries AS d SET {", ".join(f"{name} = new.{name}" for name in _CHANGING)}
       FROM json_populate_recordset(NULL::tellwell.deliveries, %s::json) AS new
@@ -41,7 +43,7 @@ def load(conn: Conn, ids: Collection[int]) -> dict[int, Delivery]:
 
 
 def save(conn: Conn, deliveries: Collection[Delivery]) -> None:
-    rows = [{name: getattr(each, name) for name in ("id", *_CHANGING)} for each in deliveries]
+    rows = [dict(zip(_SAVED, _saved_values(vars(each)), strict=True)) for each in deliveries]
     conn.execute(_SAVE, [to_json(rows)])
 
 
