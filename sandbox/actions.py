@@ -23,6 +23,7 @@ BOT_ACTIONS = (
     "push_update",
     "restore_token",
     "revoke_token",
+    "set_language",
     "type",
     "type_anonymously",
     "unblock",

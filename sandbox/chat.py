@@ -68,9 +68,10 @@ class ChatState:
             raise BadRequest("TOPIC_CLOSED")
         return thread_id
 
-    def user_json(self, user_id: int) -> Json:
+    def user_json(self, user_id: int, language_code: str = "en") -> Json:
         name = self.title if user_id == self.id else f"User {user_id}"
-        return {"id": user_id, "is_bot": False, "first_name": name, "language_code": "en"}
+        user = {"id": user_id, "is_bot": False, "first_name": name}
+        return user | {"language_code": language_code} if language_code else user
 
     def member_json(self, user: Json) -> Json:
         status = self.admins.get(user["id"], "member")

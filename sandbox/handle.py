@@ -63,6 +63,11 @@ class BotHandle:
     def commands(self) -> list[Json]:
         return list(self._bot.commands)
 
+    def commands_for(self, language_code: str) -> list[Json]:
+        """The menu that a person with this language sees: its own if the bot set one, or else `commands`."""
+        with self._world.lock:
+            return list(self._bot.menu(language_code))
+
     @property
     def pending_updates(self) -> list[Json]:
         """The updates that the bot has not yet confirmed."""
@@ -164,10 +169,24 @@ class BotHandle:
             raise ValueError("Only a group, whose id is negative, can kick a bot; a person blocks it")
         return self.block(chat_id)
 
-    def type(self, chat_id: int, text: str, user_id: int | None = None, thread_id: int | None = None) -> int | None:
+    def set_language(self, user_id: int, language_code: str) -> None:
+        """The `language_code` in this person's updates from now on. An empty one leaves the field out."""
+        with self._changing():
+            self._bot.languages[user_id] = language_code
+
+    def type(
+        self,
+        chat_id: int,
+        text: str,
+        user_id: int | None = None,
+        thread_id: int | None = None,
+        language_code: str | None = None,
+    ) -> int | None:
         if not text.strip():
             raise ValueError("A person cannot send an empty message")
         with self._person(chat_id, user_id) as person:
+            if language_code is not None:
+                person.speak(language_code)
             return person.type(text, thread_id)
 
     def type_anonymously(self, chat_id: int, text: str, thread_id: int | None = None) -> int | None:

@@ -65,7 +65,7 @@ def get_chat_member(call: Call) -> Json:
         return {"user": ANONYMOUS_ADMIN, "status": "left"}
     if chat.id > 0 and user_id != chat.id:
         raise BadRequest("member not found")
-    return chat.member_json(chat.user_json(user_id))
+    return chat.member_json(chat.user_json(user_id, call.bot.language_of(user_id)))
 
 
 def send_message(call: Call) -> Json:
@@ -181,7 +181,12 @@ def set_my_commands(call: Call) -> bool:
             raise BadRequest("BOT_COMMAND_INVALID")
         if not 1 <= len(str(command.get("description", "")).strip()) <= 256:
             raise BadRequest("BOT_COMMAND_DESCRIPTION_INVALID")
-    call.bot.commands = commands
+    if not (language := call.string("language_code")):
+        call.bot.commands = commands
+    elif re.fullmatch("[a-z]{2}", language):
+        call.bot.translated_commands[language] = commands
+    else:
+        raise BadRequest("invalid language code specified")
     return True
 
 

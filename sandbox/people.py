@@ -18,7 +18,14 @@ class Person:
         self._bot = bot
         self._chat = bot.ensure_chat(chat_id)
         self._now = now
-        self._user = self._chat.user_json(user_id or (chat_id if chat_id > 0 else GROUP_MEMBER_ID))
+        self._id = user_id or (chat_id if chat_id > 0 else GROUP_MEMBER_ID)
+
+    @property
+    def _user(self) -> Json:
+        return self._chat.user_json(self._id, self._bot.language_of(self._id))
+
+    def speak(self, language_code: str) -> None:
+        self._bot.languages[self._id] = language_code
 
     def type(self, text: str, thread_id: int | None) -> int | None:
         return self._post(text, _entities(text), thread_id, {})

@@ -46,6 +46,8 @@ class BotState:
         self.press_count = 0
         self.toasts: list[str] = []
         self.commands: list[Json] = []
+        self.translated_commands: dict[str, list[Json]] = {}
+        self.languages: dict[int, str] = {}
         self.webhook_url = ""
 
     def ensure_chat(self, chat_id: int) -> Chat:
@@ -61,6 +63,12 @@ class BotState:
         chat = self.ensure_chat(chat_id)
         chat.check_access()
         return chat
+
+    def language_of(self, user_id: int) -> str:
+        return self.languages.get(user_id, "en")
+
+    def menu(self, language_code: str) -> list[Json]:
+        return self.translated_commands.get(language_code.partition("-")[0].lower()) or self.commands
 
     def store(self, chat: Chat, message: Message) -> None:
         chat.messages[message.message_id] = message

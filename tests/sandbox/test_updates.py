@@ -120,3 +120,18 @@ def test_commands_are_checked_and_kept(bot, telegram):
     with pytest.raises(TelegramBadRequest, match="BOT_COMMAND_INVALID"):
         bot.set_my_commands([{"command": "no way", "description": "x"}])
     assert [command["command"] for command in telegram.commands] == ["stop"]
+
+
+def test_a_person_keeps_a_language_and_sees_its_menu(bot, telegram):
+    for language, description in ((None, "Stop"), ("de", "Anhalten")):
+        bot.set_my_commands([{"command": "stop", "description": description}], language_code=language)
+    telegram.type(5, "a", language_code="de-AT")
+    telegram.type(-8, "b", user_id=5)
+    telegram.type(6, "c")
+    telegram.set_language(6, "")
+    telegram.type(6, "d")
+
+    assert [u.message.from_user.language_code for u in bot.get_updates()] == ["de-AT", "de-AT", "en", None]
+    assert [telegram.commands_for(code)[0]["description"] for code in ("de-AT", "fr")] == ["Anhalten", "Stop"]
+    with pytest.raises(TelegramBadRequest, match="invalid language code"):
+        bot.set_my_commands([], language_code="pt-BR")
