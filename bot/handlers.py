@@ -3,12 +3,12 @@
 from typing import Any
 
 from aiogram.methods import AnswerCallbackQuery, TelegramMethod
-from aiogram.types import CallbackQuery, ChatMemberUpdated, Message, Update
 
 from bot import commands
 from bot.chat_context import ChatContext
 from bot.incoming import read_command
 from bot.members import Members
+from bot.update import CallbackQuery, MembershipChange, Message, Update, User
 from config import Settings
 from db import chats, credentials, senders
 from db.connection import Conn, now
@@ -32,7 +32,9 @@ class Handlers:
             return [self._press(conn, update.callback_query)]
         return []
 
-    def _context(self, conn: Conn, chat_id: int, user_id: int, thread_id: int | None = None) -> ChatContext:
+    def _context(
+        self, conn: Conn, chat_id: int, user_id: int, user: User | None = None, thread_id: int | None = None
+    ) -> ChatContext:
         return ChatContext(
             conn=conn,
             settings=self._settings,
@@ -41,14 +43,14 @@ class Handlers:
             now=now(conn),
             chat_id=chat_id,
             user_id=user_id,
+            user=user,
             thread_id=thread_id,
         )
 
     def _message(self, conn: Conn, message: Message) -> None:
         author = message.sender_chat or message.from_user or message.chat
-        topic = message.message_thread_id if message.is_topic_message else None
-        chat = self._context(conn, message.chat.id, author.id, topic)
-        if message.write_access_allowed:
+        chat = self._context(conn, message.chat.id, author.id, message.from_user, message.topic)
+        if message.write_access_allowed is not None:
             chat.resume()
         elif message.migrate_to_chat_id or message.migrate_from_chat_id:
             old, new = message.migrate_from_chat_id or chat.chat_id, message.migrate_to_chat_id or chat.chat_id
@@ -63,19 +65,19 @@ class Handlers:
         elif chat.is_private:
             chat.resume()
 
-    def _membership(self, conn: Conn, change: ChatMemberUpdated) -> None:
-        chat = self._context(conn, change.chat.id, change.from_user.id)
+    def _membership(self, conn: Conn, change: MembershipChange) -> None:
+        chat = self._context(conn, change.chat.id, change.chat.id)
         member = change.new_chat_member
         if member.status in ("kicked", "left"):
             chat.pause(Reason.BLOCKED if chat.is_private else Reason.KICKED)
-        elif getattr(member, "can_send_messages", True):
-            chat.resume()
-        else:
+        elif member.can_send_messages is False:
             chat.pause(Reason.NO_WRITE_ACCESS)
+        else:
+            chat.resume()
 
     def _press(self, conn: Conn, query: CallbackQuery) -> AnswerCallbackQuery:
         notice = None
         if query.message is not None:
-            chat = self._context(conn, query.message.chat.id, query.from_user.id)
+            chat = self._context(conn, query.message.chat.id, query.from_user.id, query.from_user, query.message.topic)
             notice = commands.press(chat, query.data or "", query.message.message_id)
         return AnswerCallbackQuery(callback_query_id=query.id, text=notice)

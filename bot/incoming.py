@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 import psycopg
-from aiogram.types import Update
 from pydantic import ValidationError
 
+from bot.update import Update
 from config import diagnostic, with_fields
 from db import updates
 from db.connection import Conn, brief_transaction

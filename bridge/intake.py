@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from aiogram.methods import AnswerCallbackQuery
-from aiogram.types import CallbackQuery, Chat, Message, Update, User
 
 from bot.incoming import read_command
+from bot.update import CallbackQuery, Chat, Message, Update, User
 from bridge import wording
 from bridge.settings import BridgeSettings
 from db.bridge import commands
@@ -38,15 +38,15 @@ class Intake:
             return [AnswerCallbackQuery(callback_query_id=update.callback_query.id, text=notice)]
         message = update.message
         if message and (refusal := self._message(conn, message)):
-            return [TurnedAway(message.chat.id, _topic(message), refusal)]
+            return [TurnedAway(message.chat.id, message.topic, refusal)]
         return []
 
     def _message(self, conn: Conn, message: Message) -> str | None:
-        sender, text, private = message.from_user, message.text, message.chat.type == "private"
+        sender, text, private = message.from_user, message.text, message.chat.is_private
         if sender is None or sender.is_bot:
             return None
         if text is None:
-            is_ours = private and message.content_type in _MEDIA
+            is_ours = private and message.has_any(_MEDIA)
             return (self._refusal(message.chat, sender) or wording.TEXT_ONLY) if is_ours else None
         if not private:
             prefix = read_command(text, self.username)
@@ -55,7 +55,7 @@ class Intake:
             text = prefix.argument or "/help"
         if refusal := self._refusal(message.chat, sender):
             return refusal
-        commands.add(conn, ChatKey(self._bot_id, message.chat.id), _topic(message), *_meaning(well_formed(text)))
+        commands.add(conn, ChatKey(self._bot_id, message.chat.id), message.topic, *_meaning(well_formed(text)))
         return None
 
     def _press(self, conn: Conn, query: CallbackQuery) -> str | None:
@@ -68,18 +68,13 @@ class Intake:
         meaning = wording.FIXED_BUTTONS.get(data) or (("press", token) if token != data else None)
         if meaning is None:
             return wording.DEAD_BUTTON
-        topic = _topic(message) if isinstance(message, Message) else None
-        commands.add(conn, ChatKey(self._bot_id, message.chat.id), topic, *meaning)
+        commands.add(conn, ChatKey(self._bot_id, message.chat.id), message.topic, *meaning)
         return None
 
     def _refusal(self, chat: Chat, sender: User) -> str | None:
         if not self._allowlist.admits(chat_id=chat.id, user_id=sender.id, username=sender.username):
             return wording.refusal(chat_id=chat.id, user_id=sender.id)
-        return None if chat.type == "private" or self._settings.bridge_allow_groups else wording.NO_GROUPS
-
-
-def _topic(message: Message) -> int | None:
-    return message.message_thread_id if message.is_topic_message else None
+        return None if chat.is_private or self._settings.bridge_allow_groups else wording.NO_GROUPS
 
 
 def _meaning(text: str) -> tuple[str, str]:

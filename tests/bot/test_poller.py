@@ -122,7 +122,7 @@ def test_updates_that_cannot_be_read_or_handled_are_set_aside_and_the_rest_go_on
         raise RuntimeError("Moonlight")
 
     monkeypatch.setattr(handlers.Handlers, "_membership", broken)
-    telegram.push_update({"message": {"chat": {"id": ADA}, "text": "Moonlight \x00 \ud800"}})
+    telegram.push_update({"message": {"chat": {"id": ADA}, "from": {}, "text": "Moonlight \x00 \ud800"}})
     telegram.block(BEN)
     telegram.type(ADA, "/stop")
 

@@ -1,0 +1,88 @@
+"""The fields of an update that Tellwell reads. Any other may be new, missing or odd without harm."""
+
+from collections.abc import Collection
+from typing import Annotated
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+
+from domain.senders import is_group
+from domain.text.formatted import Text, cleaned
+
+# These only adorn an answer, so one that cannot be read counts as absent.
+_Nicety = Annotated[str | None, BeforeValidator(lambda value: value if isinstance(value, str) else None)]
+
+
+class _Part(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="allow")
+
+
+class Chat(_Part):
+    id: int
+
+    @property
+    def is_private(self) -> bool:
+        return not is_group(self.id)
+
+
+class User(_Part):
+    id: int
+    is_bot: Annotated[bool, BeforeValidator(lambda value: value is True)] = False
+    first_name: _Nicety = None
+    username: _Nicety = None
+    language_code: _Nicety = None
+
+    @property
+    def name(self) -> str | None:
+        """One line that can be stored and shown."""
+        names = (self.first_name, self.username and f"@{self.username}")
+        return next(filter(None, (" ".join(cleaned(Text(name or "")).text.split()) for name in names)), None)
+
+
+class _InChat(_Part):
+    chat: Chat
+    message_thread_id: int | None = None
+    is_topic_message: bool | None = None
+
+    @property
+    def topic(self) -> int | None:
+        return self.message_thread_id if self.is_topic_message else None
+
+
+class Message(_InChat):
+    from_user: User | None = Field(None, alias="from")
+    sender_chat: Chat | None = None
+    text: str | None = None
+    write_access_allowed: object = None
+    migrate_to_chat_id: int | None = None
+    migrate_from_chat_id: int | None = None
+
+    def has_any(self, fields: Collection[str]) -> bool:
+        return any(field in fields for field in self.model_extra or ())
+
+
+class PressedMessage(_InChat):
+    message_id: int
+
+
+class CallbackQuery(_Part):
+    id: str
+    from_user: User = Field(alias="from")
+    message: PressedMessage | None = None
+    data: str | None = None
+
+
+class Member(_Part):
+    status: str
+    can_send_messages: bool | None = None
+
+
+class MembershipChange(_Part):
+    chat: Chat
+    new_chat_member: Member
+
+
+class Update(_Part):
+    message: Message | None = None
+    channel_post: Message | None = None
+    callback_query: CallbackQuery | None = None
+    my_chat_member: MembershipChange | None = None
