@@ -1,5 +1,6 @@
 """Loads kinds and templates: the built-in ones, and a deployment's own on top."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from importlib.resources import files
 from importlib.resources.abc import Traversable
@@ -26,14 +27,14 @@ class Catalog:
         return any(kind.paid_broadcast for kind in self.kinds.values())
 
 
-def load_catalog(folder: Path | None) -> Catalog:
+def load_catalog(folder: Path | None, languages: Collection[str] | None = None) -> Catalog:
     """Raises SettingsError for any mistake in the folder, so that none waits to fail a delivery."""
     sources = _read(files("domain") / "defaults")
     kinds = read_kinds(sources.pop(_KINDS_FILE), base={})
     try:
         sources |= _read(folder) if folder else {}
         kinds = read_kinds(sources.pop(_KINDS_FILE, ""), base=kinds)
-        templates = Templates(sources)
+        templates = Templates(sources, languages)
         _check_pairs(kinds, templates, sources)
     except KindError as error:
         raise SettingsError(f"{PREFIX}KINDS_DIR: {_KINDS_FILE}: {error}") from None

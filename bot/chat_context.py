@@ -5,6 +5,7 @@ from datetime import datetime
 
 from bot import menu
 from bot.members import Members
+from bot.update import User
 from config import Settings
 from db import catalog, endpoints, people, replies, tickets
 from db.connection import Conn
@@ -12,6 +13,8 @@ from domain.message import Message
 from domain.senders import DEFAULT_BOT, is_group
 from domain.states import Preference, Reason
 from domain.text.formatted import Text
+from domain.text.locales import DEFAULT_LOCALE
+from domain.text.words import Words, words
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -24,6 +27,7 @@ class ChatContext:
     chat_id: int
     # The chat's own id for a channel's post, and for an administrator who stays anonymous.
     user_id: int
+    user: User | None = None
     thread_id: int | None = None
 
     @property
@@ -33,6 +37,20 @@ class ChatContext:
     @property
     def actor(self) -> str:
         return f"telegram:{self.user_id}"
+
+    @property
+    def user_name(self) -> str | None:
+        """Their first name, or else their @username."""
+        return self.user.name if self.user else None
+
+    def locale(self) -> str:
+        """In which to answer whoever typed or pressed."""
+        if here := self.occupants().recipients:
+            return str(here[0]["locale"])
+        return (self.user and self.user.language_code) or DEFAULT_LOCALE
+
+    def words(self) -> Words:
+        return words(self.locale(), self.settings.languages)
 
     def member_status(self) -> str | None:
         if self.user_id == self.chat_id:

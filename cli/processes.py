@@ -29,7 +29,7 @@ def worker() -> None:
     with plain_errors(long_running=True):
         settings = read_settings()
         require_a_sender(settings)
-        known = load_catalog(settings.kinds_dir)
+        known = load_catalog(settings.kinds_dir, settings.languages)
         from actors.worker import Worker
 
         with (

@@ -29,7 +29,7 @@ class StandIn:
 
         if self._dispatchers is None:
             settings, url = self._installation.settings, self._installation.database_url
-            catalog = load_catalog(settings.kinds_dir)
+            catalog = load_catalog(settings.kinds_dir, settings.languages)
             self._dispatchers = open_dispatchers(settings, url, catalog, worker=process_name(), queue=self._queue)
         for sender in deliveries.senders_of(conn, self._ids):
             if dispatcher := self._dispatchers.get(sender):

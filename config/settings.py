@@ -24,6 +24,7 @@ from config.fields import (
     webhook_key,
 )
 from config.key_file import ensure_key_file
+from config.languages import Languages
 from config.mail import Author, EmailFrom, SmtpServer, SmtpUrl, parse_author, parse_smtp_url
 from config.proxy import Proxy, ProxyUrl, proxy_for
 from domain.pace import Rates
@@ -64,6 +65,7 @@ class Settings(Places):
     )
     pgbouncer: bool = False
     kinds_dir: AbsolutePath | None = None
+    languages: Languages = None
 
     api_key: SecretStr | None = None
     api_key_file: AbsolutePath | None = None

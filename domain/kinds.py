@@ -4,6 +4,9 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from enum import StrEnum
 
+from domain.text.locales import fallbacks
+from domain.text.words import Words
+
 
 class CountedFrom(StrEnum):
     EVENT = "event"
@@ -34,6 +37,17 @@ class Kind:
     paid_broadcast: bool = False
     button: str = "Open"
     data: dict[str, str] = field(default_factory=dict)
+    # A deployment's own `label` and `button`, by locale in the spelling of `fallbacks`.
+    translations: dict[str, dict[str, str]] = field(default_factory=dict)
+
+    def label_in(self, words: Words) -> str:
+        return self._own("label", words.locale) or words.pgettext("kind label", self.label)
+
+    def button_in(self, words: Words) -> str:
+        return self._own("button", words.locale) or words.pgettext("kind button", self.button)
+
+    def _own(self, name: str, locale: str) -> str | None:
+        return next(filter(None, (self.translations.get(each, {}).get(name) for each in fallbacks(locale))), None)
 
 
 def deadline_of(

@@ -93,7 +93,7 @@ class Service:
         self.worker = self.another_worker()
 
     def another_worker(self):
-        known = load_catalog(self.settings.kinds_dir)
+        known = load_catalog(self.settings.kinds_dir, self.settings.languages)
         if self.settings.kinds_dir:
             catalog.sync(self.conn, known.kinds.values(), drop_others=True)
         worker = Worker(self.settings, self.url, known)

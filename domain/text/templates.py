@@ -1,7 +1,7 @@
 """A deployment's templates: checked once, then rendered for one person at a time."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from traceback import walk_tb
 
 from jinja2 import Template, TemplateSyntaxError
@@ -13,6 +13,7 @@ from domain.text.template_checks import mistakes
 from domain.text.template_environment import TemplateEnvironment
 from domain.text.template_filters import READER, Reader
 from domain.text.template_values import MissingValue, UnusableValue
+from domain.text.words import Words, words
 
 _FILE_NAME = re.compile(r"(?P<name>[^.]+)(?:\.(?P<locale>.+))?\.j2")
 _NO_LOCALE = ""
@@ -23,10 +24,10 @@ class TemplateError(Exception):
 
 
 class Templates:
-    def __init__(self, sources: Mapping[str, str]) -> None:
+    def __init__(self, sources: Mapping[str, str], languages: Collection[str] | None = None) -> None:
         """Compile `sources`, keyed by file name: "reminder.j2", "reminder.pt_BR.j2", "_shared.j2"."""
-        self._files = frozenset(sources)
-        self._words = {word for source in sources.values() for word in re.findall(r"[\w-]+", source)}
+        self._files, self._languages = frozenset(sources), languages
+        self._names = {word for source in sources.values() for word in re.findall(r"[\w-]+", source)}
         self._versions: dict[tuple[str, str], Template] = {}
         for file, template in _compiled(sources).items():
             version = _version(file)
@@ -37,6 +38,9 @@ class Templates:
     def has(self, name: str) -> bool:
         """True when `name` can be rendered in every locale. A shared part is not a template of its own."""
         return (name, _NO_LOCALE) in self._versions and not name.startswith("_")
+
+    def words(self, locale: str) -> Words:
+        return words(locale, self._languages)
 
     def render(self, name: str, values: Mapping[str, object], *, timezone: str, locale: str) -> Text:
         """Cleaned text, from the version that is closest to the locale."""
@@ -63,7 +67,7 @@ class Templates:
             return str(error)
         if isinstance(error, MissingValue):
             # In `data[data.key]` the name is itself a value, so only the templates' own words are repeated.
-            is_safe = isinstance(error.name, str) and error.name in self._words
+            is_safe = isinstance(error.name, str) and error.name in self._names
             return f"'{error.name}' has no value" if is_safe else "a value is missing"
         return f"a value does not suit the template ({type(error).__name__})"
 
