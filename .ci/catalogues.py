@@ -10,7 +10,6 @@ from babel import Locale
 from babel.messages.catalog import Catalog
 from babel.messages.extract import DEFAULT_KEYWORDS, extract
 from babel.messages.pofile import read_po, write_po
-from jinja2.ext import babel_extract
 
 ROOT = Path(__file__).resolve().parent.parent
 FOLDER = ROOT / "domain/translations"
@@ -29,8 +28,8 @@ def in_the_source() -> Catalog:
         is_python = name.endswith(".py")
         if is_python and b"gettext" not in source and b"translatable" not in source:
             continue
-        messages = extract("python" if is_python else babel_extract, BytesIO(source), _KEYWORDS, ["Translators:"])
-        for _, message, comments, context in messages:
+        method = "python" if is_python else "jinja2.ext:babel_extract"
+        for _, message, comments, context in extract(method, BytesIO(source), _KEYWORDS, ["Translators:"]):
             found.add(message, locations=[(name, 0)], auto_comments=comments, context=context)
     for kind in tomllib.loads((ROOT / _KINDS).read_text(encoding="utf-8")).values():
         for field in ("label", "button"):
@@ -58,7 +57,7 @@ def _update(file: Path, source: Catalog) -> None:
     catalogue.update(source, no_fuzzy_matching=True, update_creation_date=False)
     with file.open("wb") as output:
         write_po(output, catalogue, width=120, sort_output=True, ignore_obsolete=True, include_lineno=False)
-    missing = [each for each in catalogue if each.id and not all(each.string if each.pluralizable else [each.string])]  # type: ignore[arg-type]
+    missing = [each for each in catalogue if each.id and not any(each.string or ())]
     print(f"{file.relative_to(ROOT)}: {len(missing)} of {len(catalogue)} to translate")
 
 

@@ -1,6 +1,6 @@
 """Puts the API together."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import cache
 
 from fastapi import FastAPI
@@ -12,10 +12,11 @@ from api.routes import router
 from db.connection import Pool
 
 
-def create_app(pool: Pool, keys: Callable[[], Sequence[str]]) -> FastAPI:
+def create_app(pool: Pool, keys: Callable[[], Sequence[str]], languages: Collection[str] | None = None) -> FastAPI:
     # The interactive docs are left out: a browser could not send the key for them.
     app = FastAPI(title="Tellwell", docs_url=None, redoc_url=None, redirect_slashes=False)
     app.state.pool = pool
+    app.state.languages = languages
     app.include_router(router)
     app.include_router(inbox_page)
     app.include_router(unsubscribe_page.router)

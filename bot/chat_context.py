@@ -7,8 +7,9 @@ from bot import menu
 from bot.members import Members
 from bot.update import User
 from config import Settings
-from db import catalog, endpoints, people, replies, tickets
+from db import catalog, endpoints, locales, people, replies, tickets
 from db.connection import Conn
+from domain.languages import is_in_use, offered
 from domain.message import Message
 from domain.senders import DEFAULT_BOT, is_group
 from domain.states import Preference, Reason
@@ -44,13 +45,27 @@ class ChatContext:
         return self.user.name if self.user else None
 
     def locale(self) -> str:
-        """In which to answer whoever typed or pressed."""
-        if here := self.occupants().recipients:
-            return str(here[0]["locale"])
-        return (self.user and self.user.language_code) or DEFAULT_LOCALE
+        """That of the recipient whose chat this is, or in an unconnected chat the one that is spoken there."""
+        here = self.occupants()
+        return str(here.settings["locale"]) if here.linked else self.spoken_locale() or DEFAULT_LOCALE
+
+    def spoken_locale(self) -> str | None:
+        """The one given to an unconnected chat's address, or else that of the user's Telegram."""
+        here = self.occupants()
+        given = locales.given(self.conn, here.ids[0]) if here.ids and not here.linked else None
+        return given or self._language_code()
+
+    def _language_code(self) -> str | None:
+        code = self.user.language_code if self.user else None
+        return code if code and is_in_use(code, self.settings.languages) else None
 
     def words(self) -> Words:
         return words(self.locale(), self.settings.languages)
+
+    def user_words(self) -> Words:
+        """For what only the user sees, such as the answer to a press. In a group, members' languages differ."""
+        own = None if self.user_id == self.chat_id else self._language_code()
+        return words(own or self.locale(), self.settings.languages)
 
     def member_status(self) -> str | None:
         if self.user_id == self.chat_id:
@@ -62,7 +77,10 @@ class ChatContext:
         return people.occupants(self.conn, self.bot, self.chat_id)
 
     def view(self) -> menu.View:
-        return menu.View(self.occupants().settings, catalog.read_kinds(self.conn), people.timezones(self.conn))
+        kinds, languages = catalog.read_kinds(self.conn), offered(self.settings.languages)
+        return menu.View(
+            self.occupants().settings, kinds, people.timezones(self.conn), self.now, self.words(), languages
+        )
 
     def inbox_url(self) -> str:
         if self.settings.inbox_url:

@@ -1,25 +1,39 @@
 """The screens of /settings, and what each of their buttons means. No I/O."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from datetime import datetime
 from typing import Any
+
+from babel.dates import get_day_names
 
 from domain.hours import DAYS
 from domain.kinds import Kind
+from domain.languages import own_name
 from domain.message import Button, Keyboard, Message
 from domain.states import Preference
+from domain.text.dates import format_clock
 from domain.text.formatted import Text, bold, join
+from domain.text.locales import fallbacks
+from domain.text.places import REGIONS, cities_of, timezone_in
+from domain.text.words import ENGLISH, Words, translatable
 
-_PREFERENCES = {Preference.NORMAL: "🔔 Normal", Preference.SILENT: "🔕 Silent", Preference.OFF: "⛔ Off"}
-_PREFERENCE_WORDS = {Preference.NORMAL: "on", Preference.SILENT: "on, without sound", Preference.OFF: "off"}
-_DAY_SETS = {
-    "all": ("Every day", DAYS),
-    "work": ("Monday to Friday", DAYS[:5]),
-    "end": ("Weekends", DAYS[5:]),
+_PREFERENCES = {
+    Preference.NORMAL: ("🔔", translatable("Normal")),
+    Preference.SILENT: ("🔕", translatable("Silent")),
+    Preference.OFF: ("⛔", translatable("Off")),
 }
-_REGIONS = ("Africa", "America", "Asia", "Atlantic", "Australia", "Europe", "Indian", "Pacific")
+_PREFERENCE_LINES = {
+    Preference.NORMAL: translatable("Notifications: on"),
+    Preference.SILENT: translatable("Notifications: on, without sound"),
+    Preference.OFF: translatable("Notifications: off"),
+}
+_DAY_SETS = {
+    "all": (translatable("Every day"), DAYS),
+    "work": (translatable("Monday to Friday"), DAYS[:5]),
+    "end": (translatable("Weekends"), DAYS[5:]),
+}
 _CITIES_ON_A_PAGE = 24
-_BACK = Button("« Back", data="show:main")
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +41,9 @@ class View:
     settings: Mapping[str, Any]
     kinds: Mapping[str, Kind]
     timezones: Sequence[str]
+    now: datetime | None = None
+    words: Words = ENGLISH
+    languages: Sequence[str] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,6 +72,8 @@ def read_press(data: str) -> Press | None:
             return Press("kinds", mute=(kind, verb == "mute"))
         case ["timezone", name]:
             return Press(change={"timezone": name})
+        case ["language", locale]:
+            return Press(change={"locale": locale})
         case ["hours", "any"]:
             return Press(change={"availability": []})
         case ["hours", start, end, days] if days in _DAY_SETS:
@@ -69,51 +88,83 @@ def screen(view: View, name: str = "main", arguments: Sequence[str] = ()) -> Mes
     return _SCREENS[name][0](view, *arguments)
 
 
-def timezone_choices(names: Sequence[str]) -> Message:
-    buttons = [Button(name.replace("_", " "), data=f"timezone:{name}") for name in names]
-    return Message(Text("Which of these is yours?"), _rows(buttons, 1))
+def timezone_choices(names: Sequence[str], words: Words = ENGLISH) -> Message:
+    buttons = [Button(timezone_in(words, name), data=f"timezone:{name}") for name in names]
+    return Message(Text(words.gettext("Which of these is yours?")), _rows(buttons, 1))
+
+
+def timezone_not_found(view: View) -> Message:
+    regions = _regions(view)
+    problem = view.words.gettext("That does not name one timezone, so nothing has changed.")
+    return replace(regions, text=Text(f"{problem}\n\n") + regions.text)
 
 
 def _main(view: View) -> Message:
-    settings = view.settings
+    _, settings = view.words.gettext, view.settings
     preference = Preference(settings["preference"])
-    muted = [kind.label for name, kind in view.kinds.items() if name in settings["muted"]]
+    muted = [kind.label_in(view.words) for name, kind in view.kinds.items() if name in settings["muted"]]
     lines: list[Text | str] = [
-        bold("Your notifications"),
+        bold(_("Your notifications")),
         "",
-        f"Notifications: {_PREFERENCE_WORDS[preference]}",
-        f"Muted: {', '.join(muted) or 'nothing'}",
-        f"Timezone: {settings['timezone'].replace('_', ' ')}",
-        f"Hours: {_hours_in_words(settings['availability'])}",
-        f"Digest: {_digest_in_words(settings['digest_at'])}",
+        _(_PREFERENCE_LINES[preference]),
+        _("Muted: {kinds}", kinds=", ".join(muted)) if muted else _("Muted: nothing"),
+        _("Timezone: {timezone}", timezone=timezone_in(view.words, settings["timezone"])),
+        *([_("Your time: {time}", time=_time_of(view, view.now))] if view.now else []),
+        _("Hours: {hours}", hours=_hours_in_words(view)),
+        _("Digest: {when}", when=_digest_in_words(view)),
     ]
     choices = tuple(
-        Button(f"✓ {value.capitalize()}" if value is preference else label, data=f"preference:{value}")
-        for value, label in _PREFERENCES.items()
+        Button(f"{'✓' if value is preference else sign} {_(label)}", data=f"preference:{value}")
+        for value, (sign, label) in _PREFERENCES.items()
     )
-    more = {"Kinds": "kinds", "Timezone": "regions", "Hours": "hours", "Digest time": "digest"}
+    more = {_("Kinds"): "kinds", _("Timezone"): "regions", _("Hours"): "hours", _("Digest time"): "digest"}
+    if len(view.languages) > 1:
+        lines.append(_("Language: {language}", language=own_name(view.words.locale)))
+        # The globe leads back someone who cannot read the rest.
+        more["🌐 " + _("Language")] = "languages"
     others = [Button(label, data=f"show:{name}") for label, name in more.items()]
     return Message(join(lines, "\n"), (choices, *_rows(others, 2)))
 
 
 def _kinds(view: View) -> Message:
+    _ = view.words.gettext
     buttons = [
-        Button(f"🚫 {kind.label}", data=f"unmute:{name}")
+        Button(f"🚫 {kind.label_in(view.words)}", data=f"unmute:{name}")
         if name in view.settings["muted"]
-        else Button(f"✅ {kind.label}", data=f"mute:{name}")
+        else Button(f"✅ {kind.label_in(view.words)}", data=f"mute:{name}")
         for name, kind in view.kinds.items()
     ]
-    return _page("Kinds", "Tap a kind to mute it, or to get it again.", _rows(buttons, 1 + (len(buttons) > 10)))
+    hint = _("Tap a kind to mute it, or to get it again.")
+    return _page(view, _("Kinds"), hint, _rows(buttons, 1 + (len(buttons) > 10)))
+
+
+def _languages(view: View) -> Message:
+    _, locale = view.words.gettext, view.words.locale
+    buttons = [
+        # Someone with de-AT who presses "Deutsch" keeps their region.
+        Button(f"✓ {own_name(each)}", data=f"language:{locale}")
+        if each in fallbacks(locale)
+        else Button(own_name(each), data=f"language:{each}")
+        for each in view.languages
+    ]
+    return _page(
+        view, _("Language"), _("Choose the language of this bot and of your notifications."), _rows(buttons, 2)
+    )
 
 
 def _regions(view: View) -> Message:
-    buttons = [Button(region, data=f"show:cities:{region}:0") for region in _REGIONS]
-    hint = f"It is {view.settings['timezone']} now. Choose your region, or type a city: /timezone Lisbon"
-    return _page("Timezone", hint, _rows([*buttons, Button("UTC", data="timezone:UTC")], 3))
+    _ = view.words.gettext
+    buttons = [Button(_(region), data=f"show:cities:{region}:0") for region in REGIONS]
+    hint = _(
+        "It is {timezone} now. Choose your region, or type a city: /timezone Lisbon\n\n"
+        "An offset such as /timezone UTC+3 works too, but does not follow summer time.",
+        timezone=timezone_in(view.words, view.settings["timezone"]),
+    )
+    return _page(view, _("Timezone"), hint, _rows([*buttons, Button("UTC", data="timezone:UTC")], 3))
 
 
 def _cities(view: View, region: str, page: str) -> Message:
-    cities = sorted((_city(name), name) for name in view.timezones if name.startswith(f"{region}/"))
+    _, cities = view.words.gettext, cities_of(region, view.timezones, view.words.language)
     pages = [cities[start : start + _CITIES_ON_A_PAGE] for start in range(0, len(cities), _CITIES_ON_A_PAGE)]
     shown = next((each for number, each in enumerate(pages) if str(number) == page), [])
     buttons = [Button(city, data=f"timezone:{name}") for city, name in shown]
@@ -122,47 +173,52 @@ def _cities(view: View, region: str, page: str) -> Message:
         for number, each in enumerate(pages)
         if each is not shown
     ]
-    return _page("Timezone", "Choose a city that has your time.", (*_rows(buttons, 3), *_rows(jumps, 4)))
+    return _page(view, _("Timezone"), _("Choose a city that has your time."), (*_rows(buttons, 3), *_rows(jumps, 4)))
 
 
 def _hours(view: View) -> Message:
-    hint = (
-        f"Now: {_hours_in_words(view.settings['availability'])}.\n\n"
-        "Invitations and suggestions wait for your hours. Reminders and other urgent messages always come."
-    )
+    _ = view.words.gettext
+    hint = _("Invitations and suggestions wait for your hours. Reminders and other urgent messages always come.")
     buttons = [
-        Button("Any time", data="hours:any"),
+        Button(_("Any time"), data="hours:any"),
         Button("09:00–21:00", data="hours:09:21:all"),
-        Button("Weekdays 09:00–18:00", data="hours:09:18:work"),
-        Button("Other hours…", data="show:from"),
+        Button(_("Weekdays 09:00–18:00"), data="hours:09:18:work"),
+        Button(_("Other hours…"), data="show:from"),
     ]
-    return _page("Hours", hint, _rows(buttons, 2))
+    return _page(
+        view, _("Hours"), _("Now: {setting}.", setting=_hours_in_words(view)) + f"\n\n{hint}", _rows(buttons, 2)
+    )
 
 
-def _hours_from(_: View) -> Message:
-    return _page("Hours", "From when?", _clock(lambda hour: f"show:until:{hour}"))
+def _hours_from(view: View) -> Message:
+    _ = view.words.gettext
+    return _page(view, _("Hours"), _("From when?"), _clock(lambda hour: f"show:until:{hour}"))
 
 
-def _hours_until(_: View, start: str) -> Message:
-    return _page("Hours", f"From {start[:2]}:00 until when?", _clock(lambda hour: f"show:days:{start[:2]}:{hour}"))
+def _hours_until(view: View, start: str) -> Message:
+    _ = view.words.gettext
+    question = _("From {start} until when?", start=start[:2] + ":00")
+    return _page(view, _("Hours"), question, _clock(lambda hour: f"show:days:{start[:2]}:{hour}"))
 
 
-def _hours_days(_: View, start: str, end: str) -> Message:
-    buttons = [Button(label, data=f"hours:{start[:2]}:{end[:2]}:{key}") for key, (label, _) in _DAY_SETS.items()]
-    return _page("Hours", f"{start[:2]}:00–{end[:2]}:00 on which days?", _rows(buttons, 1))
+def _hours_days(view: View, start: str, end: str) -> Message:
+    _ = view.words.gettext
+    buttons = [Button(_(label), data=f"hours:{start[:2]}:{end[:2]}:{key}") for key, (label, _days) in _DAY_SETS.items()]
+    hours = f"{start[:2]}:00–{end[:2]}:00"
+    return _page(view, _("Hours"), _("{hours} on which days?", hours=hours), _rows(buttons, 1))
 
 
 def _digest(view: View) -> Message:
-    hint = (
-        f"Now: {_digest_in_words(view.settings['digest_at'])}.\n\n"
-        "Choose a time to get all suggestions together, in one message a day."
-    )
-    no_time = Button("No set time", data="digest:none")
-    return _page("Digest time", hint, (*_clock(lambda hour: f"digest:{hour}"), (no_time,)))
+    _ = view.words.gettext
+    now = _("Now: {setting}.", setting=_digest_in_words(view))
+    hint = _("Choose a time to get all suggestions together, in one message a day.")
+    no_time = Button(_("No set time"), data="digest:none")
+    return _page(view, _("Digest time"), f"{now}\n\n{hint}", (*_clock(lambda hour: f"digest:{hour}"), (no_time,)))
 
 
-def _page(title: str, hint: str, buttons: Keyboard) -> Message:
-    return Message(bold(title) + f"\n\n{hint}", (*buttons, (_BACK,)))
+def _page(view: View, title: str, hint: str, buttons: Keyboard) -> Message:
+    back = Button("« " + view.words.gettext("Back"), data="show:main")
+    return Message(bold(title) + f"\n\n{hint}", (*buttons, (back,)))
 
 
 def _rows(buttons: Sequence[Button], width: int) -> Keyboard:
@@ -173,26 +229,31 @@ def _clock(data: Callable[[str], str]) -> Keyboard:
     return _rows([Button(f"{hour:02}:00", data=data(f"{hour:02}")) for hour in range(24)], 4)
 
 
-def _city(timezone: str) -> str:
-    return timezone.rpartition("/")[2].replace("_", " ")
+def _time_of(view: View, now: datetime) -> str:
+    return format_clock(now, timezone=view.settings["timezone"], locale=view.words.locale)
 
 
-def _hours_in_words(windows: Sequence[Mapping[str, Any]]) -> str:
+def _hours_in_words(view: View) -> str:
+    _, names = view.words.gettext, get_day_names("abbreviated", locale=view.words.language)
+
     def days(chosen: Sequence[str]) -> str:
-        named = (label for label, each in _DAY_SETS.values() if set(each) == set(chosen))
-        return next(named, ", ".join(day.capitalize() for day in DAYS if day in chosen))
+        named = (_(label) for label, each in _DAY_SETS.values() if set(each) == set(chosen))
+        return next(named, ", ".join(names[number] for number, day in enumerate(DAYS) if day in chosen))
 
-    return "; ".join(f"{days(each['days'])}, {each['from']}–{each['to']}" for each in windows) or "any time"
+    windows = view.settings["availability"]
+    return "; ".join(f"{days(each['days'])}, {each['from']}–{each['to']}" for each in windows) or _("any time")
 
 
-def _digest_in_words(digest_at: str | None) -> str:
-    return f"every day at {digest_at}" if digest_at else "only for what comes outside your hours"
+def _digest_in_words(view: View) -> str:
+    _, at = view.words.gettext, view.settings["digest_at"]
+    return _("every day at {time}", time=at) if at else _("only for what comes outside your hours")
 
 
 # Each with the number of arguments that its button carries.
 _SCREENS: dict[str, tuple[Callable[..., Message], int]] = {
     "main": (_main, 0),
     "kinds": (_kinds, 0),
+    "languages": (_languages, 0),
     "regions": (_regions, 0),
     "cities": (_cities, 2),
     "hours": (_hours, 0),

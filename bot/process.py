@@ -6,10 +6,9 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Any
 
-from aiogram.methods import SetMyCommands, TelegramMethod
-from aiogram.types import BotCommand
+from aiogram.methods import TelegramMethod
 
-from bot import commands
+from bot.command_list import command_lists
 from bot.handlers import ALLOWED_UPDATES, Handlers
 from bot.incoming import handle_stored
 from bot.poller import GIVE_UP_MESSAGES, Poller, in_database
@@ -66,10 +65,14 @@ async def _serve(settings: Settings, bot: BotSettings, pool: Pool, sleep: Callab
         await handlers.members.ask(transport, member)
         poller.received.set()
 
+    async def list_commands() -> None:
+        for method in command_lists(settings.languages):
+            await transport.call(method)
+
     async def handle_updates() -> None:
         # Each of these calls is made once, and none holds up another chat's update.
         async with asyncio.TaskGroup() as calls:
-            calls.create_task(transport.call(_command_list()))
+            calls.create_task(list_commands())
             while True:
                 poller.received.clear()
                 for method in await in_database(pool, handle):
@@ -85,8 +88,3 @@ async def _serve(settings: Settings, bot: BotSettings, pool: Pool, sleep: Callab
         return await poller.run(handle_updates)
     finally:
         await transport.close()
-
-
-def _command_list() -> SetMyCommands:
-    listed = [BotCommand(command=name, description=text) for name, text in commands.DESCRIPTIONS.items()]
-    return SetMyCommands(commands=listed)

@@ -103,7 +103,7 @@ def api() -> None:
         ):
             # No access log: paths hold recipients' ids and the tickets of inbox pages.
             uvicorn.run(
-                create_app(pool, settings.api_keys),
+                create_app(pool, settings.api_keys, settings.languages),
                 host=settings.api_host,
                 port=settings.api_port,
                 log_config=None,

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Callable
 from datetime import datetime
-from zoneinfo import ZoneInfo
 
 from console.advice import way_back
 from db.connection import Row
 from domain.senders import EMAIL, TELEGRAM
 from domain.states import EXPIRES, PAUSES_CHAT, Reason, State
+from domain.timezones import shown, zone_named
 
 _NOUNS = {
     "commitment_update": "update about your plans",
@@ -61,10 +61,10 @@ def reply(found: Row) -> str:
 
 
 def _reply(found: Row) -> str:
-    place = found["timezone"].rpartition("/")[2].replace("_", " ")
+    place = shown(found["timezone"]).rpartition("/")[2].replace("_", " ")
 
     def at(moment: datetime) -> str:
-        return f"{moment.astimezone(ZoneInfo(found['timezone'])):%-d %B at %H:%M} ({place} time)"
+        return f"{moment.astimezone(zone_named(found['timezone'])):%-d %B at %H:%M} ({place} time)"
 
     thing = _NOUNS.get(found["kind"], found["kind"].replace("_", " "))
     state = found["state"]

@@ -2,11 +2,11 @@
 
 from collections.abc import Collection
 from datetime import UTC, datetime, timedelta
-from zoneinfo import ZoneInfo
 
 from domain.explanations import explain_reason
 from domain.senders import DEFAULT_BOT, EMAIL, TELEGRAM
 from domain.states import Reason
+from domain.timezones import shown, zone_named
 
 _UNITS = ((86400, "d"), (3600, "h"), (60, "min"), (1, "s"))
 # Every channel ends deliveries for these, and Telegram's words for them would be untrue of a mail.
@@ -18,7 +18,7 @@ def utc(at: datetime) -> str:
 
 
 def local(at: datetime, timezone: str) -> str:
-    return f"{at.astimezone(ZoneInfo(timezone)):%a %-d %b %H:%M:%S} in {timezone}"
+    return f"{at.astimezone(zone_named(timezone)):%a %-d %b %H:%M:%S} in {shown(timezone)}"
 
 
 def span(length: timedelta) -> str:
@@ -78,4 +78,4 @@ def value(stored: object) -> str:
         case {"days": days, "from": start, "to": end}:
             return f"{'every day' if len(set(days)) == 7 else ' '.join(days)} {start}–{end}"
         case _:
-            return str(stored)
+            return shown(str(stored))

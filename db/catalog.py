@@ -12,6 +12,7 @@ from db.connection import Conn, Row, to_json
 from domain.explanations import explain
 from domain.kinds import CountedFrom, Kind, OutsideHours
 from domain.states import Reason, State
+from domain.timezones import OFFSETS
 
 _LOCK = 0x7E11_CA7A
 
@@ -55,12 +56,13 @@ def _sync_names(conn: Conn) -> None:
     # From Python's lists and not PostgreSQL's, because Python is what will have to understand them.
     names = [("timezone", name) for name in available_timezones() - {"localtime", "Factory"}]
     names += [("locale", name.replace("_", "-")) for name in locale_identifiers()]
-    rows = [{"category": category, "name": name} for category, name in names]
+    rows = [{"category": category, "typed": name, "name": name} for category, name in names]
+    rows += [{"category": "timezone", "typed": offset, "name": name} for offset, name in OFFSETS.items()]
     conn.execute(
         """
         INSERT INTO tellwell.known_names
-        SELECT category, lower(translate(name, '_', '-')), name
-          FROM jsonb_to_recordset(%s::jsonb) AS given (category text, name text)
+        SELECT category, lower(translate(typed, '_', '-')), name
+          FROM jsonb_to_recordset(%s::jsonb) AS given (category text, typed text, name text)
             ON CONFLICT DO NOTHING
         """,
         [to_json(rows)],

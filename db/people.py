@@ -77,7 +77,7 @@ def has_address(conn: Conn, recipient: str) -> bool:
 
 
 def timezones(conn: Conn) -> list[str]:
-    return column(conn, "SELECT name FROM tellwell.known_names WHERE category = 'timezone' ORDER BY name")
+    return column(conn, "SELECT DISTINCT name FROM tellwell.known_names WHERE category = 'timezone' ORDER BY name")
 
 
 def current_notifications(conn: Conn, bot: str, chat_id: int, now: datetime, limit: int) -> list[Row]:
@@ -88,12 +88,10 @@ def current_notifications(conn: Conn, bot: str, chat_id: int, now: datetime, lim
           FROM tellwell.recipients_at(%(bot)s, %(chat)s) AS here (id)
           LEFT JOIN tellwell.recipients AS r ON r.id = here.id
          CROSS JOIN LATERAL (
-            SELECT i.id, e.kind, e.data, e.due_at, e.action_url, e.action_deadline,
-                   coalesce(e.action_label, k.button, 'Open') AS action_label
+            SELECT i.id, e.kind, e.data, e.due_at, e.action_url, e.action_deadline, e.action_label
               FROM tellwell.inbox AS i
               JOIN tellwell.events AS e ON e.id = i.event_id
               LEFT JOIN tellwell.actions AS a ON a.id = e.action_id
-              LEFT JOIN tellwell.kinds AS k ON k.name = e.kind
              WHERE i.recipient_id = here.id AND e.due_at <= %(now)s AND NOT tellwell.is_superseded(i)
                -- A chat: address is the same for every bot, and each shows only its own.
                AND (e.bot = %(bot)s OR here.id NOT LIKE 'chat:%%')

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from datetime import UTC, date, datetime, time, timedelta
-from zoneinfo import ZoneInfo
+from datetime import UTC, date, datetime, time, timedelta, tzinfo
 
 DAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
 _MINUTE = timedelta(minutes=1)
@@ -24,7 +23,7 @@ class Window:
         return (today in self.days and clock >= self.start) or ((today - 1) % 7 in self.days and clock < self.end)
 
 
-def is_open(windows: Sequence[Window], zone: ZoneInfo, at: datetime) -> bool:
+def is_open(windows: Sequence[Window], zone: tzinfo, at: datetime) -> bool:
     """Someone who has set no hours is always available."""
     if not windows:
         return True
@@ -32,7 +31,7 @@ def is_open(windows: Sequence[Window], zone: ZoneInfo, at: datetime) -> bool:
     return any(window.contains(wall) for window in windows)
 
 
-def next_opening(windows: Sequence[Window], zone: ZoneInfo, at: datetime) -> datetime:
+def next_opening(windows: Sequence[Window], zone: tzinfo, at: datetime) -> datetime:
     """The first moment from `at` on that lies within the hours."""
     if is_open(windows, zone, at):
         return at
@@ -48,30 +47,30 @@ def next_opening(windows: Sequence[Window], zone: ZoneInfo, at: datetime) -> dat
     raise ValueError("the hours never open")
 
 
-def next_time_of_day(clock: time, zone: ZoneInfo, at: datetime) -> datetime:
+def next_time_of_day(clock: time, zone: tzinfo, at: datetime) -> datetime:
     """When the wall clock next reaches `clock`, from `at` on. That happens once on every day."""
     firsts = (_moments(day, clock, zone)[0] for day in _days_from(at, zone, count=3))
     return next(moment for moment in firsts if moment >= at)
 
 
-def _days_from(at: datetime, zone: ZoneInfo, *, count: int) -> Iterator[date]:
+def _days_from(at: datetime, zone: tzinfo, *, count: int) -> Iterator[date]:
     today = at.astimezone(zone).date()
     return (today + timedelta(days=offset) for offset in range(count))
 
 
-def _moments(day: date, clock: time, zone: ZoneInfo) -> list[datetime]:
+def _moments(day: date, clock: time, zone: tzinfo) -> list[datetime]:
     """When the wall shows `clock`: twice if it goes back over it, and at the jump if it skips it."""
     first, second = (datetime.combine(day, clock.replace(fold=fold), zone).astimezone(UTC) for fold in (0, 1))
     return [first, second] if first <= second else [_change_between(second, first, zone)]
 
 
-def _clock_changes(day: date, zone: ZoneInfo) -> list[datetime]:
+def _clock_changes(day: date, zone: tzinfo) -> list[datetime]:
     start = datetime.combine(day, time(), zone).astimezone(UTC)
     end = start + timedelta(days=1)
     return [] if _offset(start, zone) == _offset(end, zone) else [_change_between(start, end, zone)]
 
 
-def _change_between(before: datetime, after: datetime, zone: ZoneInfo) -> datetime:
+def _change_between(before: datetime, after: datetime, zone: tzinfo) -> datetime:
     while after - before > _MINUTE:
         middle = before + (after - before) // _MINUTE // 2 * _MINUTE
         if _offset(middle, zone) == _offset(before, zone):
@@ -81,5 +80,5 @@ def _change_between(before: datetime, after: datetime, zone: ZoneInfo) -> dateti
     return after
 
 
-def _offset(at: datetime, zone: ZoneInfo) -> timedelta | None:
+def _offset(at: datetime, zone: tzinfo) -> timedelta | None:
     return at.astimezone(zone).utcoffset()

@@ -10,6 +10,7 @@ from typing import Any
 
 from domain.kinds import CountedFrom, Kind, OutsideHours
 from domain.states import Purpose
+from domain.text.locales import fallbacks, known_locale
 
 _NAME = re.compile(r"[a-z][a-z0-9_]{0,39}")
 _RESERVED = {*Purpose, "button_gone"}
@@ -119,6 +120,20 @@ def _data(value: object) -> dict[str, str]:
     return types
 
 
+def _translations(value: object) -> dict[str, dict[str, str]]:
+    if not isinstance(value, dict):
+        raise ValueError('must be a table such as { de = { label = "Versand", button = "Verfolgen" } }')
+    translations = {}
+    for typed, texts in value.items():
+        locale = next(iter(fallbacks(typed)), "")
+        if known_locale(locale) is None:
+            raise ValueError(f"'{typed}' is not a known locale")
+        if not isinstance(texts, dict) or not {name.lower() for name in texts} <= {"label", "button"}:
+            raise ValueError(f"{typed} must be a table with a label, a button or both")
+        translations[locale] = {name.lower(): _short_text(text) for name, text in texts.items()}
+    return translations
+
+
 _READERS: dict[str, Callable[[object], object]] = {
     "label": _short_text,
     "priority": _priority,
@@ -132,4 +147,5 @@ _READERS: dict[str, Callable[[object], object]] = {
     "paid_broadcast": _flag,
     "button": _short_text,
     "data": _data,
+    "translations": _translations,
 }

@@ -109,7 +109,7 @@ def _person(visit: Visit, person: Row) -> None:
         ui.heading("Settings")
         ui.facts(
             [
-                ("Timezone", person["timezone"]),
+                ("Timezone", words.value(person["timezone"])),
                 ("Language", person["locale"]),
                 ("Hours", words.value(person["availability"] or "any time")),
                 ("Digest at", words.value(person["digest_at"])),

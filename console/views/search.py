@@ -10,6 +10,7 @@ from console.views.recipients import access_badge, places, preference_badge
 from db import senders
 from db.connection import Row
 from db.support import people, search
+from domain.timezones import shown
 
 _SOURCES: dict[search.Source, str] = {
     "event": "Notifications of this event",
@@ -59,7 +60,13 @@ def _people(visit: Visit, rows: list[Row]) -> None:
     ui.table(
         ("Recipient", "Reached at", "Access", "Preference", "Timezone"),
         (
-            (ui.person_link(r["id"]), places(r, bots) or "none", access_badge(r), preference_badge(r), r["timezone"])
+            (
+                ui.person_link(r["id"]),
+                places(r, bots) or "none",
+                access_badge(r),
+                preference_badge(r),
+                shown(r["timezone"]),
+            )
             for r in rows
         ),
     )

@@ -108,6 +108,9 @@ BEGIN
     END IF;
     IF body ? 'locale' THEN
         new.locale := coalesce(tellwell.as_known_name(body -> 'locale', 'locale', 'en or pt-BR'), 'en');
+        -- By itself, since naming the default changes no field.
+        UPDATE tellwell.recipients SET has_locale = NOT has_locale
+         WHERE id = recipient AND has_locale <> tellwell.is_given(body -> 'locale');
     END IF;
     -- These three decide whether someone is messaged at all, so a null is never taken to mean yes.
     IF body ? 'preference' THEN

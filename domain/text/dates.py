@@ -1,12 +1,13 @@
 """An instant as one person reads it."""
 
 from datetime import UTC, date, datetime, tzinfo
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+from zoneinfo import ZoneInfoNotFoundError
 
 from babel import Locale
 from babel.dates import format_skeleton, format_time
 
 from domain.text.locales import DEFAULT_LOCALE, closest_locale
+from domain.timezones import zone_named
 
 _WEEKDAY_AND_DATE = "yMMMEd"
 
@@ -29,6 +30,11 @@ def format_when(value: object, *, timezone: str, locale: str) -> str:
     raise ValueError("not a date or a time")
 
 
+def format_clock(now: datetime, *, timezone: str, locale: str) -> str:
+    local = now.astimezone(_zone(timezone))
+    return f"{_time(local, closest_locale(locale))} (UTC{_offset(local)})"
+
+
 def _parsed(value: str) -> date:
     try:
         return date.fromisoformat(value)
@@ -38,7 +44,7 @@ def _parsed(value: str) -> date:
 
 def _zone(name: str) -> tzinfo:
     try:
-        return ZoneInfo(name)
+        return zone_named(name)
     except (ZoneInfoNotFoundError, ValueError, OSError):
         # The offset is always shown, so the time is still true; that beats not sending it.
         return UTC

@@ -7,7 +7,7 @@ from jinja2 import DictLoader, nodes
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from domain.text.tags import protected
-from domain.text.template_filters import plain, template_filters
+from domain.text.template_filters import plain, template_filters, translated
 from domain.text.template_values import Missing, MissingKeyOrMethod, printable
 
 _MAPPING_METHODS = ("get", "items", "keys", "values")
@@ -32,6 +32,7 @@ class TemplateEnvironment(ImmutableSandboxedEnvironment):
         )
         self.filters = template_filters() | {_PRINTABLE: printable, _PLAIN: plain}
         del self.globals["lipsum"]
+        self.globals["_"] = translated
 
     def getattr(self, obj: Any, attribute: str) -> Any:
         """On a mapping, only keys: `data.items` is the user's list, not the method of dict."""

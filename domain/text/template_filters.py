@@ -14,13 +14,14 @@ from domain.text.formatted import as_plain
 from domain.text.markdown import from_markdown
 from domain.text.tags import between_tags, from_tags, to_tags
 from domain.text.template_values import UnusableValue, printable
+from domain.text.words import Words
 
 Filter = Callable[..., Any]
 
 
 class Reader(NamedTuple):
     timezone: str
-    locale: str
+    words: Words
 
 
 # Not part of the template's context, because an imported macro cannot see that.
@@ -49,10 +50,16 @@ def _when(context: object, value: object) -> str:
     if isinstance(printable(value), Undefined):
         return str(value)
     try:
-        return format_when(value, timezone=reader.timezone, locale=reader.locale)
+        return format_when(value, timezone=reader.timezone, locale=reader.words.locale)
     except (ValueError, OverflowError):
         pass
     raise UnusableValue("`when` needs an ISO 8601 date, or a time with an offset")
+
+
+def translated(message: str, /, **values: object) -> str:
+    """What templates call as `_`. The result is text like any value, so a catalogue cannot format either."""
+    texts = {name: str(plain(printable(value, name))) for name, value in values.items()}
+    return READER.get().words.gettext(str(plain(message)), **texts)
 
 
 def _trim(value: object, characters: str | None = None) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 from traceback import walk_tb
 
 from jinja2 import Template, TemplateSyntaxError
@@ -17,6 +18,7 @@ from domain.text.words import Words, words
 
 _FILE_NAME = re.compile(r"(?P<name>[^.]+)(?:\.(?P<locale>.+))?\.j2")
 _NO_LOCALE = ""
+_TRANSLATES = re.compile(r"""(?<![\w.])_\(\s*["']""")
 
 
 class TemplateError(Exception):
@@ -28,6 +30,7 @@ class Templates:
         """Compile `sources`, keyed by file name: "reminder.j2", "reminder.pt_BR.j2", "_shared.j2"."""
         self._files, self._languages = frozenset(sources), languages
         self._names = {word for source in sources.values() for word in re.findall(r"[\w-]+", source)}
+        self._translating = {file for file, source in sources.items() if _TRANSLATES.search(source)}
         self._versions: dict[tuple[str, str], Template] = {}
         for file, template in _compiled(sources).items():
             version = _version(file)
@@ -47,8 +50,11 @@ class Templates:
         if not self.has(name):
             raise TemplateError(f"there is no template {name}.j2")
         candidates = ((name, candidate) for candidate in (*fallbacks(locale), _NO_LOCALE))
-        template = next(self._versions[version] for version in candidates if version in self._versions)
-        reader = READER.set(Reader(timezone, locale))
+        version = next(filter(self._versions.__contains__, candidates))
+        template = self._versions[version]
+        # A template with fixed words has one language, which the built-in parts that it includes must speak too.
+        spoken = locale if template.name in self._translating else version[1]
+        reader = READER.set(Reader(timezone, replace(self.words(spoken), locale=locale)))
         try:
             return cleaned(from_tags(template.render(values)))
         except Exception as error:

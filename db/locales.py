@@ -1,0 +1,35 @@
+"""Recipients' locales. One who was never given any reads as `en`."""
+
+from db import calls
+from db.connection import Conn, scalar
+from domain.text.locales import DEFAULT_LOCALE, fallbacks
+
+
+def given(conn: Conn, recipient: str) -> str | None:
+    locale: str | None = scalar(
+        conn, "SELECT locale FROM tellwell.recipients WHERE id = %s AND has_locale", [recipient]
+    )
+    return locale
+
+
+def closest_known(conn: Conn, locale: str) -> str | None:
+    query = """
+        SELECT name FROM tellwell.known_names WHERE category = 'locale' AND folded = ANY (%s)
+         ORDER BY length(folded) DESC LIMIT 1
+    """
+    name: str | None = scalar(conn, query, [[each.replace("_", "-") for each in fallbacks(locale)]])
+    return name
+
+
+def give_unless_given(conn: Conn, recipient: str, locale: str, *, actor: str) -> None:
+    # Locked first, so that a locale which the application is just setting wins.
+    lacks = scalar(conn, "SELECT NOT has_locale FROM tellwell.recipients WHERE id = %s FOR NO KEY UPDATE", [recipient])
+    if lacks and (name := closest_known(conn, locale)):
+        calls.change_recipient(conn, recipient, {"locale": name}, actor=actor)
+
+
+def of_notification(conn: Conn, notification_id: int) -> str:
+    query = """
+        SELECT r.locale FROM tellwell.inbox AS i JOIN tellwell.recipients AS r ON r.id = i.recipient_id WHERE i.id = %s
+    """
+    return str(scalar(conn, query, [notification_id]) or DEFAULT_LOCALE)

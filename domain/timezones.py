@@ -1,0 +1,36 @@
+"""The names under which timezones are stored, and how they are shown."""
+
+import re
+from datetime import timedelta, timezone, tzinfo
+from zoneinfo import ZoneInfo
+
+# IANA's names wherever there is one, since applications read them. Its "Etc/GMT-3" lies east of Greenwich.
+_WHOLE_HOURS = {f"UTC{hours:+03}:00": f"Etc/GMT{-hours:+}" if hours else "UTC" for hours in range(-12, 15)}
+_IN_ONE_PLACE_ALL_YEAR = {
+    "UTC-09:30": "Pacific/Marquesas",
+    "UTC+03:30": "Asia/Tehran",
+    "UTC+04:30": "Asia/Kabul",
+    "UTC+05:30": "Asia/Kolkata",
+    "UTC+05:45": "Asia/Kathmandu",
+    "UTC+06:30": "Asia/Yangon",
+    "UTC+08:45": "Australia/Eucla",
+    "UTC+09:30": "Australia/Darwin",
+}
+# Only places with summer time have these, so IANA has no name for them.
+_NAMELESS = {
+    f"UTC{sign}{hours:02}:{minutes}": timezone(int(f"{sign}1") * timedelta(hours=hours, minutes=minutes))
+    for sign, hours, minutes in (("-", 3, 30), ("-", 2, 30), ("+", 10, 30), ("+", 12, 45), ("+", 13, 45))
+}
+# Every offset that is in use, with the name to store for it.
+OFFSETS = _WHOLE_HOURS | _IN_ONE_PLACE_ALL_YEAR | {name: name for name in _NAMELESS}
+_IANA_OFFSET = re.compile(r"Etc/GMT([+-][0-9]+)")
+
+
+def zone_named(name: str) -> tzinfo:
+    return _NAMELESS.get(name) or ZoneInfo(name)
+
+
+def shown(name: str) -> str:
+    """A place as it is stored, and an offset with the sign that people expect."""
+    match = _IANA_OFFSET.fullmatch(name)
+    return f"UTC{-int(match[1]):+03}:00" if match else name

@@ -1,0 +1,83 @@
+"""What /timezone makes of what people type."""
+
+from datetime import UTC, datetime
+from zoneinfo import available_timezones
+
+import pytest
+
+from domain.text.places import REGIONS, cities_of, find_timezone, timezone_in
+from domain.text.words import ENGLISH, LANGUAGES, words
+from domain.timezones import OFFSETS, shown, zone_named
+
+KNOWN = sorted(available_timezones() - {"localtime", "Factory"} | set(OFFSETS.values()))
+SEASONS = [datetime(2027, month, 15, tzinfo=UTC) for month in (1, 7)]
+
+
+def offsets_of(name):
+    return {f"{at.astimezone(zone_named(name)):%z}" for at in SEASONS}
+
+
+def meant(typed):
+    found = find_timezone(typed, KNOWN)
+    assert found.is_certain, (typed, found)
+    return found.names[0]
+
+
+@pytest.mark.parametrize(
+    ("offset", "spellings"),
+    [
+        ("+0300", ["GMT+3", "UTC+03:00", "+3", "+03", "+0300", "gmt + 3", "(UTC+03:00)", "+3h", "＋３", "+3.0"]),
+        ("-0300", ["GMT-3", "UTC−3", "–3", "—03:00", "Etc/GMT+3"]),
+        ("+0530", ["+0530", "+530", "GMT +5.5", "+5,5", "+5.30", "+5:30", "+5 30", "+5h30"]),
+        ("+0545", ["+5:45", "+5.75", "+5.45"]),
+        ("-0330", ["utc-3:30", "-3.5"]),
+        ("+1000", ["+10", "+1000", "UTC+10"]),
+        ("+1400", ["+14", "UTC 14"]),
+        ("+0000", ["UTC", "gmt", "0", "-0", "UTC±00:00", "GMT+0"]),
+    ],
+)
+def test_an_offset_has_the_usual_sign_and_holds_all_year(offset, spellings):
+    assert {typed: offsets_of(meant(typed)) for typed in spellings} == {typed: {offset} for typed in spellings}
+
+
+def test_every_offset_that_some_place_has_can_be_typed_and_is_never_shown_reversed():
+    for offset in {offset for name in KNOWN for offset in offsets_of(name)}:
+        name = meant(offset)
+        assert offsets_of(name) == {offset}
+        assert "Etc" not in timezone_in(ENGLISH, name)
+    assert (shown("Etc/GMT-3"), shown("Etc/GMT+11")) == ("UTC+03:00", "UTC-11:00")
+
+
+@pytest.mark.parametrize(
+    ("name", "spellings"),
+    [
+        ("America/New_York", ["new york", "Nueva York", "Нью-Йорк", "нью йорк", "America/New York", "newyork"]),
+        ("America/Sao_Paulo", ["São Paulo", "sao paulo", "Сан-Паулу"]),
+        ("Europe/Lisbon", ["Lisbon", "LISSABON", "Lisboa", "Лиссабон"]),
+        ("Europe/Moscow", ["Moscú", "moscu", "Moskau", "Москва"]),
+        ("Europe/Zurich", ["Zürich", "Zuerich", "zurich", "Schweiz"]),
+        ("Asia/Kolkata", ["Kolkata", "Calcutta", "India"]),
+        ("Europe/Kyiv", ["Kyiv", "Kiev", "Киев"]),
+        ("America/Mexico_City", ["Ciudad de México", "Mexiko-Stadt"]),
+        ("Europe/Amsterdam", ["Amsterdam"]),
+    ],
+)
+def test_a_place_is_found_in_any_of_the_languages(name, spellings):
+    assert {typed: meant(typed) for typed in spellings} == dict.fromkeys(spellings, name)
+
+
+def test_what_is_unclear_is_offered_and_never_set():
+    found = {
+        typed: find_timezone(typed, KNOWN) for typed in ("3", "Lisbonn", "+15", "+5:20", "Atlantis", "\x00" * 9999)
+    }
+
+    assert [typed for typed, each in found.items() if each.is_certain] == []
+    assert [shown(name) for name in found["3"].names] == ["UTC+03:00", "UTC-03:00"]
+    assert (found["Lisbonn"].names, found["+15"].names, found["+5:20"].names) == (["Europe/Lisbon"], [], [])
+
+
+def test_every_city_of_the_menu_can_be_typed_as_it_is_shown():
+    for language in LANGUAGES:
+        for city, name in (each for region in REGIONS for each in cities_of(region, KNOWN, language)):
+            assert name in find_timezone(city, KNOWN).names, (language, city)
+    assert timezone_in(words("ru", None), "Europe/Moscow") == "Европа/Москва"
