@@ -67,7 +67,7 @@ _SETTINGS = {
     "chat_id": _about(_or_null(_ID), "Telegram's id of the chat. Null unlinks."),
     "thread_id": _about(_or_null({"type": "integer", "minimum": 1}), "A topic of that chat."),
     "email": _about(_or_null({"type": "string", "maxLength": 254}), "One address, with no name. Null removes it."),
-    "timezone": _about(_TEXT, "An IANA name, such as Europe/Lisbon."),
+    "timezone": _about(_TEXT, "An IANA name such as Europe/Lisbon, or an offset such as UTC-03:30."),
     "locale": _about(_TEXT, "Such as en or pt-BR."),
     "preference": _one_of(Preference),
     "permitted": _about(_FLAG, "Whether the person has given permission. True at first."),
