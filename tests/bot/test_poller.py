@@ -16,6 +16,7 @@ from db import endpoints, updates
 from db.connection import connect
 from db.support import health
 from domain.polling import GiveUp, Trouble
+from domain.text.words import LANGUAGES
 from sandbox import faults
 from tests.harness import ADA, BEN, NOON, eventually
 
@@ -144,7 +145,8 @@ def test_a_second_process_stands_by_and_takes_over(service, telegram, polling, c
     eventually(lambda: poller(service).get("polled_at"))
     with polling() as second:
         eventually(lambda: "Standing by" in caplog.text)
-        assert len(telegram.calls("setMyCommands")) == 1
+        eventually(lambda: "Что делает этот бот" in str(telegram.commands_for("ru")))
+        assert len(telegram.calls("setMyCommands")) == len(LANGUAGES)
         first.__exit__(None, None, None)
         telegram.type(ADA, "/stop")
         eventually(lambda: preference(service) == "off")

@@ -124,6 +124,8 @@ class TestUnsubscribing:
 
     def test_opening_the_link_changes_nothing(self, service, api, link):
         assert "<button>Unsubscribe" in api.get(link).text
+        service.put("ada", locale="de-AT")
+        assert "<button>Abbestellen" in api.get(link).text
         assert self.next_fates(service) == ["confirmed", "confirmed"]
 
     def test_it_can_be_undone_there_and_not_by_retyping_the_address(self, service, api, link):
