@@ -11,6 +11,7 @@ from functools import lru_cache
 from babel import Locale
 from babel.core import get_global
 
+from domain.text.other_places import OTHER_NAMES
 from domain.text.words import LANGUAGES, Words, translatable
 from domain.timezones import OFFSETS, shown
 
@@ -26,6 +27,8 @@ REGIONS = (
     translatable("Pacific"),
 )
 _LONGEST_NAME = 100
+# So few letters are found inside any number of names.
+_TOO_SHORT = 3
 _MINUS_SIGNS = str.maketrans(dict.fromkeys("−–—‐‑‒", "-"))
 _UMLAUTS_SPELLED_OUT = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue"})
 _OFFSET = re.compile(r"(?:utc|gmt|ut)?([+-]?|±(?=0))([0-9]{1,2}?)(?:([:.,h]?)([0-9]{2})|[.,]([05]))?(?:h|utc|gmt)?")
@@ -51,7 +54,10 @@ def find_timezone(typed: str, known: Sequence[str]) -> Found:
     wanted, index = _folded(typed), _index(tuple(known))
     if wanted in index:
         return Found(index[wanted], len(index[wanted]) == 1)
-    alike = [key for key in index if wanted in key] or get_close_matches(wanted, index, cutoff=0.8)
+    # Only offered, since "Paris, Texas" is not in France.
+    wanted = _folded(typed.partition(",")[0])
+    alike = [key for key in index if key.startswith(wanted) or (len(wanted) > _TOO_SHORT and wanted in key)]
+    alike = alike or get_close_matches(wanted, index, cutoff=0.8)
     return Found(sorted({name for key in alike for name in index[key]}))
 
 
@@ -122,7 +128,8 @@ def _index(known: tuple[str, ...]) -> dict[str, list[str]]:
         for code, country in Locale.parse(language).territories.items():
             zones = map(_identity, get_global("territory_zones").get(code, ()))
             countries[_folded(country)] |= {current[zone] for zone in zones if zone in current}
-    return {key: sorted(names) for key, names in (countries | cities).items() if names}
+    others = {_folded(each): {name} for name, listed in OTHER_NAMES.items() for each in listed.split(",")}
+    return {key: sorted(names) for key, names in (countries | cities | others).items() if names}
 
 
 def _translations(name: str) -> Iterator[str]:

@@ -357,3 +357,9 @@ def test_an_application_that_publishes_during_the_upgrade_waits_and_loses_nothin
         assert publishing.result()["created"]
         assert not calls.publish(application, event("during"))["created"]
         assert [each["event_key"] for each in calls.get_inbox(application, "newcomer")["items"]] == ["during", "before"]
+
+
+def test_a_stored_locale_is_not_replaced_by_telegrams(conn):
+    stored = conn.execute("SELECT DISTINCT locale = 'en' AS is_default, has_locale FROM tellwell.recipients").fetchall()
+
+    assert {(row["is_default"], row["has_locale"]) for row in stored} == {(True, False), (False, True)}

@@ -5,6 +5,7 @@ from zoneinfo import available_timezones
 
 import pytest
 
+from domain.text.other_places import OTHER_NAMES
 from domain.text.places import REGIONS, cities_of, find_timezone, timezone_in
 from domain.text.words import ENGLISH, LANGUAGES, words
 from domain.timezones import OFFSETS, shown, zone_named
@@ -51,12 +52,12 @@ def test_every_offset_that_some_place_has_can_be_typed_and_is_never_shown_revers
 @pytest.mark.parametrize(
     ("name", "spellings"),
     [
-        ("America/New_York", ["new york", "Nueva York", "Нью-Йорк", "нью йорк", "America/New York", "newyork"]),
+        ("America/New_York", ["new york", "Nueva York", "Нью-Йорк", "нью йорк", "America/New York", "newyork", "EST"]),
         ("America/Sao_Paulo", ["São Paulo", "sao paulo", "Сан-Паулу"]),
         ("Europe/Lisbon", ["Lisbon", "LISSABON", "Lisboa", "Лиссабон"]),
-        ("Europe/Moscow", ["Moscú", "moscu", "Moskau", "Москва"]),
+        ("Europe/Moscow", ["Moscú", "moscu", "Moskau", "Москва", "Санкт-Петербург", "МСК"]),
         ("Europe/Zurich", ["Zürich", "Zuerich", "zurich", "Schweiz"]),
-        ("Asia/Kolkata", ["Kolkata", "Calcutta", "India"]),
+        ("Asia/Kolkata", ["Kolkata", "Calcutta", "India", "Mumbai"]),
         ("Europe/Kyiv", ["Kyiv", "Kiev", "Киев"]),
         ("America/Mexico_City", ["Ciudad de México", "Mexiko-Stadt"]),
         ("Europe/Amsterdam", ["Amsterdam"]),
@@ -68,7 +69,8 @@ def test_a_place_is_found_in_any_of_the_languages(name, spellings):
 
 def test_what_is_unclear_is_offered_and_never_set():
     found = {
-        typed: find_timezone(typed, KNOWN) for typed in ("3", "Lisbonn", "+15", "+5:20", "Atlantis", "\x00" * 9999)
+        typed: find_timezone(typed, KNOWN)
+        for typed in ("3", "Lisbonn", "Paris, Texas", "+15", "+5:20", "Atlantis", "\x00" * 9999)
     }
 
     assert [typed for typed, each in found.items() if each.is_certain] == []
@@ -80,4 +82,5 @@ def test_every_city_of_the_menu_can_be_typed_as_it_is_shown():
     for language in LANGUAGES:
         for city, name in (each for region in REGIONS for each in cities_of(region, KNOWN, language)):
             assert name in find_timezone(city, KNOWN).names, (language, city)
+    assert set(OTHER_NAMES) <= set(KNOWN)
     assert timezone_in(words("ru", None), "Europe/Moscow") == "Европа/Москва"
