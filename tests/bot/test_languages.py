@@ -3,7 +3,8 @@
 import pytest
 
 from bot.command_list import command_lists
-from db import calls
+from db import calls, catalog
+from domain.kind_file import read_kinds
 from tests.harness import ADA
 
 NEW_CHAT = 555
@@ -79,3 +80,12 @@ def test_a_typed_timezone_is_answered_with_the_local_time(service):
     assert service.recipient("ada")["timezone"] == "Europe/Lisbon"
     stored = [calls.put_recipient(service.conn, "ben", {"timezone": each}) for each in ("Etc/GMT+3", "UTC+03:00")]
     assert [each["timezone"] for each in stored] == ["Etc/GMT+3", "Etc/GMT-3"]
+
+
+def test_a_deployments_own_label_reaches_the_menu(service):
+    own = read_kinds('[shipped.translations.de]\nlabel = "Versand"', base={})
+    catalog.sync(service.conn, own.values(), drop_others=False)
+    service.put("ada", locale="de-AT", muted=["shipped"])
+    service.type(ADA, "/settings")
+
+    assert "Abbestellt: Versand" in service.texts(ADA)[0]
