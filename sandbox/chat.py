@@ -2,26 +2,13 @@
 
 from dataclasses import dataclass, field
 
-from sandbox.errors import BadRequest, Forbidden
+from sandbox.errors import BadRequest, Forbidden, Undelivered
+from sandbox.files import file_json
 from sandbox.records import Json, Message
 
 FIRST_SUPERGROUP_ID = -1_000_000_000_000
 GENERAL_TOPIC = 1
-ADMIN_RIGHTS = {
-    "can_be_edited": False,
-    "can_manage_chat": True,
-    "can_change_info": True,
-    "can_delete_messages": True,
-    "can_invite_users": True,
-    "can_restrict_members": True,
-    "can_pin_messages": True,
-    "can_promote_members": False,
-    "can_manage_video_chats": True,
-    "can_post_stories": False,
-    "can_edit_stories": False,
-    "can_delete_stories": False,
-    "can_send_welcome_messages": False,
-}
+BOT_STATUSES = ("administrator", "member", "restricted", "left", "kicked")
 
 
 @dataclass(slots=True)
@@ -31,10 +18,18 @@ class ChatState:
     topic_is_open: dict[int, bool] = field(default_factory=dict)
     # The status of each of a group's administrators. Everyone else counts as a member.
     admins: dict[int, str] = field(default_factory=dict)
-    # Blocked by the person, or kicked from the group.
-    shut_out: bool = False
+    # One of BOT_STATUSES. A person who blocks the bot makes it "kicked".
+    bot_status: str = "member"
+    is_channel: bool = False
+    # An administrator's right in a channel.
+    bot_can_post: bool = True
+    # Of "text", "photo" and "document", those that only an administrator may send.
+    forbidden: frozenset[str] = frozenset()
+    username: str | None = None
     upgraded_to: int | None = None
     messages: dict[int, Message] = field(default_factory=dict)
+    # By message, the buttons that edits took away, which a slow phone may still show.
+    removed_buttons: dict[int, dict[str, Json]] = field(default_factory=dict)
     typing_until: float = 0
     # The bot's latest answer to a button press, and the id of that press.
     toast: tuple[str, str] | None = None
@@ -44,19 +39,54 @@ class ChatState:
     def type(self) -> str:
         if self.id > 0:
             return "private"
-        return "supergroup" if self.topic_is_open or self.id <= FIRST_SUPERGROUP_ID else "group"
+        if self.is_channel:
+            return "channel"
+        return "supergroup" if self.topic_is_open or self.username or self.id <= FIRST_SUPERGROUP_ID else "group"
+
+    @property
+    def shut_out(self) -> bool:
+        return self.bot_status in ("left", "kicked")
+
+    @property
+    def lacks_right_to_post(self) -> bool:
+        return self.is_channel and not (self.bot_status == "administrator" and self.bot_can_post)
 
     @property
     def next_message_id(self) -> int:
         return len(self.messages) + 1
 
-    def check_access(self) -> None:
+    def standing(self, message_id: object) -> Message | None:
+        message = self.messages.get(message_id) if isinstance(message_id, int) else None
+        return None if message is None or message.deleted else message
+
+    def check_readable(self) -> None:
+        if self.type in ("supergroup", "channel") and (self.bot_status == "kicked" or not self.username):
+            self.check_membership()
+
+    def check_membership(self) -> None:
+        if self.id < 0 and self.bot_status == "kicked":
+            raise Forbidden(f"bot was kicked from the {self.type} chat")
+        if self.bot_status == "left":
+            raise Forbidden(f"bot is not a member of the {self.type} chat")
+
+    def check_not_upgraded(self) -> None:
         if self.upgraded_to is not None:
             raise BadRequest("group chat was upgraded to a supergroup chat", {"migrate_to_chat_id": self.upgraded_to})
-        if self.shut_out and self.id > 0:
-            raise Forbidden("bot was blocked by the user")
-        if self.shut_out:
-            raise Forbidden(f"bot was kicked from the {self.type} chat")
+
+    def check_not_blocked(self) -> None:
+        if self.id > 0 and self.shut_out:
+            raise Undelivered("USER_IS_BLOCKED")
+
+    def check_access(self) -> None:
+        self.check_not_upgraded()
+        self.check_membership()
+        self.check_not_blocked()
+
+    def check_right_to_send(self, kind: str) -> None:
+        if self.lacks_right_to_post:
+            raise BadRequest("need administrator rights in the channel chat")
+        if kind in self.forbidden and self.bot_status != "administrator":
+            raise BadRequest(f"not enough rights to send {'text message' if kind == 'text' else kind}s to the chat")
 
     def checked_topic(self, thread_id: int | None) -> int | None:
         """The topic that a message lands in. A group that is no forum ignores the wish, and does not say so."""
@@ -71,17 +101,14 @@ class ChatState:
     def user_json(self, user_id: int, language_code: str = "en") -> Json:
         name = self.title if user_id == self.id else f"User {user_id}"
         user = {"id": user_id, "is_bot": False, "first_name": name}
+        if user_id == self.id and self.username:
+            user["username"] = self.username
         return user | {"language_code": language_code} if language_code else user
-
-    def member_json(self, user: Json) -> Json:
-        status = self.admins.get(user["id"], "member")
-        member: Json = {"user": user, "status": status}
-        if status != "member":
-            member["is_anonymous"] = False
-        return member | ADMIN_RIGHTS if status == "administrator" else member
 
     def as_json(self) -> Json:
         chat: Json = {"id": self.id, "type": self.type, "first_name" if self.id > 0 else "title": self.title}
+        if self.username:
+            chat["username"] = self.username
         if self.topic_is_open and self.id < 0:
             chat["is_forum"] = True
         return chat
@@ -89,29 +116,23 @@ class ChatState:
     def message_json(self, message: Message, sender: Json) -> Json:
         body: Json = {
             "message_id": message.message_id,
-            "from": sender,
+            **({"sender_chat": self.as_json()} if self.is_channel else {"from": sender}),
             "chat": self.as_json(),
             "date": int(message.at),
         }
         if message.text:
-            body["caption" if message.document else "text"] = message.text
+            body["caption" if message.file else "text"] = message.text
         if message.entities:
-            body["caption_entities" if message.document else "entities"] = message.entities
+            body["caption_entities" if message.file else "entities"] = message.entities
         if message.buttons:
             body["reply_markup"] = {"inline_keyboard": message.buttons}
         if message.thread_id is not None:
             body |= {"message_thread_id": message.thread_id, "is_topic_message": True}
         if message.edited_at is not None:
             body["edit_date"] = int(message.edited_at)
-        if message.document:
-            file_id = f"file{self.id}_{message.message_id}"
-            body["document"] = {
-                "file_id": file_id,
-                "file_unique_id": file_id,
-                "file_name": message.document.name,
-                "file_size": len(message.document.content),
-            }
-        return body
+        if message.album:
+            body["media_group_id"] = message.album
+        return body | file_json(message.file) if message.file else body
 
 
 Chat = ChatState  # Its name in 0.1.0.

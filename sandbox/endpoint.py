@@ -30,8 +30,7 @@ class Endpoint:
         except Refusal as refusal:
             unreadable = refusal
         token, method = http.match_info["token"], canonical_name(http.match_info["method"])
-        chat_id = params.get("chat_id")
-        request = Request(method, params, chat_id if isinstance(chat_id, int) else None, self._world.now())
+        request = Request(method, params, None, self._world.now())
 
         with self._world.lock:
             call, fault, outcome = self._arrive(token, request, unreadable)
@@ -52,6 +51,8 @@ class Endpoint:
         bots, bot_id = self._world.bots, bot_id_of(token)
         # A call that names no known bot is filed with the first, so that a test can still see it.
         bot = bots.get(bot_id or 0) or next(iter(bots.values()))
+        request.chat_id = bot.numeric_id(request.params.get("chat_id"))
+        bot.files.share_contents(request.params)
         bot.requests.append(request)
         call = Call(bot, request.params, request.at)
         if bot_id is None:
@@ -66,6 +67,8 @@ class Endpoint:
         if request.method not in METHODS:
             return call, fault, Refusal(404, "Not Found: method not found")
         try:
+            if bot.flood:
+                bot.flood.admit_upload(sum(len(file.content) for file in request.files), request.at)
             return call, fault, METHODS[request.method](call)
         except Refusal as refusal:
             return call, fault, refusal

@@ -7,6 +7,8 @@ from sandbox.errors import TooManyRequests
 
 # Epoch seconds lose this much to rounding, which must not refuse a sender that keeps exact pace.
 ROUNDING = 1e-4
+SPACED_UPLOAD_BYTES = 100_000
+MAX_UPLOAD_BACKLOG_SECONDS = 5
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -35,9 +37,10 @@ class FloodControl:
         self._limits = limits
         self._bot = _full_bucket(limits.bot_per_second, limits.bot_per_second)
         self._chats: dict[int, list[Bucket]] = {}
+        self._uploads_due: dict[int, float] = {}
 
-    def admit(self, chat_id: int, now: float) -> None:
-        """Spend one message of every allowance that applies, or refuse and spend none."""
+    def admit(self, chat_id: int, now: float, messages: int = 1) -> None:
+        """Spend from every allowance that applies, or refuse and spend none. An album may leave a debt."""
         buckets = self._chats.get(chat_id)
         if buckets is None:
             buckets = self._chats[chat_id] = self._buckets_for(chat_id)
@@ -45,7 +48,16 @@ class FloodControl:
         if wait > 0:
             raise TooManyRequests(math.ceil(wait))
         for bucket in buckets:
-            bucket.tokens -= 1
+            bucket.tokens -= messages
+
+    def admit_upload(self, size: int, now: float) -> None:
+        """Telegram spaces out uploads of equal size, whatever their chats, and refuses a long backlog."""
+        if size <= SPACED_UPLOAD_BYTES:
+            return
+        due = self._uploads_due.get(size, 0)
+        if due > now + MAX_UPLOAD_BACKLOG_SECONDS:
+            raise TooManyRequests(60)
+        self._uploads_due[size] = max(due + min(max(size / 1e7, 0.2), 0.9), now - 1)
 
     def _buckets_for(self, chat_id: int) -> list[Bucket]:
         limits = self._limits

@@ -2,27 +2,22 @@
 
 import secrets
 import time
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from dataclasses import replace
 from typing import TypeVar
 
+from sandbox.acting import Acting
 from sandbox.errors import Refusal
 from sandbox.faults import Fault
 from sandbox.methods import METHODS, canonical_name
-from sandbox.people import Person
-from sandbox.records import Json, Message, Request
-from sandbox.world import BotState, World
+from sandbox.records import File, Json, Message, Press, Request
 
 T = TypeVar("T")
 # A predicate may look at things outside the sandbox, whose changes wake nobody.
 RECHECK_SECONDS = 0.05
 
 
-class BotHandle:
-    def __init__(self, world: World, bot: BotState) -> None:
-        self._world = world
-        self._bot = bot
-
+class BotHandle(Acting):
     @property
     def token(self) -> str:
         return self._bot.token
@@ -43,11 +38,25 @@ class BotHandle:
         method = canonical_name(method)
         return [r for r in self.requests if r.method == method and chat_id in (None, r.chat_id)]
 
-    def messages(self, chat_id: int) -> list[Message]:
-        """The bot's messages that arrived in this chat, oldest first, as they now stand."""
+    @property
+    def uploads(self) -> list[Request]:
+        """The calls that carried the bytes of a file, refused ones too."""
+        return [request for request in self.requests if request.files]
+
+    def messages(self, chat_id: int, deleted: bool = False) -> list[Message]:
+        """The bot's messages in this chat, oldest first, as they now stand. `deleted` adds those that are gone."""
         with self._world.lock:
             chat = self._bot.chats.get(chat_id)
-            return [message for message in chat.messages.values() if message.from_bot] if chat else []
+            return [m for m in chat.messages.values() if m.from_bot and (deleted or not m.deleted)] if chat else []
+
+    def files(self, chat_id: int) -> list[File]:
+        return [message.file for message in self.messages(chat_id) if message.file]
+
+    @property
+    def presses(self) -> list[Press]:
+        """Every press so far, with its answer at this moment."""
+        with self._world.lock:
+            return [replace(press) for press in self._bot.presses.values()]
 
     @property
     def message_count(self) -> int:
@@ -112,6 +121,20 @@ class BotHandle:
         with self._changing():
             self._bot.script.cues.clear()
 
+    def forget_file(self, file_id: str | None = None) -> None:
+        """Refuse this id from now on, or every id given so far. Messages keep their files."""
+        with self._changing():
+            self._bot.files.forget(file_id)
+
+    def break_url(self, url: str, wrong_type: bool = False) -> None:
+        """Telegram cannot fetch this URL, or finds something there that is not the file's type."""
+        with self._changing():
+            self._bot.files.broken_urls[url] = "WEBPAGE_MEDIA_EMPTY" if wrong_type else "WEBPAGE_CURL_FAILED"
+
+    def mend_url(self, url: str) -> None:
+        with self._changing():
+            self._bot.files.broken_urls.pop(url, None)
+
     def revoke_token(self) -> None:
         with self._changing():
             self._bot.revoked = True
@@ -129,105 +152,3 @@ class BotHandle:
             self._bot.token = f"{self._bot.id}:{secrets.token_urlsafe(26)}"
             self.restore_token()
             return self._bot.token
-
-    # Chats
-
-    def add_chat(self, chat_id: int, title: str | None = None, topics: Iterable[int] = ()) -> None:
-        with self._changing():
-            chat = self._bot.ensure_chat(chat_id)
-            chat.title = title or chat.title
-            chat.topic_is_open |= dict.fromkeys(topics, True)
-            self._bot.mark_active(chat)
-
-    def close_topic(self, chat_id: int, topic: int) -> None:
-        with self._changing():
-            self._bot.ensure_chat(chat_id).topic_is_open[topic] = False
-
-    def make_admin(self, chat_id: int, user_id: int, owner: bool = False) -> None:
-        if chat_id > 0:
-            raise ValueError("Only a group, whose id is negative, has administrators")
-        with self._changing():
-            self._bot.ensure_chat(chat_id).admins[user_id] = "creator" if owner else "administrator"
-
-    def upgrade(self, chat_id: int, new_id: int) -> None:
-        with self._person(chat_id) as person:
-            person.upgrade(new_id)
-
-    # People. Each of these gives the id of the update that it queued, if it queued one.
-
-    def block(self, chat_id: int) -> int | None:
-        with self._person(chat_id) as person:
-            return person.shut_bot_out(True)
-
-    def unblock(self, chat_id: int) -> int | None:
-        """Undo `block` or `kick`."""
-        with self._person(chat_id) as person:
-            return person.shut_bot_out(False)
-
-    def kick(self, chat_id: int) -> int | None:
-        if chat_id > 0:
-            raise ValueError("Only a group, whose id is negative, can kick a bot; a person blocks it")
-        return self.block(chat_id)
-
-    def set_language(self, user_id: int, language_code: str) -> None:
-        """The `language_code` in this person's updates from now on. An empty one leaves the field out."""
-        with self._changing():
-            self._bot.languages[user_id] = language_code
-
-    def type(
-        self,
-        chat_id: int,
-        text: str,
-        user_id: int | None = None,
-        thread_id: int | None = None,
-        language_code: str | None = None,
-    ) -> int | None:
-        if not text.strip():
-            raise ValueError("A person cannot send an empty message")
-        with self._person(chat_id, user_id) as person:
-            if language_code is not None:
-                person.speak(language_code)
-            return person.type(text, thread_id)
-
-    def type_anonymously(self, chat_id: int, text: str, thread_id: int | None = None) -> int | None:
-        """Write as an administrator who stays anonymous: `sender_chat` is the group."""
-        if chat_id > 0 or not text.strip():
-            raise ValueError("An anonymous administrator needs a group, whose id is negative, and some text")
-        with self._person(chat_id) as person:
-            return person.type_anonymously(text, thread_id)
-
-    def press(self, chat_id: int, label: str, user_id: int | None = None, message_id: int | None = None) -> int | None:
-        """Press a callback button on the latest message that has one with this label."""
-        with self._person(chat_id, user_id) as person:
-            return person.press(label, message_id)
-
-    def press_data(
-        self, chat_id: int, data: str, user_id: int | None = None, message_id: int | None = None
-    ) -> int | None:
-        """Send callback data that need not match any button, as a stale or altered client can."""
-        with self._person(chat_id, user_id) as person:
-            return person.press_data(data, message_id)
-
-    def grant_write_access(self, chat_id: int) -> int | None:
-        with self._person(chat_id) as person:
-            return person.grant_write_access()
-
-    def push_update(self, update: Json) -> int | None:
-        """Queue any update, valid or not. `update_id` is filled in unless it is given."""
-        if not isinstance(update.get("update_id", 0), int):
-            raise TypeError("update_id must be an integer")
-        now = self._world.now()
-        with self._changing():
-            return self._bot.updates.push(update, now)
-
-    @contextmanager
-    def _changing(self) -> Iterator[None]:
-        with self._world.lock:
-            yield
-            self._world.changed()
-
-    @contextmanager
-    def _person(self, chat_id: int, user_id: int | None = None) -> Iterator[Person]:
-        now = self._world.now()
-        with self._changing():
-            yield Person(self._bot, chat_id, user_id, now)

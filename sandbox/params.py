@@ -3,13 +3,15 @@
 import json
 import re
 from contextlib import suppress
+from email.message import Message
+from email.utils import collapse_rfc2231_value
 from typing import Any
 from urllib.parse import parse_qsl
 
 from aiohttp import BodyPartReader, web
 
 from sandbox.errors import BadRequest, Refusal
-from sandbox.records import Document, Json
+from sandbox.records import File, Json
 
 MAX_UPLOAD_BYTES = 50 * 1024 * 1024
 INTEGER = re.compile(r"-?[0-9]{1,19}")
@@ -38,6 +40,8 @@ STRUCTURES = {
     "commands",
     "entities",
     "link_preview_options",
+    "media",
+    "message_ids",
     "reply_markup",
     "reply_parameters",
     "scope",
@@ -75,18 +79,24 @@ async def _read_multipart(request: web.Request) -> Json:
     fields: Json = {}
     size = 0
     async for part in await request.multipart():
-        if not isinstance(part, BodyPartReader) or not part.name:
+        if not isinstance(part, BodyPartReader):
             continue
+        # aiohttp's own reading of this header gives up on a file name with several semicolons.
+        header = Message()
+        header["Content-Disposition"] = part.headers.get("Content-Disposition", "")
+        name = collapse_rfc2231_value(header.get_param("name", "", "Content-Disposition"))
+        filename = header.get_filename()
         content = bytearray()
         while chunk := await part.read_chunk(1 << 16):
             content += chunk
             size += len(chunk)
             if len(content) > MAX_UPLOAD_BYTES or size > request.client_max_size:
                 raise web.HTTPRequestEntityTooLarge(MAX_UPLOAD_BYTES, size)
-        fields[part.name] = Document(part.filename, bytes(content)) if part.filename else content.decode()
-    reference = fields.get("document")
-    if isinstance(reference, str) and reference.startswith("attach://"):
-        fields["document"] = fields.pop(reference.removeprefix("attach://"), None)
+        fields[name] = content.decode() if filename is None else File(filename, bytes(content))
+    for kind in ("photo", "document"):
+        reference = fields.get(kind)
+        if isinstance(reference, str) and reference.startswith("attach://"):
+            fields[kind] = fields.pop(reference.removeprefix("attach://"), None)
     return fields
 
 

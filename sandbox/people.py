@@ -3,8 +3,9 @@
 import re
 
 from sandbox.chat import ChatState
-from sandbox.records import Json, Message
-from sandbox.world import BotState, Press
+from sandbox.members import member_json
+from sandbox.records import Json, Message, Press
+from sandbox.world import BotState
 
 # Who acts in a group when a test names nobody.
 GROUP_MEMBER_ID = 1
@@ -35,48 +36,64 @@ class Person:
         return self._post(text, _entities(text), thread_id, as_the_group)
 
     def grant_write_access(self) -> int | None:
-        self._chat.shut_out = False
+        self._chat.bot_status = "member"
         return self._post("", [], None, {"write_access_allowed": {"from_request": True}})
 
-    def press(self, label: str, message_id: int | None) -> int | None:
+    def press(self, label: str, message_id: int | None, late: bool = False, inaccessible: bool = False) -> int | None:
         for message in _bot_messages(self._chat, message_id):
-            for button in (button for row in message.buttons for button in row if button["text"] == label):
+            buttons = [button for row in message.buttons for button in row if late or not message.deleted]
+            if late:
+                buttons[:0] = self._chat.removed_buttons.get(message.message_id, {}).values()
+            for button in (button for button in buttons if button["text"] == label):
                 if not button.get("callback_data"):
                     raise LookupError(f"The button {label!r} has no callback data, so the bot hears nothing")
-                return self.press_data(button["callback_data"], message.message_id)
+                return self.press_data(button["callback_data"], message.message_id, inaccessible)
         raise LookupError(f"No message in chat {self._chat.id} has a button {label!r}")
 
-    def press_data(self, data: str, message_id: int | None) -> int | None:
-        messages = _bot_messages(self._chat, message_id)
+    def press_data(self, data: str, message_id: int | None, inaccessible: bool = False) -> int | None:
+        messages = [message for message in _bot_messages(self._chat, message_id) if not message.deleted]
         message = next((m for m in messages if m.buttons), messages[0] if messages else None)
-        self._bot.press_count += 1
-        press_id = str(self._bot.press_count)
-        self._bot.unanswered_presses[press_id] = Press(self._chat, self._now)
+        press = Press(
+            id=str(len(self._bot.presses) + 1),
+            chat_id=self._chat.id,
+            user_id=self._id,
+            message_id=message.message_id if message else message_id or 0,
+            data=data,
+            at=self._now,
+        )
+        self._bot.presses[press.id] = press
         # Date 0 is how Telegram marks a message that the bot can no longer reach.
-        gone = {"chat": self._chat.as_json(), "message_id": message_id or 0, "date": 0}
+        gone = {"chat": self._chat.as_json(), "message_id": press.message_id, "date": 0}
         query = {
-            "id": press_id,
+            "id": press.id,
             "from": self._user,
             "chat_instance": str(self._chat.id),
-            "message": self._chat.message_json(message, self._bot.user) if message else gone,
+            "message": self._chat.message_json(message, self._bot.user) if message and not inaccessible else gone,
             "data": data,
         }
-        return self._bot.updates.push({"callback_query": query}, self._now)
+        press.update_id = self._bot.updates.push({"callback_query": query}, self._now)
+        return press.update_id
 
     def shut_bot_out(self, shut_out: bool) -> int | None:
-        if self._chat.shut_out == shut_out:
-            return None
-        self._chat.shut_out = shut_out
-        member = {"user": self._bot.user, "status": "member"}
-        kicked = {"user": self._bot.user, "status": "kicked", "until_date": 0}
+        if shut_out:
+            return self.set_bot_status("kicked")
+        # A bot joins a channel only as an administrator.
+        return (
+            self.set_bot_status("administrator" if self._chat.is_channel else "member") if self._chat.shut_out else None
+        )
+
+    def set_bot_status(self, status: str, can_post: bool = True) -> int | None:
+        old = member_json(self._chat, self._bot.user)
+        self._chat.bot_status, self._chat.bot_can_post = status, can_post
+        new = member_json(self._chat, self._bot.user)
         change = {
             "chat": self._chat.as_json(),
             "from": self._user,
             "date": int(self._now),
-            "old_chat_member": member if shut_out else kicked,
-            "new_chat_member": kicked if shut_out else member,
+            "old_chat_member": old,
+            "new_chat_member": new,
         }
-        return self._bot.updates.push({"my_chat_member": change}, self._now)
+        return None if new == old else self._bot.updates.push({"my_chat_member": change}, self._now)
 
     def upgrade(self, new_id: int) -> int | None:
         supergroup = self._bot.ensure_chat(new_id)
@@ -96,7 +113,7 @@ class Person:
         )
         self._bot.store(self._chat, message)
         body = self._chat.message_json(message, self._user) | fields
-        return self._bot.updates.push({"message": body}, self._now)
+        return self._bot.updates.push({"channel_post" if self._chat.is_channel else "message": body}, self._now)
 
 
 def _entities(text: str) -> list[Json]:

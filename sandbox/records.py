@@ -1,5 +1,6 @@
 """What the sandbox remembers for a test to inspect."""
 
+import time
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -17,16 +18,31 @@ class Request:
     status: int | None = None
     description: str | None = None
 
+    @property
+    def files(self) -> list["File"]:
+        """The files whose bytes came with this call."""
+        return [value for value in self.params.values() if isinstance(value, File)]
+
 
 @dataclass(frozen=True, slots=True)
-class Document:
+class File:
+    """A photo or a document. One that was sent by `url` has no content, since nothing is fetched."""
+
     name: str
     content: bytes = field(repr=False)
+    type: str = "document"
+    url: str | None = None
+    file_id: str = field(default="", compare=False)
+    width: int = field(default=0, compare=False)
+    height: int = field(default=0, compare=False)
+
+
+Document = File  # Its name in 0.1.0.
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Message:
-    """A message at one moment: an edit makes a new value. A document's caption is its `text`."""
+    """A message at one moment: an edit makes a new value. A file's caption is its `text`."""
 
     message_id: int
     text: str
@@ -35,8 +51,33 @@ class Message:
     buttons: list[list[Json]] = field(default_factory=list)
     silent: bool = False
     thread_id: int | None = None
-    document: Document | None = None
+    document: File | None = None
+    photo: File | None = None
+    album: str | None = None
     edits: int = 0
     edited_at: float | None = None
     editable: bool = True
     from_bot: bool = True
+    deleted: bool = False
+
+    @property
+    def file(self) -> File | None:
+        return self.photo or self.document
+
+
+@dataclass(slots=True, kw_only=True)
+class Press:
+    """A press of a callback button. `answer` is None until the bot answers, and empty if it shows nothing."""
+
+    id: str
+    chat_id: int
+    user_id: int
+    message_id: int
+    data: str
+    at: float
+    update_id: int | None = None
+    answer: str | None = None
+    alert: bool = False
+    # Real time, unlike `at`: a test's clock often stands still.
+    seconds: float | None = None
+    began: float = field(default_factory=time.monotonic, repr=False, compare=False)

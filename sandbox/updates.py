@@ -1,6 +1,6 @@
 """A bot's queue of updates, and the one long poll that may wait on it."""
 
-from collections import deque
+from collections import OrderedDict, deque
 from concurrent.futures import Future
 
 from sandbox.errors import Refusal
@@ -19,6 +19,8 @@ class UpdateQueue:
         self.allowed: list[str] = []
         self._next_id = FIRST_UPDATE_ID
         self._queue: deque[tuple[float, Json]] = deque(maxlen=MAX_UPDATES)
+        self._past: OrderedDict[int, Json] = OrderedDict()
+        self._replays: list[Json] = []
         self._poll: Future[Refusal | None] | None = None
 
     def push(self, update: Json, now: float) -> int | None:
@@ -29,9 +31,27 @@ class UpdateQueue:
         update_id: int = update.get("update_id", self._next_id)
         self._next_id = update_id + 1
         retention = CALLBACK_RETENTION_SECONDS if kind == "callback_query" else RETENTION_SECONDS
-        self._queue.append((now + retention, {"update_id": update_id, **update}))
+        self._past[update_id] = {"update_id": update_id, **update}
+        self._queue.append((now + retention, self._past[update_id]))
+        if len(self._past) > MAX_UPDATES:
+            self._past.popitem(last=False)
         self.end_poll(None)
         return update_id
+
+    def replay(self, update_id: int, new_id: bool, now: float) -> int | None:
+        if update_id not in self._past:
+            raise LookupError(f"There was no update {update_id}")
+        if new_id:
+            return self.push({key: value for key, value in self._past[update_id].items() if key != "update_id"}, now)
+        # Apart from the queue, where the offset that confirmed it would drop it unseen.
+        self._replays.append(self._past[update_id])
+        self.end_poll(None)
+        return update_id
+
+    def hand_out(self, limit: int, now: float) -> list[Json]:
+        batch = self.pending(now)[:limit]
+        del self._replays[:limit]
+        return batch
 
     def confirm(self, offset: int) -> None:
         if offset < 0:
@@ -42,10 +62,11 @@ class UpdateQueue:
                 self._queue.popleft()
 
     def pending(self, now: float) -> list[Json]:
-        return [update for expires_at, update in self._queue if now < expires_at]
+        return self._replays + [update for expires_at, update in self._queue if now < expires_at]
 
     def clear(self) -> None:
         self._queue.clear()
+        self._replays.clear()
 
     def begin_poll(self) -> Future[Refusal | None]:
         """Resolves to None when an update comes, or to the refusal that ends the poll."""

@@ -3,27 +3,22 @@
 import re
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass
 
 from sandbox.chat import Chat
 from sandbox.errors import BadRequest
+from sandbox.files import Files
 from sandbox.flood import FloodControl, Limits
-from sandbox.records import Json, Message, Request
+from sandbox.records import Json, Message, Press, Request
 from sandbox.script import Script
 from sandbox.updates import UpdateQueue
 
 TOKEN = re.compile(r"([1-9][0-9]{0,15}):[A-Za-z0-9_-]+")
+USERNAME = re.compile(r"[A-Za-z][A-Za-z0-9_]{0,31}")
 
 
 def bot_id_of(token: str) -> int | None:
     match = TOKEN.fullmatch(token)
     return int(match[1]) if match else None
-
-
-@dataclass(frozen=True, slots=True)
-class Press:
-    chat: Chat
-    at: float
 
 
 class BotState:
@@ -42,8 +37,9 @@ class BotState:
         self.chats: dict[int, Chat] = {}
         self.requests: list[Request] = []
         self.message_count = 0
-        self.unanswered_presses: dict[str, Press] = {}
-        self.press_count = 0
+        self.usernames: dict[str, int] = {}
+        self.files = Files()
+        self.presses: dict[str, Press] = {}
         self.toasts: list[str] = []
         self.commands: list[Json] = []
         self.translated_commands: dict[str, list[Json]] = {}
@@ -55,12 +51,34 @@ class BotState:
             self.chats[chat_id] = Chat(chat_id, f"User {chat_id}" if chat_id > 0 else f"Group {-chat_id}")
         return self.chats[chat_id]
 
-    def writable_chat(self, chat_id: object) -> Chat:
+    def name_chat(self, chat: Chat, username: str | None) -> None:
+        """A name has one owner, so whoever had it loses it."""
+        if username is not None and not USERNAME.fullmatch(username := username.removeprefix("@")):
+            raise ValueError("A username is a letter, then up to 31 letters, digits or underscores")
+        self.usernames.pop((chat.username or "").lower(), None)
+        if username:
+            if (owner := self.usernames.get(username.lower())) is not None:
+                self.chats[owner].username = None
+            self.usernames[username.lower()] = chat.id
+        chat.username = username
+
+    def numeric_id(self, chat_id: object) -> int | None:
+        """A person's username names no chat."""
+        if isinstance(chat_id, str) and chat_id.startswith("@"):
+            owner = self.usernames.get(chat_id[1:].lower(), 0)
+            return owner if owner < 0 else None
+        return chat_id if isinstance(chat_id, int) else None
+
+    def find_chat(self, chat_id: object) -> Chat:
         if chat_id is None or chat_id == "":
             raise BadRequest("chat_id is empty")
-        if not isinstance(chat_id, int) or not (chat_id in self.chats or (self.open_chats and chat_id)):
+        number = self.numeric_id(chat_id)
+        if not number or not (number in self.chats or self.open_chats):
             raise BadRequest("chat not found")
-        chat = self.ensure_chat(chat_id)
+        return self.ensure_chat(number)
+
+    def writable_chat(self, chat_id: object) -> Chat:
+        chat = self.find_chat(chat_id)
         chat.check_access()
         return chat
 

@@ -1,0 +1,130 @@
+"""One bot's files: uploads, the ids that name them, and URLs, which are never fetched."""
+
+import mimetypes
+import re
+import secrets
+import unicodedata
+from dataclasses import replace
+from urllib.parse import unquote
+
+from sandbox.errors import UNKNOWN_FILE, BadRequest, Undelivered
+from sandbox.images import read_image
+from sandbox.records import File, Json
+from sandbox.urls import BadUrl, checked_url
+
+MAX_PHOTO_BYTES = 10 * 1024 * 1024
+MAX_PHOTO_SIDES = 10_000
+MAX_PHOTO_RATIO = 20
+PHOTO_BOXES = (90, 320, 800, 1280)
+SIZE_BY_URL = (800, 600)
+MAX_STEM = 64
+MAX_EXTENSION = 16
+NOT_IN_A_NAME = set("<>:\"/\\|?*&'`")
+# The smaller sizes of a photo add their box to its id. Any of them sends the whole photo again.
+FILE_ID = re.compile(r"((photo|document)-[0-9a-f]{24})(-[0-9]+)?")
+
+
+class Files:
+    def __init__(self) -> None:
+        self.broken_urls: dict[str, str] = {}
+        self._contents: dict[bytes, bytes] = {}
+        self._by_id: dict[str, File] = {}
+
+    def share_contents(self, params: Json) -> None:
+        """Make each upload point at the one copy of its bytes."""
+        for name, value in params.items():
+            if isinstance(value, File):
+                params[name] = replace(value, content=self._contents.setdefault(value.content, value.content))
+
+    def accept(self, kind: str, source: File | str) -> File:
+        """The file that an upload, an id or a URL stands for. Its id works once `keep` has it."""
+        if isinstance(source, str) and "." not in source:
+            return self._known(kind, source)
+        file = _uploaded(kind, source) if isinstance(source, File) else self._linked(kind, source)
+        return replace(file, file_id=f"{kind}-{secrets.token_hex(12)}")
+
+    def keep(self, file: File) -> None:
+        self._by_id[file.file_id] = file
+
+    def forget(self, file_id: str | None) -> None:
+        if file_id is None:
+            self._by_id.clear()
+        elif not (match := FILE_ID.fullmatch(file_id)) or self._by_id.pop(match[1], None) is None:
+            raise LookupError("The bot has no file with this id")
+
+    def _known(self, kind: str, file_id: str) -> File:
+        match = FILE_ID.fullmatch(file_id)
+        if match is None:
+            raise BadRequest("wrong remote file identifier specified: can't unserialize it")
+        if match[2] != kind:
+            raise BadRequest(f"can't use file of type {match[2].title()} as {kind.title()}")
+        if match[1] not in self._by_id:
+            raise Undelivered(UNKNOWN_FILE)
+        return self._by_id[match[1]]
+
+    def _linked(self, kind: str, url: str) -> File:
+        try:
+            checked = checked_url(url)
+        except BadUrl as reason:
+            raise BadRequest(f"invalid file HTTP URL specified: {reason}") from None
+        if not checked.startswith(("http://", "https://")):
+            raise BadRequest("invalid file HTTP URL specified: Unsupported URL protocol")
+        if url in self.broken_urls:
+            raise Undelivered(self.broken_urls[url])
+        width, height = SIZE_BY_URL if kind == "photo" else (0, 0)
+        return File(clean_name(re.split("[?#]", checked)[0]), b"", kind, url, width=width, height=height)
+
+
+def clean_name(name: str) -> str:
+    base = unquote(name).rpartition("/")[2]
+    stem, _, extension = base.rpartition(".") if "." in base[1:] else (base, "", "")
+    return ".".join(filter(None, (_clean_part(stem, MAX_STEM), _clean_part(extension, MAX_EXTENSION)))) or "file"
+
+
+def file_json(file: File) -> Json:
+    """The field that a message gets for its file."""
+    size = {"file_size": len(file.content)} if file.content else {}
+    if file.type == "document":
+        mime_type = mimetypes.guess_type(file.name)[0] or "application/octet-stream"
+        return {"document": _ids(file.file_id) | {"file_name": file.name, "mime_type": mime_type} | size}
+    longest = max(file.width, file.height)
+    *smaller, largest = sorted({min(box, longest) for box in PHOTO_BOXES})
+
+    def scaled(file_id: str, box: int) -> Json:
+        return _ids(file_id) | {"width": file.width * box // longest, "height": file.height * box // longest}
+
+    return {"photo": [*(scaled(f"{file.file_id}-{box}", box) for box in smaller), scaled(file.file_id, largest) | size]}
+
+
+def _ids(file_id: str) -> Json:
+    return {"file_id": file_id, "file_unique_id": file_id.partition("-")[2]}
+
+
+def _uploaded(kind: str, upload: File) -> File:
+    if not upload.content:
+        raise BadRequest("file must be non-empty")
+    file = File(clean_name(upload.name), upload.content, kind)
+    if kind == "document":
+        return file
+    if (size := len(file.content)) > MAX_PHOTO_BYTES:
+        raise BadRequest(
+            f"file of size {size} bytes is too big for a photo; the maximum size is {MAX_PHOTO_BYTES} bytes"
+        )
+    image = read_image(file.content)
+    if image is None or not (image.width and image.height):
+        raise Undelivered("IMAGE_PROCESS_FAILED")
+    short, long = sorted((image.width, image.height))
+    if short + long > MAX_PHOTO_SIDES or long > MAX_PHOTO_RATIO * short:
+        raise Undelivered("PHOTO_INVALID_DIMENSIONS")
+    return replace(file, width=image.width, height=image.height)
+
+
+def _clean_part(part: str, limit: int) -> str:
+    return "".join(map(_clean_character, part)).lstrip(" .")[:limit].rstrip(" .")
+
+
+def _clean_character(character: str) -> str:
+    category = unicodedata.category(character)
+    if category[0] in "LN" or (" " <= character <= "~" and character not in NOT_IN_A_NAME):
+        return character
+    return "" if category[0] == "M" or category == "Cf" else " "

@@ -1,0 +1,71 @@
+"""A chat's members and their rights, as getChat and getChatMember describe them."""
+
+from sandbox.chat import ChatState
+from sandbox.records import Json
+
+ADMIN_RIGHTS = {
+    "can_be_edited": False,
+    "can_manage_chat": True,
+    "can_change_info": True,
+    "can_delete_messages": True,
+    "can_invite_users": True,
+    "can_restrict_members": True,
+    "can_pin_messages": True,
+    "can_promote_members": False,
+    "can_manage_video_chats": True,
+    "can_post_stories": False,
+    "can_edit_stories": False,
+    "can_delete_stories": False,
+    "can_send_welcome_messages": False,
+}
+SENDING_RIGHTS = {"text": "can_send_messages", "photo": "can_send_photos", "document": "can_send_documents"}
+OTHER_RIGHTS = (
+    "can_send_audios",
+    "can_send_videos",
+    "can_send_video_notes",
+    "can_send_voice_notes",
+    "can_send_polls",
+    "can_send_other_messages",
+    "can_add_web_page_previews",
+    "can_react_to_messages",
+    "can_edit_tag",
+    "can_change_info",
+    "can_invite_users",
+    "can_pin_messages",
+    "can_manage_topics",
+)
+GIFT_TYPES = ("unlimited_gifts", "limited_gifts", "unique_gifts", "premium_subscription", "gifts_from_channels")
+
+
+def member_json(chat: ChatState, user: Json) -> Json:
+    status = chat.bot_status if user["is_bot"] else chat.admins.get(user["id"], "member")
+    member: Json = {"user": user, "status": status}
+    if status in ("creator", "administrator"):
+        member["is_anonymous"] = False
+    if status in ("restricted", "kicked"):
+        member["until_date"] = 0
+    if status == "restricted":
+        member |= {"is_member": True} | _permissions(chat.forbidden)
+    if status == "administrator":
+        member |= ADMIN_RIGHTS
+    if status == "administrator" and chat.is_channel:
+        can_post = chat.bot_can_post or not user["is_bot"]
+        member |= dict.fromkeys(("can_post_messages", "can_edit_messages", "can_delete_messages"), can_post)
+    return member
+
+
+def full_chat_json(chat: ChatState) -> Json:
+    full = chat.as_json() | {
+        "accent_color_id": 0,
+        "max_reaction_count": 11,
+        "accepted_gift_types": dict.fromkeys(GIFT_TYPES, False),
+    }
+    if chat.username:
+        full["active_usernames"] = [chat.username]
+    if chat.type in ("group", "supergroup"):
+        full["permissions"] = _permissions(frozenset() if chat.bot_status == "restricted" else chat.forbidden)
+    return full
+
+
+def _permissions(forbidden: frozenset[str]) -> Json:
+    return dict.fromkeys(OTHER_RIGHTS, False) | {right: kind not in forbidden for kind, right in SENDING_RIGHTS.items()}
