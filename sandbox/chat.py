@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from sandbox.errors import BadRequest, Forbidden, Undelivered
 from sandbox.files import file_json
-from sandbox.records import Json, Message
+from sandbox.records import Json, Message, Press
 
 FIRST_SUPERGROUP_ID = -1_000_000_000_000
 GENERAL_TOPIC = 1
@@ -31,8 +31,9 @@ class ChatState:
     # By message, the buttons that edits took away, which a slow phone may still show.
     removed_buttons: dict[int, dict[str, Json]] = field(default_factory=dict)
     typing_until: float = 0
-    # The bot's latest answer to a button press, and the id of that press.
-    toast: tuple[str, str] | None = None
+    # The bot's latest answer to a button press: the id of that press, the text, and whether it is an alert.
+    toast: tuple[str, str, bool] | None = None
+    latest_press: Press | None = None
     revision: int = 0
 
     @property

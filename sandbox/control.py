@@ -11,20 +11,25 @@ from aiohttp import web
 
 from sandbox.actions import BOT_ACTIONS, act, call_checked
 from sandbox.handle import BotHandle
+from sandbox.images import read_image
 from sandbox.mail.control import MailControl
 from sandbox.mail.mailbox import Mailbox
 from sandbox.mail.views import mailbox_view
-from sandbox.views import bot_summary, bot_view, message_view, request_view
+from sandbox.records import File
+from sandbox.views import bot_summary, bot_view, chat_named, message_view, press_view, request_view
 from sandbox.world import BotState, World
 
 Handler = Callable[[web.Request], Awaitable[web.Response]]
 
 LOOPBACK_HOSTS = ("127.0.0.1", "localhost", "::1")
+BYTES = "application/octet-stream"
 ASSET_TYPES = {
     "index.html": "text/html",
     "page.css": "text/css",
     "page.js": "text/javascript",
     "chat.js": "text/javascript",
+    "files.js": "text/javascript",
+    "dom.js": "text/javascript",
     "mail.js": "text/javascript",
     "message.js": "text/javascript",
     "icon.svg": "image/svg+xml",
@@ -34,6 +39,8 @@ HEADERS = {
     "Content-Security-Policy": "default-src 'self'; base-uri 'none'; frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",
 }
+# A file is whatever a bot sent. Opened in a tab of its own, it still runs and loads nothing.
+FILE_HEADERS = {"Content-Security-Policy": "sandbox; default-src 'none'; frame-ancestors 'none'"}
 
 
 class Control:
@@ -54,6 +61,8 @@ class Control:
             web.get("/sandbox/requests", self._guarded(self._requests)),
             web.get("/sandbox/messages", self._guarded(self._messages)),
             web.get("/sandbox/document", self._guarded(self._document)),
+            web.get("/sandbox/photo", self._guarded(self._photo)),
+            web.get("/sandbox/presses", self._guarded(self._presses)),
             web.get("/sandbox/mail/messages", self._guarded(mail.messages)),
             web.get("/sandbox/mail/messages/{number}", self._guarded(mail.message)),
             web.get("/sandbox/mail/messages/{number}/html", self._guarded(mail.html)),
@@ -105,7 +114,7 @@ class Control:
                     "skipped": self._world.skipped,
                     "links": dict(self._links),
                     "bots": [bot_summary(bot) for bot in self._world.bots.values()],
-                    "bot": bot_view(self._bot(request), now, search),
+                    "bot": bot_view(self._bot(request), now, search, request.query.get("chat", "")),
                     "mail": mail,
                 }
             )
@@ -117,17 +126,30 @@ class Control:
         return self._json({"items": [request_view(c) for c in calls if chat_id in (None, c.chat_id)]})
 
     async def _messages(self, request: web.Request) -> web.Response:
-        messages = self._handle(request).messages(_integer(request, "chat_id"))
+        messages = self._handle(request).messages(_integer(request, "chat_id"), request.query.get("deleted") == "true")
         return self._json({"items": [message_view(message) for message in messages]})
 
+    async def _presses(self, request: web.Request) -> web.Response:
+        return self._json({"items": [press_view(press) for press in self._handle(request).presses]})
+
     async def _document(self, request: web.Request) -> web.Response:
+        file = self._file(request, "document")
+        headers = FILE_HEADERS | {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(file.name, safe='')}"}
+        return web.Response(body=self._without_tokens(file.content), content_type=BYTES, headers=headers)
+
+    async def _photo(self, request: web.Request) -> web.Response:
+        content = self._without_tokens(self._file(request, "photo").content)
+        image = read_image(content)
+        return web.Response(body=content, content_type=image.content_type if image else BYTES, headers=FILE_HEADERS)
+
+    def _file(self, request: web.Request, kind: str) -> File:
         message_id = _integer(request, "message_id")
         for message in self._handle(request).messages(_integer(request, "chat_id")):
-            if message.message_id == message_id and message.document:
-                disposition = f"attachment; filename*=UTF-8''{quote(message.document.name, safe='')}"
-                body = self._without_tokens(message.document.content)
-                return web.Response(body=body, headers={"Content-Disposition": disposition})
-        raise LookupError("No such document")
+            if message.message_id == message_id and message.file and message.file.type == kind:
+                if message.file.url:
+                    raise LookupError(f"The {kind} was sent by URL, and the sandbox fetches nothing")
+                return message.file
+        raise LookupError(f"No such {kind}")
 
     async def _act(self, request: web.Request) -> web.Response:
         action = request.match_info["action"]
@@ -143,7 +165,9 @@ class Control:
 
     def _bot(self, request: web.Request) -> BotState:
         with self._world.lock:
-            for bot in self._world.bots.values():
+            # With no bot named, one that has the chat asked for goes before the first.
+            asked = request.query.get("chat", "")
+            for bot in sorted(self._world.bots.values(), key=lambda each: chat_named(each, asked) is None):
                 if request.query.get("bot", "") in ("", str(bot.id), bot.username):
                     return bot
         raise LookupError("No such bot")

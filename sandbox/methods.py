@@ -17,11 +17,10 @@ from sandbox.editing import (
 from sandbox.errors import BadRequest, Conflict
 from sandbox.members import full_chat_json, member_json
 from sandbox.people import ANONYMOUS_ADMIN
-from sandbox.records import Json
+from sandbox.records import CALLBACK_ANSWER_SECONDS, Json  # noqa: F401 (0.1.0 had the first here)
 from sandbox.sending import send_document, send_media_group, send_message, send_photo
 
 TYPING_SECONDS = 5
-CALLBACK_ANSWER_SECONDS = 15
 MAX_TOAST = 200
 MAX_BATCH = 100
 CHAT_ACTION = re.compile(
@@ -69,7 +68,7 @@ def send_chat_action(call: Call) -> bool:
 def answer_callback_query(call: Call) -> bool:
     press_id, text = call.string("callback_query_id"), call.string("text")
     press = call.bot.presses.get(press_id)
-    if press is None or press.answer is not None or call.now - press.at > CALLBACK_ANSWER_SECONDS:
+    if press is None or not press.can_be_answered(call.now):
         raise BadRequest("query is too old and response timeout expired or query ID is invalid")
     if len(text) > MAX_TOAST:
         raise BadRequest("MESSAGE_TOO_LONG")
@@ -77,7 +76,7 @@ def answer_callback_query(call: Call) -> bool:
     press.seconds = time.monotonic() - press.began
     if text:
         call.bot.toasts.append(text)
-        call.bot.chats[press.chat_id].toast = (press_id, text)
+        call.bot.chats[press.chat_id].toast = (press_id, text, press.alert)
     return True
 
 

@@ -14,12 +14,16 @@ ANONYMOUS_ADMIN: Json = {"id": 1087968824, "is_bot": True, "first_name": "Group"
 COMMAND = re.compile(r"/[A-Za-z0-9_]{1,64}(@[A-Za-z0-9_]+)?")
 
 
+def usual_user(chat_id: int) -> int:
+    return chat_id if chat_id > 0 else GROUP_MEMBER_ID
+
+
 class Person:
     def __init__(self, bot: BotState, chat_id: int, user_id: int | None, now: float) -> None:
         self._bot = bot
         self._chat = bot.ensure_chat(chat_id)
         self._now = now
-        self._id = user_id or (chat_id if chat_id > 0 else GROUP_MEMBER_ID)
+        self._id = user_id or usual_user(chat_id)
 
     @property
     def _user(self) -> Json:
@@ -61,7 +65,7 @@ class Person:
             data=data,
             at=self._now,
         )
-        self._bot.presses[press.id] = press
+        self._bot.presses[press.id] = self._chat.latest_press = press
         # Date 0 is how Telegram marks a message that the bot can no longer reach.
         gone = {"chat": self._chat.as_json(), "message_id": press.message_id, "date": 0}
         query = {

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 Json = dict[str, Any]
+CALLBACK_ANSWER_SECONDS = 15
 
 
 @dataclass(slots=True)
@@ -81,3 +82,6 @@ class Press:
     # Real time, unlike `at`: a test's clock often stands still.
     seconds: float | None = None
     began: float = field(default_factory=time.monotonic, repr=False, compare=False)
+
+    def can_be_answered(self, now: float) -> bool:
+        return self.answer is None and now - self.at <= CALLBACK_ANSWER_SECONDS

@@ -1,10 +1,13 @@
 """The sandbox's state as JSON, for the page and the control interface."""
 
-from itertools import islice
+from dataclasses import asdict
+from itertools import chain, islice
 
 from sandbox import faults
 from sandbox.chat import ChatState
-from sandbox.records import Document, Json, Message, Request
+from sandbox.params import INTEGER
+from sandbox.people import usual_user
+from sandbox.records import File, Json, Message, Press, Request
 from sandbox.script import Cue
 from sandbox.world import BotState
 
@@ -14,10 +17,12 @@ CALLS_SHOWN = 12
 CALLS_SEARCHED = 2000
 
 
-def bot_view(bot: BotState, now: float, search: str) -> Json:
+def bot_view(bot: BotState, now: float, search: str, asked: str = "") -> Json:
     """The most recent of everything, so that its size does not grow with the traffic."""
     search = search.casefold()
-    chats = (c for c in reversed(bot.chats.values()) if search in c.title.casefold() or search in str(c.id))
+    found = (c for c in reversed(bot.chats.values()) if search in f"{c.title}\n{c.id}\n@{c.username or ''}".casefold())
+    first = None if search else chat_named(bot, asked)
+    chats = chain([first] if first else [], (chat for chat in found if chat is not first))
     calls = (r for r in islice(reversed(bot.requests), CALLS_SEARCHED) if r.method != "getUpdates")
     return {
         "id": bot.id,
@@ -28,8 +33,14 @@ def bot_view(bot: BotState, now: float, search: str) -> Json:
         "message_count": bot.message_count,
         "faults": [cue_view(cue) for cue in bot.script.cues],
         "calls": [_call_view(request) for request in islice(calls, CALLS_SHOWN)],
-        "chats": [_chat_view(chat, now) for chat in islice(chats, CHATS_SHOWN)],
+        "chats": [_chat_view(bot, chat, now) for chat in islice(chats, CHATS_SHOWN)],
+        "asked": first.id if first else None,
     }
+
+
+def chat_named(bot: BotState, name: str) -> ChatState | None:
+    """`name` is an id or `@username`."""
+    return bot.chats.get(int(name) if INTEGER.fullmatch(name) else bot.numeric_id(name) or 0)
 
 
 def bot_summary(bot: BotState) -> Json:
@@ -52,14 +63,21 @@ def message_view(message: Message) -> Json:
         "silent": message.silent,
         "thread_id": message.thread_id,
         "edits": message.edits,
-        "document": _document_view(message.document) if message.document else None,
+        "document": _file_view(message.document) if message.document else None,
+        "photo": _file_view(message.photo) if message.photo else None,
+        "album": message.album,
+        "deleted": message.deleted,
         "at": message.at,
     }
 
 
 def request_view(request: Request) -> Json:
-    params = {k: _document_view(v) if isinstance(v, Document) else v for k, v in request.params.items()}
+    params = {k: _upload_view(v) if isinstance(v, File) else v for k, v in request.params.items()}
     return {**_call_view(request), "params": params}
+
+
+def press_view(press: Press) -> Json:
+    return {name: value for name, value in asdict(press).items() if name != "began"}
 
 
 def _call_view(request: Request) -> Json:
@@ -72,16 +90,29 @@ def _call_view(request: Request) -> Json:
     }
 
 
-def _document_view(document: Document) -> Json:
-    return {"name": document.name, "size": len(document.content)}
+def _upload_view(file: File) -> Json:
+    return {"name": file.name, "size": len(file.content)}
 
 
-def _chat_view(chat: ChatState, now: float) -> Json:
+def _file_view(file: File) -> Json:
+    sides = {"width": file.width, "height": file.height} if file.type == "photo" else {}
+    return _upload_view(file) | {"file_id": file.file_id, "url": file.url} | sides
+
+
+def _chat_view(bot: BotState, chat: ChatState, now: float) -> Json:
     latest = list(islice(reversed(chat.messages.values()), MESSAGES_SHOWN))
+    user_id, press = usual_user(chat.id), chat.latest_press
     return {
         "id": chat.id,
         "title": chat.title,
         "type": chat.type,
+        "username": chat.username,
+        "user_id": user_id,
+        "language": bot.language_of(user_id),
+        "commands": bot.menu(bot.language_of(user_id)),
+        "can_post": not chat.lacks_right_to_post,
+        "press": press_view(press) if press else None,
+        "awaits_answer": press is not None and press.can_be_answered(now),
         "shut_out": chat.shut_out,
         "upgraded_to": chat.upgraded_to,
         "typing": now < chat.typing_until,

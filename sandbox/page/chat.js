@@ -1,8 +1,10 @@
 // One chat, drawn as a phone. It is updated in place, so that a draft and the scroll position survive.
 
-import {element, renderMessage} from "./message.js";
+import {element, setText} from "./dom.js";
+import {renderMessage} from "./message.js";
 
 const TOAST_MS = 3000;
+const LANGUAGES = ["en", "de", "de-AT", "es", "pt", "pt-BR", "ru", "fr", "ja", ""];
 
 export class Phone {
   constructor(chat, botId, act) {
@@ -14,6 +16,13 @@ export class Phone {
     this.node.dataset.chat = chat.id;
     this.part(".avatar").style.setProperty("--hue", (Math.abs(chat.id) * 67) % 360);
     this.part(".access").onclick = () => this.act(this.shutOut ? "unblock" : "block");
+    this.drawn = new Map();
+    this.part("datalist").id = `commands-${botId}-${chat.id}`;
+    this.part("input").setAttribute("list", this.part("datalist").id);
+    this.part(".toast").onclick = () => { this.part(".toast").hidden = true; };
+    this.part("select").onchange = ({target}) => {
+      act("set_language", {user_id: chat.user_id, language_code: target.value});
+    };
     this.part("form").onsubmit = event => {
       event.preventDefault();
       const input = this.part("input");
@@ -26,6 +35,12 @@ export class Phone {
     return this.node.querySelector(selector);
   }
 
+  moveAfter(node) {
+    const {scrollTop} = this.part(".messages");
+    node.after(this.node);
+    this.part(".messages").scrollTop = scrollTop;
+  }
+
   type(text) {
     this.act("type", {text});
   }
@@ -34,26 +49,41 @@ export class Phone {
     this.act("press_data", {data, message_id: messageId});
   }
 
-  documentUrl(messageId) {
-    return `/sandbox/document?bot=${this.botId}&chat_id=${this.id}&message_id=${messageId}`;
+  // The file's id is there for the browser, which would keep showing a photo that an edit has replaced.
+  fileUrl(type, message) {
+    const query = {bot: this.botId, chat_id: this.id, message_id: message.message_id, file: message[type].file_id};
+    return `/sandbox/${type}?${new URLSearchParams(query)}`;
   }
 
   update(chat) {
     const isPrivate = chat.type === "private";
     const [shut, open] = isPrivate ? ["Block bot", "Unblock"] : ["Remove bot", "Add bot"];
     const closed = isPrivate ? "Bot blocked" : "Bot removed";
-    const usual = chat.upgraded_to ? `upgraded to ${chat.upgraded_to}` : `${isPrivate ? "chat" : "group"} ${chat.id}`;
     this.shutOut = chat.shut_out;
     this.node.classList.toggle("shut", chat.shut_out);
     this.node.classList.toggle("typing", chat.typing);
     setText(this.part("h3"), chat.title);
     setText(this.part(".avatar"), [...chat.title][0].toUpperCase());
-    setText(this.part(".status"), chat.shut_out ? closed : chat.typing ? "typing…" : usual);
+    setText(this.part(".status"), chat.shut_out ? closed : chat.typing ? "typing…" : description(chat));
+    this.part(".status").title = `${chat.type} ${chat.id}`;
     setText(this.part(".access"), chat.shut_out ? open : shut);
-    this.part("input").placeholder = chat.shut_out ? closed : "Message or /command";
-    for (const control of this.part("form").elements) control.disabled = chat.shut_out;
+    this.part("input").placeholder = chat.shut_out ? closed : "Message";
+    for (const control of this.node.querySelectorAll("form input, form button")) control.disabled = chat.shut_out;
+    this.drawLanguage(chat);
     if (chat.revision !== this.revision) this.drawMessages(chat);
+    const waiting = chat.awaits_answer && `${chat.press.message_id}/${chat.press.data}`;
+    for (const key of this.node.querySelectorAll(".key")) key.ariaBusy = key.dataset.press === waiting;
     if (chat.toast && chat.toast[0] !== this.lastToast) this.showToast(...chat.toast);
+  }
+
+  drawLanguage({language, commands}) {
+    const key = JSON.stringify([language, commands]);
+    if (key === this.languageKey) return;
+    this.languageKey = key;
+    const codes = [...new Set([...LANGUAGES, language])];
+    this.part("select").replaceChildren(...codes.map(code => new Option(code || "none", code)));
+    this.part("select").value = language;
+    this.part("datalist").replaceChildren(...commands.map(each => new Option(each.description, `/${each.command}`)));
   }
 
   drawMessages(chat) {
@@ -61,26 +91,51 @@ export class Phone {
     const following = list.scrollHeight - list.scrollTop - list.clientHeight < 60;
     const nodes = chat.earlier ? [element("p", "note", `${chat.earlier} earlier messages`)] : [];
     let lastDay;
-    for (const message of chat.messages) {
+    const drawn = new Map();
+    for (const group of grouped(chat.messages)) {
+      const [message] = group;
       const day = new Date(message.at * 1000).toLocaleDateString([], {month: "long", day: "numeric"});
       if (day !== lastDay) nodes.push(element("p", "note", day));
       lastDay = day;
-      if (message.text || message.document) nodes.push(renderMessage(message, this));
+      // Unchanged messages keep their nodes, so that photos do not load again.
+      const key = JSON.stringify(group);
+      drawn.set(key, this.drawn.get(key) ?? (message.deleted ? gap(group.length) : renderMessage(group, this)));
+      nodes.push(drawn.get(key));
     }
+    this.drawn = drawn;
     list.replaceChildren(...(nodes.length ? nodes : [element("p", "note", "No messages yet")]));
     if (following) list.scrollTop = list.scrollHeight;
     this.revision = chat.revision;
   }
 
-  showToast(id, text) {
+  showToast(id, text, isAlert) {
     const toast = Object.assign(this.part(".toast"), {textContent: text, hidden: false});
     this.lastToast = id;
     clearTimeout(this.toastTimer);
-    this.toastTimer = setTimeout(() => { toast.hidden = true; }, TOAST_MS);
+    toast.classList.toggle("alert", isAlert);
+    if (!isAlert) this.toastTimer = setTimeout(() => { toast.hidden = true; }, TOAST_MS);
   }
 }
 
-// Rewriting equal text would clear the reader's selection at every refresh.
-export function setText(node, text) {
-  if (node.textContent !== text) node.textContent = text;
+function description({id, type, username, upgraded_to: upgraded, can_post: canPost}) {
+  if (upgraded) return `upgraded to ${upgraded}`;
+  if (!canPost) return "Bot may not post";
+  const kind = {private: "chat", channel: "channel"}[type] ?? "group";
+  return `${kind} ${username && id < 0 ? `@${username}` : id}`;
+}
+
+// The items of an album go together, and so do deleted messages that follow each other.
+function grouped(messages) {
+  const groups = [];
+  const kindOf = message => message.deleted ? "deleted" : message.album;
+  for (const message of messages.filter(({text, photo, document}) => text || photo || document)) {
+    const last = groups.at(-1);
+    if (last && kindOf(message) && kindOf(message) === kindOf(last[0])) last.push(message);
+    else groups.push([message]);
+  }
+  return groups;
+}
+
+function gap(count) {
+  return element("p", "deleted", count === 1 ? "Message deleted" : `${count} messages deleted`);
 }

@@ -1,6 +1,6 @@
 // The mailbox: a list, and the mail that is open.
 
-import {element, link, timeOf} from "./message.js";
+import {element, link, timeOf} from "./dom.js";
 
 const reply = (at, status, description) => ({at, faults: [{type: "Error", status, description}]});
 

@@ -1,5 +1,8 @@
 // One message as DOM nodes. Text only ever becomes text nodes, so it cannot become markup.
 
+import {element, link, timeOf} from "./dom.js";
+import {renderFiles} from "./files.js";
+
 const TAGS = {
   bold: "strong", italic: "em", underline: "u", strikethrough: "s", code: "code", pre: "pre",
   blockquote: "blockquote", expandable_blockquote: "blockquote",
@@ -8,32 +11,21 @@ const BLOCKS = ["pre", "blockquote", "expandable_blockquote"];
 // Telegram finds these in plain text by itself.
 const DETECTED = /(https?:\/\/[^\s<>"]*[^\s<>".,;:!?)]|(?<![^\s(])\/[a-z]\w{0,31}(?![\w/]))/i;
 
-export function element(tag, className, ...children) {
-  const node = document.createElement(tag);
-  if (className) node.className = className;
-  node.append(...children);
-  return node;
-}
-
-export function link(url, ...children) {
-  if (!/^https?:\/\//i.test(url)) return element("span", "inert", ...children);
-  return Object.assign(element("a", "", ...children), {href: url, title: url, target: "_blank", rel: "noreferrer"});
-}
-
-export function timeOf(seconds, timeStyle = "short") {
-  return new Date(seconds * 1000).toLocaleTimeString([], {timeStyle, hourCycle: "h23"});
-}
-
-export function renderMessage(message, chat) {
+// `messages` is one message, or the items of an album, which share a bubble.
+export function renderMessage(messages, chat) {
+  const [first] = messages;
   const bubble = element("div", "bubble");
-  if (message.thread_id) bubble.append(element("div", "topic", `Topic ${message.thread_id}`));
-  if (message.document) bubble.append(attachment(message, chat));
+  if (first.thread_id) bubble.append(element("div", "topic", `Topic ${first.thread_id}`));
+  bubble.append(...renderFiles(messages, chat), ...messages.filter(({text}) => text).map(each => words(each, chat)));
+  bubble.append(stamp({...first, edits: messages.some(({edits}) => edits)}));
+  const rows = messages.flatMap(message => message.buttons.map(
+    row => element("div", "keys", ...row.map(key => button(key, message, chat)))));
+  return element("div", first.from_bot ? "message" : "message mine", bubble, ...rows);
+}
+
+function words({text, entities}, chat) {
   // JavaScript strings count UTF-16 units, as entities do.
-  const text = element("span", "text", ...formatted(message.text, 0, message.text.length, message.entities, chat));
-  text.dir = "auto";
-  bubble.append(text, stamp(message));
-  const rows = message.buttons.map(row => element("div", "keys", ...row.map(key => button(key, message, chat))));
-  return element("div", message.from_bot ? "message" : "message mine", bubble, ...rows);
+  return Object.assign(element("span", "text", ...formatted(text, 0, text.length, entities, chat)), {dir: "auto"});
 }
 
 function formatted(text, start, end, entities, chat) {
@@ -84,19 +76,11 @@ function stamp(message) {
   return node;
 }
 
-function attachment(message, chat) {
-  const {name, size} = message.document;
-  const label = element("span", "", element("strong", "", name),
-    element("small", "", size < 1024 ? `${size} B` : `${(size / 1024).toFixed(1)} KB`));
-  const node = element("a", "document", element("span", "disc", "↓"), label);
-  node.href = chat.documentUrl(message.message_id);
-  return node;
-}
-
 function button(key, message, chat) {
   const node = key.url ? link(key.url, key.text) : element("button", "", key.text);
   node.classList.add("key");
   if (key.url) return node;
+  node.dataset.press = `${message.message_id}/${key.callback_data}`;
   node.disabled = !key.callback_data;
   node.onclick = () => chat.press(key.callback_data, message.message_id);
   return node;

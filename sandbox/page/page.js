@@ -1,8 +1,8 @@
 // The controls, and the loop that keeps the page in step with the server.
 
-import {Phone, setText} from "./chat.js";
+import {Phone} from "./chat.js";
+import {element, link, setText, timeOf} from "./dom.js";
 import {MAIL_FAULTS, drawMailbox, transactionLine} from "./mail.js";
-import {element, link, timeOf} from "./message.js";
 
 const REFRESH_MS = 500;
 const MAIL = "mail";
@@ -25,6 +25,8 @@ const phones = new Map();
 const drawn = new Map();
 // A bot's username, MAIL, or nothing for the first bot. It lives in the address, so that a link can name it.
 const tab = () => decodeURIComponent(location.hash.slice(1));
+// An id or an @name from ?chat=, which is shown first.
+const askedChat = () => new URLSearchParams(location.search).get("chat") ?? "";
 let botId = "";
 let showsMail = false;
 let revoked = false;
@@ -46,7 +48,8 @@ async function act(action, fields = {}) {
 
 async function refresh() {
   const turn = ++latestRefresh;
-  const query = new URLSearchParams({bot: tab() === MAIL ? "" : tab(), search: $("search").value.trim()});
+  const search = $("search").value.trim();
+  const query = new URLSearchParams({bot: tab() === MAIL ? "" : tab(), search, chat: askedChat()});
   const state = await fetch(`/sandbox/state?${query}`).then(response => response.json()).catch(() => null);
   if (turn !== latestRefresh) return;
   const problem = state ? state.error ?? actionProblem : "The sandbox is not answering. Trying again…";
@@ -111,7 +114,6 @@ function drawBot(bot) {
   setText($("token"), revoked ? "Restore token" : "Revoke token");
   setText($("token-state"), revoked ? "Token revoked" : "Token valid");
   $("token-state").className = revoked ? "badge bad" : "badge good";
-  drawList("commands", bot.commands, ({command, description}) => new Option(description, `/${command}`));
   drawList("calls", bot.calls, callLine);
   drawChats(bot);
 }
@@ -133,8 +135,9 @@ function duration(seconds) {
   return parts.filter(([n]) => n >= 1).slice(0, 2).map(([n, unit]) => `${Math.floor(n)} ${unit}`).join(" ");
 }
 
-function faultLine({fault, description, calls_left: left}) {
-  return element("li", "", `${description ?? fault} · ${left === null ? "until cleared" : `${left} left`}`);
+function faultLine({fault, description, method, calls_left: left}) {
+  const parts = [description ?? fault, method, left === null ? "until cleared" : `${left} left`];
+  return element("li", "", parts.filter(Boolean).join(" · "));
 }
 
 function callLine({method, chat_id: chat, at, status, description}) {
@@ -157,18 +160,34 @@ function drawChats(bot) {
     phone.node.remove();
     phones.delete(key);
   }
-  // A phone keeps its place once shown: moving it would pull it from under the pointer.
-  for (const [key, chat] of [...shown].sort(([, a], [, b]) => Math.abs(a.id) - Math.abs(b.id))) {
-    if (!phones.has(key)) {
-      phones.set(key, new Phone(chat, bot.id, act));
-      $("chats").append(phones.get(key).node);
-    }
-    phones.get(key).update(chat);
-  }
+  placePhones(bot, shown);
+  const missing = askedChat() && bot.asked === null && !$("search").value.trim();
+  $("not-yet").hidden = !missing;
+  setText($("not-yet"), `This bot has no chat ${askedChat()} yet. It will appear here.`);
   const chats = counted(bot.chat_count, "chat");
   const scope = shown.size < bot.chat_count ? `Showing the latest ${shown.size} of ${chats}` : chats;
   setText($("count"), `${scope} · ${counted(bot.message_count, "message")} delivered`);
   $("empty").hidden = phones.size > 0;
+}
+
+// The server lists first the chat that was asked for, or else the latest. The page opens on that one, and a chat
+// that is new since then comes to the front too. Others keep their places, so as to stay under the pointer.
+function placePhones(bot, shown) {
+  const [lead] = bot.chats;
+  const isBusy = document.hasFocus() && $("chats").contains(document.activeElement);
+  const isOpening = phones.size === 0;
+  for (const [key, chat] of [...shown].sort(([, a], [, b]) => Math.abs(a.id) - Math.abs(b.id))) {
+    if (!phones.has(key)) {
+      const {node} = phones.set(key, new Phone(chat, bot.id, act)).get(key);
+      if (isOpening ? chat === lead : !isBusy) $("chats").prepend(node);
+      else $("chats").append(node);
+    }
+    phones.get(key).update(chat);
+    phones.get(key).node.classList.toggle("asked", chat.id === bot.asked);
+  }
+  // The others move, since a phone that is moved loses its focus.
+  const asked = phones.get(`${bot.id}/${bot.asked}`)?.node;
+  while (asked?.previousSibling) phones.get(`${bot.id}/${asked.previousSibling.dataset.chat}`).moveAfter(asked);
 }
 
 async function keepFresh() {
@@ -183,7 +202,7 @@ $("cause").onclick = () => {
   const label = $("fault").value;
   const times = Number($("times").value) || null;
   if (showsMail) act("mail/will_answer", {...MAIL_FAULTS[label], times});
-  else act("will_answer", {faults: [BOT_FAULTS[label]], times});
+  else act("will_answer", {faults: [BOT_FAULTS[label]], times, method: $("method").value});
 };
 $("clear").onclick = () => act(showsMail ? "mail/clear_faults" : "clear_faults");
 $("port").onclick = () => act(refusing ? "mail/accept_connections" : "mail/refuse_connections");
@@ -198,7 +217,10 @@ for (const button of $("skips").children) {
 }
 $("new-chat").onsubmit = event => {
   event.preventDefault();
-  act("add_chat", {chat_id: Number(new FormData(event.target).get("id"))});
+  const id = new FormData(event.target).get("id");
+  history.replaceState(null, "", `?chat=${id}#${tab()}`);
+  $("search").value = "";
+  act("add_chat", {chat_id: Number(id)});
   event.target.reset();
 };
 keepFresh();

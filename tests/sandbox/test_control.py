@@ -27,6 +27,8 @@ def test_a_fault_can_be_scripted_and_its_effect_read_over_http(bot, http):
         ("will_answer", {"faults": [{"type": "Gremlin"}]}, 400, "ServerError"),
         ("will_answer", {"faults": [{"type": "Succeed"}], "method": "sendMesage"}, 400, "sendMesage"),
         ("press", {"chat_id": 5, "label": "Off"}, 404, "Off"),
+        ("add_channel", {"chat_id": 5}, 400, "negative"),
+        ("set_bot_status", {"chat_id": -5, "status": "boss"}, 400, "administrator"),
         ("replace_token", {}, 404, "No such action"),
     ],
 )
@@ -62,6 +64,20 @@ def test_of_thousands_of_chats_the_latest_are_shown_and_any_can_be_found(bot, ht
 
     assert [c["id"] for c in http("/sandbox/state")[1]["bot"]["chats"]] == [7, *range(3000, 2989, -1)]
     assert [c["id"] for c in http("/sandbox/state?search=1234")[1]["bot"]["chats"]] == [1234]
+
+
+def test_channels_files_and_presses_can_be_worked_and_read_over_http(bot, http):
+    http("/sandbox/add_channel", {"chat_id": -100, "username": "news"})
+    bot.send_photo("@news", "https://a.example/hall.png")
+    http("/sandbox/press_data", {"chat_id": -100, "data": "yes", "user_id": 7})
+    bot.answer_callback_query(bot.get_updates()[0].callback_query.id, "Yours")
+    assert "fetches nothing" in http("/sandbox/photo?chat_id=-100&message_id=1")[1]["error"]
+    bot.delete_message("@news", 1)
+
+    [press] = http("/sandbox/presses")[1]["items"]
+    [gone] = http("/sandbox/messages?chat_id=-100&deleted=true")[1]["items"]
+    assert (press["user_id"], press["answer"], gone["photo"]["name"]) == (7, "Yours", "hall.png")
+    assert http("/sandbox/messages?chat_id=-100")[1]["items"] == []
 
 
 def test_skipping_moves_the_clock_and_tells_the_owner():

@@ -1,9 +1,10 @@
+import json
 import smtplib
 
 import pytest
 from playwright.sync_api import expect
 
-from sandbox import Mailbox
+from sandbox import Mailbox, png
 
 
 @pytest.fixture
@@ -30,7 +31,7 @@ def call(http, telegram):
     return lambda method, **params: http(f"/bot{telegram.token}/{method}", params)
 
 
-def test_formatting_is_drawn_and_text_stays_text(page, call):
+def test_formatting_and_files_are_drawn_and_text_stays_text(page, call, telegram):
     text = "🚀 *bold _both_* <img src\\=x\\> [web](https://a.example) [app](tg://settings)"
     call("sendMessage", chat_id=5, text=text, parse_mode="MarkdownV2", disable_notification=True)
 
@@ -39,17 +40,44 @@ def test_formatting_is_drawn_and_text_stays_text(page, call):
     expect(page.locator(".text a")).to_have_attribute("href", "https://a.example/")
     expect(page.locator(".silent")).to_be_visible()
 
+    def upload(method, content, **fields):
+        file = {"name": "page.html", "mimeType": "text/html", "buffer": content}
+        page.request.post(
+            f"{telegram.url}/bot{telegram.token}/{method}", multipart={"chat_id": "5", "f": file, **fields}
+        )
+
+    album = [{"type": "photo", "media": source} for source in ("attach://f", f"{telegram.url}/bot1:a/fetched")]
+    upload("sendMediaGroup", png(40, 30), media=json.dumps(album))
+    upload("sendDocument", b"<script>1</script>", document="attach://f")
+    call("editMessageCaption", chat_id=5, message_id=4, caption="Ticket")
+    call("deleteMessage", chat_id=5, message_id=1)
+
+    expect(page.locator(".deleted")).to_have_text("Message deleted")
+    expect(page.locator(".text")).to_have_text("Ticket")
+    expect(page.locator(".photos img")).to_have_js_property("naturalWidth", 40)
+    expect(page.locator(".photos .remote")).to_contain_text("Photo by URL")
+    expect(page.locator(".message:has(.document) .stamp")).to_contain_text("edited")
+    with page.expect_download() as download:
+        page.locator(".document").click()
+    assert (download.value.suggested_filename, download.value.path().read_bytes()) == (
+        "page.html",
+        b"<script>1</script>",
+    )
+    assert telegram.calls("fetched") == []
+
 
 def test_a_person_can_talk_to_the_bot_and_work_every_control(page, call, telegram):
     start = telegram.now()
     markup = {"inline_keyboard": [[{"text": "Off", "callback_data": "off"}]]}
     call("sendMessage", chat_id=5, text="Settings", reply_markup=markup)
 
+    page.get_by_label("Language").select_option("de")
     page.get_by_label("Message").fill("/stop")
     page.keyboard.press("Enter")
     expect(page.locator(".mine")).to_contain_text("/stop")
     page.get_by_role("button", name="Off").click()
     pressed = telegram.wait_for(lambda: telegram.pending_updates[1:])[0]["callback_query"]
+    assert pressed["from"]["language_code"] == "de"
     call("answerCallbackQuery", callback_query_id=pressed["id"], text=f"Got {pressed['data']}")
     expect(page.locator(".toast")).to_have_text("Got off")
 
@@ -80,6 +108,14 @@ def test_each_bot_has_a_tab_with_its_own_chats_and_controls(page, call, http, te
     page.get_by_role("button", name="Revoke token").click()
 
     expect(page.locator(".tab .badge")).to_have_text(["", "Token revoked", ""])
+
+    for chat_id in range(10, 30):
+        telegram.add_chat(chat_id)
+    alerts.add_channel(-100, "news")
+    alerts.add_chat(6)
+    for query, status in (("", "chat 29"), ("?chat=5", "chat 5"), ("?chat=@News", "channel @news")):
+        page.goto(f"{telegram.url}/{query}")
+        expect(page.locator(".phone .status").first).to_have_text(status)
 
 
 def test_a_mail_opens_but_runs_and_loads_nothing_and_the_server_can_be_made_to_fail(page, mail, telegram):
