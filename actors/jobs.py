@@ -55,6 +55,18 @@ def sweep_unserved() -> None:
 
 
 @_actor
+def place_changes() -> None:
+    """Gives the changes that have been committed their place in the log, where readers find them."""
+    serving.get().place_changes()
+
+
+@_actor
+def post_changes() -> None:
+    """Posts the log to the application's webhook, unless another worker is doing so."""
+    serving.get().post_changes()
+
+
+@_actor
 def prune() -> None:
     """Deletes records that are past their retention."""
     serving.get().prune()

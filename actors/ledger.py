@@ -6,7 +6,7 @@ from contextlib import suppress
 from datetime import datetime
 
 from config import with_fields
-from db import catalog, deliveries, digests, facts, fallback, splits, tallies
+from db import catalog, changes, deliveries, digests, facts, fallback, splits, tallies
 from db.connection import Conn
 from domain.delivery import Delivery, item_after_digest
 from domain.fallback import could_not_reach, may_fall_back
@@ -33,13 +33,17 @@ class Ledger:
         """With all that follows when a delivery ends, wherever that was decided."""
         while self._unsaved:
             changed, self._unsaved = list(self._unsaved.values()), {}
-            deliveries.save(self._conn, changed)
             finished = [each for each in changed if not each.state.is_open]
+            notifications = [each for each in finished if each.purpose is Purpose.NOTIFICATION]
+            news = changes.in_a_new_state(self._conn, notifications) if notifications else []
+            deliveries.save(self._conn, changed)
             if sent_in_parts := [each.id for each in finished if each.state is State.SENT and each.parts_total > 1]:
                 splits.discard(self._conn, sent_in_parts)
             if late := [each.id for each in finished if each.state is State.SENT and each.followed_by]:
                 fallback.call_off(self._conn, late)
             self._fall_back([each.id for each in finished if each.fallback and could_not_reach(each.reason)])
+            if news:
+                changes.note_endings(self._conn, news, self._now)
             for each in finished:
                 if each.purpose is Purpose.DIGEST:
                     self._settle_items(each)

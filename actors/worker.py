@@ -14,11 +14,12 @@ import psycopg
 from actors import jobs
 from actors.catalog import Catalog
 from actors.dispatcher import open_dispatchers, stop_all
+from actors.posting import Poster
 from actors.setup import process_name
 from actors.sweep import sweep_unserved
 from config import Settings, diagnostic, with_fields
-from db import broker, deliveries, pruning, senders, workers
-from db.connection import open_pool
+from db import broker, changes, deliveries, pruning, senders, webhook, workers
+from db.connection import now, open_pool
 
 log = logging.getLogger("tellwell.worker")
 
@@ -26,17 +27,19 @@ _SWEEP_SECONDS = 1
 _PRUNE_SECONDS = 60
 # Delivering, sweeping and probing each have a thread, so that no sender waits for another.
 _JOBS_OF_A_SENDER = 3
-_OTHER_JOBS = 3
+_OTHER_JOBS = 4
+_CONNECTIONS = 3
 
 
 class Worker:
     def __init__(self, settings: Settings, database_url: str, catalog: Catalog) -> None:
         self.name = process_name()
         self._settings, self._database_url = settings, database_url
+        self._webhook = settings.webhook()
         self._stopping = threading.Event()
         self._running: dict[tuple[str, ...], Future[None]] = {}
         self.dispatchers = open_dispatchers(settings, database_url, catalog, worker=self.name, queue=deliveries.due)
-        self._pool = open_pool(database_url, size=_OTHER_JOBS, pgbouncer=settings.pgbouncer, check=False)
+        self._pool = open_pool(database_url, size=_CONNECTIONS, pgbouncer=settings.pgbouncer, check=False)
         threads = _JOBS_OF_A_SENDER * len(self.dispatchers) + _OTHER_JOBS
         self._threads = ThreadPoolExecutor(threads, "job", initializer=jobs.serving.set, initargs=(self,))
 
@@ -53,6 +56,9 @@ class Worker:
                     self.start(jobs.probe, sender)
                     self.start(jobs.sweep, sender)
                 self.start(jobs.sweep_unserved)
+                self.start(jobs.place_changes)
+                if self._webhook:
+                    self.start(jobs.post_changes)
                 if time.monotonic() >= prune_at:
                     prune_at = time.monotonic() + _PRUNE_SECONDS
                     self.start(jobs.prune)
@@ -63,9 +69,11 @@ class Worker:
             listener.join(timeout=3)
 
     def tick(self) -> None:
-        """Tells other processes that this worker is alive, and which senders it has."""
+        """Tells other processes that this worker is alive, and which senders and webhook it has."""
         with self._pool.connection() as conn:
             workers.heartbeat(conn, self.name, self.dispatchers)
+            if self._webhook:
+                webhook.announce(conn, self._webhook.fingerprint)
 
     def start(self, job: dramatiq.Actor[..., None], *arguments: str) -> None:
         """In a thread, unless the same call is still running."""
@@ -78,11 +86,23 @@ class Worker:
             for sender in set(senders.in_use(conn)) - workers.senders_served(conn) - self.dispatchers.keys():
                 sweep_unserved(conn, sender, deliveries.due)
 
+    def place_changes(self) -> None:
+        with self._pool.connection() as conn:
+            while changes.place(conn) and not self._stopping.is_set():
+                pass
+
+    def post_changes(self) -> None:
+        if self._webhook:
+            Poster(self._webhook, self._pool, self._stopping).post_due()
+
     def prune(self) -> None:
         """A batch with every sweep, for as long as there is a backlog."""
+        retention = timedelta(days=self._settings.retention_days)
         while True:
             with self._pool.connection() as conn:
-                more = pruning.prune(conn, timedelta(days=self._settings.retention_days))
+                if self._webhook is None:
+                    webhook.forget(conn, unseen_since=now(conn) - retention)
+                more = pruning.prune(conn, retention)
             if not more or self._stopping.wait(_SWEEP_SECONDS):
                 return
 

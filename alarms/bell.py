@@ -24,6 +24,8 @@ TITLES = {
     "poller_dead": "poller dead",
     "queue_stalled": "queue stalled",
     "failure_surge": "surge of failures",
+    "webhook_failing": "webhook failing",
+    "webhook_behind": "webhook behind",
 }
 
 

@@ -13,7 +13,7 @@ from domain.health import DATABASE_UNREACHABLE, SURGE_WINDOW, TOKEN_REFUSED, Pro
 from domain.senders import DEFAULT_BOT
 from domain.states import CONFIRMS, REFUSES_SENDER, Outcome, Reason, State
 
-_OF_THE_SERVICE = {DATABASE_UNREACHABLE.name, "failure_surge"}
+_OF_THE_SERVICE = {DATABASE_UNREACHABLE.name, "failure_surge", "webhook_failing", "webhook_behind"}
 _WITHOUT_AN_ATTEMPT = (Reason.NO_SENDER, Reason.UNKNOWN_KIND, Reason.CANNOT_RENDER, Reason.INTERNAL_ERROR)
 
 
@@ -42,6 +42,11 @@ class Watch:
         # A refused token hides whether the queue and the poller would be well, and must not end their alarms.
         refused = [each.sender for each in found.values() if each.name == TOKEN_REFUSED.name]
         hidden = {_key(name, sender) for sender in refused for name in ("poller_dead", "queue_stalled")}
+        # A failing webhook hides how far behind it is, and without a worker nothing says whether there is one.
+        if "webhook_failing" in found:
+            hidden.add("webhook_behind")
+        if not seen.workers:
+            hidden |= {"webhook_failing", "webhook_behind"}
         # Nor does a restart end a surge, though it forgets the failures.
         if seen.now - self._samples[0][0] < SURGE_WINDOW:
             hidden.add("failure_surge")

@@ -5,19 +5,29 @@ from functools import cache
 
 from fastapi import FastAPI
 
-from api import errors, openapi, operations, unsubscribe_page
+from api import changes, errors, openapi, operations, unsubscribe_page
 from api.gate import Gate
 from api.inbox_page import router as inbox_page
 from api.routes import router
 from db.connection import Pool
 
 
-def create_app(pool: Pool, keys: Callable[[], Sequence[str]], languages: Collection[str] | None = None) -> FastAPI:
+def create_app(
+    pool: Pool,
+    keys: Callable[[], Sequence[str]],
+    languages: Collection[str] | None = None,
+    *,
+    is_stopping: Callable[[], bool] = lambda: False,
+) -> FastAPI:
+    """Callers that are waiting for a change get their answer as soon as `is_stopping` says so."""
     # The interactive docs are left out: a browser could not send the key for them.
     app = FastAPI(title="Tellwell", docs_url=None, redoc_url=None, redirect_slashes=False)
     app.state.pool = pool
     app.state.languages = languages
+    app.state.is_stopping = is_stopping
+    app.state.end_of_log = changes.EndOfLog()
     app.include_router(router)
+    app.include_router(changes.router)
     app.include_router(inbox_page)
     app.include_router(unsubscribe_page.router)
     app.include_router(operations.router)

@@ -133,6 +133,17 @@ EXAMPLES: dict[str, Any] = {
         ],
         "next": None,
     },
+    "ChangePage": {
+        "items": [
+            {
+                "id": "5c1e9a70-001815566400000001",
+                "type": "recipient.paused",
+                "timestamp": _AT,
+                "data": {"recipient": "ada", "sender": "default", "reason": "blocked"},
+            }
+        ],
+        "next": "5c1e9a70-001815566400000001",
+    },
     "RetryRequest": {"by": "sam"},
     "Feed": {
         "subject": "shop-pull-12",

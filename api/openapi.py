@@ -17,6 +17,7 @@ Delivers an application's notifications over Telegram.
 Bodies are JSON in UTF-8, of at most 8 MiB. Times carry a zone, and are answered in UTC. \
 An id in a path is percent-encoded, a slash as `%2F`. \
 Lists run from the newest down: pass a page's `next` as `cursor` until it is null. \
+Only the log of changes runs from the oldest up, and has no end. \
 Every error has the shape `Error`, and a refused request stores nothing."""
 
 # What each status means, and an example's field and message.
@@ -25,6 +26,7 @@ _ERRORS = {
     401: ("The key is missing or wrong.", None, "Send the API key as `Authorization: Bearer <key>`."),
     404: ("There is no such thing.", "id", "id: there is no such notification"),
     409: ("It conflicts with what is stored.", "key", "key: is already used by an event with other content"),
+    410: ("The cursor is older than retention.", "cursor", "cursor: is too old: changes after it have been pruned"),
     413: ("The body is too large.", "body", "body: a request may take at most 8 MiB"),
     422: ("A field was refused.", "recipients", "recipients: must name at least one recipient"),
     503: ("Not now. Repeat the request.", None, "The database is not available. The request is safe to repeat."),

@@ -86,6 +86,10 @@ def _health(seen: Snapshot) -> Iterator[Metric]:
         for sender, held_for in holds.items():
             each_held.add_metric([sender, reason], held_for is reason)
     yield from (any_held, each_held)
+    if seen.webhook is not None:
+        behind = (seen.now - (seen.webhook.unposted_since or seen.now)).total_seconds()
+        yield GaugeMetricFamily("tellwell_webhook_behind_seconds", "The age of the oldest unposted change", behind)
+        yield GaugeMetricFamily("tellwell_webhook_failing", "1 while the receiver fails", seen.webhook.is_failing)
 
 
 def _totals(counts: Counter[tallies.Key]) -> Iterator[Metric]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
+from domain.changes import TYPES
 from domain.hours import DAYS
 from domain.states import Outcome, Preference, State
 
@@ -246,6 +247,13 @@ SCHEMAS: dict[str, Schema] = {
         parts_confirmed=_COUNT,
     ),
     "AttemptPage": _page("Attempt"),
+    "Change": _answer(
+        id=_about(_TEXT, "Unique, and also the cursor just after this change."),
+        type=_about(_TEXT, f"One of {', '.join(f'`{each}`' for each in TYPES)}. New types may be added."),
+        timestamp=_INSTANT,
+        data=_about({"type": "object"}, "Ids and reasons, by type. Every change has `recipient`."),
+    ),
+    "ChangePage": _answer(items=_list(ref("Change")), next=_about(_TEXT, "The next request's `cursor`. Never null.")),
     "RetryRequest": _request({}, {"by": _about(_NAME, "Who asked, for the audit trail.")}),
     "FeedItem": _about(
         _request(

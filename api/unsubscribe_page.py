@@ -5,7 +5,7 @@ from fastapi.responses import HTMLResponse
 
 from api.inputs import Database
 from api.pages import page, words_for
-from db import endpoints, locales, tickets
+from db import changes, endpoints, locales, tickets
 from db.connection import brief_transaction, now
 from db.history import audit
 from domain.senders import EMAIL
@@ -37,6 +37,7 @@ def _page(request: Request, pool: Database, ticket: str, chosen: Preference | No
         if chosen not in (None, preference):
             assert chosen is not None
             endpoints.set_preference(conn, EMAIL, mailbox, preference := chosen)
+            changes.note_choice_at(conn, EMAIL, mailbox, {"unsubscribed": chosen is Preference.OFF})
             action = "unsubscribe" if chosen is Preference.OFF else "resubscribe"
             audit(conn, EMAIL, action, delivery_id=notification_id)
     return page(_PAGE, reader, mailbox=mailbox, ticket=ticket, is_off=preference is Preference.OFF)

@@ -25,6 +25,7 @@ from domain.senders import DEFAULT_BOT
 from domain.states import Reason
 
 _MARKS = {"ok": "ok  ", "warning": "warn", "failed": "FAIL"}
+_CHECKS = {"no_worker": "workers", "poller_dead": "poller", "webhook_failing": "webhook", "webhook_behind": "webhook"}
 
 
 def doctor(*, as_json: bool) -> int:
@@ -81,6 +82,7 @@ def _check_optional_parts(settings: Settings) -> None:
         settings.email_author()
     if settings.check_url:
         settings.check_key()
+    settings.webhook()
     if settings.api_key or settings.api_key_file:
         settings.api_keys()
     if settings.alarm_urls is not None:
@@ -131,9 +133,10 @@ def _service(conn: Conn, tokens: Mapping[str, str], accepted: Collection[str]) -
             yield _about(sender.name, Finding("poller", "warning", f"Its last trouble: {trouble}", fix))
         else:
             yield _about(sender.name, Finding("poller", "ok", "Polling."))
+    if seen.webhook and not any(_CHECKS.get(each.name) == "webhook" for each in found):
+        yield Finding("webhook", "ok", "No request is failing, and it is not behind.")
     for problem in found:
-        check = {"no_worker": "workers", "poller_dead": "poller"}.get(problem.name, "sending")
-        yield Finding(check, "failed", problem.summary, problem.fix)
+        yield Finding(_CHECKS.get(problem.name, "sending"), "failed", problem.summary, problem.fix)
 
 
 def _lift_stale_hold(conn: Conn, bot: str, token: str) -> bool:

@@ -189,6 +189,26 @@ def retry(notification_id: NotificationId, wait: Wait = False, as_json: AsJson =
     raise typer.Exit(retry(notification_id, wait=wait, as_json=as_json))
 
 
+@app.command(rich_help_panel=_WORK)
+def changes(
+    cursor: Annotated[str | None, typer.Option(help="Start after the change with this id, or from `now`.")] = None,
+    follow: Annotated[bool, typer.Option("--follow", "-f", help="Stay, and print new changes as they come.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print a JSON object on each line.")] = False,
+) -> None:
+    """Print outcomes, answers, blocks, returns and changed preferences, oldest first."""
+    from cli.changes import show
+
+    show(cursor, follow=follow, as_json=as_json)
+
+
+@app.command(rich_help_panel=_ADMIN)
+def skip_change(change_id: Annotated[str, typer.Argument(metavar="ID", help="As `doctor` names it.")]) -> None:
+    """Let the webhook go on without the one change that its receiver keeps refusing."""
+    from cli.changes import skip
+
+    skip(change_id)
+
+
 @app.command(rich_help_panel=_ADMIN)
 def doctor(as_json: AsJson = False) -> None:
     """Check the settings, database, senders, workers and pollers, and say how to fix each."""

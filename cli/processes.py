@@ -102,8 +102,8 @@ def api() -> None:
             open_pool(installation.database_url, size=10, pgbouncer=settings.pgbouncer) as pool,
         ):
             # No access log: paths hold recipients' ids and the tickets of inbox pages.
-            uvicorn.run(
-                create_app(pool, settings.api_keys, settings.languages),
+            config = uvicorn.Config(
+                create_app(pool, settings.api_keys, settings.languages, is_stopping=lambda: server.should_exit),
                 host=settings.api_host,
                 port=settings.api_port,
                 log_config=None,
@@ -111,6 +111,9 @@ def api() -> None:
                 server_header=False,
                 timeout_graceful_shutdown=30,
             )
+            server: uvicorn.Server = uvicorn.Server(config)
+            with suppress(KeyboardInterrupt):
+                server.run()
 
 
 def console() -> None:

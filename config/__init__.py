@@ -9,6 +9,7 @@ from config.mail import Author, SmtpServer
 from config.proxy import Proxy
 from config.settings import Places, Settings
 from config.tokens import bot_id_of, fingerprint
+from config.webhook import Webhook
 
 __all__ = [
     "PREFIX",
@@ -28,6 +29,7 @@ __all__ = [
     "SmtpServer",
     "Token",
     "WebUrl",
+    "Webhook",
     "bot_id_of",
     "configure_logging",
     "diagnostic",

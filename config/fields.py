@@ -18,7 +18,7 @@ def _token(value: SecretStr) -> SecretStr:
     return SecretStr(token)
 
 
-def _web_url(value: str) -> str:
+def web_url(value: str) -> str:
     try:
         parts = urlsplit(value.strip())
         valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
@@ -49,7 +49,7 @@ def _webhook_secret(value: SecretStr) -> SecretStr:
 
 
 Token = Annotated[SecretStr, AfterValidator(_token)]
-WebUrl = Annotated[str, AfterValidator(_web_url)]
+WebUrl = Annotated[str, AfterValidator(web_url)]
 BaseUrl = Annotated[WebUrl, AfterValidator(lambda url: url.rstrip("/"))]
 Port = Annotated[int, Field(ge=1, le=65535)]
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]

@@ -27,6 +27,8 @@ from config.key_file import ensure_key_file
 from config.languages import Languages
 from config.mail import Author, EmailFrom, SmtpServer, SmtpUrl, parse_author, parse_smtp_url
 from config.proxy import Proxy, ProxyUrl, proxy_for
+from config.webhook import Webhook, WebhookTypes, WebhookUrl
+from domain.changes import chosen_types
 from domain.pace import Rates
 from domain.senders import DEFAULT_BOT
 
@@ -81,6 +83,10 @@ class Settings(Places):
     check_url: WebUrl | None = None
     check_secret: WebhookSecret | None = None
     check_timeout: float = Field(5, gt=0, le=60)
+
+    webhook_url: WebhookUrl | None = None
+    webhook_secret: WebhookSecret | None = None
+    webhook_types: WebhookTypes | None = None
 
     rate_per_second: Rate = 30
     paid_rate_per_second: Rate = 1000
@@ -149,6 +155,14 @@ class Settings(Places):
         if self.check_secret is None:
             raise SettingsError(f"{PREFIX}CHECK_SECRET is not set, and {PREFIX}CHECK_URL needs it for signing.")
         return webhook_key(self.check_secret)
+
+    def webhook(self) -> Webhook | None:
+        if self.webhook_url is None:
+            return None
+        if self.webhook_secret is None:
+            raise SettingsError(f"{PREFIX}WEBHOOK_SECRET is not set, and {PREFIX}WEBHOOK_URL needs it for signing.")
+        types = None if self.webhook_types is None else chosen_types(self.webhook_types)
+        return Webhook(self.webhook_url.get_secret_value(), webhook_key(self.webhook_secret), types)
 
     def api_keys(self) -> list[str]:
         """The keys that open the API. A file of them is read on every call, so rotating needs no restart."""

@@ -34,6 +34,8 @@ def of_the_service(health: Health, now: datetime) -> list[Concern]:
             # The health model names every sender but this one.
             prefix = f"{words.sender(DEFAULT_BOT, TELEGRAM)}: " if problem.sender == DEFAULT_BOT else ""
             found.append(Concern("bad", (prefix if len(health.bots) > 1 else "") + problem.summary, problem.fix))
+        elif problem.name.startswith("webhook_"):
+            found.append(Concern("warn", problem.summary, problem.fix, None))
     for sender in health.senders:
         own = (_credential(sender), _hold(sender.health, now), _poller(sender, now))
         prefix = f"{words.sender(sender.health.name, sender.health.channel)}: " if len(health.senders) > 1 else ""

@@ -57,6 +57,7 @@ def migrate(conn: Conn, bot: str, old_id: str, new_id: str, now: datetime) -> No
         SELECT recipient_id, %(now)s, 'telegram',
                tellwell.change_of('chat_id', %(old)s::text::jsonb, %(new)s::text::jsonb, %(bot)s)
           FROM moved
+        RETURNING tellwell.note_recipient_changed(recipient_id, changes, actor)
         """,
         ids,
     )

@@ -4,9 +4,13 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
 
-from db import sent_messages
-from db.connection import Conn, scalar, to_json
+from db import changes, sent_messages
+from db.connection import Conn, column, scalar, to_json
 from domain.states import Preference, Reason
+
+_SHARING = """
+    WHERE address = %(address)s AND sender IN (SELECT name FROM tellwell.senders WHERE addressed_by = %(sender)s)
+"""
 
 
 @dataclass(slots=True)
@@ -86,8 +90,10 @@ def pause(
     conn: Conn, sender: str, address: str, reason: Reason, now: datetime, *, seen_epoch: int | None = None
 ) -> None:
     """Pause the endpoint, unless its access has changed since `seen_epoch`."""
+    query = "SELECT paused_at FROM tellwell.endpoints WHERE address = %s AND sender = %s FOR NO KEY UPDATE"
+    was_active = scalar(conn, query, [address, sender]) is None
     # A slow 403 can land after the person has unblocked the bot; the epoch makes it lose.
-    conn.execute(
+    paused = conn.execute(
         """
         INSERT INTO tellwell.endpoints AS e (sender, address, paused_at, pause_reason, access_epoch)
         VALUES (%(sender)s, %(address)s, %(now)s, %(reason)s, 1)
@@ -97,6 +103,8 @@ def pause(
         """,
         {"sender": sender, "address": address, "now": now, "reason": reason.value, "seen_epoch": seen_epoch},
     )
+    if was_active and paused.rowcount:
+        changes.note_at(conn, sender, address, "recipient.paused", reason=reason)
 
 
 def resume(conn: Conn, sender: str, address: str, now: datetime) -> bool:
@@ -106,24 +114,24 @@ def resume(conn: Conn, sender: str, address: str, now: datetime) -> bool:
         "INSERT INTO tellwell.endpoints (sender, address) VALUES (%(sender)s, %(address)s) ON CONFLICT DO NOTHING",
         where,
     )
-    was_paused: bool = scalar(
+    # Locked whether paused or not, so that no pause comes between this look and the update.
+    returning = column(
         conn,
-        """
-        SELECT paused_at IS NOT NULL FROM tellwell.endpoints
-         WHERE address = %(address)s AND sender = %(sender)s FOR NO KEY UPDATE
-        """,
+        f"SELECT CASE WHEN paused_at IS NOT NULL THEN sender END FROM tellwell.endpoints {_SHARING} FOR NO KEY UPDATE",
         where,
     )
     conn.execute(
-        """
+        f"""
         UPDATE tellwell.endpoints
            SET resumed_at = CASE WHEN paused_at IS NULL THEN resumed_at ELSE %(now)s END,
                paused_at = NULL, pause_reason = NULL, access_epoch = access_epoch + 1
-         WHERE address = %(address)s AND sender IN (SELECT name FROM tellwell.senders WHERE addressed_by = %(sender)s)
+        {_SHARING}
         """,
         where,
     )
-    if was_paused:
+    for each in filter(None, returning):
+        changes.note_at(conn, each, address, "recipient.returned")
+    if was_paused := sender in returning:
         sent_messages.look_at_buttons_again(conn, sender, address, now)
     return was_paused
 

@@ -4,7 +4,7 @@ import time
 
 import psycopg
 
-from db import calls, senders
+from db import calls, changes, senders
 from db.connection import Conn, column, id_array, scalar
 from db.history import audit
 
@@ -14,7 +14,7 @@ _MARK = "SELECT sha256(value || convert_to('erased:' || %(id)s, 'UTF8')) FROM te
 
 
 def erase(conn: Conn, recipient: str, *, actor: str) -> None:
-    """Their settings, history, inbox and deliveries go, and the content of events that only they had."""
+    """Their settings, history, inbox, deliveries and changes go, and the content of events that only they had."""
     calls.storable(recipient, "id")
     for _ in range(_TRIES):
         try:
@@ -54,6 +54,7 @@ def _erase(conn: Conn, recipient: str, actor: str) -> None:
         conn.execute("DELETE FROM tellwell.deliveries WHERE recipient_id = %(id)s AND inbox_id IS NULL", who)
         for table in ("feed_signatures", "rechecks"):
             conn.execute(f"DELETE FROM tellwell.{table} WHERE recipient_id = %(id)s", who)
+        changes.erase(conn, recipient)
         events = column(conn, "DELETE FROM tellwell.inbox WHERE recipient_id = %(id)s RETURNING event_id", who)
         conn.execute("DELETE FROM tellwell.recipients WHERE id = %(id)s", who)
         conn.execute(f"INSERT INTO tellwell.erased {_MARK} ON CONFLICT DO NOTHING", who)

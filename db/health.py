@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from db import senders, updates, workers
+from db import senders, updates, webhook, workers
 from db.connection import Conn, Row, one
 from domain.health import PollerHealth, SenderHealth, Snapshot
 from domain.holds import hold_of
@@ -41,6 +41,7 @@ def snapshot(conn: Conn) -> Snapshot:
         **pause,
         workers=workers.alive(conn),
         senders=[_sender(row, pause["now"], is_served=row["name"] in served) for row in in_use],
+        webhook=webhook.health(conn),
     )
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from db import calls, endpoints
+from db import calls, changes, endpoints
 from db.connection import Conn, Row, column, scalar
 from db.history import audit
 from domain.consent import endpoint_decides
@@ -57,6 +57,7 @@ def set_preference(conn: Conn, here: Occupants, preference: Preference, *, actor
     endpoints.set_preference(conn, here.bot, str(here.chat_id), preference)
     if not is_personal and preference is not here.chat_preference:
         audit(conn, actor, "set_chat_preference", bot=here.bot, chat_id=here.chat_id, preference=preference)
+        changes.note_choice_at(conn, here.bot, str(here.chat_id), {"chat_preference": preference})
 
 
 def connect(conn: Conn, bot: str, token: str, chat_id: int, now: datetime, *, actor: str) -> str | None:
@@ -68,7 +69,7 @@ def connect(conn: Conn, bot: str, token: str, chat_id: int, now: datetime, *, ac
     )
     if recipient is not None:
         conn.execute("DELETE FROM tellwell.links WHERE recipient_id = %s AND sender = %s", [recipient, bot])
-        calls.change_recipient(conn, recipient, {"bot": bot, "chat_id": chat_id}, actor=actor)
+        calls.call(conn, "SELECT tellwell.link_chat(%s, %s, %s::bigint, %s)", recipient, bot, chat_id, actor)
     return recipient
 
 

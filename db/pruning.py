@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 
+from db import changes
 from db.bridge import pruning as bridge
 from db.connection import Conn, now, scalar
 
@@ -14,7 +15,8 @@ def prune(conn: Conn, retention: timedelta, *, batch: int = 1000) -> bool:
     at = now(conn)
     limits = {"before": at - retention, "now": at, "updates_before": at - _UPDATES_KEPT, "batch": batch}
     counts = [scalar(conn, query, limits) for query in (_DELIVERIES, _UPDATES, _LINKS)]
-    return int(max(*counts, bridge.prune(conn, at - retention, batch))) >= batch
+    counts += [each.prune(conn, at - retention, batch) for each in (bridge, changes)]
+    return int(max(counts)) >= batch
 
 
 # A feed's record is read from its deliveries, and a button that still works has an edit ahead of it.

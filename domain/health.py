@@ -13,6 +13,7 @@ STALLED_AFTER = timedelta(minutes=2)
 # A refused account is tried again when its hold ends, which must not look like a recovery.
 _TRIAL = timedelta(seconds=10)
 SURGE_WINDOW = timedelta(minutes=5)
+_WEBHOOK_BEHIND_AFTER = timedelta(minutes=5)
 _SURGE_AT_LEAST = 20
 _SURGE_SHARE = 0.25
 
@@ -81,12 +82,27 @@ class SenderHealth:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
+class WebhookHealth:
+    # Since when the oldest change that is still to be posted has been in the log.
+    unposted_since: datetime | None
+    failing_since: datetime | None
+    failed_id: str | None
+    last_status: int | None
+    last_error: str | None
+
+    @property
+    def is_failing(self) -> bool:
+        return bool(self.failing_since and self.unposted_since)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Snapshot:
     now: datetime
     workers: int
     paused_at: datetime | None
     paused_by: str | None
     senders: Sequence[SenderHealth]
+    webhook: WebhookHealth | None = None
 
 
 def problems(seen: Snapshot) -> list[Problem]:
@@ -97,6 +113,8 @@ def problems(seen: Snapshot) -> list[Problem]:
         is_essential = sender.channel == TELEGRAM or not has_bots
         for problem in _of_sender(sender, seen):
             found.append(replace(problem, sender=sender.name, stops_delivery=problem.stops_delivery and is_essential))
+    if seen.webhook and (of_webhook := _of_webhook(seen.webhook, seen.now)):
+        found.append(of_webhook)
     return sorted(found, key=lambda each: each.name != TOKEN_REFUSED.name)
 
 
@@ -203,6 +221,35 @@ def _dead_poller(title: str, poller: PollerHealth) -> Problem:
         f"{_capital(title)} has not polled successfully {since}, so commands such as /stop go unheard.",
         f"Start `tellwell bot`. Its last trouble: {poller.trouble}" if poller.trouble else "Start `tellwell bot`.",
         stops_delivery=False,
+    )
+
+
+def _of_webhook(webhook: WebhookHealth, now: datetime) -> Problem | None:
+    if webhook.is_failing:
+        since = f"{webhook.failing_since:%Y-%m-%d %H:%M} UTC"
+        summary = f"The webhook has been failing since {since} ({webhook.last_error}). Changes are kept, and wait."
+        return Problem("webhook_failing", summary, _webhook_fix(webhook), stops_delivery=False)
+    if webhook.unposted_since is None or now - webhook.unposted_since < _WEBHOOK_BEHIND_AFTER:
+        return None
+    return Problem(
+        "webhook_behind",
+        f"The webhook is {(now - webhook.unposted_since) // timedelta(minutes=1)} minutes behind. Nothing is lost.",
+        "Have the receiver answer before it does its work, narrow TELLWELL_WEBHOOK_TYPES, or read GET /changes.",
+        stops_delivery=False,
+    )
+
+
+def _webhook_fix(webhook: WebhookHealth) -> str:
+    match webhook.last_status:
+        case None:
+            return "Check the receiver, the workers' network and TELLWELL_WEBHOOK_URL. Posting resumes by itself."
+        case 404 | 405 | 410:
+            return "Correct TELLWELL_WEBHOOK_URL, or unset it if the receiver is gone for good."
+        case status if 300 <= status < 400:
+            return "Redirects are not followed. Put the final address in TELLWELL_WEBHOOK_URL."
+    return (
+        "Read the receiver's log, and check that it has the same TELLWELL_WEBHOOK_SECRET. Posting resumes by itself. "
+        f"If it refuses only this one change, run `tellwell skip-change {webhook.failed_id}`."
     )
 
 

@@ -19,6 +19,7 @@ _ACTIONS = {
     "no_sender": "Found no sender for a channel",
     "pause_sending": "Paused all sending",
     "remove_staff": "Removed an account",
+    "skip_change": "Had the webhook skip a change",
     "resubscribe": "Subscribed again, by the link in a mail",
     "resume_sending": "Resumed sending",
     "retry": "Retried",

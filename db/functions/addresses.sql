@@ -23,7 +23,10 @@ $$;
 CREATE OR REPLACE FUNCTION tellwell.recipients_at(sender text, address text)
 RETURNS SETOF text LANGUAGE sql STABLE AS $$
     SELECT recipient_id FROM tellwell.addresses AS a
-     WHERE a.address = recipients_at.address AND a.sender = recipients_at.sender
+     WHERE a.address = recipients_at.address AND a.sender = recipients_at.sender AND recipients_at.sender <> 'email'
+     UNION ALL
+    SELECT recipient_id FROM tellwell.addresses AS a
+     WHERE lower(a.address) = recipients_at.address AND a.sender = 'email' AND recipients_at.sender = 'email'
      UNION ALL
     SELECT 'chat:' || address WHERE tellwell.is_known('chat:' || address)
      UNION ALL

@@ -35,3 +35,10 @@ BEGIN
     RETURN jsonb_build_object('url', format('https://t.me/%s?start=%s', bot_username, token),
                               'expires_at', tellwell.iso(expires_at));
 END $$;
+
+-- Someone has opened a link. The application is told even if it is the chat that they had, since it may be waiting.
+CREATE OR REPLACE FUNCTION tellwell.link_chat(recipient text, bot text, chat bigint, actor text) RETURNS void
+LANGUAGE sql AS $$
+    SELECT tellwell.apply_to_recipient(recipient, jsonb_build_object('bot', bot, 'chat_id', chat), actor);
+    SELECT tellwell.note_change('recipient.linked', jsonb_build_object('recipient', recipient, 'sender', bot));
+$$;

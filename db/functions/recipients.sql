@@ -86,7 +86,8 @@ BEGIN
 END $$;
 
 -- The one way in which a recipient changes, whether the application or the person asks.
-CREATE OR REPLACE FUNCTION tellwell.change_recipient(recipient text, body jsonb, actor text) RETURNS void
+-- Returns the entry that it adds to their history, if any.
+CREATE OR REPLACE FUNCTION tellwell.apply_to_recipient(recipient text, body jsonb, actor text) RETURNS jsonb
 LANGUAGE plpgsql AS $$
 DECLARE
     at timestamptz := tellwell.now();
@@ -151,13 +152,34 @@ BEGIN
                schedule_changed_at = CASE WHEN changes ?| '{timezone,digest_at}' THEN at ELSE schedule_changed_at END
          WHERE id = recipient;
     ELSIF moved = '{}' THEN
-        RETURN;
+        RETURN NULL;
     END IF;
-    INSERT INTO tellwell.recipient_changes (recipient_id, at, actor, changes)
-    VALUES (recipient, at, actor, coalesce(changes, '{}') || moved);
+    changes := coalesce(changes, '{}') || moved;
+    INSERT INTO tellwell.recipient_changes (recipient_id, at, actor, changes) VALUES (recipient, at, actor, changes);
     IF moved <> '{}' OR changes ?| '{timezone,availability,digest_at}' THEN
         PERFORM tellwell.recheck(recipient => recipient);
     END IF;
+    RETURN changes;
+END $$;
+
+-- Tells the application of an entry of the history. It names every field, and leaves out addresses and long values.
+CREATE OR REPLACE FUNCTION tellwell.note_recipient_changed(recipient text, entry jsonb, actor text) RETURNS void
+LANGUAGE plpgsql STRICT AS $$
+BEGIN
+    PERFORM tellwell.note_change('recipient.changed', jsonb_build_object(
+        'recipient', recipient, 'fields', jsonb_agg(key ORDER BY key),
+        'sender', min(coalesce(value ->> 'bot', 'default')) FILTER (WHERE key IN ('chat_id', 'thread_id')),
+        'values', coalesce(jsonb_object_agg(key, value -> 'to') FILTER (
+            WHERE key IN ('preference', 'permitted', 'eligible', 'muted', 'timezone', 'locale', 'digest_at')), '{}'),
+        'by', CASE WHEN actor IN ('application', 'telegram') THEN actor
+                   WHEN actor LIKE 'telegram:%' THEN 'person' ELSE 'operator' END))
+       FROM jsonb_each(entry);
+END $$;
+
+CREATE OR REPLACE FUNCTION tellwell.change_recipient(recipient text, body jsonb, actor text) RETURNS void
+LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM tellwell.note_recipient_changed(recipient, tellwell.apply_to_recipient(recipient, body, actor), actor);
 END $$;
 
 CREATE OR REPLACE FUNCTION tellwell.get_recipient(id text) RETURNS jsonb

@@ -43,3 +43,6 @@ CREATE TABLE tellwell.webhook (
     last_status integer,
     last_error text
 ) WITH (fillfactor = 10);
+
+-- A mailbox's endpoint is in lower case, and finds its recipients by this.
+CREATE INDEX addresses_by_mailbox ON tellwell.addresses (lower(address)) WHERE sender = 'email';

@@ -97,7 +97,9 @@ def test_the_documented_fields_are_the_ones_that_are_accepted(api, spec, name):
 
 
 @pytest.mark.long
-def test_generated_requests_get_only_documented_answers(api, spec, service):
+def test_generated_requests_get_only_documented_answers(api, spec, service, monkeypatch):
+    # Or each generated `wait` would be waited out.
+    monkeypatch.setattr(api.app.state, "is_stopping", lambda: True)
     service.publish()
     schema = schemathesis.openapi.from_dict(spec)
     schema.app = api.app

@@ -7,7 +7,7 @@ from tests.client.support import ROLE
 
 PUBLIC_FUNCTIONS = {
     *("publish", "withdraw", "put_recipient", "get_recipient", "put_action"),
-    *("make_link", "get_inbox", "get_notification", "post_feed", "get_feed"),
+    *("make_link", "get_inbox", "get_notification", "post_feed", "get_feed", "get_changes"),
 }
 
 

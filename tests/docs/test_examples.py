@@ -23,7 +23,7 @@ from tests.client.support import DOCS, as_application, blocks, django_on
 from tests.commands import Commands
 from tests.harness import eventually, free_port
 
-PAGES = ["tutorial.md", "integration.md", "client.md", "sql.md"]
+PAGES = ["tutorial.md", "integration.md", "client.md", "sql.md", "changes.md"]
 # The fixture does the first in its own way, and .ci/check-wheel the second. The grant is how the role is made.
 DONE_ELSEWHERE = ("./run demo", "python3 -m venv", "GRANT")
 
@@ -152,6 +152,21 @@ def test_the_reference_names_every_method():
     page = (DOCS / "client.md").read_text()
 
     assert [name for name in vars(Tellwell) if not name.startswith("_") and f"`{name}(" not in page] == []
+
+
+@pytest.mark.long
+def test_the_page_on_changes(demo, monkeypatch):
+    key, body = bytes(range(32)), b'{"type": "recipient.linked", "data": {}}'
+    monkeypatch.setenv("TELLWELL_WEBHOOK_SECRET", "whsec_" + base64.b64encode(key).decode())
+    names = demo.run("changes.md")
+
+    def status(signed_with):
+        headers = signed_headers(signed_with, "id", int(time.time()), body)
+        request = RequestFactory().post("/", body, content_type="application/json", headers=headers)
+        return names["tellwell_changes"](request).status_code
+
+    assert names["cursor"] is not None
+    assert (status(key), status(b"another")) == (204, 403)
 
 
 @pytest.mark.parametrize("page", PAGES)

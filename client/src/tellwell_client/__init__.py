@@ -6,6 +6,7 @@ from tellwell_client._live_check import verify_check
 from tellwell_client.errors import (
     BadSignature,
     Conflict,
+    CursorTooOld,
     Invalid,
     NotFound,
     NotReady,
@@ -20,6 +21,7 @@ __all__ = [
     "AsyncTellwell",
     "BadSignature",
     "Conflict",
+    "CursorTooOld",
     "Invalid",
     "NotFound",
     "NotReady",

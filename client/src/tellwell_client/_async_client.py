@@ -1,5 +1,7 @@
 """The client for asyncio."""
 
+import asyncio
+import time
 from collections.abc import AsyncIterator, Iterable
 from typing import Self, TypeVar, Unpack, cast
 
@@ -92,6 +94,30 @@ class AsyncTellwell:
     async def get_feed(self, subject: str) -> types.Feed:
         """Which of a subject's items were delivered, and which are waiting."""
         return await self._run(_calls.get_feed(subject))
+
+    async def get_changes(self, cursor: str | None = None, *, wait: float = 0, limit: int = 100) -> types.ChangePage:
+        """The changes after `cursor`, oldest first. If there is none yet, it waits up to `wait` seconds for one.
+
+        `cursor` is a page's `next`, a change's `id`, or "now". Without it, the oldest that is kept comes first.
+        """
+        page = await self._run(_calls.get_changes(cursor, limit, wait))
+        until = time.monotonic() + (wait if isinstance(self._route, AsyncSql) else 0)
+        while not page["items"] and time.monotonic() < until:
+            await asyncio.sleep(_calls.LOOK_SECONDS)
+            page = await self._run(_calls.get_changes(page["next"], limit, 0))
+        return page
+
+    async def iter_changes(
+        self, cursor: str | None = None, *, follow: bool = False, page_size: int = 100
+    ) -> AsyncIterator[types.Change]:
+        """All changes after `cursor`. With `follow` it never ends, and gives new ones as they come."""
+        while True:
+            page = await self.get_changes(cursor, wait=_calls.FOLLOW_SECONDS if follow else 0, limit=page_size)
+            for change in page["items"]:
+                yield change
+            if not follow and len(page["items"]) < page_size:
+                return
+            cursor = page["next"]
 
     async def _run(self, call: _calls.Call[T]) -> T:
         return cast(T, await self._route.run(call))

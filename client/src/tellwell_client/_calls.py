@@ -6,9 +6,14 @@ from typing import Generic, TypeVar
 from urllib.parse import quote
 
 from tellwell_client import types
-from tellwell_client._values import body_json, name, page_cursor, whole_number
+from tellwell_client._values import body_json, change_cursor, name, page_cursor, seconds, whole_number
 
 T = TypeVar("T")
+
+# How long one request of a follower waits. Proxies tend to end a silent one after 30 or 60 s.
+FOLLOW_SECONDS = 25
+# SQL cannot wait without holding a snapshot, so there the client asks again this often.
+LOOK_SECONDS = 0.25
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,6 +27,8 @@ class Call(Generic[T]):
     arguments: tuple[tuple[str, str | None], ...] = ()
     body: str | None = None
     query: Mapping[str, str] = field(default_factory=dict)
+    # How many seconds longer than others its answer may take.
+    wait: float = 0
 
 
 def publish(recipients: Iterable[str], event: types.Event) -> Call[types.Published]:
@@ -75,6 +82,12 @@ def post_feed(
 def get_feed(subject: str) -> Call[types.Feed]:
     subject = name(subject, "subject")
     return Call("GET", "/feeds", "get_feed", (("text", subject),), query={"subject": subject})
+
+
+def get_changes(cursor: str | None, limit: int, wait: float) -> Call[types.ChangePage]:
+    cursor, size, wait = change_cursor(cursor), whole_number(limit, "limit", 1, 1000), seconds(wait, "wait", 60)
+    query = {"cursor": cursor or "", "limit": size, "wait": f"{wait:f}"}
+    return Call("GET", "/changes", "get_changes", (("text", cursor), ("integer", size)), query=query, wait=wait)
 
 
 def _listed(values: object) -> object:

@@ -1,5 +1,6 @@
 """The client for synchronous code."""
 
+import time
 from collections.abc import Iterable, Iterator
 from typing import Self, TypeVar, Unpack, cast
 
@@ -91,6 +92,29 @@ class Tellwell:
     def get_feed(self, subject: str) -> types.Feed:
         """Which of a subject's items were delivered, and which are waiting."""
         return self._run(_calls.get_feed(subject))
+
+    def get_changes(self, cursor: str | None = None, *, wait: float = 0, limit: int = 100) -> types.ChangePage:
+        """The changes after `cursor`, oldest first. If there is none yet, it waits up to `wait` seconds for one.
+
+        `cursor` is a page's `next`, a change's `id`, or "now". Without it, the oldest that is kept comes first.
+        """
+        page = self._run(_calls.get_changes(cursor, limit, wait))
+        until = time.monotonic() + (wait if isinstance(self._route, Sql) else 0)
+        while not page["items"] and time.monotonic() < until:
+            time.sleep(_calls.LOOK_SECONDS)
+            page = self._run(_calls.get_changes(page["next"], limit, 0))
+        return page
+
+    def iter_changes(
+        self, cursor: str | None = None, *, follow: bool = False, page_size: int = 100
+    ) -> Iterator[types.Change]:
+        """All changes after `cursor`. With `follow` it never ends, and gives new ones as they come."""
+        while True:
+            page = self.get_changes(cursor, wait=_calls.FOLLOW_SECONDS if follow else 0, limit=page_size)
+            yield from page["items"]
+            if not follow and len(page["items"]) < page_size:
+                return
+            cursor = page["next"]
 
     def _run(self, call: _calls.Call[T]) -> T:
         return cast(T, self._route.run(call))

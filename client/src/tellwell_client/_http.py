@@ -72,7 +72,12 @@ def _origin(client: httpx.Client | httpx.AsyncClient) -> str:
 
 def _request(client: httpx.Client | httpx.AsyncClient, call: Call[Any]) -> httpx.Request:
     headers = None if call.body is None else {"Content-Type": "application/json"}
-    return client.build_request(call.method, call.path, params=call.query or None, content=call.body, headers=headers)
+    timeout = httpx.Timeout(client.timeout)
+    if timeout.read is not None:
+        timeout.read += call.wait
+    return client.build_request(
+        call.method, call.path, params=call.query or None, content=call.body, headers=headers, timeout=timeout
+    )
 
 
 def _no_answer(client: httpx.Client | httpx.AsyncClient, error: httpx.RequestError) -> Unavailable:

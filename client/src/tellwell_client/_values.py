@@ -49,6 +49,18 @@ def page_cursor(value: object) -> str | None:
     raise Invalid("cursor", 'must be the "next" of an earlier page')
 
 
+def change_cursor(value: object) -> str | None:
+    if value is None or (isinstance(value, str) and re.fullmatch("[0-9a-z-]{0,40}", value)):
+        return value
+    raise Invalid("cursor", 'must be the "next" of an earlier page, the id of a change, or "now"')
+
+
+def seconds(value: object, field: str, most: int) -> float:
+    if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value <= most:
+        raise Invalid(field, f"must be a number of seconds from 0 to {most}")
+    return value
+
+
 def _text(value: str, field: str) -> str:
     if _UNSTORABLE.search(value):
         raise Invalid(field, "must not contain NUL characters or lone surrogates")

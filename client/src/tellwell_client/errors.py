@@ -30,6 +30,10 @@ class Conflict(Refused):
     """The key belongs to an event with other content."""
 
 
+class CursorTooOld(Refused):
+    """Changes after the cursor have been pruned, so going on from it would miss them."""
+
+
 class NotReady(Refused):
     """Tellwell cannot do this yet. The same call can succeed later."""
 
@@ -51,5 +55,5 @@ class BadSignature(TellwellError):
 
 
 def refusal(status: int, field: str, message: str) -> Refused:
-    family: dict[int, type[Refused]] = {404: NotFound, 409: Conflict, 503: NotReady}
+    family: dict[int, type[Refused]] = {404: NotFound, 409: Conflict, 410: CursorTooOld, 503: NotReady}
     return family.get(status, Invalid)(field, message.removeprefix(f"{field}: "))

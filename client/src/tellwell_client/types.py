@@ -215,3 +215,15 @@ class Check(TypedDict):
     kind: str
     action_id: str | None
     organizer: str | None
+
+
+class Change(TypedDict):
+    id: str
+    type: str
+    timestamp: str
+    data: dict[str, Any]
+
+
+class ChangePage(TypedDict):
+    items: list[Change]
+    next: str
