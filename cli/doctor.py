@@ -25,7 +25,7 @@ from domain.senders import DEFAULT_BOT
 from domain.states import Reason
 
 _MARKS = {"ok": "ok  ", "warning": "warn", "failed": "FAIL"}
-_CHECKS = {"no_worker": "workers", "poller_dead": "poller", "webhook_failing": "webhook", "webhook_behind": "webhook"}
+_CHECKS = {"no_worker": "workers", "poller_dead": "poller", "webhook_failing": "changes", "webhook_behind": "changes"}
 
 
 def doctor(*, as_json: bool) -> int:
@@ -133,8 +133,8 @@ def _service(conn: Conn, tokens: Mapping[str, str], accepted: Collection[str]) -
             yield _about(sender.name, Finding("poller", "warning", f"Its last trouble: {trouble}", fix))
         else:
             yield _about(sender.name, Finding("poller", "ok", "Polling."))
-    if seen.webhook and not any(_CHECKS.get(each.name) == "webhook" for each in found):
-        yield Finding("webhook", "ok", "No request is failing, and it is not behind.")
+    if seen.webhook and not any(_CHECKS.get(each.name) == "changes" for each in found):
+        yield Finding("changes", "ok", "The webhook is neither failing nor behind.")
     for problem in found:
         yield Finding(_CHECKS.get(problem.name, "sending"), "failed", problem.summary, problem.fix)
 

@@ -206,7 +206,7 @@ def test_real_processes(database_url, conn, tellwell, receiver, settings):
     calls.publish(conn, {"key": "k", "kind": "message", "recipients": ["ada"], "data": {"text": "Hi"}})
     eventually(lambda: "Could not post" in worker.output())
     checks = json.loads(tellwell.run("doctor", "--json", **settings).stdout)["checks"]
-    [fix] = [each["fix"] for each in checks if each["check"] == "webhook"]
+    [fix] = [each["fix"] for each in checks if each["check"] == "changes"]
 
     assert tellwell.run(*fix.split("`")[1].split()[1:]).returncode == 0
     eventually(lambda: receiver.taken and follower.output().count("\n") == 2)
