@@ -103,6 +103,8 @@ def send(
     to: Annotated[list[str], typer.Option(help="A recipient's id, chat:ID or chat:ID:TOPIC. May be repeated.")],
     text: Annotated[str | None, typer.Argument(help="The message. Standard input if left out, or -.")] = None,
     markdown: Annotated[bool, typer.Option("--markdown", help="Read the text as Markdown.")] = False,
+    monospace: Annotated[bool, typer.Option("--monospace", help="Show the text in a fixed-width font.")] = False,
+    skip_empty: Annotated[bool, typer.Option("--skip-empty", help="With no text, send nothing and exit 0.")] = False,
     silent: Annotated[bool, typer.Option("--silent", help="Deliver without sound.")] = False,
     key: Annotated[str | None, typer.Option(help="Sending again with the same key sends nothing.")] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the message and the decision only.")] = False,
@@ -113,13 +115,16 @@ def send(
     as_json: AsJson = False,
 ) -> None:
     """Send a message and report the outcome. Exits 0 sent or queued, 1 not sent, 2 wrong usage, 3 uncertain."""
+    from cli.message_text import read_text
     from cli.send import Options, send
 
     options = Options(
         to=to,
-        text=_standard_input() if text in (None, "-") else str(text),
+        text=read_text(text, markdown=markdown),
         key=key,
         markdown=markdown,
+        monospace=monospace,
+        skip_empty=skip_empty,
         silent=silent,
         dry_run=dry_run,
         bot=bot,
@@ -235,19 +240,6 @@ def forget_bot(
 
 
 app.add_typer(staff.app, name="staff", rich_help_panel=_ADMIN)
-
-
-def _standard_input() -> str:
-    if sys.stdin.isatty():
-        raise exits.Stop("Give the text as an argument, or pipe it in.", exits.WRONG_USAGE)
-    # Enough to be over the limit on data, which is then named, without reading an endless pipe.
-    data = sys.stdin.buffer.read(2**20 + 1)
-    if len(data) > 2**20:
-        raise exits.Stop("data: may take at most 256 KiB as JSON", exits.WRONG_USAGE)
-    try:
-        return data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        raise exits.Stop("Standard input is not UTF-8 text.", exits.WRONG_USAGE) from None
 
 
 def main() -> None:

@@ -1,5 +1,6 @@
 """`tellwell send`: publishes a message and reports what became of it."""
 
+import json
 import re
 import time
 import uuid
@@ -11,6 +12,7 @@ from typing import Any
 from actors import routes
 from actors.catalog import load_catalog
 from cli import exits, output
+from cli.message_text import as_code_block
 from cli.runtime import Installation, session
 from cli.stand_in import StandIn
 from config import BotSettings
@@ -22,8 +24,10 @@ from domain.decision import JoinDigest, Send, Stop, Wait, decide
 from domain.explanations import explain_reason
 from domain.senders import DEFAULT_BOT, TELEGRAM, sender_for
 from domain.states import Reason, State
+from domain.text.characters import is_visible
 from domain.text.templates import TemplateError
 
+_MAX_DATA_BYTES = 256 * 1024
 # Enough for one attempt that times out. After that, what is still waiting is reported as it stands.
 _PATIENCE_SECONDS = 25
 _LIFTED_BY_A_PROBE = (Reason.TOKEN_REFUSED, Reason.TELEGRAM_UNREACHABLE, Reason.SENDER_UNREACHABLE)
@@ -50,14 +54,22 @@ class Options:
     bot: str | None = None
     channel: str | None = None
     fallback: Sequence[str] | None = None
+    monospace: bool = False
+    skip_empty: bool = False
 
 
 def send(options: Options) -> int:
+    if options.markdown and options.monospace:
+        raise exits.Stop("--monospace shows the text as it is, so it cannot go with --markdown.", exits.WRONG_USAGE)
+    if options.skip_empty and not is_visible(options.text):
+        if options.as_json:
+            output.say_json({"previews" if options.dry_run else "notifications": []})
+        return 0
     event = {
         "key": options.key or f"send-{uuid.uuid4()}",
         "kind": "message",
         "recipients": list(options.to),
-        "data": {"text": options.text, "format": "markdown" if options.markdown else "plain"},
+        **_content(options),
         "silent": options.silent,
         "bot": options.bot,
         "channel": options.channel,
@@ -72,6 +84,21 @@ def send(options: Options) -> int:
         )
         ids = [each["id"] for each in calls.publish(conn, event)["notifications"]]
         return report(follow(installation, conn, ids, to_the_end=options.wait), as_json=options.as_json)
+
+
+def _content(options: Options) -> Json:
+    """The fields of the event that carry the text."""
+    data = {"text": options.text, "format": "markdown" if options.markdown else "plain"}
+    if options.monospace and is_visible(options.text):
+        data = {"text": as_code_block(options.text), "format": "markdown"}
+    if len(options.text) > _MAX_DATA_BYTES or len(json.dumps(data, ensure_ascii=False).encode()) > _MAX_DATA_BYTES:
+        return _too_long_for_data(options.text)
+    return {"data": data}
+
+
+def _too_long_for_data(text: str) -> Json:
+    size = len(text.encode())
+    raise exits.Stop(f"data: may take at most 256 KiB as JSON, and the text has {size:,} bytes", exits.WRONG_USAGE)
 
 
 def _check_for_chat_ids(conn: Conn, recipients: Sequence[str]) -> None:

@@ -42,7 +42,7 @@ class Commands:
             return subprocess.run(_argv(arguments), cwd=self.folder, env=env, **options)
         with tempfile.TemporaryDirectory() as folder:
             given, out, err = streams = [Path(folder, name) for name in ("in", "out", "err")]
-            given.write_text(stdin)
+            given.write_text(stdin, errors="surrogateescape")
             process = _Forked(arguments, self.folder, env, streams)
             try:
                 code = process.wait(_PATIENCE)

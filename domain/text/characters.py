@@ -26,6 +26,16 @@ _GRAPHEME = regex.compile(
     """,
     regex.VERBOSE,
 )
+# Two neighbours that do not match this are never parts of one grapheme.
+_MAY_JOIN = regex.compile(
+    r"""
+    . [\p{GCB=Extend}\u200d\p{GCB=SpacingMark}\p{GCB=V}\p{GCB=T}]
+    | [\p{GCB=Prepend}\p{GCB=L}] .
+    | [\p{GCB=Extend}\u200d\p{InCB=Linker}] [\p{Extended_Pictographic}\p{InCB=Consonant}]
+    | \p{GCB=Regional_Indicator}{2}
+    """,
+    regex.VERBOSE | regex.DOTALL,
+)
 
 
 def utf16_length(string: str) -> int:
@@ -42,7 +52,7 @@ class Offsets:
 
     def __init__(self, string: str) -> None:
         self._length = len(string)
-        self._wide_indexes = [match.start() for match in _ASTRAL.finditer(string)]
+        self._wide_indexes = [] if string.isascii() else [match.start() for match in _ASTRAL.finditer(string)]
         self._wide_ends = [index + before + 2 for before, index in enumerate(self._wide_indexes)]
 
     def offset(self, index: int) -> int:
@@ -50,30 +60,38 @@ class Offsets:
 
     def index(self, offset: int) -> int:
         """The nearest index in the string; the middle of a surrogate pair counts as its end."""
-        return max(0, min(self._length, offset - bisect_right(self._wide_ends, offset)))
+        index = offset - bisect_right(self._wide_ends, offset)
+        return index if 0 <= index <= self._length else max(0, min(self._length, index))
 
 
 class Graphemes:
     """The places where a string can be cut without breaking what a reader sees as one character."""
 
     def __init__(self, string: str) -> None:
-        self._starts: list[int] = []
-        self._ends: list[int] = []
-        position = 0
-        for grapheme in () if string.isascii() else _GRAPHEME.findall(string):
-            if len(grapheme) > 1:
-                self._starts.append(position)
-                self._ends.append(position + len(grapheme))
-            position += len(grapheme)
+        self._string = string
+        # Filled in only around the places that are asked for, each of them once.
+        self._known: dict[int, tuple[int, int]] = {}
 
     def floor(self, index: int) -> int:
-        return self._around(index)[0]
+        return self._around(index)[0] if self._may_join(index) else index
 
     def ceiling(self, index: int) -> int:
-        return self._around(index)[1]
+        return self._around(index)[1] if self._may_join(index) else index
+
+    def _may_join(self, index: int) -> bool:
+        pair = self._string[index - 1 : index + 1]
+        return index > 0 and not pair.isascii() and _MAY_JOIN.match(pair) is not None
 
     def _around(self, index: int) -> tuple[int, int]:
-        last = bisect_left(self._starts, index) - 1
-        if last >= 0 and index < self._ends[last]:
-            return self._starts[last], self._ends[last]
-        return index, index
+        if index not in self._known:
+            start, end = index - 1, index + 1
+            while self._may_join(start):
+                start -= 1
+            while self._may_join(end):
+                end += 1
+            for grapheme in _GRAPHEME.findall(self._string[start:end]):
+                whole = (start, start + len(grapheme))
+                self._known.update(dict.fromkeys(range(*whole), whole))
+                self._known[start] = (start, start)
+                start = whole[1]
+        return self._known[index]

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import NamedTuple
+from math import inf
 
 import regex
 
 from domain.text.characters import Offsets, is_visible, utf16_length
 from domain.text.cleaning import clean
-from domain.text.spans import Span
+from domain.text.spans import STYLES, Span
 from domain.text.urls import usable_url
 
 __all__ = [
@@ -40,8 +40,18 @@ class Entity:
     language: str | None = None
 
 
+class _MayBeClean:
+    """A text is cleaned at several steps on its way. This lets all but the first skip the work.
+
+    It is no field, so it is never compared, stored or copied to a changed text.
+    """
+
+    __slots__ = ("_clean_spans",)
+    _clean_spans: list[Span]
+
+
 @dataclass(frozen=True, slots=True)
-class Text:
+class Text(_MayBeClean):
     text: str
     entities: tuple[Entity, ...] = ()
 
@@ -59,6 +69,8 @@ class Text:
         """The entities as ranges of the Python string."""
         if not self.entities:
             return []
+        if hasattr(self, "_clean_spans"):
+            return list(self._clean_spans)
         index = Offsets(self.text).index
         return [Span(index(e.offset), index(e.offset + e.length), e.type, e.url, e.language) for e in self.entities]
 
@@ -71,60 +83,63 @@ class Text:
         return Text(string, tuple(entities))
 
 
-class Position(NamedTuple):
-    units: int
-    pieces: int
-    entities: int
+# How many characters, pieces and spans a writer holds. A plain tuple, since every cell and list item may take one.
+Position = tuple[int, int, int]
 
 
 class Writer:
     """Builds a text from left to right, in linear time. Formatting is added once its end is written."""
 
-    def __init__(self) -> None:
+    def __init__(self, max_entities: float = inf) -> None:
         self._pieces: list[str] = []
-        self._entities: list[Entity] = []
-        self._units = 0
+        self._spans: list[Span] = []
+        self._length = 0
+        self._entities_left = max_entities
 
     @property
     def position(self) -> Position:
-        return Position(self._units, len(self._pieces), len(self._entities))
+        return self._length, len(self._pieces), len(self._spans)
 
-    def write(self, piece: Text | str) -> None:
-        if isinstance(piece, Text):
-            self._entities += (
-                Entity(e.type, e.offset + self._units, e.length, e.url, e.language) for e in piece.entities
-            )
-            piece = piece.text
+    def write(self, piece: str) -> None:
         self._pieces.append(piece)
-        self._units += utf16_length(piece)
+        self._length += len(piece)
 
     def format_from(self, start: Position, type: str, *, language: str | None = None) -> None:
-        if self._units > start.units:
-            self._entities.append(Entity(type, start.units, self._units - start.units, language=language))
+        index, _, spans = start
+        if self._length > index and self._entities_left > 0:
+            # A style is cut at both ends of other formatting inside it.
+            self._entities_left -= 1 + (2 * (len(self._spans) - spans) if type in STYLES else 0)
+            if self._entities_left >= 0:
+                self._spans.append(Span(index, self._length, type, None, language))
 
     def link_from(self, start: Position, url: str) -> None:
         """Make a link of what was written since `start`; where that cannot work, write the URL out."""
-        label = "".join(self._pieces[start.pieces :])
-        if not is_visible(_COMBINING.sub("", label)):
+        index, pieces, spans = start
+        label = "".join(self._pieces[pieces:])
+        if not is_visible(label if label.isascii() else _COMBINING.sub("", label)):
             self.write(url)
             label = url
-        holds_a_link = any(entity.type == "text_link" for entity in self._entities[start.entities :])
-        if usable_url(url) and not holds_a_link:
-            self._entities.append(Entity("text_link", start.units, self._units - start.units, url))
+        if self._entities_left > 0 and usable_url(url) and not any(s.url for s in self._spans[spans:]):
+            self._entities_left -= 1
+            self._spans.append(Span(index, self._length, "text_link", url))
         else:
             self.write(_written_target(label, url))
 
     def finish(self) -> Text:
-        return Text("".join(self._pieces), tuple(self._entities))
+        return Text.from_spans("".join(self._pieces), self._spans)
+
+    def finish_cleaned(self) -> Text:
+        return _cleaned("".join(self._pieces), self._spans)
 
 
 def join(pieces: Iterable[Text | str], separator: str = "") -> Text:
-    writer = Writer()
-    for number, piece in enumerate(pieces):
-        if number:
-            writer.write(separator)
-        writer.write(piece)
-    return writer.finish()
+    texts = [Text(piece) if isinstance(piece, str) else piece for piece in pieces]
+    entities: list[Entity] = []
+    units = 0
+    for text in texts:
+        entities += (Entity(e.type, e.offset + units, e.length, e.url, e.language) for e in text.entities)
+        units += text.units + utf16_length(separator)
+    return Text(separator.join(text.text for text in texts), tuple(entities))
 
 
 def bold(text: str) -> Text:
@@ -156,7 +171,14 @@ def as_plain(text: Text) -> Text:
 
 def cleaned(text: Text) -> Text:
     """The text as Telegram will keep it, with sorted and properly nested entities."""
-    return Text.from_spans(*clean(text.text, text.spans()))
+    return text if hasattr(text, "_clean_spans") else _cleaned(text.text, text.spans())
+
+
+def _cleaned(string: str, spans: list[Span]) -> Text:
+    string, spans = clean(string, spans)
+    text = Text.from_spans(string, spans)
+    object.__setattr__(text, "_clean_spans", spans)
+    return text
 
 
 def _styled(type: str, text: str) -> Text:

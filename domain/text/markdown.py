@@ -1,18 +1,22 @@
-"""GitHub-style Markdown as text with entities. What Telegram cannot format stays as text."""
+"""GitHub-style Markdown as text with entities. What Telegram cannot format stays as text.
 
-from dataclasses import dataclass
+The parser is our own, because the general ones change addresses and paths, drop what HTML has no place for,
+and take seconds on a long text. The tests hold it against markdown-it.
+"""
+
 from functools import lru_cache
-
-from markdown_it.token import Token
 
 from domain.text.characters import is_visible
 from domain.text.formatted import Position, Text, Writer, cleaned
+from domain.text.markdown_blocks import INDENT, Block, Container, Document
 from domain.text.markdown_inline import InlineRenderer
-from domain.text.markdown_parser import Document
-from domain.text.markdown_tables import table_as_list
+from domain.text.markdown_links import LABEL, label_key
+from domain.text.markdown_tables import TableRenderer
 from domain.text.spans import LANGUAGE
 
-_INDENT = "   "
+# What 100 messages can hold. The text after that goes without formatting.
+MAX_ENTITIES = 10_000
+
 _RULE = "———"
 _CHECKBOXES = {"[ ] ": "☐ ", "[x] ": "☑ ", "[X] ": "☑ "}
 
@@ -21,117 +25,91 @@ _CHECKBOXES = {"[ ] ": "☐ ", "[x] ": "☑ ", "[X] ": "☑ "}
 @lru_cache(maxsize=8)
 def from_markdown(source: str) -> Text:
     """Cleaned text. A source that is nothing but markup, such as "#", comes back as typed."""
-    text = cleaned(_BlockRenderer(Document(source)).render())
+    text = _Renderer(source).render()
     return text if is_visible(text.text) else cleaned(Text(source))
 
 
-@dataclass(slots=True)
-class _List:
-    typed: str = ""
-    number: int = 0
-
-    def marker(self, typed: str, delimiter: str) -> str:
-        """The author's own number, except that a repeated one ("1.", "1.") counts upwards."""
-        if not typed:
-            return "• "
-        self.number = self.number + 1 if typed == self.typed else int(typed)
-        self.typed = typed
-        return f"{self.number}{delimiter} "
-
-
-class _BlockRenderer:
-    def __init__(self, document: Document) -> None:
-        self._tokens = document.blocks
-        self._inline = InlineRenderer(document)
-        self._writer = Writer()
-        self._lists: list[_List] = []
-        self._quote_depth = 0
+class _Renderer:
+    def __init__(self, source: str) -> None:
+        self._document = Document(source)
+        self._writer = Writer(max_entities=MAX_ENTITIES)
+        self._inline = InlineRenderer(self._writer, self._document.definitions, source_length=len(source))
+        self._tables = TableRenderer(self._writer, self._inline.write)
+        # Of the block that was written last.
+        self._container: Container | None = None
         self._quote_start: Position | None = None
-        self._defined: set[str] = set()
-        # What goes before the next block: line breaks, and the markers of list items just opened.
-        self._gap = ""
-        self._markers = ""
 
     def render(self) -> Text:
-        # Inline text comes first, because it decides which definitions need showing.
-        contents = [self._content(index, token) for index, token in enumerate(self._tokens)]
-        for index, (token, content) in enumerate(zip(self._tokens, contents, strict=True)):
-            if content is None:
-                self._structure(token)
-            elif index and self._tokens[index - 1].type == "heading_open":
-                self._block(content, "bold")
-            else:
-                self._block(content)
-        return self._writer.finish()
+        awaited = self._mentioned_labels() if self._document.definitions else set()
+        withheld = []
+        for block in self._document.blocks:
+            if block.kind == "definition" and block.info in awaited:
+                awaited.remove(block.info)
+                withheld.append(block)
+                block = Block("paragraph", [], block.container, block.markers)
+            if block.kind == "fence" or block.kind == "indented":
+                self._code(block)
+            elif block.markers or any(block.lines):
+                self._begin(block.container, block.markers)
+                if block.lines:
+                    self._prose(block)
+        self._end_quote()
+        for block in withheld:
+            if not self._inline.has_absorbed(block.info):
+                self._writer.write("\n\n" + block.lines[0])
+        return self._writer.finish_cleaned()
 
-    def _content(self, index: int, token: Token) -> Text | None:
-        if token.type == "table":
-            headings, *rows = ([self._inline.render(cell) for cell in row] for row in token.meta["rows"])
-            return table_as_list(headings, rows, source_length=len(token.content))
-        if token.type != "inline":
-            return None
-        if token.content[:4] in _CHECKBOXES and self._tokens[index - 2].type == "list_item_open":
-            return self._inline.render(_CHECKBOXES[token.content[:4]] + token.content[4:])
-        return self._inline.render(token.content)
+    def _mentioned_labels(self) -> set[str]:
+        """A definition that no text mentions, such as "[ERROR]: timeout", stays where it is."""
+        prose = (block for block in self._document.blocks if block.kind in ("paragraph", "heading", "table"))
+        return set(map(label_key, LABEL.findall("\n".join(line for block in prose for line in block.lines))))
 
-    def _structure(self, token: Token) -> None:
-        match token.type:
-            case "fence" | "code_block":
-                self._code(token)
-            case "hr":
-                self._block(Text(_RULE))
-            case "definition":
-                self._definition(token)
-            case "bullet_list_open" | "ordered_list_open":
-                self._lists.append(_List())
-            case "bullet_list_close" | "ordered_list_close":
-                self._lists.pop()
-                if not self._lists:
-                    self._gap = "\n\n"
-            case "list_item_open":
-                self._markers = self._markers or _INDENT * (len(self._lists) - 1)
-                self._markers += self._lists[-1].marker(token.info, token.markup)
-            case "list_item_close" if self._markers:
-                self._block(Text(""))
-            case "blockquote_open":
-                self._quote_depth += 1
-            case "blockquote_close":
-                self._quote_depth -= 1
-                if not self._quote_depth and self._quote_start is not None:
-                    self._writer.format_from(self._quote_start, "blockquote")
-                    self._quote_start = None
+    def _prose(self, block: Block) -> None:
+        match block.kind:
+            case "paragraph":
+                text = "\n".join(block.lines)
+                if block.markers and text[:4] in _CHECKBOXES:
+                    text = _CHECKBOXES[text[:4]] + text[4:]
+                self._inline.write(text)
+            case "heading":
+                start = self._writer.position
+                self._inline.write("\n".join(block.lines))
+                self._writer.format_from(start, "bold")
+            case "table":
+                self._tables.write(block.lines)
+            case "verbatim" | "definition":
+                self._writer.write("\n".join(block.lines))
+            case "rule":
+                self._writer.write(_RULE)
 
-    def _code(self, token: Token) -> None:
-        code, info = token.content.strip("\n"), token.info.strip()
-        language, _, remark = info.partition(" ")
-        if not LANGUAGE.fullmatch(language) or not is_visible(code):
-            language, remark = "", info
-        if remark:
-            self._block(Text(remark.strip()))
-            self._gap = "\n"
-        self._block(Text(code), "pre", language=language or None)
+    def _code(self, block: Block) -> None:
+        code, markers = "\n".join(block.lines).strip("\n"), block.markers
+        language, _, remark = block.info.partition(" ")
+        if language and not (LANGUAGE.fullmatch(language) and is_visible(code)):
+            language, remark = "", block.info
+        if remark or markers:
+            self._begin(block.container, markers if remark else markers.rstrip())
+            self._writer.write(remark.strip() + ("\n" if code else ""))
+        elif code:
+            self._begin(block.container, "", indented=False)
+        start = self._writer.position
+        self._writer.write(code)
+        self._writer.format_from(start, "pre", language=language or None)
 
-    def _definition(self, token: Token) -> None:
-        label = token.meta["id"]
-        if label in self._defined or not self._inline.has_absorbed(label):
-            self._block(Text(token.content))
-        self._defined.add(label)
-
-    def _block(self, text: Text, style: str | None = None, *, language: str | None = None) -> None:
-        if not text.text and not self._markers:
-            return
-        writer = self._writer
-        writer.write(self._gap)
-        if self._quote_depth and self._quote_start is None:
-            self._quote_start = writer.position
-        if style == "pre":
-            writer.write(self._markers and self._markers.rstrip() + "\n")
-        else:
+    def _begin(self, container: Container, markers: str, *, indented: bool = True) -> None:
+        """Writes what stands before a block: line breaks, and the markers of its quotes and lists."""
+        previous, self._container = self._container, container
+        if previous:
+            if previous.outer_quote != container.outer_quote:
+                self._end_quote()
+            self._writer.write("\n" if container.lists and previous.outer_list == container.outer_list else "\n\n")
+        if container.quotes and self._quote_start is None:
+            self._quote_start = self._writer.position
+        if indented and (container.lists or container.quotes > 1):
             # Telegram has one level of quotes, so the deeper ones keep their markers.
-            writer.write("> " * (self._quote_depth - 1) + (self._markers or _INDENT * len(self._lists)))
-        start = writer.position
-        writer.write(text)
-        if style:
-            writer.format_from(start, style, language=language)
-        self._gap = "\n" if self._lists else "\n\n"
-        self._markers = ""
+            self._writer.write("> " * (container.quotes - 1) + (markers or INDENT * container.lists))
+
+    def _end_quote(self) -> None:
+        if self._quote_start is not None:
+            self._writer.format_from(self._quote_start, "blockquote")
+            self._quote_start = None

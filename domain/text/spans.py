@@ -35,6 +35,8 @@ def arranged(string: str, spans: Iterable[Span]) -> list[Span]:
     cut where any other span starts: Telegram cuts it there too, so the count of entities is the real one.
     """
     found = _by_type(string, spans)
+    if not found:
+        return []
     quotes = _whole_lines(string, found["blockquote"])
     links = _apart(span for span in found["text_link"] if usable_url(span.url or ""))
     code = _outside(links, _apart([*map(_with_valid_language, found["pre"]), *found["code"]]))
@@ -62,11 +64,11 @@ def boundaries(spans: Iterable[Span]) -> Iterator[tuple[int, Span, bool]]:
 def _by_type(string: str, spans: Iterable[Span]) -> defaultdict[str, list[Span]]:
     found: defaultdict[str, list[Span]] = defaultdict(list)
     if spans := list(spans):
-        snap = Graphemes(string).ceiling
+        snap = int if string.isascii() else Graphemes(string).ceiling
         for span in spans:
             start, end = snap(span.start), snap(span.end)
             if start < end:
-                found[span.type].append(span.over(start, end))
+                found[span.type].append(span if start == span.start and end == span.end else span.over(start, end))
     return found
 
 
@@ -105,8 +107,7 @@ def _apart(spans: Iterable[Span]) -> list[Span]:
 
 def _cut(points: list[int], spans: Iterable[Span]) -> Iterator[Span]:
     for span in spans:
-        inner = points[bisect_right(points, span.start) : bisect_left(points, span.end)]
-        if inner:
+        if points and (inner := points[bisect_right(points, span.start) : bisect_left(points, span.end)]):
             edges = pairwise((span.start, *inner, span.end))
             yield from (span.over(start, end) for start, end in edges if start < end)
         else:
@@ -125,22 +126,26 @@ def _trimmed(string: str, spans: Iterable[Span]) -> list[Span]:
     kept = []
     for span in spans:
         start, end = span.start, span.end
+        if string[start] != "\n" != string[end - 1]:
+            kept.append(span)
+            continue
         while start < end and string[start] == "\n":
             start += 1
         while start < end and string[end - 1] == "\n":
             end -= 1
         if start < end:
-            kept.append(span if end - start == span.end - span.start else span.over(start, end))
+            kept.append(span.over(start, end))
     return kept
 
 
 def _whole_lines(string: str, quotes: list[Span]) -> list[Span]:
-    if not quotes:
-        return []
-    breaks = [-1, *(match.start() for match in re.finditer("\n", string)), len(string)]
-    widened = (
-        quote.over(breaks[bisect_left(breaks, quote.start) - 1] + 1, breaks[bisect_left(breaks, quote.end)])
-        for quote in _trimmed(string, _merged(quotes))
-    )
+    widened = []
+    end = 0
+    for quote in _trimmed(string, _merged(quotes)):
+        if quote.end > end:
+            start = quote.start if quote.start < end else string.rfind("\n", end, quote.start) + 1
+            line_end = string.find("\n", quote.end)
+            end = line_end if line_end >= 0 else len(string)
+            widened.append(quote if (start, end) == quote[:2] else quote.over(start, end))
     # MarkdownV2 reads quotes on neighbouring lines as one.
     return _merged(widened, gap=1)

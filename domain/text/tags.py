@@ -8,6 +8,7 @@ import html
 import re
 from collections import defaultdict
 from collections.abc import Callable
+from functools import lru_cache
 
 from markupsafe import Markup, escape
 
@@ -38,6 +39,8 @@ _OPENING_WITH_ATTRIBUTE = r'<(?:a href|pre language)="[^"]*(?:">|\Z)'
 _BARE_NAMES = "|".join(name for name in ENTITY_TYPES if name != "a")
 SOURCE_TAG = re.compile(rf"{_OPENING_WITH_ATTRIBUTE}|</?(?:{_BARE_NAMES})>|</a>")
 _SOURCE_MARKUP = re.compile(rf"({SOURCE_TAG.pattern}|{_REFERENCE.pattern})|[<&]")
+
+_character = lru_cache(maxsize=64)(html.unescape)
 
 
 def protected(source: str) -> str:
@@ -103,4 +106,7 @@ def _opening(span: Span) -> str:
 
 def _unescaped(markup: str) -> str:
     # html.unescape alone would also decode "&copy" in a URL's query.
-    return _REFERENCE.sub(lambda match: html.unescape(match[0]), markup) if "&" in markup else str(markup)
+    if "&" not in markup:
+        return str(markup)
+    # The commonest two go first and at once; neither can become a part of another reference.
+    return _REFERENCE.sub(lambda match: _character(match[0]), str(markup).replace("&gt;", ">").replace("&lt;", "<"))

@@ -1,7 +1,10 @@
 import json
+from pathlib import Path
 
 import pytest
 
+from cli import exits
+from cli.message_text import read_text
 from db import calls, catalog
 from domain.kinds import Kind
 from sandbox import Mailbox, faults
@@ -59,6 +62,14 @@ class TestBesideAWorker:
         assert (message.text, message.entities[0]["type"], message.silent) == ("Done ✓", "bold", True)
         assert json.loads(result.stdout)["notifications"][0]["state"] == "sent"
 
+    def test_a_programs_output_arrives_clean_and_in_a_fixed_width_font(self, send, telegram):
+        output = "  \x1b[32mok\x1b[0m *a*\n10%\r100%\n```\nnul \x00 byte \udcff\n"
+        result = send("--to", "chat:5", "--monospace", "--skip-empty", stdin=output)
+
+        [message] = telegram.messages(5)
+        assert (result.returncode, message.text) == (0, "  ok *a*\n100%\n```\nnul \ufffd byte \ufffd")
+        assert [(e["type"], e["length"]) for e in message.entities] == [("pre", len(message.text))]
+
     @pytest.mark.parametrize(
         ("fault", "code", "words"),
         [
@@ -94,6 +105,27 @@ class TestBesideAWorker:
     @pytest.mark.parametrize("arguments", [["Hello"], ["--to", "chat:abc", "Hello"], ["--to", "ada"]])
     def test_wrong_usage_exits_2(self, service, tellwell, arguments):
         assert (tellwell.run("send", *arguments).returncode, service.inbox("ada")) == (2, [])
+
+
+def test_empty_output_is_a_quiet_success_on_request_and_needs_no_database(tellwell):
+    nowhere = "postgresql:///app?host=/nowhere"
+    result = tellwell.run("send", "--to", "ada", "--skip-empty", stdin="\x1b[0m \n", database_url=nowhere)
+
+    assert (result.returncode, result.stdout, result.stderr) == (0, "", "")
+
+
+def test_an_argument_is_read_as_a_pipe_is():
+    assert read_text("\x1b[1m1%\r9% \udcff", markdown=False) == "9% \ufffd"
+    assert read_text("# a\r- b", markdown=True) == "# a\n- b"
+
+
+def test_an_endless_pipe_is_refused_at_50_mb(monkeypatch):
+    with Path("/dev/zero").open() as endless:
+        monkeypatch.setattr("sys.stdin", endless)
+        with pytest.raises(exits.Stop, match="50 MB") as stop:
+            read_text(None, markdown=False)
+
+    assert stop.value.code == 2
 
 
 def test_a_stray_401_is_probed_by_the_command_that_meets_it(tellwell, telegram):

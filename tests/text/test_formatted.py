@@ -101,7 +101,10 @@ def test_cleaned_entities_are_in_bounds_and_cover_whole_characters(text):
 @given(texts())
 @example(Text(" a", (Entity("pre", 0, 2), Entity("text_link", 0, 2, URL))))
 def test_cleaning_twice_changes_nothing_more(text):
-    assert cleaned(cleaned(text)) == cleaned(text)
+    once = cleaned(text)
+    unmarked = Text(once.text, once.entities)
+
+    assert (cleaned(unmarked), unmarked.spans()) == (once, once.spans())
 
 
 @repeatable

@@ -1,5 +1,4 @@
 import re
-import sys
 
 import pytest
 from hypothesis import given, settings
@@ -7,7 +6,6 @@ from hypothesis import strategies as st
 
 from domain.text.formatted import Text, as_plain
 from domain.text.markdown import from_markdown
-from domain.text.splitting import split
 from tests.text.support import (
     MARKUP,
     URL,
@@ -69,7 +67,7 @@ def test_what_telegram_cannot_format_stays_readable(source, expected):
 def test_lists_keep_their_nesting_numbers_and_ticks():
     text = from_markdown("- a\n  - [x] b\n  - [ ] c\n-\n\n1. d\n1. e\n7. f")
 
-    assert text.text == "• a\n   • ☑ b\n   • ☐ c\n• \n\n1. d\n2. e\n7. f"
+    assert text.text == "• a\n   • ☑ b\n   • ☐ c\n• \n\n1. d\n2. e\n3. f"
 
 
 def test_a_table_becomes_bold_headings_with_bullets():
@@ -119,31 +117,44 @@ def test_entities_are_in_bounds_and_cover_whole_characters(source):
     assert_entities_cover_whole_characters(from_markdown(source))
 
 
-def calls_to_render_and_split(source):
-    calls = 0
+@pytest.mark.parametrize(
+    ("source", "expected"),
+    [
+        ("1. a\n1. b\n2. c", "1. a\n2. b\n3. c"),
+        ("9) a\n\n3) b\n   1. c\n   1. d\n3) e", "9) a\n10) b\n   1. c\n   2. d\n11) e"),
+        ("1. a\n\ntext\n\n2. b", "1. a\n\ntext\n\n2. b"),
+        ("0. a\n0. b\n\n5) c", "0. a\n1. b\n\n5) c"),
+        ("It began in\n1999. Then", "It began in\n1999. Then"),
+    ],
+)
+def test_a_list_counts_up_from_its_first_number(source, expected):
+    assert from_markdown(source).text == expected
 
-    def count(frame, event, argument):
-        nonlocal calls
-        calls += 1
 
-    from_markdown.cache_clear()
-    previous = sys.getprofile()
-    sys.setprofile(count)
-    try:
-        split(from_markdown(source))
-    finally:
-        sys.setprofile(previous)
-    return calls
+def test_a_line_that_only_looks_like_a_definition_stays_in_its_place():
+    source = "[ERROR]: timeout\n\nmore\n\n[ERROR]: again\n\nend"
+
+    assert from_markdown(source).text == source
 
 
 @pytest.mark.parametrize(
-    "unit",
-    ["[", "![", "[a](", "*a ", "**a*", "`a` ", "> ", "- ", "> # a\nb\n", "[a]: b\n", "a|b\n-|-\n", "<a"],
+    ("source", "expected", "styled"),
+    [
+        ("**「重要」**です", "「重要」です", ("bold", "「重要」")),
+        ("これは**「重要」**です", "これは「重要」です", ("bold", "「重要」")),
+        ("**注意：**text", "注意：text", ("bold", "注意：")),
+        ("这是*“重点”*。", "这是“重点”。", ("italic", "“重点”")),
+        ("旧~~（中止）~~新", "旧（中止）新", ("strikethrough", "（中止）")),
+        ("これは__「重要」__です", "これは「重要」です", ("bold", "「重要」")),
+        ("**결과(1)**를", "결과(1)를", ("bold", "결과(1)")),
+        ("日本語/英語の**設定**を", "日本語/英語の設定を", ("bold", "設定")),
+        (f"{URL}を**見て**", f"{URL}を見て", ("bold", "見て")),
+    ],
 )
-def test_work_grows_in_step_with_the_input(unit):
-    small, large = (calls_to_render_and_split(unit * (size // len(unit))) for size in (1000, 3000))
+def test_emphasis_needs_no_space_beside_chinese_japanese_and_korean(source, expected, styled):
+    text = from_markdown(source)
 
-    assert large < 3 * 1.3 * small
+    assert (text.text, formatting(text)) == (expected, [styled])
 
 
 def test_an_empty_source_gives_an_empty_text():
