@@ -12,22 +12,25 @@ from actors.preparing import Prepared
 from actors.rendering import NotRendered
 from actors.screening import Screening
 from actors.setup import Setup
+from actors.uploading import Uploads
 from actors.wire import Request
 from db import attempts, endpoints, senders
 from db.connection import Conn
 from db.facts import Candidate
 from domain import delivery as rules
+from domain.attachments import time_to_carry
 from domain.decision import Send
 from domain.facts import Endpoint, Facts
 from domain.order import wait_behind
 from domain.pace import Budget
-from domain.senders import Envelope
-from domain.states import Purpose, Reason
+from domain.senders import TELEGRAM, Envelope
+from domain.states import Operation, Purpose, Reason
 
 # Other workers wait for the transaction, and the facts in it age, so it leaves the rest for the next one.
 _LONGEST_SECONDS = 0.2
 # How long an endpoint's other messages let a live check keep its place in their order.
 _CHECK_HEAD_START = timedelta(seconds=1)
+_LOOK_AT_AN_UPLOAD_AFTER = timedelta(seconds=1)
 # So that the sweep finds a lapsed lease, and schedules the retry, before a later message can pass it.
 _BOOKED_BEYOND_THE_LEASE = timedelta(seconds=3)
 
@@ -74,9 +77,10 @@ class _Claiming:
         self._conn, self._setup, self._sender, self._budget, self._now = conn, setup, sender, budget, sender.now
         self._screening = Screening(conn, sender, setup.catalog.kinds)
         self._ledger = self._screening.ledger
+        self._uploads = Uploads(conn, sender.name, sender.now)
         self._made = Claim()
         self._bookings: dict[str, endpoints.Booking] = {}
-        # Endpoints whose next message is not rendered yet. What comes after it there must not pass it.
+        # Endpoints whose next message is not ready yet. What comes after it there must not pass it.
         self._awaiting_text: set[str] = set()
         # The next row has to stay at the head of the queue: there is no room to send it, or to ask about it.
         self._is_full = False
@@ -128,15 +132,32 @@ class _Claiming:
         try:
             if facts.delivery.purpose is Purpose.DIGEST:
                 self._send_digest(facts, send)
-            else:
-                prepared = self._setup.preparer.prepare(self._conn, candidate, facts, send, self._now)
-                self._start(facts, send.endpoint, prepared, paid=paid)
+            elif prepared := self._prepare(candidate, facts, send):
+                self._start(send.endpoint, prepared, paid=paid and prepared.delivery.operation is Operation.SEND)
         except NotRendered as missing:
             self._awaiting_text.add(send.endpoint.address)
             if missing.is_slow:
                 self._made.passed_over += 1
             else:
                 self._budget.reserve(paid=paid)
+
+    def _prepare(self, candidate: Candidate, facts: Facts, send: Send) -> Prepared | None:
+        """None while another request is uploading one of its files."""
+        prepared = self._setup.preparer.prepare(self._conn, candidate, facts, send, self._now)
+        delivery, album, endpoint = prepared.delivery, prepared.message.attachments, send.endpoint
+        if not album or self._sender.channel != TELEGRAM:
+            return prepared
+        if refusal := self._uploads.refused(album):
+            spared = rules.after_refused_attachment(delivery, album, *refusal)
+            return self._prepare(candidate, replace(facts, delivery=spared), send)
+        if self._uploads.are_busy(album):
+            until, reason = self._now + _LOOK_AT_AN_UPLOAD_AFTER, Reason.AWAITING_UPLOAD
+            self._ledger.put(
+                rules.waiting_in_line(facts.delivery, endpoint.address, endpoint.thread_id, until=until, reason=reason)
+            )
+            self._awaiting_text.add(endpoint.address)
+            return None
+        return replace(prepared, message=replace(prepared.message, attachments=self._uploads.with_ids(album)))
 
     def _send_digest(self, digest: Facts, send: Send) -> None:
         listing, endpoint = next_listing(self._screening, digest), send.endpoint
@@ -145,9 +166,7 @@ class _Claiming:
             self._ask(digest, endpoint, listing.candidates)
         elif listing.items:
             prepared = self._setup.preparer.digest(digest, send, listing.items, more=listing.more)
-            for item in prepared.items:
-                self._ledger.put(rules.carried(item, address=endpoint.address, thread_id=endpoint.thread_id))
-            self._start(digest, endpoint, prepared, paid=False)
+            self._start(endpoint, prepared, paid=False)
 
     def _needs_asking(self, candidate: Candidate) -> bool:
         is_checked = self._setup.checker is not None and candidate.delivery.purpose is Purpose.NOTIFICATION
@@ -174,8 +193,12 @@ class _Claiming:
     def _book(self, endpoint: Endpoint, lease: int, until: datetime) -> None:
         self._bookings[endpoint.address] = endpoints.Booking(endpoint.address, lease, until)
 
-    def _start(self, facts: Facts, endpoint: Endpoint, prepared: Prepared, *, paid: bool) -> None:
-        delivery, address, thread_id = facts.delivery, endpoint.address, endpoint.thread_id
+    def _start(self, endpoint: Endpoint, prepared: Prepared, *, paid: bool) -> None:
+        delivery, address, thread_id = prepared.delivery, endpoint.address, endpoint.thread_id
+        album, weight = prepared.message.attachments, prepared.message.weight if self._sender.channel == TELEGRAM else 1
+        if not self._budget.allows(paid=paid, weight=weight):
+            self._is_full = True
+            return
         started = rules.started(
             delivery, address=address, thread_id=thread_id, part=prepared.part, total=prepared.total
         )
@@ -188,7 +211,7 @@ class _Claiming:
             address=address,
             thread_id=thread_id,
             lease=secrets.randbits(63),
-            lease_until=self._now + self._setup.lease,
+            lease_until=self._now + self._setup.lease + time_to_carry(album),
             access_epoch=endpoint.access_epoch,
             part=prepared.part,
             parts_total=prepared.total,
@@ -204,7 +227,13 @@ class _Claiming:
         )
         useful_for = (min(attempt.lease_until, *(each.deadline for each in carried)) - self._now).total_seconds()
         message = replace(prepared.message, paid=True) if paid else prepared.message
-        self._budget.spend(paid=paid)
+        self._budget.spend(paid=paid, weight=weight)
+        for item in prepared.items:
+            self._ledger.put(rules.carried(item, address=address, thread_id=thread_id))
         self._ledger.put(started)
+        if self._sender.channel == TELEGRAM:
+            self._uploads.begin(album, until=attempt.lease_until)
         self._book(endpoint, attempt.lease, attempt.lease_until + _BOOKED_BEYOND_THE_LEASE)
-        self._made.requests.append(Request(attempt, envelope, message, self._sender.began + useful_for))
+        self._made.requests.append(
+            Request(attempt, envelope, message, self._sender.began + useful_for, prepared.notice)
+        )

@@ -6,7 +6,7 @@ from actors.screening import Screening
 from db import digests
 from db.facts import Candidate
 from domain import delivery as rules
-from domain.decision import Stop, decide
+from domain.decision import Stop, Wait, decide
 from domain.delivery import Result
 from domain.facts import Facts
 from domain.states import Reason, State
@@ -32,6 +32,8 @@ def next_listing(screening: Screening, digest: Facts) -> Listing:
         facts = screening.facts(candidate)
         if isinstance(decision := decide(facts, screening.now), Stop):
             screening.stop(facts, decision.reason)
+        elif isinstance(decision, Wait) and decision.reason is Reason.EVENT_PAUSED:
+            screening.ledger.put(rules.out_of_digest(facts.delivery, decision.reason, until=decision.until))
         elif not screening.stop_if_declined(candidate, facts):
             listing.candidates.append(candidate)
             listing.items.append(facts)

@@ -15,12 +15,12 @@ from actors.catalog import Catalog
 from actors.claiming import Claim, claim
 from actors.live_check import Answered, Checker, Question, record_answers
 from actors.preparing import Preparer
-from actors.recording import Report, record
+from actors.recording import record
 from actors.rendering import Renderer
 from actors.senders import Configured, configure
 from actors.setup import Setup
 from actors.sweep import sweep
-from actors.wire import Wire
+from actors.wire import Report, Wire
 from config import Settings, diagnostic, with_fields
 from db import credentials, senders, tickets
 from db.connection import connect, open_pool
@@ -120,6 +120,7 @@ class Dispatcher:
             self._wire.run(self._setup.checker.close()).result()
         self._wire.close()
         self._renderer.close()
+        self._sender.files.close()
         self._pool.close()
 
     def _work(self, linger: float) -> None:
@@ -177,7 +178,8 @@ class Dispatcher:
         except psycopg.Error:
             # The commit may have gone through unheard. Saying that nothing left spares those rows a doubt.
             unsent = Result(Reason.NOT_STARTED, "the database did not confirm the start of the attempt")
-            self._reports.extend(Report(r.attempt.delivery_id, r.attempt.lease, unsent) for r in claimed.requests)
+            for each in claimed.requests:
+                self._reports.append(Report(each.attempt.delivery_id, each.attempt.lease, unsent, None, each.message))
             raise
         if claimed.requests:
             self._wire.send(claimed.requests, self._report)
@@ -222,10 +224,11 @@ def open_dispatchers(
 ) -> dict[str, Dispatcher]:
     """One for each sender. Raises SettingsError for a token that does not fit the database."""
     with connect(database_url, pgbouncer=settings.pgbouncer) as conn:
-        configured = configure(settings, tickets.secret(conn))
+        configured = configure(settings, database_url, tickets.secret(conn))
         with conn.transaction():
             senders.register(conn, [each.route for each in configured])
             for each in configured:
+                senders.note_rates(conn, each.route.name, each.rates)
                 each.credential.refresh(conn)
     return {
         each.route.name: Dispatcher(settings, database_url, catalog, each, worker=worker, queue=queue)

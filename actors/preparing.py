@@ -5,26 +5,46 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 from actors.catalog import Catalog
-from actors.rendering import CannotRender, Events, Renderer
+from actors.rendering import Events, Renderer
 from db import sent_messages, splits
 from db.connection import Conn
 from db.facts import Candidate
 from domain import composing
-from domain.composing import Event, Plan, Split
-from domain.decision import Send, why_button_is_dead
-from domain.delivery import Delivery, Result
+from domain import delivery as rules
+from domain.composing import Progress
+from domain.decision import Send
+from domain.delivery import Delivery
+from domain.events import Event
 from domain.facts import Facts, Person
 from domain.message import Button, Message, message_from_json
-from domain.states import Purpose, Reason
+from domain.planning import Plan, in_plain, plan
+from domain.revising import revised, revision
+from domain.standing import Notice, as_edit_of
+from domain.states import Operation, Purpose
+from domain.text.formatted import Text
 
 
 @dataclass(slots=True)
 class Prepared:
+    # With its operation, and with the attachments that it leaves out.
+    delivery: Delivery
     message: Message
     part: int = 0
     total: int = 1
     # Those that a digest's message lists.
     items: Sequence[Delivery] = ()
+    # What a revision makes the message say.
+    notice: Notice | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class _Composed:
+    plan: Plan
+    messages: list[Message]
+    left_out: list[int]
+
+
+_Recipe = tuple[Hashable, list[int], Callable[[Events], _Composed]]
 
 
 class Preparer:
@@ -35,20 +55,21 @@ class Preparer:
         self._catalog, self._templates, self._max_parts = catalog, catalog.templates, max_parts
 
     def prepare(self, conn: Conn, candidate: Candidate, facts: Facts, send: Send, now: datetime) -> Prepared:
-        match facts.delivery.purpose:
+        delivery = facts.delivery
+        match delivery.purpose:
             case Purpose.REPLY:
-                return Prepared(self._reply(candidate))
-            case Purpose.BUTTON_REMOVAL:
-                return Prepared(self._button_removal(conn, facts, now))
+                return Prepared(delivery, self._reply(candidate))
+            case Purpose.REVISION:
+                return self._revision(conn, facts, now)
             case Purpose.WELCOME_BACK:
-                return Prepared(replace(self._welcome_back(candidate, facts), silent=send.silent))
+                return Prepared(delivery, replace(self._welcome_back(candidate, facts), silent=send.silent))
             case _:
                 return self._notification(conn, facts, send)
 
     def anticipate(self, candidate: Candidate) -> None:
         """For one that the next claim is likely to take."""
         if candidate.delivery.purpose is Purpose.NOTIFICATION:
-            self.renderer.want(*self._whole(candidate.delivery, candidate.reader))
+            self.renderer.want(*self._recipe(candidate.delivery, candidate.reader, _progress(candidate.delivery)))
 
     def digest(self, digest: Facts, send: Send, items: Sequence[Facts], *, more: bool) -> Prepared:
         """The next message of a digest. `more` says that it has items beyond those given."""
@@ -60,10 +81,11 @@ class Preparer:
             text, count = composing.digest_part(
                 self._templates, listed, person, continued=continued, plain=delivery.plain
             )
-            return Message(text, silent=all(event.silent for event in listed[:count])), count
+            return Message(text, silent=all(event.silent for event in listed[:count]), locale=person.locale), count
 
         message, count = self.renderer.get((Purpose.DIGEST, ids, continued, *_form(delivery, person)), ids, make)
         return Prepared(
+            delivery,
             replace(message, silent=message.silent or send.silent),
             delivery.parts_sent,
             delivery.parts_sent + (2 if more or count < len(items) else 1),
@@ -71,85 +93,114 @@ class Preparer:
         )
 
     def _notification(self, conn: Conn, facts: Facts, send: Send) -> Prepared:
-        delivery = facts.delivery
+        delivery, progress = facts.delivery, _progress(facts.delivery)
         # At another endpoint nothing of it has arrived, so it starts again from its first part.
         begun = delivery.parts_total > 1 and delivery.address == send.endpoint.address
-        stored = splits.load(conn, delivery.id) if begun and (delivery.parts_sent or delivery.doubts) else None
-        part = 0 if stored is None else delivery.parts_sent
-        recipe = self._whole(delivery, facts.person) if stored is None else self._rest(delivery, stored)
-        messages, split = self.renderer.get(*recipe)
-        if len(messages) > 1 and split != stored:
+        if begun and (delivery.parts_sent or delivery.doubts):
+            progress = replace(progress, parts_sent=delivery.parts_sent, stored=splits.load(conn, delivery.id))
+        composed, part = self.renderer.get(*self._recipe(delivery, facts.person, progress)), progress.parts_sent
+        split = composed.plan.split
+        if len(split.pieces) > 1 and part >= len(composed.plan.albums) and split != progress.stored:
             splits.save(conn, delivery.id, split)
-        return Prepared(replace(messages[part], silent=True) if send.silent else messages[part], part, len(messages))
+        message, edited = composed.messages[part], None
+        # Once a new message may have arrived, an edit of the old one would hide that doubt.
+        if facts.replaces and not (delivery.doubts and delivery.operation is Operation.SEND):
+            last = sent_messages.last_of_series(conn, delivery.sender, delivery.inbox_id)
+            if last and (edit := as_edit_of(last, composed.messages, send.endpoint.address, channel=delivery.channel)):
+                message, edited = edit, last.delivery_id
+        delivery = rules.operating(delivery, Operation.EDIT if edited else Operation.SEND, on=edited)
+        if facts.has_choices:
+            message = _with_own_buttons(message, delivery)
+        if send.silent:
+            message = replace(message, silent=True)
+        return Prepared(rules.without(delivery, composed.left_out), message, part, len(composed.messages))
 
-    def _whole(self, delivery: Delivery, person: Person) -> "_Recipe":
+    def _recipe(self, delivery: Delivery, person: Person, progress: Progress) -> _Recipe:
         event_id = _event_id(delivery)
 
-        def make(events: Events) -> _Parts:
-            return _parts(self._plan(delivery, events[event_id], person), events[event_id])
+        def make(events: Events) -> _Composed:
+            return self._compose(delivery, events[event_id], person, progress)
 
-        return (event_id, self._named(delivery), *_form(delivery, person)), [event_id], make
+        return (event_id, self._named(delivery), person.timezone, person.locale, progress), [event_id], make
 
-    def _rest(self, delivery: Delivery, stored: Split) -> "_Recipe":
-        event_id = _event_id(delivery)
+    def _compose(self, delivery: Delivery, event: Event, person: Person, progress: Progress) -> _Composed:
+        laid_out, left_out = composing.compose(
+            self._templates,
+            event,
+            self._catalog.kinds[event.kind],
+            person,
+            progress,
+            recipient=self._named(delivery),
+            channel=delivery.channel,
+            max_parts=self._max_parts,
+        )
+        # One message makes one sound, however many parts it has.
+        parts = [
+            replace(laid_out.message(part), silent=event.silent or part > 0, locale=person.locale)
+            for part in range(laid_out.total)
+        ]
+        return _Composed(laid_out, parts, left_out)
 
-        def make(events: Events) -> _Parts:
-            event = events[event_id]
-            plan = composing.resumed(stored, self._button(event), plain=delivery.plain, parts_sent=delivery.parts_sent)
-            return _parts(plan, event)
-
-        return (event_id, stored, delivery.plain, delivery.parts_sent), [event_id], make
-
-    def _button_removal(self, conn: Conn, facts: Facts, now: datetime) -> Message:
-        delivery, person, event_id = facts.delivery, facts.person, _event_id(facts.delivery)
-        sent = sent_messages.with_button(conn, delivery.message_of)
-        if sent is None or delivery.message_of is None:
-            raise CannotRender(Result(Reason.MESSAGE_GONE, "its record has been pruned"))
-        stored, why = splits.load(conn, delivery.message_of) if sent["part"] else None, why_button_is_dead(facts, now)
+    def _revision(self, conn: Conn, facts: Facts, now: datetime) -> Prepared:
+        delivery, person, sent, wanted = facts.delivery, facts.person, facts.sent, revision(facts, facts.sent, now)
+        assert sent is not None
+        assert wanted is not None
+        delivery = rules.operating(delivery, wanted.operation, on=sent.delivery_id)
+        if wanted.operation is Operation.DELETE:
+            return Prepared(delivery, Message(Text(""), deletes=sent.album or (sent.message_id,)))
+        event_id, notice, form = _event_id(delivery), wanted.notice, sent.form
+        stored = splits.load(conn, sent.delivery_id) if sent.part else None
+        progress = replace(_progress(delivery), text_only=False)
 
         def make(events: Events) -> Message:
-            plan = Plan(stored) if stored else self._plan(delivery, events[event_id], person)
-            edit = composing.without_button(plan, composing.render(self._templates, "button_gone", person, why=why))
-            return composing.in_plain(edit) if delivery.plain else edit
+            event = events[event_id]
+            last = Plan(stored).last if stored else self._compose(delivery, event, person, progress).plan.last
+            words = composing.notice_text(self._templates, notice, event, person, facts.chosen) if notice else Text("")
+            edit = revised(last, form, notice, words)
+            return in_plain(edit) if delivery.plain else edit
 
-        key = (Purpose.BUTTON_REMOVAL, event_id, stored, why, self._named(delivery), *_form(delivery, person))
-        return replace(self.renderer.get(key, [event_id], make), edits=sent["message_id"])
+        says = (event_id, stored, progress, form, notice, facts.chosen, self._named(delivery))
+        edit = self.renderer.get((Purpose.REVISION, *says, *_form(delivery, person)), [event_id], make)
+        return Prepared(delivery, replace(_with_own_buttons(edit, delivery), edits=sent.message_id), notice=notice)
 
     def _welcome_back(self, candidate: Candidate, facts: Facts) -> Message:
-        delivery, button = facts.delivery, Button("Current notifications", candidate.payload["url"])
+        delivery, url, words = facts.delivery, candidate.payload["url"], self._templates.words(facts.person.locale)
 
         def make(_: Events) -> Message:
             text = composing.render(self._templates, "welcome_back", facts.person)
-            return composing.plan(text, button, plain=delivery.plain, max_parts=1).message(0)
+            button = Button(words.gettext("Current notifications"), url)
+            return plan(text, button, plain=delivery.plain, max_parts=1).message(0)
 
-        return self.renderer.get((Purpose.WELCOME_BACK, button, *_form(delivery, facts.person)), [], make)
+        return self.renderer.get((Purpose.WELCOME_BACK, url, *_form(delivery, facts.person)), [], make)
 
     def _reply(self, candidate: Candidate) -> Message:
         message = message_from_json(candidate.payload)
         if not candidate.delivery.plain:
             return message
-        return self.renderer.get((Purpose.REPLY, message), [], lambda _: composing.in_plain(message))
-
-    def _plan(self, delivery: Delivery, event: Event, person: Person) -> Plan:
-        text = composing.render_event(self._templates, event, person, self._named(delivery))
-        if self._max_parts is None:
-            return composing.letter(text, self._button(event), event)
-        return composing.plan(text, self._button(event), plain=delivery.plain, max_parts=self._max_parts)
+        return self.renderer.get((Purpose.REPLY, message), [], lambda _: in_plain(message))
 
     def _named(self, delivery: Delivery) -> str | None:
         return delivery.recipient_id if self._catalog.names_recipient else None
 
-    def _button(self, event: Event) -> Button | None:
-        return event.button(self._catalog.kinds[event.kind])
+
+_UNTOUCHED = Progress()
 
 
-_Parts = tuple[list[Message], Split]
-_Recipe = tuple[Hashable, list[int], Callable[[Events], _Parts]]
+def _progress(delivery: Delivery) -> Progress:
+    if not (delivery.plain or delivery.as_documents or delivery.left_out):
+        return _UNTOUCHED
+    as_documents, left_out = tuple(delivery.as_documents or ()), tuple(delivery.left_out or ())
+    text_only = rules.must_save_the_text(delivery)
+    return Progress(plain=delivery.plain, as_documents=as_documents, left_out=left_out, text_only=text_only)
 
 
-def _parts(plan: Plan, event: Event) -> _Parts:
-    # One message makes one sound, however many parts it has.
-    return [replace(plan.message(part), silent=event.silent or part > 0) for part in range(plan.total)], plan.split
+def _with_own_buttons(message: Message, delivery: Delivery) -> Message:
+    """The rest of the message is rendered once for all who get it."""
+    rows = tuple(
+        tuple(replace(each, data=f"{each.data}{delivery.inbox_id}") if each.data else each for each in row)
+        for row in message.buttons
+    )
+    return replace(message, buttons=rows)
 
 
 def _form(delivery: Delivery, person: Person) -> tuple[str, str, bool]:

@@ -2,10 +2,13 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
+from dataclasses import replace
+from datetime import datetime
 
 from actors.ledger import Ledger
+from actors.standing import note_request
+from actors.uploading import Uploads
+from actors.wire import Report
 from config import with_fields
 from db import attempts, chats, credentials, deliveries, endpoints, senders, sent_messages, tallies
 from db.attempts import Unreported
@@ -14,17 +17,10 @@ from db.senders import Locked
 from domain import delivery as rules
 from domain.delivery import Delivery, Result
 from domain.pace import Rates
-from domain.states import PAUSES_CHAT, Operation, Outcome, Reason, State
+from domain.senders import TELEGRAM
+from domain.states import PAUSES_CHAT, REFUSES_ATTACHMENT, Outcome, Reason, State
 
 log = logging.getLogger("tellwell.worker")
-
-
-@dataclass(slots=True)
-class Report:
-    delivery_id: int
-    lease: int
-    result: Result
-    elapsed_ms: int | None = None
 
 
 def record(conn: Conn, sender: Locked, reports: Sequence[Report], rates: Rates) -> Locked:
@@ -33,24 +29,29 @@ def record(conn: Conn, sender: Locked, reports: Sequence[Report], rates: Rates) 
     The caller holds the sender's lock, and gets back the holds as they now are.
     """
     now, holds = sender.now, sender.holds
-    ledger = Ledger(conn, sender.name, now)
+    ledger, uploads = Ledger(conn, sender.name, now), Uploads(conn, sender.name, now)
     open_attempts = attempts.unreported(conn, {report.delivery_id for report in reports})
-    completions, bookings, refusals, parts = [], [], [], []
+    completions, bookings, refusals, parts, names = [], [], [], [], {}
     for report in reports:
         attempt, result = open_attempts.pop(report.lease, None), report.result
         if attempt is None:
             continue
         outcome, items = result.outcome, _items(conn, attempt)
-        delivery = _advanced(ledger.latest(attempt.delivery), attempt, result, now)
+        delivery = _advanced(ledger.latest(attempt.delivery), attempt, report, now)
         ledger.put(delivery)
         for item in items:
             ledger.put(_item_advanced(ledger.latest(item), attempt, result, now))
-        parts += _sent_parts(attempt, items, result)
+        parts += note_request(conn, attempt, items, report, now)
+        if report.message and report.message.attachments and sender.channel == TELEGRAM:
+            uploads.end(report.message.attachments, result)
+        if result.chat_id is not None:
+            names[attempt.address] = str(result.chat_id)
         completions.append(_completion(attempt, report, delivery))
         if not attempt.lapsed and completions[-1].outcome is not Outcome.STARTED:
             ledger.counts[tallies.ATTEMPTS, outcome, result.reason] += 1
         # A refused request takes nothing from the endpoint's pace.
-        pause = timedelta(0) if outcome is Outcome.FAILED else rates.chat_interval(attempt.address)
+        weight = 0 if outcome is Outcome.FAILED else report.message.weight if report.message else 1
+        pause = weight * rates.chat_interval(attempt.address)
         bookings.append(endpoints.Booking(attempt.address, attempt.lease, now + pause))
         holds = holds.after(result, chat_id=attempt.address, now=now)
         if outcome is Outcome.FAILED:
@@ -58,10 +59,13 @@ def record(conn: Conn, sender: Locked, reports: Sequence[Report], rates: Rates) 
     if not completions:
         return sender
     if parts:
-        sent_messages.add(conn, sender.name, parts, now)
+        sent_messages.add(conn, sender.name, parts)
     ledger.save()
     attempts.complete(conn, completions, now)
     endpoints.release(conn, bookings)
+    for name, chat_id in names.items():
+        chats.migrate(conn, sender.name, name, chat_id, now)
+        endpoints.resume(conn, sender.name, chat_id, now)
     for attempt, result in refusals:
         _act_on_refusal(conn, sender.name, attempt, result, now)
     refused = {result.credential: now for _, result in refusals if result.credential}
@@ -71,21 +75,14 @@ def record(conn: Conn, sender: Locked, reports: Sequence[Report], rates: Rates) 
     return recorded
 
 
-def _sent_parts(attempt: Unreported, items: Sequence[Delivery], result: Result) -> list[sent_messages.Part]:
-    delivery, message_id = attempt.delivery, result.message_id
-    if result.outcome is not Outcome.SENT or message_id is None or delivery.operation is not Operation.SEND:
-        return []
-    where = (attempt.address, None if result.reason is Reason.TOPIC_IGNORED else attempt.thread_id, message_id)
-    is_last = attempt.part + 1 == attempt.parts_total
-    own = sent_messages.Part(delivery.id, attempt.part, *where, delivery.inbox_id if is_last else None)
-    return [own, *(sent_messages.Part(item.id, 0, *where, None) for item in items)]
-
-
-def _advanced(delivery: Delivery, attempt: Unreported, result: Result, now: datetime) -> Delivery:
+def _advanced(delivery: Delivery, attempt: Unreported, report: Report, now: datetime) -> Delivery:
+    result = report.result
     if attempt.lapsed:
         return rules.after_late_result(delivery, result, now, part=attempt.part, total=attempt.parts_total)
     if not delivery.on_wire:
         return rules.after_needless_attempt(delivery, result)
+    if result.reason in REFUSES_ATTACHMENT and report.message and report.message.attachments:
+        delivery = rules.after_refused_attachment(delivery, report.message.attachments, result.reason, result.culprit)
     return rules.after_result(delivery, result, now, retry_uncertain=attempt.retry_uncertain)
 
 

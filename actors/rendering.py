@@ -16,8 +16,8 @@ from cachetools import LRUCache
 from config import diagnostic
 from db.connection import Conn
 from db.facts import read_events
-from domain.composing import Event
 from domain.delivery import Result
+from domain.events import Event
 from domain.states import Reason
 from domain.text.templates import TemplateError
 

@@ -68,11 +68,16 @@ class Screening:
         match decide(facts, self.now):
             case Send() as send:
                 return facts, send
+            case Stop(Reason.ALREADY_ANSWERED) if delivery.doubts:
+                self.ledger.put(rules.after_press(delivery, self.now))
             case Stop(reason):
                 self.stop(facts, reason)
             case Wait(reason, until):
                 self.ledger.put(rules.waiting(delivery, reason, until=until))
-                if until != delivery.not_before:
+                if reason is Reason.EVENT_PAUSED:
+                    if delivery.reason is not reason:
+                        self.note(facts, reason)
+                elif until != delivery.not_before:
                     self.note(facts, reason, until)
             case JoinDigest():
                 digest_id = delivery.digest_id or digests.gathering(self.conn, delivery.id, self.now)

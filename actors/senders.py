@@ -4,6 +4,7 @@ import hmac
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Protocol
 
 from actors.routes import ENTRY_POINTS, plug_ins
@@ -11,12 +12,12 @@ from bot.sender import TelegramSender
 from bot.token import TokenWatch
 from bot.transport import Transport
 from config import BotSettings, Settings
-from db import credentials, tickets
-from db.connection import Conn
+from db import credentials, files, tickets
+from db.connection import Conn, Pool, open_pool
 from domain.delivery import Result
 from domain.message import Message
 from domain.pace import Rates
-from domain.senders import DEFAULT_BOT, EMAIL, TELEGRAM, Envelope, Route
+from domain.senders import DEFAULT_BOT, EMAIL, TELEGRAM, Envelope, Route, is_chat_name
 from domain.states import Reason
 from mail.sender import MailSender
 
@@ -66,29 +67,33 @@ class Configured:
     in_flight: int
     # How many messages a long text may be cut into. None for a channel that takes any length.
     max_parts: int | None
+    # Connections of its own for reading attachments, so that no claim waits behind an upload.
+    files: Pool
 
 
-def configure(settings: Settings, signing_key: bytes) -> list[Configured]:
-    found = [_bot(settings, bot) for bot in settings.all_bots]
+def configure(settings: Settings, database_url: str, signing_key: bytes) -> list[Configured]:
+    pool = partial(open_pool, database_url, size=2, pgbouncer=settings.pgbouncer)
+    found = [_bot(settings, bot, pool()) for bot in settings.all_bots]
     if settings.smtp_url is not None:
-        found.append(_mail(settings, signing_key))
-    found += [_plug_in(settings, each.name, each.load()) for each in plug_ins(settings)]
+        found.append(_mail(settings, signing_key, pool()))
+    found += [_plug_in(settings, each.name, each.load(), pool()) for each in plug_ins(settings)]
     return found
 
 
-def _bot(settings: Settings, bot: BotSettings) -> Configured:
+def _bot(settings: Settings, bot: BotSettings, pool: Pool) -> Configured:
     transport = Transport(settings, bot.current_token())
     return Configured(
         route=Route(bot.name, TELEGRAM, bot.name),
-        transport=TelegramSender(transport, markup=settings.markup),
+        transport=TelegramSender(transport, markup=settings.markup, read_file=partial(files.read, pool)),
         credential=TokenWatch(bot, transport),
         rates=bot.rates,
         in_flight=settings.concurrency,
         max_parts=settings.max_parts,
+        files=pool,
     )
 
 
-def _mail(settings: Settings, signing_key: bytes) -> Configured:
+def _mail(settings: Settings, signing_key: bytes, pool: Pool) -> Configured:
     def message_id(envelope: Envelope) -> str:
         # Keyed, because another database has the same ids.
         name = f"{envelope.delivery_id}.{envelope.part}"
@@ -100,7 +105,9 @@ def _mail(settings: Settings, signing_key: bytes) -> Configured:
         ticket = tickets.for_unsubscribing(signing_key, envelope.notification_id, envelope.address)
         return f"{settings.api_url}/unsubscribe/{ticket}"
 
-    transport = MailSender(settings, message_id=message_id, unsubscribe_url=unsubscribe_url)
+    transport = MailSender(
+        settings, message_id=message_id, unsubscribe_url=unsubscribe_url, read_file=partial(files.read, pool)
+    )
     rate = settings.email_rate_per_second
     return Configured(
         route=Route(EMAIL, EMAIL, EMAIL),
@@ -109,10 +116,11 @@ def _mail(settings: Settings, signing_key: bytes) -> Configured:
         rates=Rates(bot_per_second=rate, chat_per_second=math.inf, group_per_minute=math.inf),
         in_flight=min(settings.concurrency, _MAILS_IN_FLIGHT),
         max_parts=None,
+        files=pool,
     )
 
 
-def _plug_in(settings: Settings, name: str, factory: Callable[[Settings], Any]) -> Configured:
+def _plug_in(settings: Settings, name: str, factory: Callable[[Settings], Any], pool: Pool) -> Configured:
     plug_in = factory(settings)
     wants_chats = hasattr(plug_in, "send")
     return Configured(
@@ -122,6 +130,7 @@ def _plug_in(settings: Settings, name: str, factory: Callable[[Settings], Any]) 
         rates=settings.rates,
         in_flight=settings.concurrency,
         max_parts=settings.max_parts,
+        files=pool,
     )
 
 
@@ -130,6 +139,8 @@ class _ToChats:
         self.provider, self._plug_in = plug_in.provider, plug_in
 
     async def deliver(self, envelope: Envelope, message: Message) -> Result:
+        if is_chat_name(envelope.address):
+            return Result(Reason.MALFORMED_REQUEST, "the plug-in takes a chat's id, and only its name is known")
         result = await self._plug_in.send(int(envelope.address), envelope.thread_id, message)
         # Whatever it says of a token is about its own, and must not hold a bot.
         return replace(result, credential=None)

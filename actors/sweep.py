@@ -1,21 +1,25 @@
-"""What no message announces: lapsed leases, changes by applications, passed deadlines, long holds, dead buttons.
+"""What no message announces: lapsed leases, changes by applications, passed deadlines, long holds, stale messages.
 
 None of it makes a request or depends on the settings of the process, so it goes on during a hold.
 """
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
-from actors.recording import Report, record
+from actors.ledger import Ledger
+from actors.recording import record
 from actors.screening import Screening
-from db import attempts, catalog, deliveries, endpoints, fallback, rechecks, senders, sent_messages
+from actors.wire import Report
+from db import attempts, catalog, deliveries, endpoints, facts, fallback, rechecks, revisions, senders
 from db.connection import Conn
 from db.facts import Candidate
-from domain.delivery import Result
+from domain.delivery import Result, after_press
 from domain.fallback import gives_up_before, may_fall_back
 from domain.pace import Rates
+from domain.revising import revision, urgency
 from domain.senders import TELEGRAM
-from domain.states import Reason
+from domain.states import Reason, State
 
 _BATCH = 500
 # Enough for any ordinary second. A larger heap is worked off over several, with claims in between.
@@ -87,9 +91,9 @@ def _give_up_on_held(conn: Conn, sender: senders.Locked, fingerprint: str) -> in
     def give_up(candidate: Candidate) -> None:
         # One that has not been tried may be waiting for the person's hours, and not for the sender.
         if candidate.delivery.attempts or screening.screen(candidate):
-            facts = screening.facts(candidate)
-            if candidate.delivery.id in reachable and may_fall_back(facts, sender.now):
-                screening.stop(facts, Reason.SENDER_HELD)
+            known = screening.facts(candidate)
+            if candidate.delivery.id in reachable and may_fall_back(known, sender.now):
+                screening.stop(known, Reason.SENDER_HELD)
             else:
                 staying.append(candidate.delivery.id)
 
@@ -100,9 +104,28 @@ def _give_up_on_held(conn: Conn, sender: senders.Locked, fingerprint: str) -> in
     return len(ids)
 
 
+def _queue_revisions(conn: Conn, sender: senders.Locked) -> int:
+    due = revisions.take_due(conn, sender.name, sender.now, _BATCH)
+    if not due:
+        return 0
+    kinds, ledger, orders = catalog.read_kinds(conn), Ledger(conn, sender.name, sender.now), []
+    originals = {each.delivery.id: each for each in facts.read(conn, {sent.delivery_id for sent in due})}
+    for sent in due:
+        # A recipient whose settings cannot be read must not stop the sweep.
+        with suppress(ValueError, LookupError, TypeError):
+            known = originals[sent.delivery_id].facts(kinds)
+            if known.chosen is not None and known.delivery.state is not State.SENT:
+                ledger.put(after_press(known.delivery, sender.now))
+            if wanted := revision(known, sent, sender.now):
+                orders.append(revisions.Order(sent.delivery_id, sent.part, *urgency(known, wanted)))
+    ledger.save()
+    revisions.queue(conn, orders, sender.now)
+    return len(due)
+
+
 _CHORES: tuple[_Chore, ...] = (
     lambda conn, sender: rechecks.apply(conn, sender.name, sender.now, _BATCH),
     lambda conn, sender: _screen(conn, sender, rechecks.take_touched(conn, sender.name, _BATCH)),
     lambda conn, sender: _screen(conn, sender, deliveries.past_deadline(conn, sender.name, sender.now, _BATCH)),
-    lambda conn, sender: sent_messages.queue_button_removals(conn, sender.name, sender.now, _BATCH),
+    _queue_revisions,
 )

@@ -9,13 +9,13 @@ from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from actors.recording import Report
 from actors.senders import EndpointSender
 from config import diagnostic
 from db import attempts
 from domain.delivery import Result
 from domain.message import Message
 from domain.senders import Envelope
+from domain.standing import Notice
 from domain.states import Reason
 
 log = logging.getLogger("tellwell.worker")
@@ -29,6 +29,19 @@ class Request:
     message: Message
     # The reading of the monotonic clock at which the lease or the deadline is gone.
     stale_at: float
+    # What a revision makes the message say.
+    notice: Notice | None = None
+
+
+@dataclass(slots=True)
+class Report:
+    delivery_id: int
+    lease: int
+    result: Result
+    elapsed_ms: int | None = None
+    # Of the request. The sweep, which speaks for a silent worker, knows neither.
+    message: Message | None = None
+    notice: Notice | None = None
 
 
 class Wire:
@@ -65,7 +78,8 @@ class Wire:
             except Exception as error:
                 log.exception("A sender raised")
                 result = Result(Reason.SENDER_ERROR, diagnostic(error))
-        report(Report(attempt.delivery_id, attempt.lease, result, round((time.monotonic() - began) * 1000)))
+        elapsed_ms = round((time.monotonic() - began) * 1000)
+        report(Report(attempt.delivery_id, attempt.lease, result, elapsed_ms, request.message, request.notice))
 
 
 async def _cancel_the_rest() -> None:

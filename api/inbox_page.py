@@ -9,6 +9,7 @@ from api.inputs import Database
 from api.pages import page, words_for
 from db import catalog, people, tickets
 from db.connection import Row, now
+from domain.events import Action, Event
 from domain.kinds import Kind
 from domain.senders import DEFAULT_BOT
 from domain.text.dates import format_when
@@ -40,15 +41,17 @@ def _entry(row: Row, kinds: dict[str, Kind], reader: Words) -> dict[str, str | N
             return format_when(value, timezone=row["timezone"], locale=row["locale"])
         return None
 
-    data, url = row["data"], row["action_url"] or ""
-    kind = kinds.get(row["kind"]) or Kind(name=row["kind"], label=row["kind"].replace("_", " "))
+    event: Event = row["event"]
+    data, action = event.data, event.action or Action()
+    url, kind = action.url or "", kinds.get(event.kind) or Kind(name=event.kind, label=event.kind.replace("_", " "))
     text = str(data.get("body") or data.get("text") or "")
     return {
         "when": when(row["due_at"]),
         "title": data.get("title") or data.get("subject") or (None if text else kind.label_in(reader)),
         "starts": when(data.get("starts_at")),
         "text": text if len(text) <= _LONGEST_TEXT else text[:_LONGEST_TEXT] + "…",
-        "deadline": when(row["action_deadline"]),
+        "files": ", ".join(each.name for each in event.attachments if each.name),
+        "deadline": when(action.deadline),
         "url": url if url.lower().startswith(("https://", "http://")) else None,
-        "label": row["action_label"] or kind.button_in(reader),
+        "label": action.label or kind.button_in(reader),
     }

@@ -20,7 +20,24 @@ _PHRASES = (
     ("button_url_invalid", Reason.BUTTON_REFUSED),
     ("entity begin", Reason.FORMATTING_REFUSED),
     ("entities_too_long", Reason.FORMATTING_REFUSED),
+    ("file identifier", Reason.FILE_ID_REFUSED),
+    ("can't use file of type", Reason.FILE_ID_REFUSED),
+    ("too big for a photo", Reason.PHOTO_REFUSED),
+    ("photo_invalid_dimensions", Reason.PHOTO_REFUSED),
+    ("photo_save_file_invalid", Reason.PHOTO_REFUSED),
+    ("photo_ext_invalid", Reason.PHOTO_REFUSED),
+    ("photo has unsupported extension", Reason.PHOTO_REFUSED),
+    ("image_process_failed", Reason.PHOTO_REFUSED),
+    ("wrong type of the web page content", Reason.PHOTO_REFUSED),
+    ("webpage_media_empty", Reason.PHOTO_REFUSED),
+    ("http url", Reason.ATTACHMENT_REFUSED),
+    ("webpage_curl_failed", Reason.ATTACHMENT_REFUSED),
     ("bot was blocked by the user", Reason.BLOCKED),
+    # An album's errors come in the core's own words.
+    ("user_is_blocked", Reason.BLOCKED),
+    ("input_user_deactivated", Reason.DEACTIVATED),
+    ("channel_private", Reason.KICKED),
+    ("chat_admin_required", Reason.NO_WRITE_ACCESS),
     ("user is deactivated", Reason.DEACTIVATED),
     ("bot was kicked", Reason.KICKED),
     ("bot is not a member", Reason.KICKED),
@@ -30,6 +47,10 @@ _PHRASES = (
     ("can't initiate conversation", Reason.NO_WRITE_ACCESS),
     ("can't send messages to", Reason.NO_WRITE_ACCESS),
     ("not enough rights to send documents", Reason.DOCUMENTS_FORBIDDEN),
+    ("chat_send_docs_forbidden", Reason.DOCUMENTS_FORBIDDEN),
+    ("not enough rights to send photos", Reason.MEDIA_FORBIDDEN),
+    ("chat_send_photos_forbidden", Reason.MEDIA_FORBIDDEN),
+    ("chat_send_media_forbidden", Reason.MEDIA_FORBIDDEN),
     ("not enough rights", Reason.NO_WRITE_ACCESS),
     ("need administrator rights", Reason.NO_WRITE_ACCESS),
     ("have no write access", Reason.NO_WRITE_ACCESS),
@@ -40,6 +61,9 @@ _PHRASES = (
     ("message to edit not found", Reason.MESSAGE_GONE),
     ("message can't be edited", Reason.MESSAGE_GONE),
     ("message_id_invalid", Reason.MESSAGE_GONE),
+    ("in the message to edit", Reason.MESSAGE_GONE),
+    ("message media can't be edited", Reason.MESSAGE_GONE),
+    ("message can't be deleted", Reason.TOO_OLD_TO_DELETE),
     ("FROZEN_METHOD_INVALID", Reason.ACCOUNT_REFUSED),
     ("FLOODSKIP_NOT_ALLOWED", Reason.ACCOUNT_REFUSED),
     ("PEER_FLOOD", Reason.ACCOUNT_REFUSED),
@@ -49,6 +73,7 @@ _UNSTATED_WAIT = 5
 # No wait is shortened. This only keeps an absurd number from overflowing a date.
 _LONGEST_WAIT = 100 * 365 * 86400
 _QUOTED = re.compile(r"""(?<!\w)['"].*['"](?!\w)|\S+://\S*""", re.DOTALL)
+_ITEM_OF_AN_ALBUM = re.compile(r"failed to send message #([0-9]{1,2}) ")
 _WORD = re.compile(r"\w+")
 _PREFIX = re.compile(r"(Bad Request|Forbidden|Conflict): ")
 
@@ -116,13 +141,15 @@ def _refusal(status: int, description: str, parameters: object, sent: str) -> Re
         return Result(Reason.CHAT_MIGRATED, f"{status} now chat {new_chat_id}", new_chat_id=new_chat_id)
     if status in (401, 421) or (status == 404 and "method" not in lowered):
         return Result(Reason.TOKEN_REFUSED, detail)
+    culprit = int(item[1]) - 1 if (item := _ITEM_OF_AN_ALBUM.search(lowered)) else None
     for phrase, reason in _PHRASES:
         if phrase.lower() in lowered:
-            return Result(reason, f"{status} {phrase}")
-    if "message is not modified" in lowered:
+            return Result(reason, f"{status} {phrase}", culprit=culprit)
+    if "message is not modified" in lowered or "message to delete not found" in lowered:
         return Result(Reason.CONFIRMED)
     # An unknown refusal pauses nobody. It is repeated only if its status suggests that it may pass.
-    return Result(Reason.MALFORMED_REQUEST if status in (400, 403, 404, 413) else Reason.UNEXPECTED_REFUSAL, detail)
+    reason = Reason.MALFORMED_REQUEST if status in (400, 403, 404, 413) else Reason.UNEXPECTED_REFUSAL
+    return Result(reason, detail, culprit=culprit)
 
 
 def _cleaned(description: str, sent: str) -> str:

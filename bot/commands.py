@@ -214,7 +214,7 @@ def _inbox(chat: ChatContext, _: str) -> None:
         return
     words = chat.words()
     current = people.current_notifications(chat.conn, chat.bot, chat.chat_id, chat.now, _LISTED_IN_INBOX)
-    if lines := [f"• {headline(each['kind'], each['data'])}" for each in current]:
+    if lines := [f"• {headline(each['event'].kind, each['event'].data)}" for each in current]:
         text = join([bold(words.gettext("Your latest notifications")), "", *lines], "\n")
     else:
         text = Text(words.gettext("Nothing is waiting."))

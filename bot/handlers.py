@@ -4,7 +4,7 @@ from typing import Any
 
 from aiogram.methods import AnswerCallbackQuery, TelegramMethod
 
-from bot import commands
+from bot import choices, commands
 from bot.chat_context import ChatContext
 from bot.incoming import read_command
 from bot.members import Members
@@ -12,8 +12,8 @@ from bot.update import CallbackQuery, MembershipChange, Message, Update, User
 from config import Settings
 from db import chats, credentials, senders
 from db.connection import Conn, now
+from domain.choices import is_choice
 from domain.senders import DEFAULT_BOT
-from domain.states import Reason
 
 ALLOWED_UPDATES = ["message", "channel_post", "callback_query", "my_chat_member"]
 
@@ -30,6 +30,8 @@ class Handlers:
             self._membership(conn, update.my_chat_member)
         elif update.callback_query:
             return [self._press(conn, update.callback_query)]
+        if (seen := message or update.my_chat_member) and seen.chat.name:
+            chats.learn_name(conn, self._bot, seen.chat.name, str(seen.chat.id))
         return []
 
     def _context(
@@ -67,11 +69,8 @@ class Handlers:
 
     def _membership(self, conn: Conn, change: MembershipChange) -> None:
         chat = self._context(conn, change.chat.id, change.chat.id)
-        member = change.new_chat_member
-        if member.status in ("kicked", "left"):
-            chat.pause(Reason.BLOCKED if chat.is_private else Reason.KICKED)
-        elif member.can_send_messages is False:
-            chat.pause(Reason.NO_WRITE_ACCESS)
+        if obstacle := change.obstacle:
+            chat.pause(obstacle)
         else:
             chat.resume()
 
@@ -79,5 +78,6 @@ class Handlers:
         notice = None
         if query.message is not None:
             chat = self._context(conn, query.message.chat.id, query.from_user.id, query.from_user, query.message.topic)
-            notice = commands.press(chat, query.data or "", query.message.message_id)
+            press = choices.press if is_choice(query.data or "") else commands.press
+            notice = press(chat, query.data or "", query.message.message_id)
         return AnswerCallbackQuery(callback_query_id=query.id, text=notice)

@@ -3,7 +3,7 @@
 import json
 import logging
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -42,13 +42,17 @@ def read_command(text: str, username: str | None) -> Command | None:
 
 def handle_stored(conn: Conn, bot_id: int, handle: Callable[[Conn, Update], Sequence[T]]) -> list[T]:
     """Returns what the handlers want done once their transactions have committed."""
-    afterwards: list[T] = []
+    return list(as_handled(conn, bot_id, handle))
+
+
+def as_handled(conn: Conn, bot_id: int, handle: Callable[[Conn, Update], Sequence[T]]) -> Iterator[T]:
+    """Gives each as soon as its own transaction has committed."""
     delayed_chats = set()
     for stored in updates.unhandled(conn, bot_id):
         if stored.chat_id in delayed_chats:
             continue
         try:
-            afterwards += _handle_one(conn, stored.id, handle)
+            yield from _handle_one(conn, stored.id, handle)
         except (NotYet, psycopg.errors.LockNotAvailable, psycopg.errors.DeadlockDetected):
             # An application's open transaction may have this person. Only their chat waits.
             delayed_chats.add(stored.chat_id)
@@ -57,7 +61,6 @@ def handle_stored(conn: Conn, bot_id: int, handle: Callable[[Conn, Update], Sequ
                 raise
             updates.set_aside(conn, stored.id, _why(error))
             log.warning("Set an update aside", extra=with_fields(stored_as=stored.id, error=_why(error)))
-    return afterwards
 
 
 def _handle_one(conn: Conn, stored_id: int, handle: Callable[[Conn, Update], Sequence[T]]) -> Sequence[T]:

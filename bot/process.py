@@ -10,7 +10,7 @@ from aiogram.methods import TelegramMethod
 
 from bot.command_list import command_lists
 from bot.handlers import ALLOWED_UPDATES, Handlers
-from bot.incoming import handle_stored
+from bot.incoming import as_handled
 from bot.poller import GIVE_UP_MESSAGES, Poller, in_database
 from bot.token import TokenWatch
 from bot.transport import Transport
@@ -57,9 +57,17 @@ async def _serve(settings: Settings, bot: BotSettings, pool: Pool, sleep: Callab
     token, handlers = TokenWatch(bot, transport), Handlers(settings, bot.name)
     poller = Poller(pool, transport, allowed_updates=ALLOWED_UPDATES, sleep=sleep)
 
-    def handle(conn: Conn) -> list[TelegramMethod[Any]]:
+    loop, wanted = asyncio.get_running_loop(), asyncio.Queue[TelegramMethod[Any]]()
+
+    def handle(conn: Conn) -> None:
         token.refresh(conn)
-        return handle_stored(conn, transport.bot_id, handlers)
+        # When fifty press at once, the first need not wait for the last.
+        for method in as_handled(conn, transport.bot_id, handlers):
+            loop.call_soon_threadsafe(wanted.put_nowait, method)
+
+    async def make_calls(calls: asyncio.TaskGroup) -> None:
+        while True:
+            calls.create_task(transport.call(await wanted.get()))
 
     async def ask_about(member: tuple[int, int]) -> None:
         await handlers.members.ask(transport, member)
@@ -73,10 +81,10 @@ async def _serve(settings: Settings, bot: BotSettings, pool: Pool, sleep: Callab
         # Each of these calls is made once, and none holds up another chat's update.
         async with asyncio.TaskGroup() as calls:
             calls.create_task(list_commands())
+            calls.create_task(make_calls(calls))
             while True:
                 poller.received.clear()
-                for method in await in_database(pool, handle):
-                    calls.create_task(transport.call(method))
+                await in_database(pool, handle)
                 while handlers.members.wanted:
                     calls.create_task(ask_about(handlers.members.wanted.pop()))
                 with suppress(TimeoutError):

@@ -98,10 +98,12 @@ class Transport:
         form = self._session.build_form_data(bot=self._current[0], method=method)()
         return Encoded(method.__api_method__, form.decode().encode())
 
-    async def call(self, method: Call, *, sent: str = "", patience: float | None = None) -> ApiReply:
-        """`patience` replaces the read timeout, as a long poll needs."""
+    async def call(
+        self, method: Call, *, sent: str = "", patience: float | None = None, extra_time: float = 0
+    ) -> ApiReply:
+        """`patience` replaces the read timeout, as a long poll needs. `extra_time` adds to it, for an upload."""
         bot, used = self._current
-        connect, read = self._settings.connect_timeout, patience or self._settings.read_timeout
+        connect, read = self._settings.connect_timeout, (patience or self._settings.read_timeout) + extra_time
         # The total ends a reply that drips in for ever, before the lease does.
         timeout = aiohttp.ClientTimeout(connect=connect, sock_read=read, total=connect + read + 2)
         refusals = []

@@ -5,7 +5,9 @@ from typing import Annotated
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
-from domain.senders import is_group
+from domain.rights import why_cannot_post
+from domain.senders import is_group, is_well_formed_name
+from domain.states import Reason
 from domain.text.formatted import Text, cleaned
 
 # These only adorn an answer, so one that cannot be read counts as absent.
@@ -18,6 +20,14 @@ class _Part(BaseModel):
 
 class Chat(_Part):
     id: int
+    type: _Nicety = None
+    username: _Nicety = None
+
+    @property
+    def name(self) -> str | None:
+        """The address by which a bot can write to it."""
+        name = f"@{self.username}".lower()
+        return name if self.username and not self.is_private and is_well_formed_name(name) else None
 
     @property
     def is_private(self) -> bool:
@@ -74,11 +84,16 @@ class CallbackQuery(_Part):
 class Member(_Part):
     status: str
     can_send_messages: bool | None = None
+    can_post_messages: bool | None = None
 
 
 class MembershipChange(_Part):
     chat: Chat
     new_chat_member: Member
+
+    @property
+    def obstacle(self) -> Reason | None:
+        return why_cannot_post(self.new_chat_member.model_dump(), chat_id=self.chat.id, chat_type=self.chat.type)
 
 
 class Update(_Part):

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from typing import Any
 from zoneinfo import ZoneInfo
 
+from cli.demo_showcase import Showcase
 from db import broker, calls, controls, retrying, workers
 from db.connection import Conn, now
 from db.support import demo, health, reviews
@@ -65,7 +66,7 @@ class Story:
         self._people_come_and_go()
         self._an_offer_falls_back()
         self._an_ordinary_day()
-        self._settle()
+        Showcase(self._conn, self._telegram, self._settle).show(list(_MEMBERS[3:-1]))
 
     def _introduce_people(self) -> None:
         for name, (chat_id, timezone) in _PEOPLE.items():
@@ -153,7 +154,7 @@ class Story:
         telegram = self._telegram
         telegram.type(_CHAT["femi"], "/stop")
         telegram.type(_CHAT["hana"], "/start")
-        telegram.push_update({"message": {"chat": {"id": _CHAT["kofi"], "type": "private"}}})
+        telegram.push_update({"message": {"chat": {"id": "unreadable"}, "text": "/start"}})
         # Updates are handled in order, so this last one shows that the others have had their effect.
         self._until(lambda: health.read(self._conn).set_aside > 0)
         self._post_comment("hana", 2, "Friday works for me.")

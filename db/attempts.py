@@ -42,6 +42,8 @@ class Unreported:
     parts_total: int
     digest_items: list[int]
     retry_uncertain: bool
+    # The application has changed something about it since the request left.
+    touched: bool
 
 
 @dataclass(slots=True, kw_only=True)
@@ -79,7 +81,7 @@ def unreported(conn: Conn, delivery_ids: Collection[int]) -> dict[int, Unreporte
     rows = conn.execute(
         f"""
         SELECT {deliveries.COLUMNS}, a.number, a.lease, a.outcome <> 'started' AS lapsed, a.address AS to_address,
-               a.thread_id AS to_thread, a.access_epoch, a.part, a.parts_total AS of_parts, a.digest_items,
+               a.thread_id AS to_thread, a.access_epoch, a.part, a.parts_total AS of_parts, a.digest_items, d.touched,
                CASE WHEN a.digest_items IS NULL THEN k.retry_uncertain ELSE (
                    SELECT bool_and(retry_uncertain) FROM tellwell.deliveries AS item
                      JOIN tellwell.kinds ON name = item.kind WHERE item.id = ANY (a.digest_items))
@@ -105,6 +107,7 @@ def unreported(conn: Conn, delivery_ids: Collection[int]) -> dict[int, Unreporte
             parts_total=row["of_parts"],
             digest_items=row["digest_items"] or [],
             retry_uncertain=row["retry_uncertain"],
+            touched=row["touched"],
         )
         for row in rows
     }

@@ -79,6 +79,22 @@ def withdraw(conn: Conn, key: str, body: object) -> Json:
     return call(conn, "SELECT tellwell.withdraw(%s, %s::jsonb)", storable(key, "key"), body_json(body))
 
 
+def get_event(conn: Conn, key: str) -> Json:
+    return call(conn, "SELECT tellwell.get_event(%s)", storable(key, "key"))
+
+
+def pause_event(conn: Conn, key: str) -> Json:
+    return call(conn, "SELECT tellwell.pause_event(%s)", storable(key, "key"))
+
+
+def resume_event(conn: Conn, key: str) -> Json:
+    return call(conn, "SELECT tellwell.resume_event(%s)", storable(key, "key"))
+
+
+def get_action(conn: Conn, action_id: str) -> Json:
+    return call(conn, "SELECT tellwell.get_action(%s)", storable(action_id, "id"))
+
+
 def put_action(conn: Conn, action_id: str, body: object) -> Json:
     return call(conn, "SELECT tellwell.put_action(%s, %s::jsonb)", storable(action_id, "id"), body_json(body))
 

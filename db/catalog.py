@@ -9,7 +9,7 @@ from zoneinfo import available_timezones
 from babel.localedata import locale_identifiers
 
 from db.connection import Conn, Row, to_json
-from domain.explanations import explain
+from domain.explanations import RECALLS, explain
 from domain.kinds import CountedFrom, Kind, OutsideHours
 from domain.states import Reason, State
 from domain.timezones import OFFSETS
@@ -78,6 +78,10 @@ def _sync_explanations(conn: Conn) -> None:
             "explanation": explain(state, reason, over_telegram=over),
         }
         for state, reason, over in product(State, Reason, (True, False))
+    ]
+    rows += [
+        {"state": "recalled", "reason": outcome, "over_telegram": True, "explanation": words}
+        for outcome, words in RECALLS.items()
     ]
     conn.execute(
         """

@@ -66,3 +66,13 @@ def erase(conn: Conn, recipient: str) -> None:
     for table in ("new_changes", "changes"):
         query = f"""DELETE FROM tellwell.{table} WHERE (data ->> 'recipient') COLLATE "C" = %s"""
         conn.execute(query, [recipient], prepare=False)
+
+
+def forget_actor(conn: Conn, actor: str, *, among: list[str]) -> None:
+    """In the changes of these other recipients, such as groups in which they pressed a button."""
+    for table in ("new_changes", "changes") if among else ():
+        query = f"""
+            UPDATE tellwell.{table} SET data = data || '{{"by": "telegram"}}'
+             WHERE (data ->> 'recipient') COLLATE "C" = ANY (%s) AND data ->> 'by' = %s
+        """
+        conn.execute(query, [among, actor], prepare=False)

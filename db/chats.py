@@ -1,11 +1,50 @@
-"""Follows a Telegram group to its new id when it becomes a supergroup."""
+"""Follows a chat from another address to its id: from its name, or from the group that became this supergroup."""
 
 from datetime import datetime
 
-from db import endpoints
-from db.connection import Conn
+from db import changes, endpoints, senders
+from db.connection import Conn, scalar
 
 Turn = endpoints.Booking
+
+
+def learn_name(conn: Conn, bot: str, name: str, chat_id: str) -> None:
+    """For a chat that an update shows to have this name, so that what happens there counts for the name too."""
+    if not _should_take_name(conn, bot, name, chat_id):
+        return
+    now = senders.lock(conn, bot).now
+    was_paused = _is_paused(conn, bot, name)
+    migrate(conn, bot, name, chat_id, now)
+    if was_paused and not _is_paused(conn, bot, name):
+        changes.note_at(conn, bot, name, "recipient.returned")
+
+
+def _is_paused(conn: Conn, bot: str, name: str) -> bool:
+    endpoint = endpoints.current(conn, bot, name)
+    return endpoint is not None and endpoint["paused_at"] is not None
+
+
+def _should_take_name(conn: Conn, bot: str, name: str, chat_id: str) -> bool:
+    """A name can change hands.
+
+    So it is tied to a chat only once it has been written to, or to honour a /stop, and it then stays with that chat
+    for as long as the bot may write there.
+    """
+    return bool(
+        scalar(
+            conn,
+            """
+            SELECT CASE WHEN named.address IS NULL THEN chat.preference = 'off'
+                        ELSE named.migrated_to IS DISTINCT FROM %(id)s
+                             AND (holder.address IS NULL OR holder.paused_at IS NOT NULL) END
+              FROM (SELECT) AS one
+              LEFT JOIN tellwell.endpoints AS chat ON chat.address = %(id)s AND chat.sender = %(bot)s
+              LEFT JOIN tellwell.endpoints AS named ON named.address = %(name)s AND named.sender = %(bot)s
+              LEFT JOIN tellwell.endpoints AS holder ON holder.address = named.migrated_to AND holder.sender = %(bot)s
+            """,
+            {"bot": bot, "name": name, "id": chat_id},
+        )
+    )
 
 
 def migrate(conn: Conn, bot: str, old_id: str, new_id: str, now: datetime) -> None:
@@ -22,9 +61,12 @@ def migrate(conn: Conn, bot: str, old_id: str, new_id: str, now: datetime) -> No
     if moved.rowcount:
         conn.execute(
             """
-            INSERT INTO tellwell.endpoints (sender, address, preference)
-            SELECT sender, %(new)s, preference FROM tellwell.endpoints WHERE address = %(old)s AND sender = %(bot)s
-                ON CONFLICT (address, sender) DO UPDATE SET preference = 'off' WHERE excluded.preference = 'off'
+            INSERT INTO tellwell.endpoints AS e (sender, address, preference, ready_at)
+            SELECT sender, %(new)s, preference, CASE WHEN lease IS NULL THEN ready_at END FROM tellwell.endpoints
+             WHERE address = %(old)s AND sender = %(bot)s
+                ON CONFLICT (address, sender) DO UPDATE
+               SET preference = CASE excluded.preference WHEN 'off' THEN 'off' ELSE e.preference END,
+                   ready_at = greatest(e.ready_at, excluded.ready_at)
             """,
             ids,
         )

@@ -48,9 +48,9 @@ def forget_bot(conn: Conn, *, actor: str, bot: str = DEFAULT_BOT) -> None:
         if workers.alive(conn):
             raise Refusal("workers", "some are still running. Stop them and the bot first", 409)
         # The new bot numbers its messages afresh, so an edit would hit another message.
-        for table in ("credentials", "sent_messages", "rechecks"):
+        for table in ("credentials", "sent_messages", "rechecks", "uploads"):
             conn.execute(f"DELETE FROM tellwell.{table} WHERE sender = %s", [bot])
-        query = "DELETE FROM tellwell.deliveries WHERE sender = %s AND purpose IN ('reply', 'button_removal')"
+        query = "DELETE FROM tellwell.deliveries WHERE sender = %s AND purpose IN ('reply', 'revision')"
         conn.execute(query, [bot])
         conn.execute("DELETE FROM tellwell.senders WHERE name = %s AND name <> 'default'", [bot])
         audit(conn, actor, "forget_bot", bot=bot)

@@ -4,8 +4,8 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
 
-from db import changes, sent_messages
-from db.connection import Conn, column, scalar, to_json
+from db import changes, revisions
+from db.connection import Conn, Row, column, scalar, to_json
 from domain.states import Preference, Reason
 
 _SHARING = """
@@ -132,8 +132,17 @@ def resume(conn: Conn, sender: str, address: str, now: datetime) -> bool:
     for each in filter(None, returning):
         changes.note_at(conn, each, address, "recipient.returned")
     if was_paused := sender in returning:
-        sent_messages.look_at_buttons_again(conn, sender, address, now)
+        revisions.look_again(conn, sender, address, now)
     return was_paused
+
+
+def current(conn: Conn, sender: str, address: str) -> Row | None:
+    """The row of the endpoint that the address leads to."""
+    query = """
+        SELECT * FROM tellwell.endpoints
+         WHERE address = (SELECT tellwell.current_address(%(sender)s, %(address)s)) AND sender = %(sender)s
+    """
+    return conn.execute(query, {"sender": sender, "address": address}).fetchone()
 
 
 def preference(conn: Conn, sender: str, address: str) -> Preference:

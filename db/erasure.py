@@ -4,7 +4,7 @@ import time
 
 import psycopg
 
-from db import calls, changes, senders
+from db import calls, changes, files, senders
 from db.connection import Conn, column, id_array, scalar
 from db.history import audit
 
@@ -58,18 +58,41 @@ def _erase(conn: Conn, recipient: str, actor: str) -> None:
         events = column(conn, "DELETE FROM tellwell.inbox WHERE recipient_id = %(id)s RETURNING event_id", who)
         conn.execute("DELETE FROM tellwell.recipients WHERE id = %(id)s", who)
         conn.execute(f"INSERT INTO tellwell.erased {_MARK} ON CONFLICT DO NOTHING", who)
-        # The key and the hash stay, so that a repeated publish still sends nothing.
-        conn.execute(
-            """
-            UPDATE tellwell.events AS e
-               SET data = '{}', organizer = NULL, series = NULL, action_url = NULL, action_label = NULL
-             WHERE id = ANY (%s::bigint[]) AND NOT EXISTS (SELECT FROM tellwell.inbox WHERE event_id = e.id)
-            """,
-            [id_array(events)],
-        )
+        _empty_events(conn, events)
         for endpoint in endpoints:
             _forget_endpoint(conn, endpoint)
+        if recipient.startswith("chat:@"):
+            _forget_name(conn, recipient.split(":")[1].lower())
         audit(conn, actor, "erase_recipient")
+
+
+def _empty_events(conn: Conn, ids: list[int]) -> None:
+    """Those that nobody has any more. The key and the hash stay, so that a repeated publish still sends nothing."""
+    query = """
+        SELECT id FROM tellwell.events AS e
+         WHERE id = ANY (%s::bigint[]) AND NOT EXISTS (SELECT FROM tellwell.inbox WHERE event_id = e.id)
+    """
+    unheard = column(conn, query, [id_array(ids)])
+    files.detach(conn, unheard)
+    conn.execute(
+        """
+        UPDATE tellwell.events
+           SET data = '{}', organizer = NULL, series = NULL, action_url = NULL, action_label = NULL, attachments = NULL,
+               choices = NULL, translations = NULL, action_translations = NULL
+         WHERE id = ANY (%s::bigint[])
+        """,
+        [id_array(unheard)],
+    )
+
+
+def _forget_name(conn: Conn, name: str) -> None:
+    """The next message to it goes to whichever chat has the name then, unless the one that had it said /stop."""
+    query = """
+        DELETE FROM tellwell.endpoints AS e WHERE address = %s AND NOT EXISTS (
+            SELECT FROM tellwell.endpoints WHERE address = e.migrated_to AND sender = e.sender AND preference = 'off')
+           AND NOT EXISTS (SELECT FROM tellwell.deliveries WHERE waits_on = e.address AND sender = e.sender)
+    """
+    conn.execute(query, [name])
 
 
 def _forget_endpoint(conn: Conn, endpoint: calls.Json) -> None:
@@ -88,3 +111,9 @@ def _forget_endpoint(conn: Conn, endpoint: calls.Json) -> None:
     # What they chose in a private chat was audited under their Telegram id, which is the chat's.
     query = "UPDATE tellwell.audit SET actor = 'telegram', detail = '{}' WHERE actor = 'telegram:' || %(address)s"
     conn.execute(query, endpoint)
+    # And so was what they pressed in a group.
+    query = """
+        UPDATE tellwell.answers AS a SET actor = 'telegram', actor_name = NULL FROM tellwell.inbox AS i
+         WHERE a.actor = 'telegram:' || %(address)s AND i.id = a.notification_id RETURNING i.recipient_id
+    """
+    changes.forget_actor(conn, f"telegram:{endpoint['address']}", among=column(conn, query, endpoint))

@@ -7,11 +7,13 @@ from datetime import datetime, time
 from functools import lru_cache
 from typing import Any
 
-from db import deliveries
+from db import deliveries, sent_messages
 from db.connection import Conn, Row, id_array
-from domain.composing import Action, Event
+from domain.attachments import Attachment, MediaType
+from domain.choices import Choice, Chosen
 from domain.consent import endpoint_decides, strictest
 from domain.delivery import Delivery
+from domain.events import Action, Event
 from domain.facts import Endpoint, Facts, Person
 from domain.hours import DAYS, Window
 from domain.kinds import HOUSEKEEPING, Kind
@@ -22,7 +24,16 @@ from domain.states import Preference, Purpose
 _STAYING = ", ".join(f"'{purpose}'" for purpose in Purpose if not purpose.notifies)
 _QUERY = f"""
     SELECT {deliveries.COLUMNS}, d.payload, d.sent_otherwise, d.verdict_send, d.verdict_reason, d.verdict_until,
-           i.withdrawn_at IS NOT NULL AS withdrawn,
+           tellwell.withdrawn_at(i, e) IS NOT NULL AS withdrawn,
+           -- One column for what few events have, since each column costs every send.
+           CASE WHEN e.replaces OR num_nonnulls(e.attachments, e.choices, e.paused_at, e.recalled_at, i.recalled_at,
+                                                d.message_part) > 0 THEN json_build_object(
+               'has_attachments', e.attachments IS NOT NULL, 'has_choices', e.choices IS NOT NULL,
+               'replaces', e.replaces, 'event_paused', e.paused_at IS NOT NULL,
+               'recalled', coalesce(i.recalled_at, e.recalled_at) IS NOT NULL,
+               'chosen', (SELECT ARRAY[choice, actor_name] FROM tellwell.answers WHERE notification_id = i.id),
+               'sent', (SELECT m FROM tellwell.sent_messages AS m
+                         WHERE m.delivery_id = d.message_of AND m.part = d.message_part)) END AS rare,
            i.series IS NOT NULL AND tellwell.is_superseded(i) AS superseded,
            e.key AS event_key, e.action_id, e.organizer, e.action_deadline,
            a.available IS NOT FALSE AS action_available,
@@ -106,6 +117,7 @@ class Candidate:
             action_deadline=row["action_deadline"],
             sent_otherwise=row["sent_otherwise"],
             earlier_goes_at=row["earlier_goes_at"],
+            **_rare(row["rare"]),
         )
 
 
@@ -119,7 +131,9 @@ def read(conn: Conn, ids: Collection[int]) -> list[Candidate]:
 
 
 def read_events(conn: Conn, ids: Collection[int]) -> dict[int, Event]:
-    query = "SELECT *, octet_length(data::text) AS size FROM tellwell.events WHERE id = ANY (%s::bigint[])"
+    query = """
+        SELECT *, octet_length(concat(data, translations)) AS size FROM tellwell.events WHERE id = ANY (%s::bigint[])
+    """
     return {row["id"]: _event(row) for row in conn.execute(query, [id_array(ids)]).fetchall()}
 
 
@@ -128,7 +142,8 @@ def read_event(conn: Conn, event_id: int) -> Event:
 
 
 def _event(row: Row) -> Event:
-    action = Action(row["action_id"], row["action_url"], row["action_label"], row["action_deadline"])
+    choices = tuple(Choice(**each) for each in row["choices"] or ())
+    action = Action(row["action_id"], row["action_url"], row["action_label"], row["action_deadline"], choices)
     return Event(
         kind=row["kind"],
         data=row["data"],
@@ -136,8 +151,21 @@ def _event(row: Row) -> Event:
         organizer=row["organizer"],
         action=None if action == Action() else action,
         silent=row["silent"],
+        attachments=tuple(
+            Attachment(place=place, **each | {"type": MediaType(each["type"])})
+            for place, each in enumerate(row["attachments"] or ())
+        ),
+        translations=row["translations"] or {},
+        action_translations=row["action_translations"] or {},
         size=row["size"],
     )
+
+
+def _rare(stored: Row | None) -> Row:
+    if stored is None:
+        return {}
+    chosen, sent = stored["chosen"], stored["sent"]
+    return stored | {"chosen": chosen and Chosen(*chosen), "sent": sent and sent_messages.from_row(sent)}
 
 
 def _candidates(rows: list[Row]) -> list[Candidate]:

@@ -80,7 +80,8 @@ def held_too_long(conn: Conn, sender: str, now: datetime, *, deadlines_until: da
          WHERE sender = %(sender)s AND deadline <= %(until)s
            AND fallback IS NOT NULL AND (check_at IS NOT NULL OR waits_on IS NOT NULL) AND NOT outwaits_hold
            AND digest_id IS NULL
-           AND CASE WHEN reason IN ('scheduled', 'outside_hours') THEN check_at ELSE '-infinity' END <= %(now)s
+           AND CASE WHEN reason IN ('scheduled', 'outside_hours', 'event_paused') THEN check_at ELSE '-infinity' END
+               <= %(now)s
          LIMIT %(limit)s
         """,
         {"sender": sender, "now": now, "until": deadlines_until, "limit": limit},

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from db import calls, changes, endpoints
+from db import calls, changes, endpoints, facts
 from db.connection import Conn, Row, column, scalar
 from db.history import audit
 from domain.consent import endpoint_decides
@@ -82,24 +82,26 @@ def timezones(conn: Conn) -> list[str]:
 
 
 def current_notifications(conn: Conn, bot: str, chat_id: int, now: datetime, limit: int) -> list[Row]:
-    """The newest that have fallen due and still stand, for whoever is linked to the chat now."""
-    return conn.execute(
+    """The newest that have fallen due and still stand, for whoever is linked to the chat now, in their language."""
+    rows = conn.execute(
         """
         SELECT found.*, coalesce(r.timezone, 'UTC') AS timezone, coalesce(r.locale, 'en') AS locale
           FROM tellwell.recipients_at(%(bot)s, %(chat)s) AS here (id)
           LEFT JOIN tellwell.recipients AS r ON r.id = here.id
          CROSS JOIN LATERAL (
-            SELECT i.id, e.kind, e.data, e.due_at, e.action_url, e.action_deadline, e.action_label
+            SELECT i.id, e.id AS event_id, e.due_at
               FROM tellwell.inbox AS i
               JOIN tellwell.events AS e ON e.id = i.event_id
               LEFT JOIN tellwell.actions AS a ON a.id = e.action_id
              WHERE i.recipient_id = here.id AND e.due_at <= %(now)s AND NOT tellwell.is_superseded(i)
                -- A chat: address is the same for every bot, and each shows only its own.
                AND (e.bot = %(bot)s OR here.id NOT LIKE 'chat:%%')
-               AND tellwell.action_status(i.withdrawn_at IS NOT NULL, a.available, e.action_deadline, %(now)s)
-                   = 'available'
+               AND tellwell.action_status(tellwell.withdrawn_at(i, e) IS NOT NULL, a.available, e.action_deadline,
+                                          %(now)s) = 'available'
              ORDER BY i.id DESC LIMIT %(limit)s) AS found
          ORDER BY found.id DESC LIMIT %(limit)s
         """,
         {"bot": bot, "chat": str(chat_id), "now": now, "limit": limit},
     ).fetchall()
+    events = facts.read_events(conn, [row["event_id"] for row in rows])
+    return [row | {"event": events[row["event_id"]].in_locale(row["locale"])} for row in rows]

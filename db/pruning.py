@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from db import changes
+from db import changes, files
 from db.bridge import pruning as bridge
 from db.connection import Conn, now, scalar
 
@@ -15,7 +15,7 @@ def prune(conn: Conn, retention: timedelta, *, batch: int = 1000) -> bool:
     at = now(conn)
     limits = {"before": at - retention, "now": at, "updates_before": at - _UPDATES_KEPT, "batch": batch}
     counts = [scalar(conn, query, limits) for query in (_DELIVERIES, _UPDATES, _LINKS)]
-    counts += [each.prune(conn, at - retention, batch) for each in (bridge, changes)]
+    counts += [each.prune(conn, at - retention, batch) for each in (bridge, changes, files)]
     return int(max(counts)) >= batch
 
 
@@ -23,9 +23,10 @@ def prune(conn: Conn, retention: timedelta, *, batch: int = 1000) -> bool:
 # Those rows stay, and lose only their details.
 _DELIVERIES = """
     WITH old AS (
-        SELECT id, EXISTS (SELECT FROM tellwell.sent_messages WHERE delivery_id = d.id AND button_check_at IS NOT NULL)
-                   OR EXISTS (SELECT FROM tellwell.feed_signatures AS s WHERE s.notification_id = d.notification_id
-                                 AND d.purpose = 'notification') AS needed
+        SELECT id, inbox_id,
+               EXISTS (SELECT FROM tellwell.sent_messages WHERE delivery_id = d.id AND check_at IS NOT NULL)
+               OR EXISTS (SELECT FROM tellwell.feed_signatures AS s WHERE s.notification_id = d.notification_id
+                             AND d.purpose = 'notification') AS needed
           FROM tellwell.deliveries AS d
          WHERE finished_at < %(before)s AND NOT kept
            -- An edit or a fallback that is still open needs what came before it.
@@ -35,6 +36,9 @@ _DELIVERIES = """
         DELETE FROM tellwell.deliveries WHERE id = ANY (ARRAY(SELECT id FROM old WHERE NOT needed))
     ), staying AS (
         UPDATE tellwell.deliveries SET kept = true WHERE id = ANY (ARRAY(SELECT id FROM old WHERE needed))
+    ), names AS (
+        UPDATE tellwell.answers SET actor_name = NULL
+         WHERE notification_id = ANY (ARRAY(SELECT inbox_id FROM old)) AND actor_name IS NOT NULL
     ), attempts AS (
         DELETE FROM tellwell.attempts WHERE delivery_id = ANY (ARRAY(SELECT id FROM old WHERE needed))
     ), decisions AS (

@@ -6,7 +6,11 @@ from db.connection import Conn, column, scalar
 
 
 def apply(conn: Conn, sender: str, now: datetime, limit: int) -> int:
-    """Marks them as touched, and puts them before a worker. Returns how many changes there were."""
+    """Marks them as touched, and puts them before a worker. Returns `limit` if there may be more to do.
+
+    Each event gets a share of the limit, and what is left of it is asked for again. So a change to a broadcast
+    holds the sender's lock no longer than any other.
+    """
     changes: int = scalar(
         conn,
         """
@@ -16,30 +20,45 @@ def apply(conn: Conn, sender: str, now: datetime, limit: int) -> int:
             RETURNING *
         ), people AS (
             SELECT DISTINCT recipient_id FROM asked
-        ), voided AS (
-            SELECT event_id FROM asked
-             UNION SELECT e.id FROM asked JOIN tellwell.events AS e USING (action_id)
+        ), events AS (
+            SELECT coalesce(event_id, superseding_event_id) AS id, event_id IS NULL AS supersedes, after_recipient
+              FROM asked WHERE num_nonnulls(event_id, superseding_event_id) > 0
+             UNION SELECT e.id, false, '' FROM asked JOIN tellwell.events AS e USING (action_id)
+        ), share AS (
+            SELECT greatest(%(limit)s / greatest(count(*), 1), 2) AS size FROM events
+        ), batch AS (
+            SELECT events.supersedes, i.* FROM events CROSS JOIN LATERAL (
+                   SELECT inbox AS record, id, event_id, recipient_id, row_number() OVER (ORDER BY recipient_id) AS n
+                     FROM tellwell.inbox WHERE event_id = events.id AND recipient_id > events.after_recipient
+                    ORDER BY recipient_id LIMIT (SELECT size FROM share)) AS i
+        ), rest AS (
+            INSERT INTO tellwell.rechecks (sender, event_id, superseding_event_id, after_recipient)
+            SELECT %(sender)s, CASE WHEN NOT supersedes THEN event_id END, CASE WHEN supersedes THEN event_id END,
+                   recipient_id
+              FROM batch WHERE n = (SELECT size FROM share)
+            RETURNING true
         ), records AS (
-            SELECT i.id, false AS void, true AS reschedule FROM people JOIN tellwell.inbox AS i USING (recipient_id)
+            SELECT i.id, 'person' AS cause FROM people JOIN tellwell.inbox AS i USING (recipient_id)
              UNION ALL
-            SELECT i.id, true, false FROM voided JOIN tellwell.inbox AS i USING (event_id)
+            SELECT batch.id,
+                   CASE WHEN coalesce((record).recalled_at, e.recalled_at) IS NULL THEN 'event' ELSE 'recall' END
+              FROM batch JOIN tellwell.events AS e ON e.id = batch.event_id WHERE NOT supersedes
              UNION ALL
-            SELECT older.id, false, false FROM asked
-              JOIN tellwell.inbox AS newer ON newer.event_id = asked.superseding_event_id
-             CROSS JOIN LATERAL (
+            SELECT older.id, 'series' FROM batch CROSS JOIN LATERAL (
                    -- Each record wakes the one that it replaces, which has woken the one before it.
                    (SELECT id FROM tellwell.inbox
-                     WHERE recipient_id = newer.recipient_id AND series = newer.series
-                       AND (version_at, id) < (newer.version_at, newer.id)
+                     WHERE recipient_id = batch.recipient_id AND series = (batch.record).series
+                       AND (version_at, id) < ((batch.record).version_at, batch.id)
                      ORDER BY version_at DESC, id DESC LIMIT 1)
                     UNION ALL
-                   SELECT newer.id WHERE tellwell.is_superseded(newer)) AS older
+                   SELECT batch.id WHERE tellwell.is_superseded(batch.record)) AS older
+             WHERE supersedes
         ), touched AS (
-            SELECT id, bool_or(void) AS void, bool_or(reschedule) AS reschedule FROM (
-                SELECT d.id, void, reschedule FROM records JOIN tellwell.deliveries AS d ON d.inbox_id = records.id
-                 WHERE d.sender = %(sender)s
+            SELECT id, bool_or(cause <> 'person') AS may_be_void, bool_or(cause = 'recall') AS is_recalled FROM (
+                SELECT d.id, cause FROM records JOIN tellwell.deliveries AS d ON d.inbox_id = records.id
+                 WHERE d.sender = %(sender)s AND d.purpose <> 'revision'
                  UNION ALL
-                SELECT d.id, false, true FROM people JOIN tellwell.deliveries AS d USING (recipient_id)
+                SELECT d.id, 'person' FROM people JOIN tellwell.deliveries AS d USING (recipient_id)
                  WHERE d.inbox_id IS NULL AND d.sender = %(sender)s
             ) AS causes GROUP BY id
         ), woken AS (
@@ -47,13 +66,14 @@ def apply(conn: Conn, sender: str, now: datetime, limit: int) -> int:
                SET touched = true, outwaits_hold = false, waits_on = NULL,
                    check_at = CASE WHEN NOT d.on_wire THEN least(d.not_before, %(now)s) END
               FROM touched
-             WHERE d.id = touched.id AND d.finished_at IS NULL
-               AND (touched.void OR NOT (touched.reschedule AND d.digest_id IS NOT NULL))
-        ), buttons AS (
-            UPDATE tellwell.sent_messages AS m SET button_check_at = %(now)s
-              FROM touched WHERE m.delivery_id = touched.id AND touched.void AND m.has_button
+             WHERE d.id = touched.id AND d.finished_at IS NULL AND (may_be_void OR d.digest_id IS NULL)
+        ), standing AS (
+            UPDATE tellwell.sent_messages AS m SET check_at = %(now)s
+              FROM touched
+             WHERE m.delivery_id = touched.id AND m.state = 'stands'
+               AND (is_recalled OR (may_be_void AND m.has_button))
         )
-        SELECT count(*) FROM asked
+        SELECT CASE WHEN EXISTS (SELECT FROM rest) THEN %(limit)s ELSE count(*) END FROM asked
         """,
         {"sender": sender, "now": now, "limit": limit},
     )

@@ -8,7 +8,7 @@ from typing import Any
 
 from db.connection import LONGEST_FREEZE, Conn, Row, column, one, to_json
 from domain.holds import Flood, Hold, Holds, hold_of
-from domain.pace import Pace
+from domain.pace import Pace, Rates
 from domain.senders import TELEGRAM, Route
 
 # Advisory, because locking a row would make even a round that finds nothing wait for the disk.
@@ -107,6 +107,12 @@ def register(conn: Conn, routes: Iterable[Route]) -> None:
         """,
         [to_json(list(routes))],
     )
+
+
+def note_rates(conn: Conn, name: str, rates: Rates) -> None:
+    """For the estimate of when an event will be done."""
+    query = "UPDATE tellwell.senders SET per_second = %s, paid_per_second = %s WHERE name = %s"
+    conn.execute(query, [rates.bot_per_second, rates.paid_per_second, name])
 
 
 def bots(conn: Conn) -> list[str]:

@@ -1,112 +1,106 @@
-"""What stands in a chat: each confirmed part of a delivery, and whether its button still leads anywhere."""
+"""What stands in a chat: each confirmed part of a delivery, and what has become of it since."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
 
-from db.connection import Conn, Row, scalar, to_json
-from domain.states import PAUSES_CHAT, Reason
-
-_TRIES = 3
-_WORTH_TRYING_FOR = timedelta(hours=24)
+from db.connection import Conn, Row, to_json
+from domain.standing import Form, Notice, Presence, SentMessage
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, kw_only=True)
 class Part:
     delivery_id: int
-    part: int
+    part: int = 0
     address: str
     thread_id: int | None
     message_id: int
-    # On the last part of a notification, which is where its action's button is.
-    inbox_id: int | None
+    album: list[int] | None = None
+    form: Form | None = None
+    notice: Notice | None = None
+    # On the last part of a notification, which is where its action's buttons are.
+    event_id: int | None = None
+    # When to look at it again, if before its action's deadline.
+    check_at: datetime | None = None
+    # False for an item of a digest, which shares its message with others.
+    is_own: bool = True
 
 
-def add(conn: Conn, sender: str, parts: Collection[Part], now: datetime) -> None:
+def from_row(row: Row) -> SentMessage:
+    return SentMessage(
+        delivery_id=row["delivery_id"],
+        part=row["part"],
+        address=row["address"],
+        thread_id=row["thread_id"],
+        message_id=row["message_id"],
+        album=tuple(row["album"] or ()),
+        form=row["form"] and Form(row["form"]),
+        has_button=row["has_button"],
+        notice=row["notice"] and Notice(row["notice"]),
+        state=Presence(row["state"]),
+        can_edit=row["can_edit"],
+        can_delete=row["can_delete"],
+    )
+
+
+def add(conn: Conn, sender: str, parts: Collection[Part]) -> None:
     """Of two copies in one chat, the first that was confirmed stays on record."""
     conn.execute(
         """
-        INSERT INTO tellwell.sent_messages AS old
+        INSERT INTO tellwell.sent_messages AS old (delivery_id, part, sender, address, thread_id, message_id, album,
+                                                   form, notice, has_button, check_at, can_edit, can_delete)
         SELECT DISTINCT ON (delivery_id, part)
-               delivery_id, part, %(sender)s, address, thread_id, message_id, e.id IS NOT NULL,
-               CASE WHEN e.id IS NULL THEN NULL
-                    WHEN tellwell.action_status(
-                             i.withdrawn_at IS NOT NULL,
-                             (SELECT available FROM tellwell.actions WHERE id = e.action_id),
-                             e.action_deadline, %(now)s) = 'available' THEN e.action_deadline
-                    ELSE %(now)s END
-          FROM json_to_recordset(%(parts)s::json) AS new (
-                   delivery_id bigint, part integer, address text, thread_id integer, message_id bigint,
-                   inbox_id bigint)
-          LEFT JOIN tellwell.inbox AS i ON i.id = new.inbox_id
-          LEFT JOIN tellwell.events AS e ON e.id = i.event_id AND e.action_url IS NOT NULL
+               delivery_id, part, %s, address, thread_id, message_id, album,
+               form, notice, e.id IS NOT NULL, least(check_at, e.action_deadline), is_own, is_own
+          FROM json_to_recordset(%s::json) AS new (
+                   delivery_id bigint, part integer, address text, thread_id integer, message_id bigint, album bigint[],
+                   form text, notice text, event_id bigint, check_at timestamptz, is_own boolean)
+          LEFT JOIN tellwell.events AS e ON e.id = new.event_id AND (e.action_url IS NOT NULL OR e.choices IS NOT NULL)
             ON CONFLICT (delivery_id, part) DO UPDATE
-           SET (address, thread_id, message_id, has_button, button_check_at) = (
-                   excluded.address, excluded.thread_id, excluded.message_id, excluded.has_button,
-                   excluded.button_check_at)
-         WHERE old.address <> excluded.address OR old.has_button <> excluded.has_button
+           SET (address, thread_id, message_id, album, form, notice, has_button, check_at, can_edit) = (
+                   excluded.address, excluded.thread_id, excluded.message_id, excluded.album, excluded.form,
+                   excluded.notice, excluded.has_button, excluded.check_at, excluded.can_edit)
+         WHERE old.state = 'stands' AND (old.address <> excluded.address OR old.has_button <> excluded.has_button
+                                         OR old.can_edit <> excluded.can_edit OR old.notice = 'unknown')
         """,
-        {"sender": sender, "parts": to_json(parts), "now": now},
+        [sender, to_json(parts)],
     )
 
 
-def with_button(conn: Conn, delivery_id: int | None) -> Row | None:
-    """The `part` and `message_id` that have the delivery's button."""
-    query = "SELECT part, message_id FROM tellwell.sent_messages WHERE delivery_id = %s AND has_button"
-    return conn.execute(query, [delivery_id]).fetchone()
+def edited_by(conn: Conn, delivery_id: int) -> SentMessage | None:
+    """The message that the delivery's latest edit or deletion was of."""
+    query = """
+        SELECT m.* FROM tellwell.deliveries AS d
+          JOIN tellwell.sent_messages AS m ON (m.delivery_id, m.part) = (d.message_of, coalesce(d.message_part, 0))
+         WHERE d.id = %s
+    """
+    row = conn.execute(query, [delivery_id]).fetchone()
+    return from_row(row) if row else None
 
 
-def queue_button_removals(conn: Conn, sender: str, now: datetime, limit: int) -> int:
-    """Queues an edit for each button that has died. Returns how many messages were looked at."""
-    looked_at: int = scalar(
-        conn,
-        """
-        WITH due AS (
-            SELECT m.*, d.inbox_id, d.event_id, d.recipient_id, d.channel, d.plain, e.action_deadline,
-                   tellwell.action_status(i.withdrawn_at IS NOT NULL, a.available, e.action_deadline, %(now)s) AS status
-              FROM (SELECT * FROM tellwell.sent_messages WHERE sender = %(sender)s AND button_check_at <= %(now)s
-                     ORDER BY button_check_at LIMIT %(limit)s FOR NO KEY UPDATE SKIP LOCKED) AS m
-              JOIN tellwell.deliveries AS d ON d.id = m.delivery_id
-              JOIN tellwell.inbox AS i ON i.id = d.inbox_id
-              JOIN tellwell.events AS e ON e.id = d.event_id
-              LEFT JOIN tellwell.actions AS a ON a.id = e.action_id
-        ), queued AS (
-            INSERT INTO tellwell.deliveries (operation, purpose, kind, priority, max_attempts, message_of, inbox_id,
-                                             event_id, recipient_id, channel, sender, address, thread_id, plain,
-                                             created_at, due_at, not_before, check_at, deadline)
-            SELECT 'edit', 'button_removal', 'button_removal', 9, %(tries)s, delivery_id, inbox_id,
-                   event_id, recipient_id, channel, sender, address, thread_id, plain,
-                   %(now)s, %(now)s, %(now)s, %(now)s, %(deadline)s
-              FROM due WHERE status <> 'available'
-                ON CONFLICT DO NOTHING
-        ), rearmed AS (
-            -- A closed action can reopen before the edit goes out, and then still has its deadline ahead.
-            UPDATE tellwell.sent_messages AS m
-               SET button_check_at = CASE WHEN due.action_deadline > %(now)s THEN due.action_deadline END
-              FROM due WHERE (m.delivery_id, m.part) = (due.delivery_id, due.part)
-        ), prunable AS (
-            UPDATE tellwell.deliveries AS d SET kept = false FROM due WHERE d.id = due.delivery_id AND d.kept
-        )
-        SELECT count(*) FROM due
-        """,
-        {"sender": sender, "now": now, "limit": limit, "tries": _TRIES, "deadline": now + _WORTH_TRYING_FOR},
-    )
-    return looked_at
-
-
-def look_at_buttons_again(conn: Conn, sender: str, address: str, now: datetime) -> None:
-    """Those that died while the bot could not edit anything there."""
+def save(conn: Conn, sent: SentMessage, *, check_at: datetime | None = None) -> None:
     conn.execute(
         """
-        WITH missed AS (
-            DELETE FROM tellwell.deliveries AS edit USING tellwell.inbox AS i
-             WHERE i.recipient_id = ANY (ARRAY(SELECT tellwell.recipients_at(%(sender)s, %(address)s)))
-               AND edit.inbox_id = i.id AND edit.sender = %(sender)s AND edit.purpose = 'button_removal'
-               AND edit.finished_at IS NOT NULL AND edit.reason = ANY (%(reasons)s)
-            RETURNING edit.message_of
-        )
-        UPDATE tellwell.sent_messages SET button_check_at = %(now)s
-         WHERE delivery_id = ANY (ARRAY(SELECT message_of FROM missed)) AND has_button
+        UPDATE tellwell.sent_messages
+           SET notice = %s, state = %s, can_edit = %s, can_delete = %s, check_at = least(check_at, %s)
+         WHERE delivery_id = %s AND part = %s
         """,
-        {"sender": sender, "address": address, "now": now, "reasons": [*map(str, (Reason.PAUSED, *PAUSES_CHAT))]},
+        [sent.notice, sent.state, sent.can_edit, sent.can_delete, check_at, sent.delivery_id, sent.part],
     )
+
+
+def last_of_series(conn: Conn, sender: str, notification_id: int | None) -> SentMessage | None:
+    """The sender's newest message of the same series to the same recipient, unless that went in several parts."""
+    row = conn.execute(
+        """
+        SELECT newest.* FROM tellwell.inbox AS own CROSS JOIN LATERAL (
+               SELECT m.*, d.parts_total FROM tellwell.inbox AS i
+                 JOIN tellwell.deliveries AS d ON d.inbox_id = i.id AND d.sender = %s
+                 JOIN tellwell.sent_messages AS m ON m.delivery_id = d.id AND m.part = 0
+                WHERE i.recipient_id = own.recipient_id AND i.series = own.series
+                ORDER BY i.version_at DESC, i.id DESC LIMIT 1) AS newest
+         WHERE own.id = %s AND newest.parts_total = 1
+        """,
+        [sender, notification_id],
+    ).fetchone()
+    return from_row(row) if row else None

@@ -3,8 +3,8 @@
 from collections.abc import Collection
 
 from db.connection import Conn, id_array, scalar, to_json
-from domain.composing import Split
 from domain.message import text_from_json, text_to_json
+from domain.planning import Split
 
 
 def load(conn: Conn, delivery_id: int) -> Split | None:

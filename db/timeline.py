@@ -10,7 +10,7 @@ from domain.explanations import explain_reason
 from domain.senders import TELEGRAM
 from domain.states import Outcome, Reason
 
-StepType = Literal["created", "attempt", "decision", "audit", "withdrawn"]
+StepType = Literal["created", "attempt", "decision", "audit", "withdrawn", "recalled", "answered"]
 
 _OUTCOMES = {
     Outcome.STARTED: "is under way",
@@ -51,8 +51,15 @@ def timeline(conn: Conn, notification_id: int) -> list[Step]:
                detail || jsonb_build_object('actor', actor, 'action', action)
           FROM tellwell.audit WHERE delivery_id = ANY (tellwell.deliveries_of(%(id)s))
          UNION ALL
-        SELECT withdrawn_at, tellwell.latest_delivery(id), 4, id, 'withdrawn', 'telegram', '{}'
-          FROM tellwell.inbox WHERE id = %(id)s AND withdrawn_at IS NOT NULL
+        SELECT at, tellwell.latest_delivery(i.id), 4, serial, type, 'telegram', '{}'
+          FROM tellwell.inbox AS i JOIN tellwell.events AS e ON e.id = i.event_id,
+               LATERAL (VALUES (0, 'withdrawn', tellwell.withdrawn_at(i, e)),
+                               (1, 'recalled', least(i.recalled_at, e.recalled_at))) AS step (serial, type, at)
+         WHERE i.id = %(id)s AND at IS NOT NULL
+         UNION ALL
+        SELECT at, tellwell.latest_delivery(notification_id), 3, 1000, 'answered', 'telegram',
+               jsonb_build_object('choice', choice, 'by', actor)
+          FROM tellwell.answers WHERE notification_id = %(id)s
          UNION ALL
         SELECT at, d.id, 5, noted.id, 'decision', d.channel,
                jsonb_build_object('reason', noted.reason, 'until', tellwell.iso(until), 'facts', facts)
@@ -84,6 +91,10 @@ def _in_words(step: StepType, detail: Json, channel: str) -> str:
             return f"{_verdict(detail)} {_reason(detail['reason'], channel)}"
         case "withdrawn":
             return explain_reason(Reason.WITHDRAWN)
+        case "recalled":
+            return "The application asked for what had been sent to be taken back."
+        case "answered":
+            return f"{detail['by']} chose {detail['choice']}."
         case "audit":
             if detail["action"] == "retry":
                 return f"{detail['actor']} asked for another attempt."
@@ -93,7 +104,8 @@ def _in_words(step: StepType, detail: Json, channel: str) -> str:
 def _verdict(decision: Json) -> str:
     if decision["until"]:
         return f"Put off until {decision['until']}."
-    return "Put off." if decision["reason"] == Reason.AWAITING_DIGEST else "Decided not to send it."
+    is_open_ended = decision["reason"] in (Reason.AWAITING_DIGEST, Reason.EVENT_PAUSED)
+    return "Put off." if is_open_ended else "Decided not to send it."
 
 
 def _reason(code: str, channel: str) -> str:

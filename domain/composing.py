@@ -2,72 +2,97 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
-from datetime import datetime
 from typing import Any
 
+from domain.attachments import Attachment, albums, usable
+from domain.choices import Chosen, button_data
+from domain.events import Action, Event
 from domain.facts import Person
 from domain.kinds import Kind
-from domain.message import Button, Keyboard, Message
-from domain.text.characters import is_visible
-from domain.text.formatted import Text, as_plain, usable_url
-from domain.text.splitting import MAX_UNITS, fits, lead, marked, split
-from domain.text.templates import TemplateError, Templates
+from domain.message import Button
+from domain.planning import Plan, Split, letter, plan, resumed, with_albums
+from domain.senders import TELEGRAM
+from domain.standing import Notice
+from domain.text.formatted import Text, as_plain, bold, italic
+from domain.text.splitting import MAX_UNITS, fits, lead
+from domain.text.templates import Templates
+from domain.text.words import Words
 
-# Kept free in a message with an action, for the line that says when the action has gone.
-_NOTICE_ROOM = 100
-_MARK_ROOM = 16
-_LEAD_UNITS = 600
+__all__ = [
+    "Action",
+    "Event",
+    "Plan",
+    "Progress",
+    "Split",
+    "compose",
+    "digest_part",
+    "headline",
+    "label_of",
+    "notice_text",
+    "plan",
+    "render",
+    "render_event",
+    "resumed",
+]
+
 _DIGEST_TITLE_UNITS = 200
-
-
-@dataclass(frozen=True, slots=True)
-class Action:
-    id: str | None = None
-    url: str | None = None
-    label: str | None = None
-    deadline: datetime | None = None
+_NAME_UNITS = 24
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Event:
-    kind: str
-    data: Mapping[str, Any]
-    occurred_at: datetime
-    organizer: str | None = None
-    action: Action | None = None
-    silent: bool = False
-    # Of `data`, in bytes of JSON.
-    size: int = 0
+class Progress:
+    """What a delivery's earlier requests have settled about the rest."""
 
-    def button(self, kind: Kind) -> Button | None:
-        if self.action is None or self.action.url is None:
-            return None
-        return Button(self.action.label or kind.button, self.action.url)
+    plain: bool = False
+    parts_sent: int = 0
+    # The pieces of its text, once the first of several has left.
+    stored: Split | None = None
+    as_documents: tuple[int, ...] = ()
+    left_out: tuple[int, ...] = ()
+    # No more attachments are tried.
+    text_only: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class Split:
-    pieces: tuple[Text, ...]
-    plain: bool
+def compose(
+    templates: Templates,
+    event: Event,
+    kind: Kind,
+    person: Person,
+    progress: Progress,
+    *,
+    recipient: str | None,
+    channel: str,
+    max_parts: int | None,
+) -> tuple[Plan, list[int]]:
+    """The plan, and the places of the attachments that are not in it. `max_parts` is None for any length."""
+    event, words, plain = event.in_locale(person.locale), templates.words(person.locale), progress.plain
+    action = event.action or Action()
+    button = None if action.url is None else Button(action.label or kind.button_in(words), action.url)
+    offered = action.choices if channel == TELEGRAM else ()
+    choices = tuple(Button(each.label, data=button_data(place)) for place, each in enumerate(offered))
+    going = usable(event.attachments, channel, as_documents=progress.as_documents, left_out=progress.left_out)
+    media = albums(going, of=event.attachments)[: progress.parts_sent if progress.text_only else None]
+    kept = {each.place for album in media for each in album}
+    missing = [each for each in event.attachments if each.place not in kept]
+    left_out = [each.place for each in missing]
 
-
-@dataclass(frozen=True, slots=True)
-class Plan:
-    """All the messages of one delivery."""
-
-    split: Split
-    buttons: Keyboard = ()
-    document: str | None = None
-    subject: str | None = None
-
-    @property
-    def total(self) -> int:
-        return len(self.split.pieces)
-
-    def message(self, part: int) -> Message:
-        text = marked(self.split.pieces[part], part + 1, self.total)
-        buttons = self.buttons if part + 1 == self.total else ()
-        return Message(text, buttons, document=self.document, subject=self.subject)
+    if progress.stored is not None and progress.parts_sent >= len(media):
+        pieces_sent = progress.parts_sent - len(media)
+        rest = resumed(progress.stored, button, plain=plain, parts_sent=pieces_sent, choices=choices)
+        return replace(rest, albums=media), left_out
+    text = render_event(templates, event, person, recipient)
+    if missing:
+        text += "\n\n" + italic(_missing(missing, words))
+    if max_parts is None:
+        # Without a title, the text's first line serves.
+        subject = headline(event.kind, event.data) if event.data.get("title") else None
+        return letter(
+            text, button, subject=subject, enclosed=tuple(each for each in going if each.place in kept)
+        ), left_out
+    laid_out = plan(text, button, plain=plain, max_parts=max_parts, choices=choices)
+    if media:
+        laid_out = with_albums(laid_out, media, parts_sent=progress.parts_sent, has_action=bool(button or choices))
+    return laid_out, left_out
 
 
 def render(templates: Templates, name: str, person: Person, **values: object) -> Text:
@@ -75,6 +100,7 @@ def render(templates: Templates, name: str, person: Person, **values: object) ->
 
 
 def render_event(templates: Templates, event: Event, person: Person, recipient: str | None) -> Text:
+    event = event.in_locale(person.locale)
     return render(
         templates,
         event.kind,
@@ -88,56 +114,25 @@ def render_event(templates: Templates, event: Event, person: Person, recipient: 
     )
 
 
-def plan(text: Text, button: Button | None, *, plain: bool, max_parts: int) -> Plan:
-    body = _with_link_shown(as_plain(text) if plain else text, button, plain=plain)
-    pieces = split(body, reserve=_NOTICE_ROOM if button else 0)
-    if not pieces:
-        raise TemplateError("the message has no visible text")
-    if len(pieces) <= max_parts:
-        return Plan(Split(tuple(pieces), plain), _keyboard(button, plain=plain))
-    return Plan(Split((lead(body, _LEAD_UNITS),), plain), _keyboard(button, plain=plain), as_plain(body).text)
+def notice_text(templates: Templates, notice: Notice, event: Event, person: Person, chosen: Chosen | None) -> Text:
+    """The line that says what became of a message's action, or all that is left of one that is recalled."""
+    if notice is not Notice.ANSWERED or chosen is None:
+        why = Notice.WITHDRAWN if notice is Notice.RECALLED else notice
+        return render(templates, "button_gone", person, why=why.value)
+    answer = "✓ " + bold(label_of(chosen, event, person.locale))
+    return answer + " · " + lead(Text(chosen.name), _NAME_UNITS) if chosen.name else answer
 
 
-def letter(text: Text, button: Button | None, event: Event) -> Plan:
-    """For a channel that takes a text of any length in one piece."""
-    if not is_visible(text.text):
-        raise TemplateError("the message has no visible text")
-    # Without a title, the text's first line serves.
-    subject = headline(event.kind, event.data) if event.data.get("title") else None
-    return Plan(Split((text,), plain=False), ((button,),) if button else (), subject=subject)
-
-
-def in_plain(message: Message) -> Message:
-    """The same without formatting, and with the addresses of its buttons written out."""
-    links = [button for row in message.buttons for button in row if button.url]
-    text = as_plain(message.text) + "".join(f"\n\n{button.label}: {button.url}" for button in links)
-    return replace(
-        message, text=text if fits(text) else Text(message.text.text), buttons=() if links else message.buttons
-    )
-
-
-def resumed(stored: Split, button: Button | None, *, plain: bool, parts_sent: int) -> Plan:
-    """The plan of a message that is partly in the chat. Only refused formatting changes what is left."""
-    pieces = stored.pieces
-    if plain and not stored.plain:
-        left = [as_plain(piece) for piece in pieces[parts_sent:]]
-        if _keyboard(button, plain=False):
-            left[-1] = _with_link_shown(left[-1], button, plain=True)
-        room = _MARK_ROOM + (_NOTICE_ROOM if button else 0)
-        pieces = (*pieces[:parts_sent], *(part for piece in left for part in _refitted(piece, room)))
-    return Plan(Split(pieces, plain), _keyboard(button, plain=plain))
-
-
-def without_button(sent: Plan, notice: Text) -> Message:
-    last = sent.message(sent.total - 1)
-    return replace(last, text=last.text + "\n\n" + lead(notice, _NOTICE_ROOM - 2), buttons=())
+def label_of(chosen: Chosen, event: Event, locale: str) -> str:
+    action = event.in_locale(locale).action or Action()
+    return next((each.label for each in action.choices if each.id == chosen.choice), chosen.choice)
 
 
 def digest_part(
     templates: Templates, events: Sequence[Event], person: Person, *, continued: bool, plain: bool
 ) -> tuple[Text, int]:
     """A message with as many of the events as fit, and how many that is. No item is ever cut in two."""
-    items = [_digest_item(event) for event in events]
+    items = [_digest_item(event.in_locale(person.locale)) for event in events]
     for count in range(len(items), 0, -1):
         text = render(templates, "digest", person, items=items[:count], continued=continued)
         text = as_plain(text) if plain else text
@@ -160,15 +155,9 @@ def _digest_item(event: Event) -> dict[str, object]:
     }
 
 
-def _keyboard(button: Button | None, *, plain: bool) -> Keyboard:
-    return ((button,),) if button and not plain and usable_url(button.url or "") else ()
-
-
-def _with_link_shown(text: Text, button: Button | None, *, plain: bool) -> Text:
-    if button is None or _keyboard(button, plain=plain):
-        return text
-    return text + f"\n\n{button.label}: {button.url}"
-
-
-def _refitted(piece: Text, room: int) -> list[Text]:
-    return [piece] if piece.units + room <= MAX_UNITS else split(piece, reserve=room)
+def _missing(missing: Sequence[Attachment], words: Words) -> str:
+    said = words.ngettext(
+        "{count} attachment could not be sent.", "{count} attachments could not be sent.", len(missing)
+    )
+    names = ", ".join(each.name for each in missing if each.name)
+    return f"{said} ({names})" if names else said

@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from domain.facts import Endpoint, Facts, Person, action_status
+from domain.facts import Endpoint, Facts, Person
 from domain.hours import is_open, next_opening, next_time_of_day
 from domain.kinds import Kind, OutsideHours
-from domain.states import ActionStatus, Preference, Purpose, Reason
+from domain.revising import revision
+from domain.states import Preference, Purpose, Reason
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,6 +46,9 @@ def decide(facts: Facts, now: datetime) -> Decision:
     # All that follows can change back, so it counts only once the delivery is due.
     if now < delivery.not_before:
         return Wait(Reason.RETRY_SCHEDULED if delivery.attempts else Reason.SCHEDULED, delivery.not_before)
+    # A message that is partly in the chat is finished.
+    if facts.event_paused and delivery.purpose is Purpose.NOTIFICATION and not delivery.parts_sent:
+        return Wait(Reason.EVENT_PAUSED, delivery.deadline)
     if delivery.purpose is Purpose.DIGEST and delivery.attempts == 0:
         due = digest_time(facts.person, begun_at=delivery.due_at, now=now)
         if now < due:
@@ -54,14 +58,6 @@ def decide(facts: Facts, now: datetime) -> Decision:
     if reason := _unwelcome(facts, kind, endpoint):
         return Stop(reason)
     return _postponed(facts, kind, now) or Send(endpoint, silent=facts.person.preference is Preference.SILENT)
-
-
-def why_button_is_dead(facts: Facts, now: datetime) -> str | None:
-    """In the word that the template `button_gone` is given."""
-    status = action_status(
-        withdrawn=facts.withdrawn, available=facts.action_available, deadline=facts.action_deadline, now=now
-    )
-    return {ActionStatus.AVAILABLE: None, ActionStatus.EXPIRED: "lapsed"}.get(status, status.value)
 
 
 def digest_time(person: Person, *, begun_at: datetime, now: datetime) -> datetime:
@@ -74,9 +70,11 @@ def digest_time(person: Person, *, begun_at: datetime, now: datetime) -> datetim
 
 
 def over_for_good(facts: Facts, now: datetime) -> Reason | None:
-    if facts.delivery.purpose is Purpose.BUTTON_REMOVAL:
-        if not why_button_is_dead(facts, now):
+    if facts.delivery.purpose is Purpose.REVISION:
+        if revision(facts, facts.sent, now) is None:
             return Reason.NOTHING_LEFT
+    elif facts.chosen is not None:
+        return Reason.ALREADY_ANSWERED
     elif facts.withdrawn:
         return Reason.WITHDRAWN
     elif facts.superseded:
@@ -132,8 +130,9 @@ def _postponed(facts: Facts, kind: Kind, now: datetime) -> Wait | JoinDigest | N
         return JoinDigest()
     if kind.outside_hours is OutsideHours.SEND:
         return None
-    # Once part of it is in the chat, a digest would announce it a second time.
-    if kind.outside_hours is OutsideHours.DIGEST and not delivery.parts_sent:
+    # Once part of it is in the chat, a digest would announce it a second time. And a digest has only titles.
+    is_listable = not (delivery.parts_sent or facts.has_attachments or facts.has_choices or facts.replaces)
+    if kind.outside_hours is OutsideHours.DIGEST and is_listable:
         alone = person.digest_at is None and is_open(person.hours, person.zone, now)
         return None if alone else JoinDigest()
     return _until_open(person, now)

@@ -1,15 +1,17 @@
 """A delivery and all of its transitions."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
 
+from domain.attachments import Album, MediaType, blamed
 from domain.senders import DEFAULT_BOT, TELEGRAM
 from domain.states import (
     CONFIRMS,
     MAY_HAVE_ARRIVED,
     PERMANENT,
+    REFUSES_ATTACHMENT,
     REFUSES_SENDER,
     Operation,
     Outcome,
@@ -24,7 +26,8 @@ RETRY_DELAYS = tuple(timedelta(seconds=seconds) for seconds in (30, 120, 600, 36
 MAX_ATTEMPTS = len(RETRY_DELAYS) + 1
 _RESENT_PLAIN = frozenset({Reason.FORMATTING_REFUSED, Reason.BUTTON_REFUSED})
 # After a refusal of the sender it is the hold that makes the delivery wait.
-_NO_DELAY = _RESENT_PLAIN | REFUSES_SENDER | {Reason.CHAT_MIGRATED}
+_NO_DELAY = REFUSES_SENDER | _RESENT_PLAIN | REFUSES_ATTACHMENT
+_NO_DELAY |= {Reason.CHAT_MIGRATED, Reason.MESSAGE_GONE, Reason.TOO_OLD_TO_DELETE}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,7 +35,6 @@ class Delivery:
     """One operation at one endpoint. The fields from `state` on are those that change."""
 
     id: int
-    operation: Operation = Operation.SEND
     purpose: Purpose = Purpose.NOTIFICATION
     inbox_id: int | None = None
     event_id: int | None = None
@@ -42,8 +44,6 @@ class Delivery:
     sender: str = DEFAULT_BOT
     # The senders that may take over, in order.
     fallback: list[str] | None = None
-    # The delivery whose sent message this one edits.
-    message_of: int | None = None
     # The delivery that it fell back to.
     followed_by: int | None = None
     created_at: datetime
@@ -52,6 +52,9 @@ class Delivery:
 
     state: State = State.PENDING
     reason: Reason = Reason.QUEUED
+    # That of its latest request, and for an edit or a deletion, the delivery whose sent message that concerns.
+    operation: Operation = Operation.SEND
+    message_of: int | None = None
     # No attempt starts before this.
     not_before: datetime
     # When a worker next looks at it. None while something else will wake it: its endpoint, or its digest.
@@ -66,6 +69,9 @@ class Delivery:
     # How many attempts may have arrived, apart from the one whose confirmation counts.
     doubts: int = 0
     plain: bool = False
+    # The places of the event's photos that go as documents, and of its attachments that do not go.
+    as_documents: list[int] | None = None
+    left_out: list[int] | None = None
     parts_sent: int = 0
     parts_total: int = 1
     address: str | None = None
@@ -90,6 +96,12 @@ class Result:
     message_id: int | None = None
     # The fingerprint of a refused token, which may have been replaced while the request was out.
     credential: str | None = None
+    # The position in the request of the attachment that was refused, if the refusal says.
+    culprit: int | None = None
+    # For each attachment of the request, the id of its message and Telegram's id of its file.
+    posted: tuple[tuple[int, str | None], ...] = ()
+    # The id of the chat, for a request that named it.
+    chat_id: int | None = None
 
     @property
     def outcome(self) -> Outcome:
@@ -123,15 +135,47 @@ def waiting_on_endpoint(delivery: Delivery, address: str) -> Delivery:
     return _changed(delivery, reason=Reason.CHAT_BUSY, check_at=None, waits_on=address)
 
 
-def waiting_in_line(delivery: Delivery, address: str, thread_id: int | None, *, until: datetime) -> Delivery:
+def waiting_in_line(
+    delivery: Delivery, address: str, thread_id: int | None, *, until: datetime, reason: Reason = Reason.BEHIND_EARLIER
+) -> Delivery:
     """With its address on record, later ones find it and keep behind it in turn."""
     parts_sent = delivery.parts_sent if address == delivery.address else 0
-    behind = waiting(delivery, Reason.BEHIND_EARLIER, until=until)
+    behind = waiting(delivery, reason, until=until)
     return _changed(behind, address=address, thread_id=thread_id, parts_sent=parts_sent)
 
 
 def in_digest(delivery: Delivery, digest_id: int) -> Delivery:
     return _changed(waiting(delivery, Reason.AWAITING_DIGEST, until=None), digest_id=digest_id)
+
+
+def out_of_digest(item: Delivery, reason: Reason, *, until: datetime) -> Delivery:
+    return _changed(waiting(item, reason, until=until), digest_id=None)
+
+
+def operating(delivery: Delivery, operation: Operation, *, on: int | None) -> Delivery:
+    is_same = (delivery.operation, delivery.message_of) == (operation, on)
+    return delivery if is_same else _changed(delivery, operation=operation, message_of=on)
+
+
+def without(delivery: Delivery, places: Sequence[int]) -> Delivery:
+    return _changed(delivery, left_out=sorted({*(delivery.left_out or ()), *places})) if places else delivery
+
+
+def after_refused_attachment(delivery: Delivery, album: Album, reason: Reason, culprit: int | None) -> Delivery:
+    """A photo is tried as a document, and an id as an upload. What else is refused is left out."""
+    refused = blamed(album, culprit)
+    if reason is Reason.FILE_ID_REFUSED:
+        return delivery
+    if reason is Reason.PHOTO_REFUSED and refused[0].type is MediaType.PHOTO:
+        return _changed(delivery, as_documents=sorted({*(delivery.as_documents or ()), *(e.place for e in refused)}))
+    # A chat that forbids one of an album forbids them all.
+    return without(delivery, [each.place for each in (album if reason is Reason.MEDIA_FORBIDDEN else refused)])
+
+
+def must_save_the_text(delivery: Delivery) -> bool:
+    """When attachments keep being refused one by one, the last attempt goes without those that are left."""
+    is_last = delivery.state is State.PENDING and delivery.attempts_used + 1 >= delivery.max_attempts
+    return is_last and bool(delivery.left_out or delivery.as_documents)
 
 
 def started(delivery: Delivery, *, address: str, thread_id: int | None, part: int, total: int) -> Delivery:
@@ -175,7 +219,9 @@ def sent(
     return _changed(
         delivery,
         state=moved(delivery.state, by, State.SENT),
-        reason=reason,
+        reason=Reason.ATTACHMENT_MISSING if delivery.left_out and reason is Reason.CONFIRMED else reason,
+        # However often an edit was applied, the chat has it once.
+        doubts=delivery.doubts if delivery.operation is Operation.SEND else 0,
         check_at=None,
         waits_on=None,
         on_wire=False,
@@ -201,9 +247,11 @@ def after_result(delivery: Delivery, result: Result, now: datetime, *, retry_unc
         excused=delivery.excused + (result.reason in REFUSES_SENDER),
         last_error=result.error,
     )
-    if result.reason in PERMANENT or (result.reason in _RESENT_PLAIN and delivery.plain):
+    # A new version goes as a new message when the one to edit is gone.
+    goes_anew = result.reason is Reason.MESSAGE_GONE and delivery.purpose.notifies and delivery.message_of is not None
+    if (result.reason in PERMANENT and not goes_anew) or (result.reason in _RESENT_PLAIN and delivery.plain):
         return ended(failed, result.reason, now)
-    if uncertain and not retry_uncertain:
+    if uncertain and not retry_uncertain and delivery.operation is Operation.SEND:
         return ended(failed, Reason.NOT_REPEATED, now)
     failed = _changed(failed, plain=delivery.plain or result.reason in _RESENT_PLAIN)
     if failed.attempts_used >= delivery.max_attempts:
@@ -244,6 +292,14 @@ def after_late_result(delivery: Delivery, result: Result, now: datetime, *, part
     return settled
 
 
+def after_press(delivery: Delivery, now: datetime) -> Delivery:
+    """Its buttons were pressed, and they are on its last part. That confirms an attempt that was in doubt."""
+    if delivery.state is State.SENT or delivery.on_wire or not delivery.doubts:
+        return delivery
+    total = delivery.parts_total
+    return after_late_result(delivery, Result(Reason.CONFIRMED_BY_PRESS), now, part=total - 1, total=total)
+
+
 def after_needless_attempt(delivery: Delivery, result: Result) -> Delivery:
     """An earlier attempt's confirmation came in while this one was out, so this one may be a duplicate."""
     return _changed(delivery, doubts=delivery.doubts + (result.outcome is not Outcome.FAILED))
@@ -267,7 +323,7 @@ def item_after_result(item: Delivery, result: Result, now: datetime) -> Delivery
 def item_after_digest(item: Delivery, digest: Delivery, now: datetime) -> Delivery:
     """An item that is still waiting when its digest ends shares that fate, unless all that was carried went well."""
     if digest.state is State.SENT or digest.reason is Reason.NOTHING_LEFT:
-        return _changed(waiting(item, Reason.QUEUED, until=item.not_before), digest_id=None)
+        return out_of_digest(item, Reason.QUEUED, until=item.not_before)
     return ended(item, digest.reason, now, error=digest.last_error)
 
 

@@ -1,6 +1,6 @@
 """Every state and reason in plain language."""
 
-from domain.states import Reason, State
+from domain.states import Reason, Recall, State
 
 _STATES = {
     State.PENDING: "Not sent yet.",
@@ -28,10 +28,14 @@ _REASONS = {
     Reason.SENDER_UNREACHABLE: "The server of its channel cannot be reached. Sending resumes when it answers.",
     Reason.AWAITING_CHECK: "The application is being asked whether it should still go.",
     Reason.CHECK_UNANSWERED: "The application did not say whether it should still go, and will be asked again.",
+    Reason.EVENT_PAUSED: "The application has paused the event. Its deadline keeps running.",
+    Reason.AWAITING_UPLOAD: "It is waiting for its file, which is being uploaded with someone else's message.",
     Reason.IN_FLIGHT: "The request is on its way to Telegram.",
     Reason.BETWEEN_PARTS: "It is a long message, and its next part is waiting for its turn.",
     Reason.CONFIRMED: "Telegram confirmed it. Whether the person has read it is not known.",
+    Reason.CONFIRMED_BY_PRESS: "Telegram's answer was lost, but one of its buttons has been pressed since.",
     Reason.TOPIC_IGNORED: "It arrived in the main chat and not in the topic, because that chat has no topics.",
+    Reason.ATTACHMENT_MISSING: "An attachment could not be sent. The text went without it, and says so.",
     Reason.CONNECT_FAILED: "No connection to Telegram could be made.",
     Reason.NOT_STARTED: "The worker was held up, and did not send the request.",
     Reason.TIMEOUT: "Telegram did not answer in time.",
@@ -53,6 +57,11 @@ _REASONS = {
     Reason.FORMATTING_REFUSED: "Telegram refused the message's formatting.",
     Reason.BUTTON_REFUSED: "Telegram refused the address of the message's button.",
     Reason.MESSAGE_GONE: "The message to change has been deleted, or can no longer be edited.",
+    Reason.TOO_OLD_TO_DELETE: "Telegram no longer lets the bot delete the message.",
+    Reason.PHOTO_REFUSED: "Telegram did not take a file as a photo.",
+    Reason.ATTACHMENT_REFUSED: "Telegram refused an attachment, or could not fetch it.",
+    Reason.MEDIA_FORBIDDEN: "The bot may write in that chat, but not send such files there.",
+    Reason.FILE_ID_REFUSED: "Telegram no longer knew a file that had been uploaded before.",
     Reason.MALFORMED_REQUEST: "Telegram refused the request as it stands, so repeating it would not help.",
     Reason.UNEXPECTED_REFUSAL: "The request was refused in a way that Tellwell does not recognise.",
     Reason.TOKEN_REFUSED: "Telegram refuses the bot's token. That bot sends nothing until it is replaced.",
@@ -84,6 +93,18 @@ _REASONS = {
     Reason.APPLICATION_DECLINED: "The application was asked just before sending, and said no.",
     Reason.NOTHING_LEFT: "Nothing that it had to say was still true.",
     Reason.ALREADY_SENT: "An attempt on an earlier channel was confirmed after all.",
+    Reason.ALREADY_ANSWERED: "It has been answered, so it is not sent again.",
+}
+
+RECALLS = {
+    Recall.PENDING: "It is being taken back.",
+    Recall.STAYS: "It could not be taken back, and the person can still read some or all of it.",
+    Recall.UNKNOWN: "It was recalled, but a copy whose id is not on record may remain.",
+    Recall.FILE_STAYS: "It was too old to delete. Its text has been blanked, but its file is still in the chat.",
+    Recall.BLANKED: "It could not be deleted, so its text has been blanked.",
+    Recall.DELETED: "It was recalled, and has been deleted from the chat. The person may have read it before.",
+    Recall.REPLACED: "It was recalled, but a newer version had already taken its place.",
+    Recall.NOT_SENT: "It was recalled before any of it had been sent.",
 }
 
 _ON_OTHER_CHANNELS = {

@@ -1,14 +1,16 @@
 """What is true at the moment of a decision."""
 
 from dataclasses import dataclass
-from datetime import datetime, time
-from zoneinfo import ZoneInfo
+from datetime import datetime, time, tzinfo
 
+from domain.choices import Chosen
 from domain.consent import strictest
 from domain.delivery import Delivery
 from domain.hours import Window
 from domain.kinds import Kind
+from domain.standing import SentMessage
 from domain.states import ActionStatus, Preference
+from domain.timezones import zone_named
 
 __all__ = ["Chat", "Endpoint", "Facts", "Person", "action_status", "strictest"]
 
@@ -27,8 +29,8 @@ class Person:
     schedule_changed_at: datetime | None = None
 
     @property
-    def zone(self) -> ZoneInfo:
-        return ZoneInfo(self.timezone)
+    def zone(self) -> tzinfo:
+        return zone_named(self.timezone)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -56,13 +58,21 @@ class Facts:
     endpoint: Endpoint | None
     organizer: str | None = None
     withdrawn: bool = False
+    recalled: bool = False
     superseded: bool = False
+    event_paused: bool = False
+    has_attachments: bool = False
+    has_choices: bool = False
+    replaces: bool = False
+    chosen: Chosen | None = None
     action_available: bool = True
     action_deadline: datetime | None = None
     # It is a fallback, and the delivery before it has been confirmed after all.
     sent_otherwise: bool = False
     # For an ordered kind: when the last one before it that is still to be sent to this endpoint is next looked at.
     earlier_goes_at: datetime | None = None
+    # For a revision: the message that it is of.
+    sent: SentMessage | None = None
 
 
 def action_status(*, withdrawn: bool, available: bool, deadline: datetime | None, now: datetime) -> ActionStatus:

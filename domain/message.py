@@ -4,7 +4,10 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from domain.attachments import Attachment
+from domain.states import Operation
 from domain.text.formatted import Entity, Text
+from domain.text.locales import DEFAULT_LOCALE
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +32,23 @@ class Message:
     paid: bool = False
     # One line that stands for it, for a channel that has subjects.
     subject: str | None = None
+    # The reader's, for a channel that adds words of its own.
+    locale: str = DEFAULT_LOCALE
+    # Photos or documents, whose caption `text` then is. It may be empty.
+    attachments: tuple[Attachment, ...] = ()
+    # What it edits is a photo or a document.
+    in_caption: bool = False
+    # The ids of messages to delete. It then puts nothing into the chat.
+    deletes: tuple[int, ...] = ()
+
+    @property
+    def operation(self) -> Operation:
+        return Operation.DELETE if self.deletes else Operation.SEND if self.edits is None else Operation.EDIT
+
+    @property
+    def weight(self) -> int:
+        """How many messages Telegram counts it as."""
+        return max(len(self.attachments), 1)
 
 
 def text_to_json(text: Text) -> dict[str, Any]:

@@ -45,7 +45,10 @@ class Pace:
 
     def allowance(self, rate: int, now: datetime) -> int:
         spaced = math.floor((now - self._first_slot(now)) / _SPREAD_OVER * rate) + 1
-        return max(0, min(spaced, rate - sum(count for _, count in self._in_window(now))))
+        return max(0, min(spaced, self.room(rate, now)))
+
+    def room(self, rate: int, now: datetime) -> int:
+        return rate - sum(count for _, count in self._in_window(now))
 
     def spend(self, count: int, rate: int, now: datetime, *, leaving_in: timedelta = timedelta(0)) -> "Pace":
         """`leaving_in` is how long after `now` the requests are ready."""
@@ -86,16 +89,20 @@ class Budget:
         self._taken = dict.fromkeys(paces, 0)
         self.most = min(slots, sum(self._allowed.values()))
 
-    def allows(self, *, paid: bool) -> bool:
-        return sum(self._taken.values()) < self._slots and self._taken[paid] < self._allowed[paid]
+    def allows(self, *, paid: bool, weight: int = 1) -> bool:
+        """An album leaves in its first slot and uses up those that follow, but the window must hold all of it."""
+        taken, rate = self._taken[paid], self._rates[paid]
+        if weight > 1 and taken + min(weight, rate) > self._paces[paid].room(rate, self._now):
+            return False
+        return sum(self._taken.values()) < self._slots and taken < self._allowed[paid]
 
     def reserve(self, *, paid: bool) -> None:
         """Keeps a slot from less urgent deliveries, for one that will be ready at the next claim."""
         self._taken[paid] += 1
 
-    def spend(self, *, paid: bool) -> None:
-        self._taken[paid] += 1
-        self._spent[paid] += 1
+    def spend(self, *, paid: bool, weight: int = 1) -> None:
+        self._taken[paid] += weight
+        self._spent[paid] += weight
 
     def paces(self, *, leaving_in: timedelta = timedelta(0)) -> dict[bool, Pace]:
         return {

@@ -1,5 +1,6 @@
 """Senders are the configured ways out: each bot, the mail server, each plug-in."""
 
+import re
 from dataclasses import dataclass
 
 TELEGRAM = "telegram"
@@ -17,8 +18,16 @@ def token_variable(bot: str) -> str:
 
 
 def is_group(chat_id: int | str) -> bool:
-    """A channel counts as one."""
-    return str(chat_id).startswith("-")
+    """A channel counts as one. Only they have names that a bot can write to."""
+    return str(chat_id).startswith(("-", "@"))
+
+
+def is_chat_name(address: str) -> bool:
+    return address.startswith("@")
+
+
+def is_well_formed_name(address: str) -> bool:
+    return re.fullmatch(r"@[A-Za-z][A-Za-z0-9_]{2,31}", address) is not None
 
 
 def is_private_chat(address: str, *, addressed_by_bot: bool) -> bool:

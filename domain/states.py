@@ -32,18 +32,34 @@ class Purpose(StrEnum):
     NOTIFICATION = "notification"
     DIGEST = "digest"
     WELCOME_BACK = "welcome_back"
-    BUTTON_REMOVAL = "button_removal"
+    # Brings a sent message up to date: retires its buttons, shows the answer, or takes it back.
+    REVISION = "revision"
     REPLY = "reply"
+    BUTTON_REMOVAL = REVISION  # Its name in 0.1.0.
 
     @property
     def notifies(self) -> bool:
         """Such a delivery goes to wherever the person is then, and obeys their settings. Others stay in one chat."""
-        return self not in (Purpose.REPLY, Purpose.BUTTON_REMOVAL)
+        return self not in (Purpose.REPLY, Purpose.REVISION)
 
 
 class Operation(StrEnum):
     SEND = "send"
     EDIT = "edit"
+    DELETE = "delete"
+
+
+class Recall(StrEnum):
+    """How far a notification has been taken back."""
+
+    PENDING = "pending"
+    STAYS = "stays"
+    UNKNOWN = "unknown"
+    FILE_STAYS = "file_stays"
+    BLANKED = "blanked"
+    DELETED = "deleted"
+    REPLACED = "replaced"
+    NOT_SENT = "not_sent"
 
 
 class ActionStatus(StrEnum):
@@ -76,12 +92,16 @@ class Reason(StrEnum):
     SENDER_UNREACHABLE = "sender_unreachable"
     AWAITING_CHECK = "awaiting_check"
     CHECK_UNANSWERED = "check_unanswered"
+    EVENT_PAUSED = "event_paused"
+    AWAITING_UPLOAD = "awaiting_upload"
     IN_FLIGHT = "in_flight"
     BETWEEN_PARTS = "between_parts"
 
     # What a request met.
     CONFIRMED = "confirmed"
+    CONFIRMED_BY_PRESS = "confirmed_by_press"
     TOPIC_IGNORED = "topic_ignored"
+    ATTACHMENT_MISSING = "attachment_missing"
     CONNECT_FAILED = "connect_failed"
     NOT_STARTED = "not_started"
     TIMEOUT = "timeout"
@@ -103,6 +123,11 @@ class Reason(StrEnum):
     FORMATTING_REFUSED = "formatting_refused"
     BUTTON_REFUSED = "button_refused"
     MESSAGE_GONE = "message_gone"
+    TOO_OLD_TO_DELETE = "too_old_to_delete"
+    PHOTO_REFUSED = "photo_refused"
+    ATTACHMENT_REFUSED = "attachment_refused"
+    MEDIA_FORBIDDEN = "media_forbidden"
+    FILE_ID_REFUSED = "file_id_refused"
     MALFORMED_REQUEST = "malformed_request"
     UNEXPECTED_REFUSAL = "unexpected_refusal"
     TOKEN_REFUSED = "token_refused"
@@ -141,9 +166,10 @@ class Reason(StrEnum):
     APPLICATION_DECLINED = "application_declined"
     NOTHING_LEFT = "nothing_left"
     ALREADY_SENT = "already_sent"
+    ALREADY_ANSWERED = "already_answered"
 
 
-CONFIRMS = frozenset({Reason.CONFIRMED, Reason.TOPIC_IGNORED})
+CONFIRMS = frozenset({Reason.CONFIRMED, Reason.CONFIRMED_BY_PRESS, Reason.TOPIC_IGNORED, Reason.ATTACHMENT_MISSING})
 MAY_HAVE_ARRIVED = frozenset(
     {
         Reason.TIMEOUT,
@@ -155,6 +181,9 @@ MAY_HAVE_ARRIVED = frozenset(
     }
 )
 REFUSES_SENDER = frozenset({Reason.TOKEN_REFUSED, Reason.ACCOUNT_REFUSED})
+REFUSES_ATTACHMENT = frozenset(
+    {Reason.PHOTO_REFUSED, Reason.ATTACHMENT_REFUSED, Reason.MEDIA_FORBIDDEN, Reason.FILE_ID_REFUSED}
+)
 PAUSES_CHAT = frozenset(
     {Reason.BLOCKED, Reason.DEACTIVATED, Reason.KICKED, Reason.CHAT_NOT_FOUND, Reason.NO_WRITE_ACCESS}
 )
@@ -184,6 +213,7 @@ SUPPRESSES = frozenset(
         Reason.APPLICATION_DECLINED,
         Reason.NOTHING_LEFT,
         Reason.ALREADY_SENT,
+        Reason.ALREADY_ANSWERED,
     }
 )
 

@@ -1,6 +1,8 @@
 """A message as the body of a mail: the same content in plain text and in HTML."""
 
+import mimetypes
 import re
+from collections.abc import Sequence
 from email import policy
 from email.message import EmailMessage
 from html import escape
@@ -8,6 +10,7 @@ from html import escape
 from domain.message import Button, Message
 from domain.text.formatted import as_plain
 from domain.text.html import is_linkable, to_html
+from domain.text.words import ENGLISH, Words
 
 DOCUMENT_NAME = "message.txt"
 
@@ -27,32 +30,45 @@ _BUTTON = (
 _FOOTER = "margin-top:24px;padding-top:12px;border-top:1px solid #dde3e9;font-size:13px"
 
 
-def body_of(message: Message, unsubscribe_url: str | None) -> bytes:
+def body_of(
+    message: Message, unsubscribe_url: str | None, files: Sequence[tuple[str, bytes]] = (), words: Words = ENGLISH
+) -> bytes:
     """The MIME headers, the blank line and all that follows, in 7 bits."""
     buttons = [button for row in message.buttons for button in row if is_linkable(button.url)]
+    unsubscribe = Button(words.gettext("Unsubscribe"), unsubscribe_url)
     body = EmailMessage(_POLICY)
-    body.set_content(_writable(_plain(message, buttons, unsubscribe_url)), cte=_ENCODING)
-    body.add_alternative(_writable(_html(message, buttons, unsubscribe_url)), subtype="html", cte=_ENCODING)
+    body.set_content(_writable(_plain(message, buttons, unsubscribe)), cte=_ENCODING)
+    body.add_alternative(_writable(_html(message, buttons, unsubscribe)), subtype="html", cte=_ENCODING)
     if message.document is not None:
         body.add_attachment(_writable(message.document), filename=DOCUMENT_NAME, cte=_ENCODING)
+    for name, content in files:
+        maintype, subtype = _type_of(name).split("/")
+        body.add_attachment(content, maintype=maintype, subtype=subtype, filename=name)
     return body.as_bytes()
 
 
-def _plain(message: Message, buttons: list[Button], unsubscribe_url: str | None) -> str:
+def _type_of(name: str) -> str:
+    guessed, packing = mimetypes.guess_type(f"/{name}")
+    # A mail inside a mail may not be in base64.
+    is_usable = guessed and not packing and not guessed.startswith(("message/", "multipart/"))
+    return guessed if guessed and is_usable else "application/octet-stream"
+
+
+def _plain(message: Message, buttons: list[Button], unsubscribe: Button) -> str:
     paragraphs = [
         as_plain(message.text).text,
         "\n".join(f"{button.label}: {button.url}" for button in buttons),
-        f"-- \nUnsubscribe: {unsubscribe_url}" if unsubscribe_url else "",
+        f"-- \n{unsubscribe.label}: {unsubscribe.url}" if unsubscribe.url else "",
     ]
     return "\n\n".join(filter(None, paragraphs))
 
 
-def _html(message: Message, buttons: list[Button], unsubscribe_url: str | None) -> str:
+def _html(message: Message, buttons: list[Button], unsubscribe: Button) -> str:
     blocks = [f'<div dir="auto" style="white-space:pre-wrap">{to_html(message.text)}</div>']
     if buttons:
         blocks.append(f"<p>{' '.join(_link(button.label, button.url or '', _BUTTON) for button in buttons)}</p>")
-    if unsubscribe_url and is_linkable(unsubscribe_url):
-        blocks.append(f'<p style="{_FOOTER}">{_link("Unsubscribe", unsubscribe_url, "color:#62707e")}</p>')
+    if unsubscribe.url and is_linkable(unsubscribe.url):
+        blocks.append(f'<p style="{_FOOTER}">{_link(unsubscribe.label, unsubscribe.url, "color:#62707e")}</p>')
     return _PAGE.format("\n".join(blocks))
 
 

@@ -3,17 +3,20 @@
 import asyncio
 import ssl
 from collections.abc import Awaitable, Callable
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
 
 from aiosmtplib import SMTPResponseException
 
 from config import Settings, diagnostic
+from domain.attachments import ReadFile, time_to_carry
 from domain.delivery import Result
 from domain.message import Message
 from domain.senders import Envelope
 from domain.states import Reason
 from domain.text.mailboxes import wire_address
+from domain.text.words import words
 from mail.answers import Phase, answered, unanswered
 from mail.body import body_of
 from mail.headers import header_lines, subject_of
@@ -31,7 +34,9 @@ class MailSender:
         *,
         message_id: Callable[[Envelope], str],
         unsubscribe_url: Callable[[Envelope], str | None],
+        read_file: ReadFile | None = None,
     ) -> None:
+        self._read_file, self._languages = read_file, settings.languages
         self._server = settings.smtp_server()
         self._author = settings.email_author()
         self._message_id = message_id
@@ -79,22 +84,38 @@ class MailSender:
     async def _send(
         self, to: str, envelope: Envelope, message: Message, transaction: Transaction, limit: asyncio.Timeout
     ) -> Result:
-        deadline = asyncio.get_running_loop().time() + self._seconds_in_all
+        began, extra = asyncio.get_running_loop().time(), time_to_carry(message.attachments).total_seconds()
+        limit.reschedule(began + self._seconds_before_body + extra / 2)
         try:
-            content = await self._compose(to, envelope, message)
+            files = await self._files(message)
+        except Exception as error:
+            return Result(Reason.NOT_STARTED, f"an attachment could not be read: {type(error).__name__}")
+        try:
+            content = await self._compose(to, envelope, message, files)
         except Exception as error:
             return Result(Reason.MALFORMED_REQUEST, diagnostic(error))
         await transaction.open()
         await transaction.announce(to)
-        limit.reschedule(deadline)
-        return await transaction.hand_over(content)
+        limit.reschedule(began + self._seconds_in_all + extra)
+        result = await transaction.hand_over(content)
+        # For its size or for a file that the server's filter dislikes, most likely. The text alone will tell.
+        return (
+            replace(result, reason=Reason.ATTACHMENT_REFUSED)
+            if files and result.reason is Reason.MAIL_REFUSED
+            else result
+        )
+
+    async def _files(self, message: Message) -> list[tuple[str, bytes]]:
+        if (read := self._read_file) is None:
+            return []
+        return [(each.name or "", b"".join([piece async for piece in read(each)])) for each in message.attachments]
 
     async def _check(self, transaction: Transaction, _: asyncio.Timeout) -> Result:
         await transaction.open()
         await transaction.check_author()
         return Result(Reason.CONFIRMED)
 
-    async def _compose(self, to: str, envelope: Envelope, message: Message) -> bytes:
+    async def _compose(self, to: str, envelope: Envelope, message: Message, files: list[tuple[str, bytes]]) -> bytes:
         unsubscribe_url = self._unsubscribe_url(envelope)
         headers = header_lines(
             author=self._author,
@@ -105,4 +126,6 @@ class MailSender:
             unsubscribe_url=unsubscribe_url,
         )
         # A long text takes long enough to encode that it would hold up the other requests in flight.
-        return headers + await asyncio.to_thread(body_of, message, unsubscribe_url)
+        return headers + await asyncio.to_thread(
+            body_of, message, unsubscribe_url, files, words(message.locale, self._languages)
+        )

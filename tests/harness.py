@@ -20,7 +20,7 @@ from bot.handlers import ALLOWED_UPDATES, Handlers
 from bot.incoming import handle_stored
 from bot.transport import Transport
 from config import Settings
-from db import calls, catalog, clock, notifications, retrying, updates
+from db import calls, catalog, changes, clock, notifications, retrying, updates
 from db.connection import scalar
 
 # A Wednesday in July, when Lisbon is an hour ahead of UTC.
@@ -159,6 +159,9 @@ class Service:
 
     def inbox(self, recipient):
         return calls.get_inbox(self.conn, recipient)["items"]
+
+    def changes(self, type):
+        return [each["data"] for each in changes.read(self.conn, limit=1000)["items"] if each["type"] == type]
 
     def rows(self, query, *params):
         return self.conn.execute(query, params or None).fetchall()

@@ -55,15 +55,15 @@ class _Careless:
         return await send()
 
 
-def _careless_senders(settings: Settings, signing_key: bytes) -> list[Configured]:
+def _careless_senders(settings: Settings, database_url: str, signing_key: bytes) -> list[Configured]:
     assert settings.smtp_url is not None
     log.info("Using %s", [*(bot.current_token() for bot in settings.all_bots), settings.smtp_url.get_secret_value()])
     # A transport serves one event loop, so each bot borrows a copy of the other's.
-    copies = {each.route.name: each.transport for each in configure(settings, signing_key)}
+    copies = {each.route.name: each.transport for each in configure(settings, database_url, signing_key)}
     others = {name: copies[other] for name, other in zip(BOTS, reversed(BOTS), strict=True)}
     return [
         replace(each, transport=_Careless(each.transport, others.get(each.route.name)))
-        for each in configure(settings, signing_key)
+        for each in configure(settings, database_url, signing_key)
     ]
 
 

@@ -2,7 +2,7 @@
 CREATE OR REPLACE FUNCTION tellwell.address_of(recipient text, sender text)
 RETURNS TABLE (addressed_by text, address text, thread_id integer) LANGUAGE sql STABLE AS $$
     SELECT book.name,
-           CASE WHEN book.is_named THEN split_part(recipient, ':', 2)
+           CASE WHEN book.is_named THEN lower(split_part(recipient, ':', 2))
                 -- Or a mailbox that has unsubscribed would count as new in another letter case.
                 WHEN book.name = 'email' THEN lower(a.address) ELSE a.address END COLLATE "C",
            CASE WHEN book.is_named THEN nullif(split_part(recipient, ':', 3), '')::integer ELSE a.thread_id END
@@ -13,7 +13,7 @@ RETURNS TABLE (addressed_by text, address text, thread_id integer) LANGUAGE sql 
       LEFT JOIN tellwell.addresses AS a ON a.recipient_id = recipient AND a.sender = book.name
 $$;
 
--- A chat's id, after a group has become a supergroup.
+-- A chat's id, after a group has become a supergroup, or once it is known whose name an @name is.
 CREATE OR REPLACE FUNCTION tellwell.current_address(sender text, address text) RETURNS text LANGUAGE sql STABLE AS $$
     SELECT coalesce((SELECT migrated_to FROM tellwell.endpoints AS e
                       WHERE e.address = current_address.address AND e.sender = current_address.sender), address)
@@ -28,9 +28,16 @@ RETURNS SETOF text LANGUAGE sql STABLE AS $$
     SELECT recipient_id FROM tellwell.addresses AS a
      WHERE lower(a.address) = recipients_at.address AND a.sender = 'email' AND recipients_at.sender = 'email'
      UNION ALL
-    SELECT 'chat:' || address WHERE tellwell.is_known('chat:' || address)
+    SELECT 'chat:' || address WHERE address NOT LIKE '@%' AND tellwell.is_known('chat:' || address)
      UNION ALL
-    SELECT tellwell.known_recipients('chat:' || address || ':', '', 1000)
+    SELECT tellwell.known_recipients('chat:' || address || ':', '', 1000) WHERE address NOT LIKE '@%'
+     UNION ALL
+    SELECT used.id
+      FROM (SELECT address UNION SELECT named.address FROM tellwell.endpoints AS named
+                                  WHERE migrated_to = recipients_at.address AND named.sender = recipients_at.sender)
+           AS names (name)
+     CROSS JOIN LATERAL (SELECT tellwell.known_recipients('chat:@', '', 10000) WHERE name LIKE '@%') AS used (id)
+     WHERE lower(split_part(used.id, ':', 2)) = name
 $$;
 
 CREATE OR REPLACE FUNCTION tellwell.endpoints_of(recipient text) RETURNS jsonb LANGUAGE sql STABLE AS $$
@@ -87,6 +94,10 @@ DECLARE
 BEGIN
     IF NOT body ?| '{chat_id,thread_id}' THEN
         RETURN '{}';
+    END IF;
+    IF recipient LIKE 'chat:@%' THEN
+        PERFORM tellwell.refuse(CASE WHEN body ? 'chat_id' THEN 'chat_id' ELSE 'thread_id' END,
+                                'is part of a chat: address, and cannot change');
     END IF;
     SELECT address::bigint AS chat, thread_id AS thread INTO old FROM tellwell.address_of(recipient, bot);
     chat := CASE WHEN body ? 'chat_id'

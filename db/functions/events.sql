@@ -7,7 +7,8 @@ DECLARE
     send_at timestamptz;
 BEGIN
     PERFORM tellwell.check_object(body, 'body', '{key,kind,recipients,data,occurred_at,send_at,organizer,'
-                                                'channel,series,action,silent,bot,fallback}');
+                                                'channel,series,action,silent,bot,fallback,attachments,replace,'
+                                                'translations}');
     event.key := tellwell.as_name(tellwell.required(body -> 'key', 'key'), 'key');
     kind := tellwell.as_kind(body -> 'kind', 'kind');
     event.kind := kind.name;
@@ -17,12 +18,27 @@ BEGIN
     event.silent := coalesce(tellwell.as_flag(body -> 'silent', 'silent'), false);
     event.organizer := tellwell.as_name(body -> 'organizer', 'organizer');
     event.series := tellwell.as_name(body -> 'series', 'series');
+    event.replaces := coalesce(tellwell.as_flag(body -> 'replace', 'replace'), false);
+    IF event.replaces AND event.series IS NULL THEN
+        PERFORM tellwell.refuse('series', 'is required with replace, to say which message is replaced');
+    END IF;
+    IF body ?| '{attachments,translations}' THEN
+        event.attachments := tellwell.as_attachments(body -> 'attachments');
+        event.translations := tellwell.as_translations(body -> 'translations', event.data, kind);
+    END IF;
 
-    PERFORM tellwell.check_object(action, 'action', '{id,url,label,deadline}');
+    PERFORM tellwell.check_object(action, 'action', '{id,url,label,deadline,choices,translations}');
     event.action_id := tellwell.as_name(action -> 'id', 'action.id');
     event.action_url := tellwell.as_text(action -> 'url', 'action.url', 2000);
     event.action_label := tellwell.as_text(action -> 'label', 'action.label', 64);
     event.action_deadline := tellwell.as_instant(action -> 'deadline', 'action.deadline');
+    IF action ?| '{choices,translations}' THEN
+        event.choices := tellwell.as_choices(action -> 'choices');
+        event.action_translations := tellwell.as_action_translations(action -> 'translations', event.choices);
+    END IF;
+    IF event.choices IS NOT NULL AND event.action_id IS NULL THEN
+        PERFORM tellwell.refuse('action.id', 'is required with choices, to keep their answers under');
+    END IF;
     IF kind.lifetime_seconds IS NULL AND event.action_deadline IS NULL THEN
         PERFORM tellwell.refuse('action.deadline', 'is required for a ' || kind.name);
     END IF;
@@ -49,8 +65,12 @@ LANGUAGE sql AS $$
         ARRAY(SELECT id FROM unnest(recipients) AS id ORDER BY id COLLATE "C"))
         -- Left out when they say nothing, so that the hashes of events stored without them still match.
         || CASE WHEN bot = 'default' AND fallback IS NULL THEN '[]' ELSE jsonb_build_array(bot, fallback) END
+        || CASE WHEN rich = '{}' THEN '[]' ELSE rich END
         )::text, 'UTF8'))
-      FROM tellwell.as_bot(body -> 'bot') AS bot, tellwell.as_fallback(body -> 'fallback') AS fallback
+      FROM tellwell.as_bot(body -> 'bot') AS bot, tellwell.as_fallback(body -> 'fallback') AS fallback,
+           jsonb_strip_nulls(jsonb_build_object(
+               'attachments', event.attachments, 'choices', event.choices, 'replace', nullif(event.replaces, false),
+               'translations', event.translations::text, 'labels', event.action_translations)) AS rich
 $$;
 
 -- Returns the new event's id, or null if its key is taken. `channels` is its fallback, if that is not its kind's, and
@@ -68,10 +88,11 @@ DECLARE
 BEGIN
     INSERT INTO tellwell.events (key, content_hash, kind, channel, bot, data, silent, organizer, series,
                                  action_id, action_url, action_label, action_deadline, occurred_at, due_at, deadline,
-                                 published_at)
+                                 published_at, choices, replaces, translations, action_translations)
     VALUES (event.key, event.content_hash, event.kind, event.channel, of_bot, event.data,
             event.silent, event.organizer, event.series, event.action_id, event.action_url, event.action_label,
-            event.action_deadline, event.occurred_at, event.due_at, event.deadline, event.published_at)
+            event.action_deadline, event.occurred_at, event.due_at, event.deadline, event.published_at,
+            event.choices, coalesce(event.replaces, false), event.translations, event.action_translations)
         ON CONFLICT (key) DO NOTHING
     RETURNING id INTO event.id;
     IF NOT FOUND THEN
@@ -114,53 +135,10 @@ BEGIN
         IF NOT FOUND THEN
             PERFORM tellwell.refuse('key', 'is already used by an event with other content', 409);
         END IF;
+    ELSIF event.attachments IS NOT NULL THEN
+        PERFORM tellwell.attach(event.id, event.attachments, body -> 'attachments');
     END IF;
     RETURN jsonb_build_object('key', event.key, 'created', created, 'notifications', (
         SELECT coalesce(jsonb_agg(jsonb_build_object('id', id, 'recipient', recipient_id) ORDER BY id), '[]')
           FROM tellwell.inbox WHERE event_id = event.id));
-END $$;
-
-CREATE OR REPLACE FUNCTION tellwell.withdraw(key text, body jsonb DEFAULT '{}') RETURNS jsonb
-LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    at timestamptz := tellwell.now();
-    event bigint := (SELECT id FROM tellwell.events WHERE events.key = withdraw.key);
-    recipients text[];
-    withdrawn bigint;
-BEGIN
-    PERFORM tellwell.check_object(body, 'body', '{recipients}');
-    IF tellwell.is_given(body -> 'recipients') THEN
-        recipients := tellwell.as_recipient_ids(body -> 'recipients');
-    END IF;
-    IF event IS NULL THEN
-        PERFORM tellwell.refuse('key', 'there is no such event', 404);
-    ELSIF recipients IS NULL THEN
-        UPDATE tellwell.inbox SET withdrawn_at = at WHERE event_id = event AND withdrawn_at IS NULL;
-    ELSE
-        UPDATE tellwell.inbox SET withdrawn_at = at
-         WHERE event_id = event AND withdrawn_at IS NULL AND recipient_id = ANY (recipients);
-    END IF;
-    GET DIAGNOSTICS withdrawn = ROW_COUNT;
-    IF withdrawn > 0 THEN
-        PERFORM tellwell.recheck(event => event);
-    END IF;
-    RETURN jsonb_build_object('key', key, 'withdrawn', withdrawn);
-END $$;
-
-CREATE OR REPLACE FUNCTION tellwell.put_action(id text, body jsonb) RETURNS jsonb
-LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    is_available boolean;
-BEGIN
-    PERFORM tellwell.check_object(body, 'body', '{available}');
-    is_available := tellwell.as_flag(tellwell.required(body -> 'available', 'available'), 'available');
-    IF NOT EXISTS (SELECT FROM tellwell.events WHERE action_id = put_action.id) THEN
-        PERFORM tellwell.refuse('id', 'no event has this action', 404);
-    END IF;
-    INSERT INTO tellwell.actions VALUES (id, is_available)
-        ON CONFLICT ON CONSTRAINT actions_pkey DO UPDATE SET available = excluded.available;
-    IF NOT is_available THEN
-        PERFORM tellwell.recheck(action => put_action.id);
-    END IF;
-    RETURN jsonb_build_object('id', id, 'available', is_available);
 END $$;

@@ -63,11 +63,12 @@ LANGUAGE sql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
     SELECT tellwell.as_name(tellwell.required(to_jsonb(subject), 'subject'), 'subject');
     WITH owed AS (
         SELECT s.*, d.state, d.reason, d.finished_at, s.earlier_attempts + d.attempts AS attempts,
-               d.state NOT IN ('sent', 'suppressed') AND i.withdrawn_at IS NULL
+               d.state NOT IN ('sent', 'suppressed') AND tellwell.withdrawn_at(i, e) IS NULL
                    AND NOT tellwell.is_superseded(i) AS is_waiting
           FROM tellwell.feed_signatures AS s
           JOIN tellwell.deliveries AS d ON d.id = tellwell.latest_delivery(s.notification_id)
           JOIN tellwell.inbox AS i ON i.id = s.notification_id
+          JOIN tellwell.events AS e ON e.id = i.event_id
          WHERE s.subject = get_feed.subject
     )
     SELECT jsonb_build_object(

@@ -15,7 +15,8 @@ CREATE OR REPLACE FUNCTION tellwell.is_name(value jsonb) RETURNS boolean LANGUAG
        AND (value #>> '{}') ~ '\S' AND (value #>> '{}') !~ '[\x01-\x1f\x7f]';
 
 CREATE OR REPLACE FUNCTION tellwell.is_recipient_id(id text) RETURNS boolean LANGUAGE sql IMMUTABLE
-    RETURN id NOT LIKE 'chat:%' OR id ~ '^chat:-?[1-9][0-9]{0,15}(:[1-9][0-9]{0,8})?$';
+    RETURN id NOT LIKE 'chat:%'
+        OR id ~ '^chat:(-?[1-9][0-9]{0,15}|@[A-Za-z][A-Za-z0-9_]{2,31})(:[1-9][0-9]{0,8})?$';
 
 CREATE OR REPLACE FUNCTION tellwell.check_object(value jsonb, field text, allowed text[])
 RETURNS void LANGUAGE plpgsql AS $$
@@ -158,7 +159,8 @@ DECLARE
     id text := tellwell.as_name(tellwell.required(value, field), field);
 BEGIN
     IF NOT tellwell.is_recipient_id(id) THEN
-        PERFORM tellwell.refuse(field, 'an address must be chat:<id> or chat:<id>:<topic>, with whole numbers');
+        PERFORM tellwell.refuse(field, 'an address must be chat:<id> or chat:<id>:<topic>, with whole numbers, '
+                                       'or chat:@name for a public channel or group');
     END IF;
     RETURN id;
 END $$;
@@ -226,19 +228,20 @@ BEGIN
     RETURN tellwell.as_names(value, 'fallback', 10);
 END $$;
 
-CREATE OR REPLACE FUNCTION tellwell.check_data(data jsonb, kind tellwell.kinds) RETURNS void LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION tellwell.check_data(data jsonb, kind tellwell.kinds, field text DEFAULT 'data')
+RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     wanted record;
 BEGIN
     IF jsonb_typeof(data) <> 'object' THEN
-        PERFORM tellwell.refuse('data', 'must be a JSON object');
+        PERFORM tellwell.refuse(field, 'must be a JSON object');
     ELSIF jsonb_path_exists(data, 'strict $.**{16} ? (@.type() == "object" || @.type() == "array")') THEN
-        PERFORM tellwell.refuse('data', 'may be nested at most 16 deep');
+        PERFORM tellwell.refuse(field, 'may be nested at most 16 deep');
     -- The stored size comes first because it costs nothing to ask.
     ELSIF pg_column_size(data) > 8 * 262144 OR octet_length(data::text) > 262144 THEN
-        PERFORM tellwell.refuse('data', 'may take at most 256 KiB as JSON');
+        PERFORM tellwell.refuse(field, 'may take at most 256 KiB as JSON');
     END IF;
-    FOR wanted IN SELECT 'data.' || key AS field, data -> key AS value, rtrim(value, '?') AS type,
+    FOR wanted IN SELECT check_data.field || '.' || key AS field, data -> key AS value, rtrim(value, '?') AS type,
                          value NOT LIKE '%?' AS is_required
                     FROM jsonb_each_text(kind.data) LOOP
         IF wanted.is_required THEN

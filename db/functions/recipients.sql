@@ -192,7 +192,8 @@ BEGIN
     RETURN tellwell.recipient_fields(person) || jsonb_build_object(
         'id', id, 'endpoints', endpoints,
         'email', (SELECT address FROM tellwell.addresses WHERE recipient_id = id AND sender = 'email'),
-        'chat_id', (chat ->> 'address')::bigint, 'thread_id', chat -> 'thread_id',
+        'chat_id', CASE WHEN chat ->> 'address' NOT LIKE '@%' THEN (chat ->> 'address')::bigint END,
+        'thread_id', chat -> 'thread_id',
         'access', coalesce(chat ->> 'access', 'unlinked'),
         'paused_at', chat -> 'paused_at', 'pause_reason', chat -> 'pause_reason');
 END $$;

@@ -17,7 +17,7 @@ BEGIN
     RETURN (SELECT id FROM tellwell.deliveries WHERE id = ANY (ids) ORDER BY state = 'sent' DESC, id DESC LIMIT 1);
 END $$;
 
--- A hold touches no delivery, so it is worked in here.
+-- A hold or a pause touches no delivery, so it is worked in here.
 CREATE OR REPLACE FUNCTION tellwell.standing_of(d tellwell.deliveries, OUT reason text, OUT next_attempt_at timestamptz)
 LANGUAGE plpgsql AS $$
 DECLARE
@@ -27,6 +27,10 @@ DECLARE
 BEGIN
     reason := d.reason;
     IF d.state <> 'pending' THEN
+        RETURN;
+    ELSIF d.purpose = 'notification' AND d.parts_sent = 0
+          AND (SELECT paused_at FROM tellwell.events WHERE id = d.event_id) IS NOT NULL THEN
+        reason := 'event_paused';
         RETURN;
     END IF;
     SELECT held.* INTO hold FROM tellwell.senders AS s, tellwell.hold_of(s, at) AS held WHERE s.name = d.sender;
@@ -56,6 +60,8 @@ BEGIN
         CASE d.reason WHEN 'application_declined'
              THEN 'Its reason: ' || substring(d.last_error FROM '^application_declined: (.*)') END,
         CASE WHEN d.purpose = 'notification' AND d.id <> d.inbox_id THEN format('It fell back to %s.', d.channel) END,
+        CASE WHEN (d.purpose, d.operation, d.state) = ('notification', 'edit', 'sent')
+             THEN 'It took the place of the last message of its series.' END,
         CASE WHEN d.digest_id IS NOT NULL THEN format('It belongs to digest %s.', d.digest_id) END,
         -- One that was confirmed late may have been followed by a fallback that is in doubt.
         CASE WHEN d.state = 'sent' AND (d.doubts > 0 OR EXISTS (
@@ -70,12 +76,19 @@ END $$;
 CREATE OR REPLACE FUNCTION tellwell.status_of(d tellwell.deliveries) RETURNS jsonb LANGUAGE plpgsql AS $$
 DECLARE
     standing record := tellwell.standing_of(d);
+    event record;
+    recall text;
 BEGIN
     d.reason := standing.reason;
+    SELECT e.key, e.attachments, least(i.recalled_at, e.recalled_at) AS recalled_at INTO event
+      FROM tellwell.inbox AS i JOIN tellwell.events AS e ON e.id = i.event_id WHERE i.id = d.inbox_id;
+    IF event.recalled_at IS NOT NULL AND d.purpose = 'notification' THEN
+        recall := tellwell.recall_of(d.inbox_id, event.recalled_at);
+    END IF;
     RETURN jsonb_build_object(
         'id', CASE d.purpose WHEN 'notification' THEN d.inbox_id ELSE d.id END,
         'recipient', d.recipient_id, 'kind', d.kind, 'channel', d.channel,
-        'event_key', (SELECT key FROM tellwell.events WHERE id = d.event_id),
+        'event_key', event.key,
         'state', d.state, 'reason', d.reason, 'attempts', d.attempts,
         'may_have_arrived', d.doubts > 0 AND d.state <> 'sent',
         'due_at', tellwell.iso(d.due_at), 'deadline', tellwell.iso(d.deadline),
@@ -85,7 +98,13 @@ BEGIN
         'message_id', (SELECT message_id FROM tellwell.sent_messages
                         WHERE delivery_id = d.id AND part = d.parts_total - 1 AND d.state = 'sent'),
         'digest_id', d.digest_id, 'parts_sent', d.parts_sent, 'parts_total', d.parts_total,
-        'last_error', d.last_error, 'explanation', tellwell.explanation_of(d),
+        'last_error', d.last_error, 'recall', recall,
+        'missing_attachments', ARRAY(
+            SELECT coalesce(event.attachments -> place ->> 'name', format('attachments[%s]', place))
+              FROM unnest(d.left_out::integer[]) AS place),
+        'explanation', concat_ws(' ', tellwell.explanation_of(d),
+                                 (SELECT explanation FROM tellwell.explanations
+                                   WHERE (state, reason) = ('recalled', recall) AND over_telegram)),
         'deliveries', ARRAY(
             SELECT jsonb_build_object('sender', each.sender, 'channel', each.channel, 'state', each.state,
                                       'reason', CASE each.id WHEN d.id THEN d.reason ELSE each.reason END,

@@ -109,25 +109,38 @@ UPDATE tellwell.inbox AS i SET version_at = ahead.version_at
 -- What stands in a chat: one row for each part that was confirmed.
 CREATE TABLE tellwell.sent_messages (
     delivery_id bigint NOT NULL,
+    -- Below 0 for a copy that was never confirmed, of which only a press has told.
     part integer NOT NULL,
     sender text COLLATE "C" NOT NULL,
     address text COLLATE "C" NOT NULL,
     thread_id integer,
     message_id bigint NOT NULL,
     has_button boolean NOT NULL,
-    -- When to see whether the button still leads anywhere.
-    button_check_at timestamptz,
+    -- When to see whether it still says what is true.
+    check_at timestamptz,
+    -- The ids of all the messages of an album. `message_id` is the one with the caption.
+    album bigint[],
+    -- Null where it was not recorded. It is then what the event gives today.
+    form text CHECK (form IN ('text', 'caption', 'file')),
+    -- What an edit has made it say, if it no longer reads as it was sent.
+    notice text,
+    state text NOT NULL DEFAULT 'stands' CHECK (state IN ('stands', 'replaced', 'deleted')),
+    can_edit boolean NOT NULL DEFAULT true,
+    can_delete boolean NOT NULL DEFAULT true,
     PRIMARY KEY (delivery_id, part)
 );
-INSERT INTO tellwell.sent_messages
+INSERT INTO tellwell.sent_messages (delivery_id, part, sender, address, thread_id, message_id, has_button, check_at,
+                                    notice, can_edit, can_delete)
 SELECT d.id, d.parts_total - 1, CASE d.channel WHEN 'telegram' THEN 'default' ELSE d.channel END, d.chat_id::text,
-       d.thread_id, d.message_id, has_button, CASE WHEN has_button THEN d.button_check_at END
+       d.thread_id, d.message_id, has_button, CASE WHEN has_button THEN d.button_check_at END,
+       (SELECT min('closed') FROM tellwell.deliveries
+         WHERE inbox_id = d.id AND purpose = 'button_removal' AND state = 'sent'),
+       d.digest_id IS NULL, d.digest_id IS NULL
   FROM tellwell.deliveries AS d LEFT JOIN tellwell.events AS e ON e.id = d.event_id,
        LATERAL (SELECT d.purpose = 'notification' AND d.digest_id IS NULL AND e.action_url IS NOT NULL)
            AS b (has_button)
  WHERE d.message_id IS NOT NULL AND d.chat_id IS NOT NULL;
-CREATE INDEX sent_messages_with_live_buttons ON tellwell.sent_messages (sender, button_check_at)
-    WHERE button_check_at IS NOT NULL;
+CREATE INDEX sent_messages_to_check ON tellwell.sent_messages (sender, check_at) WHERE check_at IS NOT NULL;
 
 DROP INDEX tellwell.deliveries_due, tellwell.deliveries_waiting_on_chat, tellwell.deliveries_open,
     tellwell.deliveries_on_other_channels, tellwell.deliveries_by_state, tellwell.deliveries_with_live_buttons,
@@ -136,9 +149,13 @@ ALTER TABLE tellwell.deliveries RENAME chat_id TO address;
 ALTER TABLE tellwell.deliveries RENAME waits_on_chat TO waits_on;
 ALTER TABLE tellwell.deliveries
     ADD sender text COLLATE "C" NOT NULL DEFAULT 'default',
-    ADD operation text NOT NULL DEFAULT 'send' CHECK (operation IN ('send', 'edit')),
-    -- The delivery whose sent message this one edits.
+    ADD operation text NOT NULL DEFAULT 'send' CHECK (operation IN ('send', 'edit', 'delete')),
+    -- The sent message that this one edits or deletes.
     ADD message_of bigint,
+    ADD message_part integer,
+    -- The places of attachments that go as documents though they are photos, and of those that do not go at all.
+    ADD as_documents smallint[],
+    ADD left_out smallint[],
     -- How many attempts met a refusal of the sender, and so do not count against it.
     ADD excused integer NOT NULL DEFAULT 0,
     -- The senders to fall back to, in order, and the delivery that one of them was given.
@@ -156,7 +173,8 @@ ALTER TABLE tellwell.deliveries
     ADD notification_id bigint NOT NULL GENERATED ALWAYS AS (coalesce(inbox_id, id)) STORED,
     -- Whether it stands for a notification in lists and counts.
     ADD listed boolean NOT NULL
-        GENERATED ALWAYS AS (purpose NOT IN ('reply', 'button_removal') AND followed_by IS NULL) STORED,
+        GENERATED ALWAYS AS (purpose NOT IN ('reply', 'revision') AND followed_by IS NULL) STORED,
+    DROP CONSTRAINT deliveries_purpose_check,
     DROP CONSTRAINT a_notification_is_its_inbox_record, DROP CONSTRAINT attempts_are_bounded,
     ADD CONSTRAINT a_notification_has_an_inbox_record CHECK (purpose <> 'notification' OR inbox_id IS NOT NULL),
     ADD CONSTRAINT attempts_are_bounded CHECK (attempts - excused BETWEEN 0 AND max_attempts),
@@ -164,8 +182,13 @@ ALTER TABLE tellwell.deliveries
 UPDATE tellwell.deliveries
    SET sender = channel, waits_on = NULL, check_at = CASE WHEN waits_on IS NULL THEN check_at ELSE not_before END
  WHERE channel <> 'telegram';
-UPDATE tellwell.deliveries SET operation = 'edit', message_of = (payload ->> 'of')::bigint, payload = NULL
+UPDATE tellwell.deliveries
+   SET purpose = 'revision', kind = 'revision', operation = 'edit', message_of = (payload ->> 'of')::bigint,
+       message_part = (SELECT part FROM tellwell.sent_messages WHERE delivery_id = (payload ->> 'of')::bigint),
+       payload = NULL
  WHERE purpose = 'button_removal';
+ALTER TABLE tellwell.deliveries
+    ADD CHECK (purpose IN ('notification', 'digest', 'welcome_back', 'revision', 'reply'));
 UPDATE tellwell.deliveries SET operation = 'edit' WHERE purpose = 'reply' AND payload ->> 'edits' IS NOT NULL;
 -- A hold may have kept a withdrawal from taking effect.
 UPDATE tellwell.deliveries AS d SET touched = true FROM tellwell.inbox AS i
@@ -178,7 +201,8 @@ CREATE INDEX deliveries_open ON tellwell.deliveries (sender, deadline) WHERE fin
 -- The conditions of these two do not imply that of deliveries_open, so their queries cannot fall for that index.
 CREATE INDEX deliveries_touched ON tellwell.deliveries (sender) WHERE touched;
 CREATE INDEX deliveries_with_fallback ON tellwell.deliveries
-    (sender, (CASE WHEN reason IN ('scheduled', 'outside_hours') THEN check_at ELSE '-infinity' END), deadline)
+    (sender, (CASE WHEN reason IN ('scheduled', 'outside_hours', 'event_paused') THEN check_at ELSE '-infinity' END),
+     deadline)
     WHERE fallback IS NOT NULL AND (check_at IS NOT NULL OR waits_on IS NOT NULL) AND NOT outwaits_hold;
 CREATE INDEX deliveries_holding_their_place ON tellwell.deliveries (address, sender, due_at, id)
     WHERE state = 'pending' AND address IS NOT NULL;
@@ -188,8 +212,10 @@ CREATE INDEX deliveries_ended ON tellwell.deliveries (state, finished_at, id) IN
     WHERE finished_at IS NOT NULL AND listed;
 CREATE UNIQUE INDEX one_digest_gathers_at_a_time ON tellwell.deliveries (recipient_id, sender)
     WHERE purpose = 'digest' AND state = 'pending' AND attempts = 0 AND retried_at IS NULL;
-CREATE UNIQUE INDEX a_button_is_removed_once ON tellwell.deliveries (message_of)
-    WHERE purpose = 'button_removal' AND state <> 'suppressed';
+-- What a revision says is decided when it goes, so one that has yet to go serves for any number of changes.
+-- One that answers a press has the priority 0, and waits for no worker's insert.
+CREATE UNIQUE INDEX one_revision_waits_at_a_time ON tellwell.deliveries (message_of, message_part)
+    WHERE purpose = 'revision' AND state = 'pending' AND attempts = 0 AND retried_at IS NULL AND priority > 0;
 ALTER TABLE tellwell.sent_messages ADD FOREIGN KEY (delivery_id) REFERENCES tellwell.deliveries ON DELETE CASCADE;
 
 ALTER TABLE tellwell.attempts RENAME chat_id TO address;

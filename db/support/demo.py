@@ -25,7 +25,8 @@ def is_quiet(conn: Conn) -> bool:
         conn,
         """
         SELECT true FROM tellwell.deliveries AS d, tellwell.now()
-         WHERE finished_at IS NULL AND (on_wire OR check_at <= now OR deadline <= now OR reason = 'chat_busy')
+         WHERE finished_at IS NULL AND (on_wire OR check_at <= now OR deadline <= now
+                                        OR reason IN ('chat_busy', 'awaiting_upload'))
            AND (SELECT hold.reason FROM tellwell.senders AS s, tellwell.hold_of(s, now) AS hold
                  WHERE s.name = d.sender) IS NULL
         """,

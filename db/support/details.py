@@ -47,7 +47,8 @@ def content(conn: Conn, notification_id: int) -> Json | None:
     found: Json | None = scalar(
         conn,
         """
-        SELECT jsonb_build_object('data', e.data, 'label', e.action_label, 'url', e.action_url)
+        SELECT jsonb_build_object('data', e.data, 'label', e.action_label, 'url', e.action_url,
+                                  'attachments', tellwell.attachments_of(e), 'choices', coalesce(e.choices, '[]'))
           FROM tellwell.inbox AS i JOIN tellwell.events AS e ON e.id = i.event_id WHERE i.id = %s
         """,
         [notification_id],

@@ -72,7 +72,6 @@ KNOWN = {
         (400, "Bad Request: message text is empty"),
         (400, "Bad Request: text must be non-empty"),
         (400, "Bad Request: MESSAGE_TOO_LONG"),
-        (400, "Bad Request: there is no text in the message to edit"),
         (400, "Bad Request: wrong parameter action in request"),
         (400, "Bad Request: message caption is too long"),
         (400, "Bad Request: there is no document in the request"),
@@ -110,7 +109,9 @@ KNOWN = {
         (400, "Bad Request: message to edit not found"),
         (400, "Bad Request: message can't be edited"),
         (400, "Bad Request: MESSAGE_ID_INVALID"),
+        (400, "Bad Request: there is no text in the message to edit"),
     ],
+    "too_old_to_delete": [(400, "Bad Request: message can't be deleted for everyone")],
     "server_error": [
         (500, "Internal Server Error: restart"),
         (500, "Internal Server Error: request aborted"),

@@ -89,3 +89,12 @@ def test_a_deployments_own_label_reaches_the_menu(service):
     service.type(ADA, "/settings")
 
     assert "Abbestellt: Versand" in service.texts(ADA)[0]
+
+
+def test_hours_and_digests_work_at_an_offset_that_iana_has_no_name_for(service):
+    service.put("ada", timezone="UTC-03:30", availability=[{"from": "09:00", "to": "21:00"}], digest_at="18:00")
+    waiting = service.publish(), service.publish("discovery")
+    service.run_due()
+
+    due = [service.status(each)["next_attempt_at"] for each in waiting]
+    assert due == ["2027-07-14T12:30:00Z", "2027-07-14T21:30:00Z"]

@@ -3,7 +3,7 @@ from itertools import combinations
 
 import pytest
 
-from domain.decision import JoinDigest, Send, Stop, Wait, decide, why_button_is_dead
+from domain.decision import JoinDigest, Send, Stop, Wait, decide
 from domain.hours import Window
 from domain.kinds import OutsideHours
 from domain.states import Preference, Purpose, Reason
@@ -91,16 +91,14 @@ def test_an_answer_to_a_command_obeys_no_setting_but_needs_access():
     assert decide(facts(**reply, paused=True), NOON) == Stop(Reason.PAUSED)
 
 
-@pytest.mark.parametrize(
-    ("given", "why"),
-    [
-        ({"withdrawn": True}, "withdrawn"),
-        ({"action_available": False}, "closed"),
-        ({"action_deadline": NOON}, "lapsed"),
-    ],
-)
-def test_a_button_is_removed_only_while_it_is_dead(given, why):
-    removal = facts(purpose=Purpose.BUTTON_REMOVAL, **given)
+def test_a_pause_keeps_back_what_has_not_begun_until_its_deadline():
+    assert decide(facts(event_paused=True), NOON) == Wait(Reason.EVENT_PAUSED, at(days=1))
+    assert isinstance(decide(facts(event_paused=True, parts_sent=1), NOON), Send)
 
-    assert (why_button_is_dead(removal, NOON), type(decide(removal, NOON))) == (why, Send)
-    assert decide(facts(purpose=Purpose.BUTTON_REMOVAL), NOON) == Stop(Reason.NOTHING_LEFT)
+
+@pytest.mark.parametrize("rich", ["has_attachments", "has_choices", "replaces"])
+def test_what_a_digest_could_not_show_goes_alone(rich):
+    gathering = {"outside_hours": OutsideHours.DIGEST, "digest_at": time(18)}
+
+    assert decide(facts(**gathering), NOON) == JoinDigest()
+    assert isinstance(decide(facts(**gathering, **{rich: True}), NOON), Send)

@@ -1,0 +1,147 @@
+-- What an application can do to an event that it has published. None of it touches a row for each recipient.
+CREATE OR REPLACE FUNCTION tellwell.existing_event(wanted text) RETURNS bigint LANGUAGE plpgsql AS $$
+DECLARE
+    event bigint := (SELECT id FROM tellwell.events WHERE key = wanted);
+BEGIN
+    IF event IS NULL THEN
+        PERFORM tellwell.refuse('key', 'there is no such event', 404);
+    END IF;
+    RETURN event;
+END $$;
+
+CREATE OR REPLACE FUNCTION tellwell.withdraw(key text, body jsonb DEFAULT '{}') RETURNS jsonb
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    at timestamptz := tellwell.now();
+    recipients text[];
+    recall_at timestamptz;
+    event tellwell.events;
+    withdrawn bigint;
+BEGIN
+    PERFORM tellwell.check_object(body, 'body', '{recipients,recall}');
+    IF tellwell.is_given(body -> 'recipients') THEN
+        recipients := tellwell.as_recipient_ids(body -> 'recipients');
+    END IF;
+    recall_at := CASE WHEN tellwell.as_flag(body -> 'recall', 'recall') THEN at END;
+    event.id := tellwell.existing_event(key);
+    IF recipients IS NULL THEN
+        SELECT * INTO event FROM tellwell.events WHERE id = event.id FOR NO KEY UPDATE;
+        UPDATE tellwell.events
+           SET withdrawn_at = coalesce(withdrawn_at, at), recalled_at = coalesce(recalled_at, recall_at)
+         WHERE id = event.id;
+        SELECT count(*) INTO withdrawn FROM tellwell.inbox WHERE event_id = event.id AND withdrawn_at IS NULL;
+    ELSE
+        SELECT * INTO event FROM tellwell.events WHERE id = event.id;
+        UPDATE tellwell.inbox SET withdrawn_at = at
+         WHERE event_id = event.id AND withdrawn_at IS NULL AND recipient_id = ANY (recipients);
+        GET DIAGNOSTICS withdrawn = ROW_COUNT;
+        UPDATE tellwell.inbox SET recalled_at = recall_at
+         WHERE recall_at IS NOT NULL AND event_id = event.id AND recalled_at IS NULL AND recipient_id = ANY (recipients);
+    END IF;
+    withdrawn := CASE WHEN event.withdrawn_at IS NULL THEN withdrawn ELSE 0 END;
+    IF withdrawn > 0 OR recall_at IS NOT NULL THEN
+        PERFORM tellwell.recheck(event => event.id);
+    END IF;
+    RETURN jsonb_build_object('key', key, 'withdrawn', withdrawn);
+END $$;
+
+CREATE OR REPLACE FUNCTION tellwell.pause_event(key text) RETURNS jsonb
+LANGUAGE sql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+    UPDATE tellwell.events SET paused_at = tellwell.now()
+     WHERE id = (SELECT tellwell.existing_event(pause_event.key)) AND paused_at IS NULL;
+    SELECT jsonb_build_object('key', key, 'paused', true);
+$$;
+
+CREATE OR REPLACE FUNCTION tellwell.resume_event(key text) RETURNS jsonb
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    event bigint := tellwell.existing_event(key);
+BEGIN
+    UPDATE tellwell.events SET paused_at = NULL WHERE id = event AND paused_at IS NOT NULL;
+    IF FOUND THEN
+        PERFORM tellwell.recheck(event => event);
+    END IF;
+    RETURN jsonb_build_object('key', key, 'paused', false);
+END $$;
+
+-- When a sender, at its full pace, will have made `requests` more for an event, after all that goes before them.
+CREATE OR REPLACE FUNCTION tellwell.done_by(
+    event tellwell.events, of_sender text, requests numeric, first_id bigint, at timestamptz
+) RETURNS timestamptz LANGUAGE sql STABLE AS $$
+    SELECT greatest(at, event.due_at) + make_interval(secs => (requests + (
+               SELECT count(*) FROM tellwell.deliveries
+                WHERE sender = of_sender AND check_at <= greatest(at, event.due_at) AND event.due_at <= at
+                  AND (priority, check_at, id) < (k.priority, event.due_at, first_id) AND event_id <> event.id)
+           ) / CASE WHEN k.paid_broadcast AND s.channel = 'telegram' THEN s.paid_per_second ELSE s.per_second END)
+      FROM tellwell.senders AS s, tellwell.kinds AS k
+     WHERE s.name = of_sender AND k.name = event.kind AND (tellwell.hold_of(s, at)).reason IS NULL
+$$;
+
+CREATE OR REPLACE FUNCTION tellwell.get_event(key text) RETURNS jsonb
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+DECLARE
+    at timestamptz := tellwell.now();
+    event tellwell.events := (SELECT e FROM tellwell.events AS e WHERE id = (SELECT tellwell.existing_event(get_event.key)));
+    total bigint := (SELECT count(*) FROM tellwell.inbox WHERE event_id = event.id);
+    progress record;
+BEGIN
+    WITH counted AS (
+        SELECT d.state, d.sender, count(*) AS count, min(d.id) AS first_id, max(d.parts_total) AS parts,
+               max(d.check_at) FILTER (WHERE d.reason <> 'event_paused') AS last_due
+          FROM tellwell.inbox AS i JOIN tellwell.deliveries AS d ON d.inbox_id = i.id
+         WHERE i.event_id = event.id AND d.purpose = 'notification'
+           -- The one that speaks for its notification, as latest_delivery finds it.
+           AND NOT d.sent_otherwise AND (d.followed_by IS NULL OR d.state = 'sent')
+         GROUP BY d.state, d.sender
+    ), open AS (
+        SELECT max(last_due) AS last_due, tellwell.done_by(
+                   event, sender, sum(count) * (SELECT max(parts) FROM counted AS any_state
+                                                 WHERE any_state.sender = counted.sender), min(first_id), at) AS done_at
+          FROM counted WHERE state IN ('pending', 'sending') GROUP BY sender
+    )
+    SELECT (SELECT jsonb_object_agg(state, (SELECT coalesce(sum(count), 0) FROM counted WHERE counted.state = each.state))
+              FROM unnest('{pending,sending,sent,failed,uncertain,expired,suppressed}'::text[]) AS each (state))
+               AS states,
+           (SELECT coalesce(sum(count), 0) FROM counted) AS on_record, count(*) = 0 AS done,
+           CASE WHEN every(done_at IS NOT NULL) THEN least(max(greatest(done_at, last_due)), event.deadline) END AS done_at
+      INTO progress FROM open;
+    RETURN jsonb_build_object(
+        'key', key, 'kind', event.kind, 'total', total, 'states', progress.states, 'pruned', total - progress.on_record,
+        'paused', event.paused_at IS NOT NULL, 'withdrawn', event.withdrawn_at IS NOT NULL,
+        'deadline', tellwell.iso(event.deadline), 'done', progress.done,
+        'estimated_done_at',
+            tellwell.iso(CASE WHEN num_nonnulls(event.paused_at, event.withdrawn_at) = 0 THEN progress.done_at END),
+        'recall', (SELECT jsonb_object_agg(outcome, count) FROM (
+                       SELECT recall.outcome, count(*) FROM tellwell.inbox AS i,
+                              tellwell.recall_of(i.id, coalesce(i.recalled_at, event.recalled_at)) AS recall
+                        WHERE i.event_id = event.id AND coalesce(i.recalled_at, event.recalled_at) IS NOT NULL
+                        GROUP BY 1) AS outcomes));
+END $$;
+
+-- How far a notification has been taken back. The first of these that is true of any part of it counts.
+CREATE OR REPLACE FUNCTION tellwell.recall_of(notification bigint, recalled_at timestamptz)
+RETURNS TABLE (outcome text) LANGUAGE sql STABLE AS $$
+    SELECT CASE WHEN count(*) = 0 THEN 'unknown'
+                WHEN bool_or(d.finished_at IS NULL) OR bool_or(m.remaining > 0) AND NOT bool_or(
+                         d.purpose = 'revision' AND d.finished_at >= recalled_at
+                         AND d.state <> 'sent' AND d.reason <> 'nothing_left') THEN 'pending'
+                WHEN bool_or(m.remaining + m.fixed > 0 OR (d.purpose = 'notification' AND d.parts_sent > m.parts))
+                    THEN 'stays'
+                WHEN bool_or(d.purpose = 'notification' AND d.operation = 'send' AND d.doubts > m.copies) THEN 'unknown'
+                WHEN bool_or(m.files > 0) THEN 'file_stays'
+                WHEN bool_or(m.blanked > 0) THEN 'blanked'
+                WHEN bool_or(m.deleted > 0) THEN 'deleted'
+                WHEN bool_or(m.parts > 0) THEN 'replaced'
+                ELSE 'not_sent' END
+      FROM tellwell.deliveries AS d CROSS JOIN LATERAL (
+           SELECT count(*) FILTER (WHERE part >= 0) AS parts, count(*) FILTER (WHERE part < 0) AS copies,
+                  count(*) FILTER (WHERE state = 'deleted') AS deleted,
+                  count(*) FILTER (WHERE is_blank) AS blanked,
+                  count(*) FILTER (WHERE is_blank AND form <> 'text') AS files,
+                  count(*) FILTER (WHERE state = 'stands' AND NOT is_blank AND (can_edit OR can_delete)) AS remaining,
+                  count(*) FILTER (WHERE state = 'stands' AND NOT (is_blank OR can_edit OR can_delete)) AS fixed
+             FROM tellwell.sent_messages,
+                  LATERAL (SELECT state = 'stands' AND notice IS NOT DISTINCT FROM 'recalled') AS seen (is_blank)
+            WHERE delivery_id = d.id) AS m
+     WHERE d.inbox_id = notification
+$$;

@@ -1,0 +1,131 @@
+CREATE OR REPLACE FUNCTION tellwell.as_file_name(value jsonb, field text) RETURNS text LANGUAGE plpgsql AS $$
+DECLARE
+    -- A name is never used as a path here, and must not become one on the device that saves the file.
+    -- The marks that turn the direction of writing can make one extension look like another.
+    name text := regexp_replace(regexp_replace(tellwell.as_name(value, field), '^.*[/\\]', ''),
+                                '[\u0080-\u009f\u200e\u200f\u2028-\u202e\u2066-\u2069]', '', 'g');
+BEGIN
+    IF name !~ '[^.\s]' THEN
+        PERFORM tellwell.refuse(field, 'must be a file''s name, such as ticket.pdf');
+    END IF;
+    RETURN name;
+END $$;
+
+CREATE OR REPLACE FUNCTION tellwell.check_file_size(size bigint, field text) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    IF size > 50 * 1024 * 1024 THEN
+        PERFORM tellwell.refuse(field, 'a file may take at most 50 MB', 413);
+    ELSIF coalesce(size, 0) = 0 THEN
+        PERFORM tellwell.refuse(field, 'the file is empty');
+    END IF;
+END $$;
+
+CREATE OR REPLACE FUNCTION tellwell.handle_of(name text, content bytea) RETURNS text LANGUAGE sql IMMUTABLE
+    RETURN left(encode(sha256(sha256(content) || convert_to(name, 'UTF8')), 'hex'), 40);
+
+-- The lock keeps it from being pruned meanwhile, and waits for nothing else.
+CREATE OR REPLACE FUNCTION tellwell.find_file(wanted text) RETURNS bigint LANGUAGE sql AS $$
+    SELECT id FROM tellwell.files WHERE handle = wanted ORDER BY id LIMIT 1 FOR KEY SHARE
+$$;
+
+CREATE OR REPLACE FUNCTION tellwell.put_file(name text, content bytea) RETURNS jsonb
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    own_name text := tellwell.as_file_name(tellwell.required(to_jsonb(name), 'name'), 'name');
+    own_handle text;
+    stored bigint;
+BEGIN
+    PERFORM tellwell.check_file_size(octet_length(content), 'content');
+    own_handle := tellwell.handle_of(own_name, content);
+    stored := tellwell.find_file(own_handle);
+    IF stored IS NULL THEN
+        INSERT INTO tellwell.files (handle, name, content, needed_until)
+        VALUES (own_handle, own_name, put_file.content, tellwell.now());
+    ELSE
+        -- Whoever has it locked is doing the same.
+        UPDATE tellwell.files SET needed_until = greatest(needed_until, tellwell.now())
+         WHERE id = (SELECT id FROM tellwell.files WHERE id = stored FOR NO KEY UPDATE SKIP LOCKED);
+    END IF;
+    RETURN jsonb_build_object('id', own_handle, 'name', own_name, 'size', octet_length(content));
+END $$;
+
+CREATE OR REPLACE FUNCTION tellwell.as_content(value jsonb, field text) RETURNS bytea LANGUAGE plpgsql AS $$
+DECLARE
+    content bytea;
+BEGIN
+    -- Before it is decoded, and with room for line breaks.
+    PERFORM tellwell.check_file_size(greatest(pg_column_size(value) * 0.73, 1)::bigint, field);
+    BEGIN
+        content := decode(CASE jsonb_typeof(value) WHEN 'string' THEN value #>> '{}' ELSE '?' END, 'base64');
+    EXCEPTION WHEN data_exception THEN
+        PERFORM tellwell.refuse(field, 'must be the file''s bytes in base64');
+    END;
+    PERFORM tellwell.check_file_size(octet_length(content), field);
+    RETURN content;
+END $$;
+
+-- Stores nothing. Each that is no URL gets its file's `handle`, so that a repeat of the event hashes alike.
+CREATE OR REPLACE FUNCTION tellwell.as_attachments(value jsonb) RETURNS jsonb LANGUAGE plpgsql AS $$
+DECLARE
+    attachments jsonb;
+    given record;
+    name text;
+    source jsonb;
+BEGIN
+    FOR given IN SELECT entry, format('attachments[%s]', n - 1) AS field
+                   FROM jsonb_array_elements(tellwell.as_list(value, 'attachments', 10))
+                        WITH ORDINALITY AS entries (entry, n) LOOP
+        PERFORM tellwell.check_object(given.entry, given.field, '{type,name,content,file,url}');
+        PERFORM tellwell.as_choice(tellwell.required(given.entry -> 'type', given.field || '.type'),
+                                   given.field || '.type', '{photo,document}');
+        name := tellwell.as_file_name(given.entry -> 'name', given.field || '.name');
+        CASE ARRAY(SELECT key FROM unnest('{content,file,url}'::text[]) AS key
+                    WHERE tellwell.is_given(given.entry -> key))
+        WHEN '{content}' THEN
+            name := coalesce(name, CASE given.entry ->> 'type' WHEN 'photo' THEN 'photo.jpg' END);
+            PERFORM tellwell.required(to_jsonb(name), given.field || '.name');
+            source := jsonb_build_object('handle', tellwell.handle_of(
+                name, tellwell.as_content(given.entry -> 'content', given.field || '.content')));
+        WHEN '{file}' THEN
+            source := jsonb_build_object('handle', tellwell.as_name(given.entry -> 'file', given.field || '.file'));
+        WHEN '{url}' THEN
+            IF tellwell.as_text(given.entry -> 'url', given.field || '.url', 2000)
+                   !~* '^https?://[^\s\x01-\x1f\x7f/]+(/[^\s\x01-\x1f\x7f]*)?$' THEN
+                PERFORM tellwell.refuse(given.field || '.url', 'must begin with https:// or http://, and hold no space');
+            END IF;
+            source := jsonb_build_object('url', given.entry -> 'url');
+        ELSE
+            PERFORM tellwell.refuse(given.field, 'needs exactly one of content, file and url');
+        END CASE;
+        attachments := coalesce(attachments, '[]')
+                    || (source || jsonb_build_object('type', given.entry -> 'type', 'name', name));
+    END LOOP;
+    RETURN attachments;
+END $$;
+
+-- For a new event. `checked` is what as_attachments made of `given`.
+CREATE OR REPLACE FUNCTION tellwell.attach(event bigint, checked jsonb, given jsonb) RETURNS void
+LANGUAGE plpgsql AS $$
+DECLARE
+    attachment jsonb;
+    stored bigint;
+BEGIN
+    FOR place IN 0 .. jsonb_array_length(checked) - 1 LOOP
+        attachment := checked -> place;
+        CONTINUE WHEN attachment ? 'url';
+        IF tellwell.is_given(given #> ARRAY[place::text, 'content']) THEN
+            PERFORM tellwell.put_file(attachment ->> 'name', decode(given #>> ARRAY[place::text, 'content'], 'base64'));
+        END IF;
+        stored := tellwell.find_file(attachment ->> 'handle');
+        IF stored IS NULL THEN
+            PERFORM tellwell.refuse(format('attachments[%s].file', place),
+                                    'there is no such file. It may be past retention; store it again');
+        END IF;
+        INSERT INTO tellwell.file_uses VALUES (stored, event) ON CONFLICT DO NOTHING;
+        SELECT jsonb_set(checked, ARRAY[place::text], jsonb_build_object(
+                   'type', attachment -> 'type', 'name', coalesce(attachment ->> 'name', name),
+                   'file', id, 'size', octet_length(content)))
+          INTO checked FROM tellwell.files WHERE id = stored;
+    END LOOP;
+    UPDATE tellwell.events SET attachments = checked WHERE id = event;
+END $$;
