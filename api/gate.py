@@ -3,9 +3,7 @@
 import hmac
 import logging
 from collections.abc import Callable, Sequence
-from urllib.parse import quote, unquote
 
-from starlette.convertors import Convertor, register_url_convertor
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Receive, Scope, Send
 
@@ -13,20 +11,6 @@ from api.errors import error_response
 from config import SettingsError
 
 log = logging.getLogger("tellwell.api")
-
-
-class _Segment(Convertor[str]):
-    regex = "[^/]+"
-
-    def convert(self, value: str) -> str:
-        # Bytes that are not UTF-8 become lone surrogates, which are refused by name further on.
-        return unquote(value, errors="surrogateescape")
-
-    def to_string(self, value: str) -> str:
-        return quote(value, safe="")
-
-
-register_url_convertor("segment", _Segment())
 
 
 class Gate:

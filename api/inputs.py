@@ -2,9 +2,12 @@
 
 import json
 import math
+from collections.abc import AsyncIterator
 from typing import Annotated, Any
+from urllib.parse import quote, unquote
 
 from fastapi import Depends, Path, Query, Request
+from starlette.convertors import Convertor, register_url_convertor
 
 from db.calls import Refusal
 from db.connection import Pool
@@ -12,8 +15,20 @@ from db.connection import Pool
 MAX_REQUEST_BYTES = 8 * 1024 * 1024
 
 
-def _too_large() -> Refusal:
-    return Refusal("body", "a request may take at most 8 MiB", 413)
+class _Segment(Convertor[str]):
+    """An id in a path, which the gate has left encoded."""
+
+    regex = "[^/]+"
+
+    def convert(self, value: str) -> str:
+        # Bytes that are not UTF-8 become lone surrogates, which are refused by name further on.
+        return unquote(value, errors="surrogateescape")
+
+    def to_string(self, value: str) -> str:
+        return quote(value, safe="")
+
+
+register_url_convertor("segment", _Segment())
 
 
 class _Floats:
@@ -31,15 +46,21 @@ class _Floats:
         return number
 
 
+async def limited_body(request: Request, most: int, too_large: Refusal) -> AsyncIterator[bytes]:
+    if int(request.headers.get("content-length", 0)) > most:
+        raise too_large
+    read = 0
+    async for chunk in request.stream():
+        if (read := read + len(chunk)) > most:
+            raise too_large
+        yield chunk
+
+
 async def _json_body(request: Request) -> Any:
     """Only read here. SQL checks it, so that its refusals are the same over HTTP."""
-    if int(request.headers.get("content-length", 0)) > MAX_REQUEST_BYTES:
-        raise _too_large()
-    body = bytearray()
-    async for chunk in request.stream():
+    body, too_large = bytearray(), Refusal("body", "a request may take at most 8 MiB", 413)
+    async for chunk in limited_body(request, MAX_REQUEST_BYTES, too_large):
         body += chunk
-        if len(body) > MAX_REQUEST_BYTES:
-            raise _too_large()
     try:
         return json.loads(body, parse_float=_Floats().read) if body.strip() else {}
     except json.JSONDecodeError as error:

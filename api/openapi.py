@@ -9,16 +9,21 @@ from fastapi.openapi.utils import get_openapi
 
 from api.errors import CODES
 from api.examples import EXAMPLES
-from api.schemas import SCHEMAS, Schema, ref
+from api.schemas import SCHEMAS
+from api.shapes import Schema, ref
 
 _DESCRIPTION = """\
 Delivers an application's notifications over Telegram.
 
-Bodies are JSON in UTF-8, of at most 8 MiB. Times carry a zone, and are answered in UTC. \
+Bodies are JSON in UTF-8, of at most 8 MiB, but for the bytes of a file. Times carry a zone, and are answered in UTC. \
 An id in a path is percent-encoded, a slash as `%2F`. \
 Lists run from the newest down: pass a page's `next` as `cursor` until it is null. \
 Only the log of changes runs from the oldest up, and has no end. \
 Every error has the shape `Error`, and a refused request stores nothing."""
+
+# For `takes`: the body is a file, and not JSON.
+BYTES = "bytes"
+_FILE = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}, "example": "%PDF-1.7"}}
 
 # What each status means, and an example's field and message.
 _ERRORS = {
@@ -50,7 +55,9 @@ def described(
     failures = {*errors, *(() if public else (401, 422, 503)), *((400, 413) if takes else ())}
     responses |= {status: _error(status) for status in sorted(failures)}
     extra: Schema = {"security": []} if public else {}
-    if takes:
+    if takes == BYTES:
+        extra["requestBody"] = {"required": True, "content": _FILE}
+    elif takes:
         extra["requestBody"] = {"required": bool(SCHEMAS[takes]["required"]), "content": _content(takes)}
     return {"summary": summary, "status_code": next(iter(answers)), "responses": responses, "openapi_extra": extra}
 
@@ -77,7 +84,7 @@ def document(app: FastAPI) -> Schema:
     for operations in spec["paths"].values():
         for operation in operations.values():
             for status, body in [(None, operation.get("requestBody", {})), *operation["responses"].items()]:
-                for content in body.get("content", {}).values():
+                if content := body.get("content", {}).get("application/json"):
                     content["example"] = _example(content["schema"]["$ref"].rpartition("/")[2], status)
     spec["security"] = [{"key": []}]
     spec.setdefault("components", {}).setdefault("schemas", {}).update(SCHEMAS)

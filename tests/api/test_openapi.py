@@ -45,8 +45,9 @@ def call_as_in_the_example(api, operation):
         each["name"]: each["schema"]["examples"][0] for each in operation.get("parameters", []) if each["required"]
     }
     query = {name: value for name, value in values.items() if f"{{{name}}}" not in operation["path"]}
-    body = operation["requestBody"]["content"][JSON]["example"] if "requestBody" in operation else None
-    return api.request(operation["method"], operation["path"].format(**values), params=query, json=body)
+    forms = operation.get("requestBody", {}).get("content", {})
+    body = {"json" if form == JSON else "content": each["example"] for form, each in forms.items()}
+    return api.request(operation["method"], operation["path"].format(**values), params=query, **body)
 
 
 def test_the_document_is_valid_openapi_and_asks_for_the_key_on_all_but_health(spec):
@@ -59,7 +60,7 @@ def test_the_document_is_valid_openapi_and_asks_for_the_key_on_all_but_health(sp
 def test_every_body_has_an_example_that_fits_its_schema_and_errors_share_one(spec):
     for name, operation in operations(spec).items():
         for status, body in [("request", operation.get("requestBody")), *operation["responses"].items()]:
-            if body and status != "204":
+            if body and status != "204" and (name, status) != ("put_file", "request"):
                 content = body["content"][JSON]
                 assert mismatches(spec, body, content["example"]) == [], (name, status)
                 assert content["schema"]["$ref"].endswith("/Error") == status.startswith(("4", "5"))

@@ -46,6 +46,13 @@ def test_each_operation_takes_effect_and_answers_in_its_declared_shape(client, s
     to_ada, to_ben = (shaped(each, types.Queued)["id"] for each in published["notifications"])
     assert client.publish(key="offer", action=action, **offer) == published | {"created": False}
     assert shaped(client.withdraw("offer", recipients="ben"), types.Withdrawn)["withdrawn"] == 1
+    assert shaped(client.pause_event("offer"), types.Pause)["paused"] is True
+    assert shaped(client.get_event("offer"), types.Progress)["paused"] is True
+    assert client.resume_event("offer")["paused"] is False
+    assert shaped(client.get_action("seat"), types.Answers)["answers"] == []
+    stored = shaped(client.put_file(bytes(range(256)), name="a&b ü.bin"), types.File)
+    attachments = [{"type": "document", "file": stored["id"]}, {"type": "document", "name": "c", "content": b"\0\xff"}]
+    client.publish(**message("files") | {"recipients": "chat:5"}, attachments=attachments)
     assert shaped(client.close_action("seat"), types.ActionState)["available"] is False
     assert client.reopen_action("seat")["available"] is True
     changed = shaped(client.update_recipient("cy", digest_at=time(8, 30)), types.Recipient)
@@ -58,6 +65,12 @@ def test_each_operation_takes_effect_and_answers_in_its_declared_shape(client, s
     service.run_due()
 
     assert shaped(client.get_notification(to_ada), types.Notification)["state"] == "sent"
+    assert [(each.content, each.name) for each in service.telegram.uploads[0].files] == [
+        (bytes(range(256)), "a&b ü.bin"),
+        (b"\0\xff", "c"),
+    ]
+    assert client.withdraw("files", recall=True) == {"key": "files", "withdrawn": 1}
+    assert client.get_event("files")["recall"] == {"pending": 1}
     assert "Jazz" in service.texts(ADA)[0]
     assert client.get_notification(to_ben)["state"] == "suppressed"
     (record,) = shaped(client.get_inbox("ben"), types.InboxPage)["items"]

@@ -38,9 +38,27 @@ class AsyncTellwell:
         """Queue one notification for each recipient. A repeat of the key and content queues nothing."""
         return await self._run(_calls.publish(recipients, event))
 
-    async def withdraw(self, key: str, *, recipients: Iterable[str] | None = None) -> types.Withdrawn:
-        """Stop what is still unsent of an event, for everyone or for these recipients."""
-        return await self._run(_calls.withdraw(key, recipients))
+    async def put_file(self, content: bytes, *, name: str) -> types.File:
+        """Store a file of up to 50 MB. Its `id` is an attachment's `file`, in any number of events."""
+        return await self._run(_calls.put_file(content, name))
+
+    async def get_event(self, key: str) -> types.Progress:
+        """How many of an event's notifications are in each state, and when it should be done."""
+        return await self._run(_calls.get_event(key))
+
+    async def pause_event(self, key: str) -> types.Pause:
+        """Send no more of an event until it is resumed. Its deadline keeps running."""
+        return await self._run(_calls.control_event(key, "pause"))
+
+    async def resume_event(self, key: str) -> types.Pause:
+        """Go on sending a paused event."""
+        return await self._run(_calls.control_event(key, "resume"))
+
+    async def withdraw(
+        self, key: str, *, recipients: Iterable[str] | None = None, recall: bool = False
+    ) -> types.Withdrawn:
+        """Stop what is still unsent of an event, for everyone or for these recipients. `recall` deletes the rest."""
+        return await self._run(_calls.withdraw(key, recipients, recall=recall))
 
     async def update_recipient(self, id: str, **changes: Unpack[types.RecipientChanges]) -> types.Recipient:
         """Create or change a recipient. Fields left out stay as they are."""
@@ -49,6 +67,10 @@ class AsyncTellwell:
     async def get_recipient(self, id: str) -> types.Recipient:
         """A recipient's settings, and whether their chat can be reached."""
         return await self._run(_calls.get_recipient(id))
+
+    async def get_action(self, id: str) -> types.Answers:
+        """Whether an action is available, and who has chosen what."""
+        return await self._run(_calls.get_action(id))
 
     async def close_action(self, id: str) -> types.ActionState:
         """Stop the unsent notifications that offer this action."""

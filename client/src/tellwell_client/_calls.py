@@ -1,12 +1,13 @@
 """Each operation, described once for both routes. No I/O."""
 
+from base64 import b64encode
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Generic, TypeVar
+from typing import Generic, Literal, TypeVar
 from urllib.parse import quote
 
 from tellwell_client import types
-from tellwell_client._values import body_json, change_cursor, name, page_cursor, seconds, whole_number
+from tellwell_client._values import body_json, change_cursor, file_content, name, page_cursor, seconds, whole_number
 
 T = TypeVar("T")
 
@@ -29,14 +30,37 @@ class Call(Generic[T]):
     query: Mapping[str, str] = field(default_factory=dict)
     # How many seconds longer than others its answer may take.
     wait: float = 0
+    # A file, in place of a body.
+    content: bytes | None = field(default=None, repr=False)
 
 
 def publish(recipients: Iterable[str], event: types.Event) -> Call[types.Published]:
-    return Call("POST", "/events", "publish", body=body_json({**event, "recipients": _listed(recipients)}))
+    body = {**event, "recipients": _listed(recipients)}
+    if isinstance(attachments := body.get("attachments"), list | tuple):
+        body["attachments"] = list(map(_in_base64, attachments))
+    return Call("POST", "/events", "publish", body=body_json(body))
 
 
-def withdraw(key: str, recipients: Iterable[str] | None) -> Call[types.Withdrawn]:
-    key, body = name(key, "key"), body_json({"recipients": _listed(recipients)})
+def put_file(content: bytes, file_name: str) -> Call[types.File]:
+    file_name, content = name(file_name, "name"), file_content(content)
+    return Call("POST", "/files", "put_file", (("text", file_name),), query={"name": file_name}, content=content)
+
+
+def get_event(key: str) -> Call[types.Progress]:
+    key = name(key, "key")
+    return Call("GET", f"/events/{_segment(key)}", "get_event", (("text", key),))
+
+
+def control_event(key: str, control: Literal["pause", "resume"]) -> Call[types.Pause]:
+    key = name(key, "key")
+    return Call("POST", f"/events/{_segment(key)}/{control}", f"{control}_event", (("text", key),))
+
+
+def withdraw(key: str, recipients: Iterable[str] | None, *, recall: bool) -> Call[types.Withdrawn]:
+    key, body = (
+        name(key, "key"),
+        body_json({"recipients": _listed(recipients)} | ({"recall": recall} if recall else {})),
+    )
     return Call("POST", f"/events/{_segment(key)}/withdraw", "withdraw", (("text", key),), body)
 
 
@@ -53,6 +77,11 @@ def get_recipient(id: str) -> Call[types.Recipient]:
 def put_action(id: str, *, available: bool) -> Call[types.ActionState]:
     id = name(id, "id")
     return Call("PUT", f"/actions/{_segment(id)}", "put_action", (("text", id),), body_json({"available": available}))
+
+
+def get_action(id: str) -> Call[types.Answers]:
+    id = name(id, "id")
+    return Call("GET", f"/actions/{_segment(id)}", "get_action", (("text", id),))
 
 
 def make_link(id: str, expires_in: int | None, bot: str | None) -> Call[types.Link]:
@@ -95,6 +124,12 @@ def _listed(values: object) -> object:
     if isinstance(values, str):
         return [values]
     return list(values) if isinstance(values, Iterable) and not isinstance(values, Mapping) else values
+
+
+def _in_base64(attachment: object) -> object:
+    if isinstance(attachment, Mapping) and isinstance(attachment.get("content"), bytes | bytearray | memoryview):
+        return {**attachment, "content": b64encode(attachment["content"]).decode()}
+    return attachment
 
 
 def _segment(id: str) -> str:

@@ -37,9 +37,25 @@ class Tellwell:
         """Queue one notification for each recipient. A repeat of the key and content queues nothing."""
         return self._run(_calls.publish(recipients, event))
 
-    def withdraw(self, key: str, *, recipients: Iterable[str] | None = None) -> types.Withdrawn:
-        """Stop what is still unsent of an event, for everyone or for these recipients."""
-        return self._run(_calls.withdraw(key, recipients))
+    def put_file(self, content: bytes, *, name: str) -> types.File:
+        """Store a file of up to 50 MB. Its `id` is an attachment's `file`, in any number of events."""
+        return self._run(_calls.put_file(content, name))
+
+    def get_event(self, key: str) -> types.Progress:
+        """How many of an event's notifications are in each state, and when it should be done."""
+        return self._run(_calls.get_event(key))
+
+    def pause_event(self, key: str) -> types.Pause:
+        """Send no more of an event until it is resumed. Its deadline keeps running."""
+        return self._run(_calls.control_event(key, "pause"))
+
+    def resume_event(self, key: str) -> types.Pause:
+        """Go on sending a paused event."""
+        return self._run(_calls.control_event(key, "resume"))
+
+    def withdraw(self, key: str, *, recipients: Iterable[str] | None = None, recall: bool = False) -> types.Withdrawn:
+        """Stop what is still unsent of an event, for everyone or for these recipients. `recall` deletes the rest."""
+        return self._run(_calls.withdraw(key, recipients, recall=recall))
 
     def update_recipient(self, id: str, **changes: Unpack[types.RecipientChanges]) -> types.Recipient:
         """Create or change a recipient. Fields left out stay as they are."""
@@ -48,6 +64,10 @@ class Tellwell:
     def get_recipient(self, id: str) -> types.Recipient:
         """A recipient's settings, and whether their chat can be reached."""
         return self._run(_calls.get_recipient(id))
+
+    def get_action(self, id: str) -> types.Answers:
+        """Whether an action is available, and who has chosen what."""
+        return self._run(_calls.get_action(id))
 
     def close_action(self, id: str) -> types.ActionState:
         """Stop the unsent notifications that offer this action."""

@@ -76,7 +76,12 @@ def _request(client: httpx.Client | httpx.AsyncClient, call: Call[Any]) -> httpx
     if timeout.read is not None:
         timeout.read += call.wait
     return client.build_request(
-        call.method, call.path, params=call.query or None, content=call.body, headers=headers, timeout=timeout
+        call.method,
+        call.path,
+        params=call.query or None,
+        content=call.content if call.body is None else call.body,
+        headers=headers,
+        timeout=timeout,
     )
 
 

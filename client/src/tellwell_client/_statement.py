@@ -15,6 +15,8 @@ UNDO = "ROLLBACK TO SAVEPOINT tellwell_call"
 def statement(call: Call[Any], placeholder: Callable[[int], str]) -> tuple[str, list[str | None]]:
     """Everything travels as text, so the JSON adapters that an application has registered play no part."""
     arguments = call.arguments if call.body is None else (*call.arguments, ("jsonb", call.body))
+    if call.content is not None:
+        arguments = (*arguments, ("bytea", "\\x" + call.content.hex()))
     casts = (f"CAST(CAST({placeholder(n)} AS text) AS {type})" for n, (type, _) in enumerate(arguments, 1))
     return f"SELECT CAST(tellwell.{call.function}({', '.join(casts)}) AS text)", [value for _, value in arguments]
 

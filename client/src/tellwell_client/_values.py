@@ -16,6 +16,7 @@ _NOT_AN_INSTANT = "must be a date and time with a zone, such as 2027-11-08T17:00
 # The body's own levels, on top of the 16 that `data` may have. SQL applies the exact limit.
 _DEEPEST = 20
 _MAX_BYTES = 8 * 1024 * 1024
+_MAX_FILE_BYTES = 50 * 1024 * 1024
 
 
 def body_json(body: Mapping[str, object]) -> str:
@@ -24,7 +25,8 @@ def body_json(body: Mapping[str, object]) -> str:
     except ValueError:
         raise Invalid("body", "holds a number with too many digits") from None
     if len(encoded.encode()) > _MAX_BYTES:
-        raise Invalid("body", "a request may take at most 8 MiB")
+        advice = ". Store large attachments with put_file" if body.get("attachments") else ""
+        raise Invalid("body", f"a request may take at most 8 MiB{advice}")
     return encoded
 
 
@@ -35,6 +37,14 @@ def name(value: object, field: str) -> str:
     if not isinstance(value, str) or not _NAME.fullmatch(_text(value, field)):
         raise Invalid(field, "must be a string of 1 to 200 characters, without control characters")
     return value
+
+
+def file_content(value: object) -> bytes:
+    if not isinstance(value, bytes | bytearray | memoryview):
+        raise Invalid("content", f"must be bytes, not {type(value).__name__}")
+    if len(value) > _MAX_FILE_BYTES:
+        raise Invalid("content", "a file may take at most 50 MB")
+    return bytes(value)
 
 
 def whole_number(value: object, field: str, least: int, most: int) -> str:

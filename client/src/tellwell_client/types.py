@@ -7,9 +7,21 @@ from typing import Any, Literal, NotRequired, Required, TypedDict
 Instant = datetime | str
 Preference = Literal["normal", "silent", "off"]
 State = Literal["pending", "sending", "sent", "failed", "expired", "suppressed", "uncertain"]
+Recall = Literal["pending", "stays", "unknown", "file_stays", "blanked", "deleted", "replaced", "not_sent"]
 
 # `from` is a keyword, which the class syntax cannot have as a key.
 Hours = TypedDict("Hours", {"days": NotRequired[Sequence[str]], "from": time | str, "to": time | str})
+
+
+class Choice(TypedDict):
+    id: str
+    label: str
+    closes: NotRequired[bool]
+
+
+class ActionLabels(TypedDict, total=False):
+    label: str
+    choices: Mapping[str, str]
 
 
 class Action(TypedDict, total=False):
@@ -17,6 +29,17 @@ class Action(TypedDict, total=False):
     url: str | None
     label: str | None
     deadline: Instant | None
+    choices: Sequence[Choice] | None
+    translations: Mapping[str, ActionLabels] | None
+
+
+class Attachment(TypedDict, total=False):
+    type: Required[Literal["photo", "document"]]
+    name: str | None
+    # One of these three. As text, `content` is in base64.
+    content: bytes | str | None
+    file: str | None
+    url: str | None
 
 
 class Event(TypedDict, total=False):
@@ -32,6 +55,9 @@ class Event(TypedDict, total=False):
     bot: str | None
     fallback: Sequence[str] | None
     silent: bool
+    replace: bool
+    attachments: Sequence[Attachment] | None
+    translations: Mapping[str, Mapping[str, Any]] | None
 
 
 class RecipientChanges(TypedDict, total=False):
@@ -86,6 +112,29 @@ class Withdrawn(TypedDict):
     withdrawn: int
 
 
+class File(TypedDict):
+    id: str
+    name: str
+    size: int
+
+
+class Pause(TypedDict):
+    key: str
+    paused: bool
+
+
+class Progress(Pause):
+    kind: str
+    total: int
+    states: dict[State, int]
+    pruned: int
+    withdrawn: bool
+    deadline: str
+    done: bool
+    estimated_done_at: str | None
+    recall: dict[Recall, int] | None
+
+
 class Endpoint(TypedDict):
     sender: str
     address: str
@@ -121,6 +170,18 @@ class ActionState(TypedDict):
     available: bool
 
 
+class Answer(TypedDict):
+    recipient: str
+    choice: str
+    at: str
+    by: str
+    notification: int
+
+
+class Answers(ActionState):
+    answers: list[Answer]
+
+
 class Link(TypedDict):
     url: str
     expires_at: str
@@ -131,8 +192,17 @@ class InboxAction(TypedDict):
     url: str | None
     label: str | None
     deadline: str | None
+    choices: list[Choice]
+    answer: str | None
     status: Literal["available", "closed", "expired", "withdrawn"]
     available: bool
+
+
+class InboxAttachment(TypedDict):
+    type: Literal["photo", "document"]
+    name: str | None
+    size: int | None
+    url: str | None
 
 
 class InboxRecord(TypedDict):
@@ -140,6 +210,8 @@ class InboxRecord(TypedDict):
     event_key: str
     kind: str
     data: dict[str, Any]
+    translations: dict[str, dict[str, Any]]
+    attachments: list[InboxAttachment]
     organizer: str | None
     occurred_at: str
     due_at: str
@@ -181,6 +253,8 @@ class Notification(TypedDict):
     parts_sent: int
     parts_total: int
     last_error: str | None
+    missing_attachments: list[str]
+    recall: Recall | None
     deliveries: list[Delivery]
 
 
