@@ -8,6 +8,7 @@ from contextlib import ExitStack
 from datetime import timedelta
 
 from cli.demo_bridge import AGENT_BOT, scripted_bridge
+from cli.demo_showcase import BROADCAST, CHANNEL, UMA
 from cli.demo_story import ALERTS, HISTORY, OFFER, Story
 from cli.runtime import Installation, migrate, plain_errors, reach_database
 from cli.supervisor import only_one, require_free_port
@@ -124,12 +125,16 @@ The demo is running. Its people are made up, and nothing leaves this machine. Ct
 
 It has two bots and a mailbox. Ben blocked the bot, so he got the offer of a seat by e-mail:
 
-  1. Phones   {sandbox_url}/  Ada has the salsa offer, and Ben's chat is blocked
+  1. Phones   {sandbox_url}/?chat=1001  Ada has the salsa offer, and Ben's chat is blocked
   2. Mailbox  {sandbox_url}/#mail  there is Ben's, with a link to unsubscribe
   3. Console  {console_url}/search?q={OFFER}  what support staff see: open Ben's to read why
 
 The second bot sends alerts: {sandbox_url}/#{_ALERTS_BOT}
 Ada got DOWN and then UP, though DOWN met a 502. Chloe blocked this bot, and still hears from the first.
+
+Uma and Greta are offered one seat, Greta in German. Accept it on one phone: {sandbox_url}/?chat={UMA}
+Both have a ticket, and Uma's order is one message that was updated in place.
+A channel has an album, and a wrong price was recalled from it: {sandbox_url}/?chat=@{CHANNEL}
 
 On any phone you can type /settings, block the bot or cause a fault.
 Apart from all this, the bridge has a bot that chats as a scripted agent: {sandbox_url}/#{AGENT_BOT}
@@ -139,4 +144,7 @@ Publish an event of your own:
   curl --noproxy 127.0.0.1 {settings.api_url}/events \\
     -H 'Authorization: Bearer {key}' \\
     -d '{event}'
+
+With the same key, GET /changes tells of outcomes, presses and blocks, and POST /events/{BROADCAST}/resume
+lets a paused broadcast go.
 """

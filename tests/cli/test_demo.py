@@ -12,7 +12,7 @@ from tests.harness import eventually, free_port
 
 pytestmark = pytest.mark.long
 
-ADA, BEN, CHLOE = 1001, 1002, 1003
+ADA, BEN, CHLOE, UMA, GRETA = 1001, 1002, 1003, 1007, 1008
 ALERTS = "sandbox_alerts_bot"
 
 
@@ -81,6 +81,16 @@ def test_the_link_in_the_mail_unsubscribes(demo):
     [mail] = demo.items("mail/messages", address="ben@example.org")
 
     assert "You are unsubscribed" in demo.sandbox.post(mail["unsubscribe_url"]).text
+
+
+def test_it_shows_files_an_update_in_place_a_recall_and_a_seat_that_one_of_two_can_take(demo):
+    assert demo.texts(UMA)[:2] == ["Your ticket for Saturday.", "Order 88 is on its way."]
+    eventually(lambda: demo.texts(-1002002) == ["Two new glazes are in.", ""])
+
+    demo.sandbox.post("/sandbox/press", json={"chat_id": GRETA, "label": "Annehmen"}).raise_for_status()
+
+    eventually(lambda: demo.texts(UMA)[-1].endswith("This is no longer available."))
+    eventually(lambda: demo.texts(GRETA)[-1].endswith("✓ Annehmen"))
 
 
 def test_it_calls_no_proxy(demo):
