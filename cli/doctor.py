@@ -1,4 +1,4 @@
-"""`tellwell doctor`: checks each part and says how to mend it. It changes nothing, but for lifting a stale hold."""
+"""`tellwell doctor`: checks each part and says how to mend it. It changes nothing, but for a stale hold or pause."""
 
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import asdict, replace
@@ -10,6 +10,7 @@ from actors.catalog import load_catalog
 from alarms.bell import read_destinations
 from bridge.settings import BridgeSettings
 from cli import bridge, exits, output
+from cli.doctor_chat import examine_chat
 from cli.doctor_mail import examine_mail
 from cli.doctor_telegram import examine_telegram
 from cli.finding import Finding
@@ -28,8 +29,8 @@ _MARKS = {"ok": "ok  ", "warning": "warn", "failed": "FAIL"}
 _CHECKS = {"no_worker": "workers", "poller_dead": "poller", "webhook_failing": "changes", "webhook_behind": "changes"}
 
 
-def doctor(*, as_json: bool) -> int:
-    findings = list(_examine())
+def doctor(*, as_json: bool, chat: str | None = None, bot: str = DEFAULT_BOT) -> int:
+    findings = list(_examine() if chat is None else examine_chat(chat, bot))
     if as_json:
         output.say_json({"checks": [asdict(each) for each in findings]})
     else:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from cli import exits, output, staff
+from cli import events, exits, output, staff
 from cli.options import AsJson
 
 app = typer.Typer(
@@ -100,11 +100,14 @@ def alarms(test: Annotated[bool, typer.Option("--test", help="Send a test to eac
 
 @app.command(rich_help_panel=_WORK)
 def send(
-    to: Annotated[list[str], typer.Option(help="A recipient's id, chat:ID or chat:ID:TOPIC. May be repeated.")],
+    to: Annotated[list[str], typer.Option(help="A recipient's id, chat:ID, chat:ID:TOPIC or chat:@NAME. Repeatable.")],
     text: Annotated[str | None, typer.Argument(help="The message. Standard input if left out, or -.")] = None,
     markdown: Annotated[bool, typer.Option("--markdown", help="Read the text as Markdown.")] = False,
     monospace: Annotated[bool, typer.Option("--monospace", help="Show the text in a fixed-width font.")] = False,
     skip_empty: Annotated[bool, typer.Option("--skip-empty", help="With no text, send nothing and exit 0.")] = False,
+    attach: Annotated[list[str] | None, typer.Option(help="A file or a URL to send along. May be repeated.")] = None,
+    as_document: Annotated[bool, typer.Option("--as-document", help="Send pictures as files, unchanged.")] = False,
+    replace: Annotated[str | None, typer.Option(metavar="SERIES", help="Edit this series' last message.")] = None,
     silent: Annotated[bool, typer.Option("--silent", help="Deliver without sound.")] = False,
     key: Annotated[str | None, typer.Option(help="Sending again with the same key sends nothing.")] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the message and the decision only.")] = False,
@@ -120,7 +123,10 @@ def send(
 
     options = Options(
         to=to,
-        text=read_text(text, markdown=markdown),
+        text=read_text(text, is_optional=bool(attach)),
+        attach=attach or (),
+        as_document=as_document,
+        replace=replace,
         key=key,
         markdown=markdown,
         monospace=monospace,
@@ -215,11 +221,17 @@ def skip_change(change_id: Annotated[str, typer.Argument(metavar="ID", help="As 
 
 
 @app.command(rich_help_panel=_ADMIN)
-def doctor(as_json: AsJson = False) -> None:
+def doctor(
+    chat: Annotated[
+        str | None, typer.Option(help="Say only whether this chat, an id or @name, can be reached.")
+    ] = None,
+    bot: Annotated[str, typer.Option(help="With --chat, the bot that is to reach it.")] = "default",
+    as_json: AsJson = False,
+) -> None:
     """Check the settings, database, senders, workers and pollers, and say how to fix each."""
     from cli.doctor import doctor
 
-    raise typer.Exit(doctor(as_json=as_json))
+    raise typer.Exit(doctor(as_json=as_json, chat=chat, bot=bot))
 
 
 @app.command(rich_help_panel=_ADMIN)
@@ -239,6 +251,7 @@ def forget_bot(
     output.say("The next token that Telegram accepts decides the bot.")
 
 
+app.add_typer(events.app, name="event", rich_help_panel=_WORK)
 app.add_typer(staff.app, name="staff", rich_help_panel=_ADMIN)
 
 

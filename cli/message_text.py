@@ -10,12 +10,14 @@ from domain.text.terminal import printed
 MAX_INPUT_BYTES = 50_000_000
 
 
-def read_text(argument: str | None, *, markdown: bool) -> str:
+def read_text(argument: str | None, *, is_optional: bool = False) -> str:
+    if argument is None and is_optional and sys.stdin.isatty():
+        return ""
     # Python hands over the bytes of an argument that are not UTF-8 as surrogates, which cannot be stored.
     data = _standard_input() if argument is None or argument == "-" else os.fsencode(argument)
     text = data.decode("utf-8-sig", "replace")
-    if markdown and "\n" not in text:
-        # Markdown allows a carriage return alone as the end of a line.
+    if "\n" not in text:
+        # These end lines, as in some old files. A progress bar has a newline after it.
         text = text.replace("\r", "\n")
     return printed(text)
 

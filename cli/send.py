@@ -6,28 +6,28 @@ import time
 import uuid
 from collections.abc import Sequence
 from contextlib import closing
-from dataclasses import asdict, dataclass
-from typing import Any
+from dataclasses import dataclass, replace
 
 from actors import routes
-from actors.catalog import load_catalog
-from cli import exits, output
+from cli import attaching, exits, output
+from cli.attaching import Attached
 from cli.message_text import as_code_block
+from cli.preview import previews_of
 from cli.runtime import Installation, session
 from cli.stand_in import StandIn
 from config import BotSettings
-from db import calls, catalog, credentials, facts, people, senders, workers
+from db import calls, credentials, people, senders, workers
 from db.calls import Json
-from db.connection import Conn, now
-from domain import composing
-from domain.decision import JoinDigest, Send, Stop, Wait, decide
-from domain.explanations import explain_reason
+from db.connection import Conn
+from domain.attachments import MediaType
 from domain.senders import DEFAULT_BOT, TELEGRAM, sender_for
 from domain.states import Reason, State
 from domain.text.characters import is_visible
-from domain.text.templates import TemplateError
+from domain.text.formatted import Text
+from domain.text.splitting import lead
 
 _MAX_DATA_BYTES = 256 * 1024
+_LEAD_UNITS = 600
 # Enough for one attempt that times out. After that, what is still waiting is reported as it stands.
 _PATIENCE_SECONDS = 25
 _LIFTED_BY_A_PROBE = (Reason.TOKEN_REFUSED, Reason.TELEGRAM_UNREACHABLE, Reason.SENDER_UNREACHABLE)
@@ -38,6 +38,7 @@ _ABOUT_TO_GO = (
     Reason.IN_FLIGHT,
     Reason.BETWEEN_PARTS,
     Reason.AWAITING_CHECK,
+    Reason.AWAITING_UPLOAD,
 )
 
 
@@ -56,20 +57,26 @@ class Options:
     fallback: Sequence[str] | None = None
     monospace: bool = False
     skip_empty: bool = False
+    attach: Sequence[str] = ()
+    as_document: bool = False
+    replace: str | None = None
 
 
 def send(options: Options) -> int:
     if options.markdown and options.monospace:
         raise exits.Stop("--monospace shows the text as it is, so it cannot go with --markdown.", exits.WRONG_USAGE)
-    if options.skip_empty and not is_visible(options.text):
+    if options.skip_empty and not is_visible(options.text) and not options.attach:
         if options.as_json:
             output.say_json({"previews" if options.dry_run else "notifications": []})
         return 0
+    data, attached = _content(options)
     event = {
         "key": options.key or f"send-{uuid.uuid4()}",
         "kind": "message",
         "recipients": list(options.to),
-        **_content(options),
+        "data": data,
+        "series": options.replace,
+        "replace": options.replace is not None,
         "silent": options.silent,
         "bot": options.bot,
         "channel": options.channel,
@@ -78,27 +85,37 @@ def send(options: Options) -> int:
     with session() as (installation, conn):
         _check_for_chat_ids(conn, options.to)
         if options.dry_run:
-            return _dry_run(installation, conn, event, as_json=options.as_json)
+            return _dry_run(installation, conn, event, attached, as_json=options.as_json)
         require_a_way_to_deliver(
             installation, conn, sender_for(options.channel or TELEGRAM, options.bot or DEFAULT_BOT)
         )
-        ids = [each["id"] for each in calls.publish(conn, event)["notifications"]]
+        with conn.transaction():
+            ids = _publish(conn, event, attached)
         return report(follow(installation, conn, ids, to_the_end=options.wait), as_json=options.as_json)
 
 
-def _content(options: Options) -> Json:
-    """The fields of the event that carry the text."""
-    data = {"text": options.text, "format": "markdown" if options.markdown else "plain"}
-    if options.monospace and is_visible(options.text):
-        data = {"text": as_code_block(options.text), "format": "markdown"}
-    if len(options.text) > _MAX_DATA_BYTES or len(json.dumps(data, ensure_ascii=False).encode()) > _MAX_DATA_BYTES:
-        return _too_long_for_data(options.text)
-    return {"data": data}
+def _content(options: Options) -> tuple[Json, list[Attached]]:
+    """The event's data, and its attachments."""
+    text, attached = options.text, [attaching.read(each, as_document=options.as_document) for each in options.attach]
+    if attached and not is_visible(text):
+        return {"text": ", ".join(each.name or each.url or "" for each in attached)}, attached
+    data = _data(text, options)
+    if len(text) > _MAX_DATA_BYTES or len(json.dumps(data, ensure_ascii=False).encode()) > _MAX_DATA_BYTES:
+        whole = Attached(MediaType.DOCUMENT, "message.txt", content=text.encode())
+        opening = lead(Text(text.lstrip()[: 4 * _LEAD_UNITS]), _LEAD_UNITS).text
+        return _data(opening, replace(options, markdown=False)), [whole, *attached]
+    return data, attached
 
 
-def _too_long_for_data(text: str) -> Json:
-    size = len(text.encode())
-    raise exits.Stop(f"data: may take at most 256 KiB as JSON, and the text has {size:,} bytes", exits.WRONG_USAGE)
+def _data(text: str, options: Options) -> Json:
+    if options.monospace and is_visible(text):
+        return {"text": as_code_block(text), "format": "markdown"}
+    return {"text": text, "format": "markdown" if options.markdown else "plain"}
+
+
+def _publish(conn: Conn, event: Json, attached: Sequence[Attached]) -> list[int]:
+    published = calls.publish(conn, event | {"attachments": [each.stored(conn) for each in attached]})
+    return [each["id"] for each in published["notifications"]]
 
 
 def _check_for_chat_ids(conn: Conn, recipients: Sequence[str]) -> None:
@@ -163,10 +180,13 @@ def _worth_waiting(status: Json, to_the_end: bool, give_up_at: float) -> bool:
     return to_the_end or ((status["reason"] in _ABOUT_TO_GO or again_at_once) and time.monotonic() < give_up_at)
 
 
-def _dry_run(installation: Installation, conn: Conn, event: Json, *, as_json: bool) -> int:
+def _dry_run(
+    installation: Installation, conn: Conn, event: Json, attached: Sequence[Attached], *, as_json: bool
+) -> int:
     with conn.transaction(force_rollback=True):
-        ids = [each["id"] for each in calls.publish(conn, event | {"key": str(uuid.uuid4())})["notifications"]]
-        previews = _previews(installation, conn, ids)
+        previews = previews_of(
+            installation.settings, conn, _publish(conn, event | {"key": str(uuid.uuid4())}, attached)
+        )
     if as_json:
         output.say_json({"previews": previews})
     else:
@@ -176,41 +196,6 @@ def _dry_run(installation: Installation, conn: Conn, event: Json, *, as_json: bo
                 output.say(preview["error"])
             for part in preview["parts"]:
                 output.say(f"\n{part['text']}\n")
+            for each in preview["attachments"]:
+                output.say(f"With the {each['type']} {each['name'] or each['url']}")
     return exits.NOT_SENT if any(preview["decision"] == "stop" for preview in previews) else 0
-
-
-def _previews(installation: Installation, conn: Conn, ids: Sequence[int]) -> list[dict[str, Any]]:
-    templates, kinds, at = (
-        load_catalog(installation.settings.kinds_dir).templates,
-        catalog.read_kinds(conn),
-        now(conn),
-    )
-    previews = []
-    for candidate in facts.read(conn, ids):
-        known, delivery = candidate.facts(kinds), candidate.delivery
-        assert delivery.event_id is not None
-        event = facts.read_event(conn, delivery.event_id)
-        preview = {"recipient": delivery.recipient_id, **_verdict(decide(known, at), silent=event.silent)}
-        try:
-            text = composing.render_event(templates, event, known.person, delivery.recipient_id)
-            plan = composing.plan(text, None, plain=False, max_parts=installation.settings.max_parts)
-        except TemplateError as error:
-            previews.append(preview | _verdict(Stop(Reason.CANNOT_RENDER)) | {"error": str(error), "parts": []})
-            continue
-        parts = [asdict(plan.message(part).text) for part in range(plan.total)]
-        previews.append(preview | {"parts": parts, "as_document": plan.document is not None})
-    return previews
-
-
-def _verdict(decision: Send | Wait | JoinDigest | Stop, *, silent: bool = False) -> dict[str, object]:
-    match decision:
-        case Send():
-            how = " without sound" if silent or decision.silent else ""
-            return {"decision": "send", "reason": None, "explanation": f"would be sent{how}."}
-        case Stop(reason):
-            outcome, words = "stop", "would not be sent."
-        case Wait(reason):
-            outcome, words = "wait", "would wait."
-        case JoinDigest():
-            outcome, words, reason = "digest", "would wait.", Reason.AWAITING_DIGEST
-    return {"decision": outcome, "reason": reason, "explanation": f"{words} {explain_reason(reason)}"}

@@ -115,15 +115,15 @@ def test_empty_output_is_a_quiet_success_on_request_and_needs_no_database(tellwe
 
 
 def test_an_argument_is_read_as_a_pipe_is():
-    assert read_text("\x1b[1m1%\r9% \udcff", markdown=False) == "9% \ufffd"
-    assert read_text("# a\r- b", markdown=True) == "# a\n- b"
+    assert read_text("\x1b[1m1%\r9% \udcff\n") == "9% \ufffd\n"
+    assert read_text("# a\r- b") == "# a\n- b"
 
 
 def test_an_endless_pipe_is_refused_at_50_mb(monkeypatch):
     with Path("/dev/zero").open() as endless:
         monkeypatch.setattr("sys.stdin", endless)
         with pytest.raises(exits.Stop, match="50 MB") as stop:
-            read_text(None, markdown=False)
+            read_text(None)
 
     assert stop.value.code == 2
 
