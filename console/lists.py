@@ -12,6 +12,7 @@ from db.connection import Row
 from db.history import audit
 from db.support import ended, entries
 from db.support.paging import Cursor, Page
+from domain.explanations import RECALLS
 from domain.senders import DEFAULT_BOT
 
 TONES: dict[str | None, ui.Tone] = {
@@ -108,4 +109,6 @@ def _through(row: Row) -> str | None:
 
 
 def _remark(row: Row) -> str | None:
+    if row["recall"]:
+        return RECALLS[row["recall"]]
     return f"Reviewed by {row['reviewed_by']}: {row['note']}" if row["reviewed_by"] else row["last_error"]

@@ -7,7 +7,7 @@ from datetime import datetime
 from console.advice import way_back
 from db.connection import Row
 from domain.senders import EMAIL, TELEGRAM
-from domain.states import EXPIRES, PAUSES_CHAT, Reason, State
+from domain.states import EXPIRES, PAUSES_CHAT, Reason, Recall, State
 from domain.timezones import shown, zone_named
 
 _NOUNS = {
@@ -50,7 +50,16 @@ _WAITS: dict[str, str] = {
     Reason.OUTSIDE_HOURS: "It is waiting for the hours in which you chose to get such messages.",
     Reason.AWAITING_DIGEST: "It is waiting for your next digest.",
     Reason.BEHIND_EARLIER: "It is waiting for an earlier message, so that you get the two in order.",
+    Reason.EVENT_PAUSED: "We have paused it for now.",
 }
+_AFTER_A_RECALL: dict[str, str] = {
+    Recall.DELETED: "We withdrew it afterwards, and deleted it from the chat.",
+    Recall.BLANKED: "We withdrew it afterwards, and removed its text.",
+    Recall.FILE_STAYS: "We withdrew it afterwards, and removed its text.",
+    Recall.REPLACED: "We withdrew it afterwards, and a newer version has taken its place.",
+}
+_WITHDRAWN_SINCE = "We withdrew it afterwards, so please disregard it."
+_WITHOUT_ATTACHMENT = "An attachment could not be sent with it."
 
 
 def reply(found: Row) -> str:
@@ -72,10 +81,17 @@ def _reply(found: Row) -> str:
         return f"Your {thing} dates from {at(found['due_at'])}. We no longer keep the record of its delivery."
     if found["channel"] != TELEGRAM and not State(state).is_open:
         return _on_another_channel(found, thing, at)
+    if state == State.SENT and found["recall"]:
+        since = _AFTER_A_RECALL.get(found["recall"], _WITHDRAWN_SINCE)
+        return f"Telegram accepted your {thing} on {at(found['finished_at'])}. {since}"
     if state == State.SENT:
         twice = " You may have received it twice." if found["doubts"] else ""
         if found["reason"] == Reason.TOPIC_IGNORED:
             twice = f" It is in the main chat, which has no topics.{twice}"
+        if found["reason"] == Reason.ATTACHMENT_MISSING:
+            twice = f" {_WITHOUT_ATTACHMENT}{twice}"
+        if found["operation"] == "edit":
+            twice = f" It changed an earlier message there, without a sound.{twice}"
         return f"Telegram accepted your {thing} on {at(found['finished_at'])}. Look in the chat with our bot.{twice}"
     if State(state).is_open:
         opening = (
@@ -104,7 +120,9 @@ def _on_another_channel(found: Row, thing: str, at: Callable[[datetime], str]) -
     if found["state"] == State.SENT:
         spam = " If it is not in your inbox, look in your spam folder." if found["channel"] == EMAIL else ""
         twice = " You may have received it twice." if found["doubts"] else ""
-        return f"We sent your {thing} {how} on {at(found['finished_at'])}{_instead(found)}.{spam}{twice}"
+        missing = f" {_WITHOUT_ATTACHMENT}" if found["reason"] == Reason.ATTACHMENT_MISSING else ""
+        more = f" {_WITHDRAWN_SINCE}" if found["recall"] else f"{spam}{missing}{twice}"
+        return f"We sent your {thing} {how} on {at(found['finished_at'])}{_instead(found)}.{more}"
     if found["state"] == State.UNCERTAIN:
         # After a fallback the doubt may be the earlier channel's.
         where = "" if found["earlier"] else f" {how}"

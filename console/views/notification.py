@@ -116,6 +116,8 @@ def _content(visit: Visit, notification_id: int) -> None:
         st.caption("Tellwell made this message itself, so it has no content of its own.")
         return
     fields = [*content["data"].items(), ("button", content["label"]), ("link", content["url"])]
+    fields += [("choice", each["label"]) for each in content["choices"]]
+    fields += [(each["type"], each["name"] or each["url"]) for each in content["attachments"]]
     ui.facts((words.label(name), ui.verbatim(str(value))) for name, value in fields if value is not None)
     st.button("Hide content", icon=":material/visibility_off:", on_click=st.session_state.pop, args=(_REVEALED, None))
 

@@ -243,3 +243,15 @@ def test_erasing_a_person_takes_the_notes_about_them(console, service, doubt):
 
     assert "Ben phoned" not in service.everything_stored()
     assert "staff:olu Marked as reviewed" in console.open("audit").set("What", "review").text
+
+
+def test_a_reply_does_not_send_the_person_looking_for_what_was_recalled_or_edited(service):
+    recalled, _ = service.publish(), service.publish("message", "ben", series="s")
+    service.run_due()
+    edit = service.publish("message", "ben", text="New", series="s", replace=True)
+    service.withdraw(recalled, recall=True)
+    service.run_paced()
+
+    said = [replies.reply(details.read(service.conn, each)) for each in (recalled, edit)]
+    assert said[0].endswith("We withdrew it afterwards, and deleted it from the chat.")
+    assert said[1].endswith("It changed an earlier message there, without a sound.")
