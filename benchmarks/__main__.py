@@ -1,11 +1,12 @@
 import argparse
+from collections.abc import Callable
 from pathlib import Path
 from statistics import median
 
-from benchmarks import chart, throughput, timing
-from benchmarks.rig import open_rig
+from benchmarks import chart, markdown, rich, throughput, timing
+from benchmarks.rig import Rig, open_rig
 
-MEASURES = {
+MEASURES: dict[str, Callable[[Rig, throughput.Plan], throughput.Samples]] = {
     "peers": throughput.beside_peers,
     "paced": timing.paced,
     "idle": timing.idle,
@@ -14,6 +15,10 @@ MEASURES = {
     "past": throughput.with_a_past,
     "memory": throughput.memory,
     "paid": throughput.paid,
+    "attachment": rich.attachment,
+    "presses": rich.presses,
+    "control": rich.control,
+    "markdown": lambda _, plan: markdown.measure(plan.rounds, plan.scale),
 }
 
 parser = argparse.ArgumentParser(prog="./run bench", description="Measures the real worker beside its peers.")

@@ -4,7 +4,6 @@ import time
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 from benchmarks.rig import Process, Rig, until
 from benchmarks.stub import TOKEN, Stub
@@ -94,6 +93,6 @@ def broadcast_rate(
             first = _publish(conn, count, singly=singly)
             until(lambda: len(stub.arrivals) >= count, timeout=1200, every=0.01)
             done = wait_until_recorded(conn, first - 1, count)
-            status = Path(f"/proc/{worker.pid}/status").read_text()
+            memory = worker.peak_megabytes()
         stub.require_one_each(count)
-    return count / (done - stub.arrivals[0][1]), int(status.partition("VmHWM:")[2].split()[0]) / 1024
+    return count / (done - stub.arrivals[0][1]), memory

@@ -1,6 +1,5 @@
 """The CPU time from 256 KiB of Markdown to the messages that carry it, for the dearest inputs that we know."""
 
-import sys
 import time
 from collections.abc import Callable
 from statistics import median
@@ -76,8 +75,3 @@ def measure(rounds: int = 3, scale: float = 1) -> dict[str, list[float]]:
             messages(templates, source)
             samples[name].append(time.process_time() - started)
     return dict(sorted(samples.items(), key=lambda sample: median(sample[1])))
-
-
-if __name__ == "__main__":
-    for label, seconds in measure(*map(int, sys.argv[1:2])).items():
-        print(f"{median(seconds):6.2f}  {label}")

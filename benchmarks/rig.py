@@ -34,6 +34,9 @@ class Process(subprocess.Popen[bytes]):
         with log.open("w") as file:
             super().__init__([sys.executable, "-m", *arguments], cwd=ROOT, env=env, stdout=file, stderr=file)
 
+    def peak_megabytes(self) -> float:
+        return int(Path(f"/proc/{self.pid}/status").read_text().partition("VmHWM:")[2].split()[0]) / 1024
+
     def wait_until_it_says(self, words: str) -> None:
         until(lambda: words in self.log.read_text() or self.poll() is not None, timeout=180)
         if words not in self.log.read_text():
