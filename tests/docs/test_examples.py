@@ -24,6 +24,8 @@ from tests.commands import Commands
 from tests.harness import eventually, free_port
 
 PAGES = ["tutorial.md", "integration.md", "client.md", "sql.md", "changes.md"]
+RICH_PAGES = ["attachments.md", "choices.md", "updates.md", "broadcasts.md"]
+PAGES += RICH_PAGES
 # The fixture does the first in its own way, and .ci/check-wheel the second. The grant is how the role is made.
 DONE_ELSEWHERE = ("./run demo", "python3 -m venv", "GRANT")
 
@@ -146,6 +148,18 @@ def test_the_sql_reference_runs_with_only_its_own_grant(demo):
     ]
     with pytest.raises(NotFound):
         demo.client.withdraw("empty")
+
+
+@pytest.mark.long
+def test_the_pages_on_rich_messages(demo):
+    for page in RICH_PAGES:
+        demo.run(page)["tellwell"].close()
+
+    def phone():
+        return httpx.get(f"http://127.0.0.1:{demo.ports['8081']}/sandbox/messages?chat_id=1001").text
+
+    eventually(lambda: all(words in phone() for words in ("ticket.pdf", "Accept", "Order 31 is delivered.")))
+    assert ("is packed" in phone(), "2 cents" in phone()) == (False, False)
 
 
 def test_the_reference_names_every_method():
