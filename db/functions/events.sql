@@ -65,12 +65,8 @@ LANGUAGE sql AS $$
         ARRAY(SELECT id FROM unnest(recipients) AS id ORDER BY id COLLATE "C"))
         -- Left out when they say nothing, so that the hashes of events stored without them still match.
         || CASE WHEN bot = 'default' AND fallback IS NULL THEN '[]' ELSE jsonb_build_array(bot, fallback) END
-        || CASE WHEN rich = '{}' THEN '[]' ELSE rich END
         )::text, 'UTF8'))
-      FROM tellwell.as_bot(body -> 'bot') AS bot, tellwell.as_fallback(body -> 'fallback') AS fallback,
-           jsonb_strip_nulls(jsonb_build_object(
-               'attachments', event.attachments, 'choices', event.choices, 'replace', nullif(event.replaces, false),
-               'translations', event.translations::text, 'labels', event.action_translations)) AS rich
+      FROM tellwell.as_bot(body -> 'bot') AS bot, tellwell.as_fallback(body -> 'fallback') AS fallback
 $$;
 
 -- Returns the new event's id, or null if its key is taken. `channels` is its fallback, if that is not its kind's, and
@@ -88,11 +84,10 @@ DECLARE
 BEGIN
     INSERT INTO tellwell.events (key, content_hash, kind, channel, bot, data, silent, organizer, series,
                                  action_id, action_url, action_label, action_deadline, occurred_at, due_at, deadline,
-                                 published_at, choices, replaces, translations, action_translations)
+                                 published_at)
     VALUES (event.key, event.content_hash, event.kind, event.channel, of_bot, event.data,
             event.silent, event.organizer, event.series, event.action_id, event.action_url, event.action_label,
-            event.action_deadline, event.occurred_at, event.due_at, event.deadline, event.published_at,
-            event.choices, coalesce(event.replaces, false), event.translations, event.action_translations)
+            event.action_deadline, event.occurred_at, event.due_at, event.deadline, event.published_at)
         ON CONFLICT (key) DO NOTHING
     RETURNING id INTO event.id;
     IF NOT FOUND THEN
@@ -118,14 +113,23 @@ BEGIN
     RETURN event.id;
 END $$;
 
+-- The fields that most events lack are hashed and stored here, and not by content_hash and store_event. A call of
+-- the first release's publish that waits for the migration goes on to those two with an event of the old shape.
 CREATE OR REPLACE FUNCTION tellwell.publish(body jsonb) RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     event tellwell.events := tellwell.read_event(body, tellwell.now());
     recipients text[] := tellwell.as_recipient_ids(body -> 'recipients');
+    is_rich boolean := event.replaces
+        OR num_nonnulls(event.attachments, event.choices, event.translations, event.action_translations) > 0;
     created boolean;
 BEGIN
     event.content_hash := tellwell.content_hash(event, body, recipients);
+    IF is_rich THEN
+        event.content_hash := sha256(event.content_hash || convert_to(jsonb_build_array(
+            event.replaces, event.attachments, event.choices, event.translations, event.action_translations)::text,
+            'UTF8'));
+    END IF;
     event.id := tellwell.store_event(
         event, recipients, tellwell.as_bot(body -> 'bot'), tellwell.as_fallback(body -> 'fallback'),
         CASE WHEN NOT tellwell.is_given(body -> 'occurred_at') THEN event.published_at END);
@@ -135,8 +139,12 @@ BEGIN
         IF NOT FOUND THEN
             PERFORM tellwell.refuse('key', 'is already used by an event with other content', 409);
         END IF;
-    ELSIF event.attachments IS NOT NULL THEN
-        PERFORM tellwell.attach(event.id, event.attachments, body -> 'attachments');
+    ELSIF is_rich THEN
+        event.attachments := tellwell.attach(event.id, event.attachments, body -> 'attachments');
+        UPDATE tellwell.events
+           SET (replaces, attachments, choices, translations, action_translations)
+             = (event.replaces, event.attachments, event.choices, event.translations, event.action_translations)
+         WHERE id = event.id;
     END IF;
     RETURN jsonb_build_object('key', event.key, 'created', created, 'notifications', (
         SELECT coalesce(jsonb_agg(jsonb_build_object('id', id, 'recipient', recipient_id) ORDER BY id), '[]')

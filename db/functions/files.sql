@@ -103,14 +103,14 @@ BEGIN
     RETURN attachments;
 END $$;
 
--- For a new event. `checked` is what as_attachments made of `given`.
-CREATE OR REPLACE FUNCTION tellwell.attach(event bigint, checked jsonb, given jsonb) RETURNS void
+-- Stores a new event's files, and returns its attachments. `checked` is what as_attachments made of `given`.
+CREATE OR REPLACE FUNCTION tellwell.attach(event bigint, checked jsonb, given jsonb) RETURNS jsonb
 LANGUAGE plpgsql AS $$
 DECLARE
     attachment jsonb;
     stored bigint;
 BEGIN
-    FOR place IN 0 .. jsonb_array_length(checked) - 1 LOOP
+    FOR place IN 0 .. coalesce(jsonb_array_length(checked), 0) - 1 LOOP
         attachment := checked -> place;
         CONTINUE WHEN attachment ? 'url';
         IF tellwell.is_given(given #> ARRAY[place::text, 'content']) THEN
@@ -127,5 +127,5 @@ BEGIN
                    'file', id, 'size', octet_length(content)))
           INTO checked FROM tellwell.files WHERE id = stored;
     END LOOP;
-    UPDATE tellwell.events SET attachments = checked WHERE id = event;
+    RETURN checked;
 END $$;

@@ -183,7 +183,7 @@ UPDATE tellwell.deliveries
    SET sender = channel, waits_on = NULL, check_at = CASE WHEN waits_on IS NULL THEN check_at ELSE not_before END
  WHERE channel <> 'telegram';
 UPDATE tellwell.deliveries
-   SET purpose = 'revision', kind = 'revision', operation = 'edit', message_of = (payload ->> 'of')::bigint,
+   SET purpose = 'revision', operation = 'edit', message_of = (payload ->> 'of')::bigint,
        message_part = (SELECT part FROM tellwell.sent_messages WHERE delivery_id = (payload ->> 'of')::bigint),
        payload = NULL
  WHERE purpose = 'button_removal';

@@ -31,7 +31,7 @@ def from_markdown(source: str) -> Text:
 
 class _Renderer:
     def __init__(self, source: str) -> None:
-        self._document = Document(source)
+        self._document = Document(source.replace("\x00", "\ufffd"))
         self._writer = Writer(max_entities=MAX_ENTITIES)
         self._inline = InlineRenderer(self._writer, self._document.definitions, source_length=len(source))
         self._tables = TableRenderer(self._writer, self._inline.write)
