@@ -3,12 +3,12 @@
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BaseModel, SecretStr
 
 from config.errors import PREFIX, SettingsError
-from config.fields import AbsolutePath, Rate, Token
+from config.fields import AbsolutePath, AnyCase, Rate, Token
 from config.tokens import TOKEN, TOKEN_SHAPE
 from domain.pace import Rates
 from domain.senders import DEFAULT_BOT, EMAIL, TELEGRAM, token_variable
@@ -25,12 +25,14 @@ def _name(name: str) -> str:
 
 
 BotName = Annotated[str, AfterValidator(_name)]
+Updates = Annotated[Literal["poll", "forwarded"], AnyCase]
 
 
 class FurtherBot(BaseModel, frozen=True):
     token: Token | None = None
     token_file: AbsolutePath | None = None
     rate_per_second: Rate | None = None
+    updates: Updates = "poll"
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +41,8 @@ class BotSettings:
     token: SecretStr | None
     token_file: Path | None
     rates: Rates
+    # False for a bot that the application runs, and whose updates it forwards.
+    is_polled: bool = True
 
     def current_token(self) -> str:
         """The token file is read on every call, so that replacing it needs no restart."""

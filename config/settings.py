@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 from pydantic import AliasChoices, Field, SecretStr
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from config.bots import BotName, BotSettings, FurtherBot
+from config.bots import BotName, BotSettings, FurtherBot, Updates
 from config.errors import PREFIX, SettingsError
 from config.fields import (
     AbsolutePath,
@@ -54,11 +54,14 @@ class Places(BaseSettings):
     api_port: Port = 8080
     console_port: Port = 8501
     sandbox_port: Port = 8081
+    # `up` starts the gateway only if this is given.
+    gateway_port: Port = 8082
 
 
 class Settings(Places):
     bot_token: Token | None = None
     bot_token_file: AbsolutePath | None = None
+    updates: Updates = "poll"
     bots: dict[BotName, FurtherBot] = {}
     telegram_url: BaseUrl = "https://api.telegram.org"
     telegram_proxy: ProxyUrl | None = None
@@ -73,6 +76,8 @@ class Settings(Places):
     api_key_file: AbsolutePath | None = None
     api_host: str = "127.0.0.1"
     console_host: str = "127.0.0.1"
+    gateway_host: str = "127.0.0.1"
+    gateway_wait: float = Field(3, ge=0, le=300)
     inbox_url: WebUrl | None = None
     public_url: BaseUrl | None = None
 
@@ -124,7 +129,7 @@ class Settings(Places):
 
     @property
     def default_bot(self) -> BotSettings:
-        return BotSettings(DEFAULT_BOT, self.bot_token, self.bot_token_file, self.rates)
+        return BotSettings(DEFAULT_BOT, self.bot_token, self.bot_token_file, self.rates, self.updates == "poll")
 
     @property
     def all_bots(self) -> list[BotSettings]:
@@ -132,7 +137,7 @@ class Settings(Places):
         found = [self.default_bot] if self.bot_token or self.bot_token_file else []
         for name, bot in sorted(self.bots.items()):
             rates = replace(self.rates, bot_per_second=bot.rate_per_second or self.rate_per_second)
-            found.append(BotSettings(name, bot.token, bot.token_file, rates))
+            found.append(BotSettings(name, bot.token, bot.token_file, rates, bot.updates == "poll"))
         return found
 
     def current_token(self) -> str:
