@@ -23,13 +23,16 @@ class Endpoint:
         self._world = world
 
     async def handle(self, http: web.Request) -> web.Response:
+        if http.method not in ("GET", "POST"):
+            return web.Response(status=501)
         params: Json = {}
         unreadable = None
         try:
             params = await read_params(http)
         except Refusal as refusal:
             unreadable = refusal
-        token, method = http.match_info["token"], canonical_name(http.match_info["method"])
+        token = http.match_info["token"]
+        method = canonical_name(http.match_info["method"] or str(params.get("method", "")))
         request = Request(method, params, None, self._world.now())
 
         with self._world.lock:
@@ -44,6 +47,13 @@ class Endpoint:
                 outcome = await self._long_poll(call)
             return self._answer(request, outcome)
         return await self._fail(http, request, fault)
+
+    async def download(self, http: web.Request) -> web.Response:
+        token = http.match_info["token"]
+        with self._world.lock:
+            bot = self._world.bots.get(bot_id_of(token) or 0)
+            file = bot.files.at(http.match_info["path"]) if bot and bot.token == token and not bot.revoked else None
+        return web.Response(body=file.content) if file else await not_found(http)
 
     def _arrive(
         self, token: str, request: Request, unreadable: Refusal | None
@@ -135,6 +145,11 @@ class Endpoint:
 
 async def not_found(_: web.Request) -> web.Response:
     return web.json_response(Refusal(404, "Not Found").as_json(), status=404)
+
+
+async def other_environment(_: web.Request) -> web.Response:
+    """Telegram's test environment has bots of its own, and the sandbox has none of them."""
+    return web.json_response(Refusal(401, "Unauthorized").as_json(), status=401)
 
 
 def _proxy_page(http: web.Request, status: int) -> bytes:

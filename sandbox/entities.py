@@ -41,6 +41,14 @@ def link_to(url: str) -> Json:
     return {"type": "text_link", "url": checked_url(url)}
 
 
+def link_or_nothing(url: str) -> Json | None:
+    """Unlike an explicit entity, markup loses a bad link without complaint."""
+    try:
+        return link_to(url)
+    except BadUrl:
+        return None
+
+
 def checked_entities(text: str, given: object) -> list[Json]:
     if not isinstance(given, list):
         raise BadRequest("can't parse entities JSON object")

@@ -5,6 +5,7 @@ import re
 import secrets
 import unicodedata
 from dataclasses import replace
+from pathlib import PurePosixPath
 from urllib.parse import unquote
 
 from sandbox.errors import UNKNOWN_FILE, BadRequest, Undelivered
@@ -13,6 +14,7 @@ from sandbox.records import File, Json
 from sandbox.urls import BadUrl, checked_url
 
 MAX_PHOTO_BYTES = 10 * 1024 * 1024
+MAX_DOWNLOAD_BYTES = 20 * 1024 * 1024
 MAX_PHOTO_SIDES = 10_000
 MAX_PHOTO_RATIO = 20
 PHOTO_BOXES = (90, 320, 800, 1280)
@@ -29,6 +31,7 @@ class Files:
         self.broken_urls: dict[str, str] = {}
         self._contents: dict[bytes, bytes] = {}
         self._by_id: dict[str, File] = {}
+        self._by_path: dict[str, File] = {}
 
     def share_contents(self, params: Json) -> None:
         """Make each upload point at the one copy of its bytes."""
@@ -51,6 +54,23 @@ class Files:
             self._by_id.clear()
         elif not (match := FILE_ID.fullmatch(file_id)) or self._by_id.pop(match[1], None) is None:
             raise LookupError("The bot has no file with this id")
+
+    def offer(self, file_id: str) -> Json:
+        """The answer to getFile. Every size of a photo downloads as the photo that was sent."""
+        match = FILE_ID.fullmatch(file_id)
+        if match is None:
+            raise BadRequest("invalid file_id" if file_id else "file_id not specified")
+        if (file := self._by_id.get(match[1])) is None:
+            raise BadRequest("wrong file_id or the file is temporarily unavailable")
+        if len(file.content) > MAX_DOWNLOAD_BYTES:
+            raise BadRequest("file is too big")
+        extension = ".jpg" if file.type == "photo" else PurePosixPath(file.name).suffix
+        path = f"{file.type}s/file_{len(self._by_path)}{extension}"
+        self._by_path[path] = file
+        return _ids(file_id) | {"file_size": len(file.content), "file_path": path}
+
+    def at(self, path: str) -> File | None:
+        return self._by_path.get(path)
 
     def _known(self, kind: str, file_id: str) -> File:
         match = FILE_ID.fullmatch(file_id)

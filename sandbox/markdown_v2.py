@@ -3,10 +3,9 @@
 import re
 from dataclasses import dataclass, field
 
-from sandbox.entities import in_order, link_to, utf16_length
+from sandbox.entities import in_order, link_or_nothing, utf16_length
 from sandbox.errors import BadMarkup
 from sandbox.records import Json
-from sandbox.urls import BadUrl
 
 PLAIN_RUN = re.compile(rb".[^\\_*\[\]()~`>#+\-=|{}.!\n]*", re.DOTALL)
 CODE_RUN = re.compile(rb".[^\\`]*", re.DOTALL)
@@ -148,11 +147,9 @@ class _Parser:
             opened.fields = _emoji_or_time(self._target())
         elif opened.mark is LINK:
             url = self._target() if self._sees(b"(") else self.output[opened.output_at :].decode()
-            try:
-                opened.fields = link_to(url)
-            except BadUrl:
-                # Unlike an explicit entity, markup loses a bad link without complaint.
+            if (link := link_or_nothing(url)) is None:
                 return
+            opened.fields = link
         self._record(opened)
 
     def _target(self) -> str:

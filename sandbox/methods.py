@@ -56,6 +56,10 @@ def get_chat_member(call: Call) -> Json:
     return member_json(chat, chat.user_json(user_id, call.bot.language_of(user_id)))
 
 
+def get_file(call: Call) -> Json:
+    return call.bot.files.offer(call.string("file_id"))
+
+
 def send_chat_action(call: Call) -> bool:
     if not CHAT_ACTION.fullmatch(call.string("action").lower()):
         raise BadRequest("wrong parameter action in request")
@@ -99,13 +103,13 @@ def set_webhook(call: Call) -> bool:
     delete_webhook(call)
     if url:
         call.bot.webhook_url = url
-        _set_allowed_updates(call)
         call.bot.updates.end_poll(Conflict("terminated by setWebhook request"))
     return True
 
 
 def delete_webhook(call: Call) -> bool:
     call.bot.webhook_url = ""
+    _set_allowed_updates(call)
     if call.params.get("drop_pending_updates"):
         call.bot.updates.clear()
     return True
@@ -140,10 +144,16 @@ def set_my_commands(call: Call) -> bool:
     return True
 
 
+def get_my_commands(call: Call) -> list[Json]:
+    language = call.string("language_code")
+    return call.bot.translated_commands.get(language, []) if language else call.bot.commands
+
+
 METHODS: dict[str, Callable[[Call], object]] = {
     "getMe": get_me,
     "getChat": get_chat,
     "getChatMember": get_chat_member,
+    "getFile": get_file,
     "sendMessage": send_message,
     "sendPhoto": send_photo,
     "sendDocument": send_document,
@@ -161,6 +171,7 @@ METHODS: dict[str, Callable[[Call], object]] = {
     "deleteWebhook": delete_webhook,
     "getWebhookInfo": get_webhook_info,
     "setMyCommands": set_my_commands,
+    "getMyCommands": get_my_commands,
 }
 _BY_LOWER_CASE = {name.lower(): name for name in METHODS}
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from email.message import Message
 from email.utils import collapse_rfc2231_value
@@ -13,13 +14,18 @@ from aiohttp import BodyPartReader, web
 from sandbox.errors import BadRequest, Refusal
 from sandbox.records import File, Json
 
+Fields = Sequence[tuple[str, object]]
+
 MAX_UPLOAD_BYTES = 50 * 1024 * 1024
+MAX_PARAMETER_BYTES = 1024 * 1024
+MAX_FILES = 50
 INTEGER = re.compile(r"-?[0-9]{1,19}")
 INTEGERS = {
     "chat_id",
     "message_id",
     "message_thread_id",
     "reply_to_message_id",
+    "max_connections",
     "offset",
     "limit",
     "timeout",
@@ -49,34 +55,53 @@ STRUCTURES = {
 
 
 async def read_params(request: web.Request) -> Json:
-    params: Json = dict(request.query) if request.query_string else {}
     try:
-        params |= await _read_body(request)
-        return {name: _typed(name, value) for name, value in params.items() if value is not None}
+        fields = [*request.query.items(), *await _read_body(request)]
+        files = sum(isinstance(value, File) for _, value in fields)
+        size = sum(len(name) + len(value.encode()) for name, value in fields if isinstance(value, str))
+        if files > MAX_FILES or size > MAX_PARAMETER_BYTES:
+            raise web.HTTPRequestEntityTooLarge(MAX_PARAMETER_BYTES, size)
+        params = {name: _typed(name, value) for name, value in _first_of_each(fields).items()}
     except web.HTTPRequestEntityTooLarge:
         raise Refusal(413, "Request Entity Too Large") from None
     except UnicodeError:
         raise BadRequest("strings must be encoded in UTF-8") from None
-    except (ValueError, RecursionError):
+    except (ValueError, RecursionError, web.RequestPayloadError):
         raise BadRequest("can't parse the request body") from None
+    for kind in ("photo", "document"):
+        reference = params.get(kind)
+        if isinstance(reference, str) and reference.startswith("attach://"):
+            params[kind] = params.pop(reference.removeprefix("attach://"), None)
+    return {name: value for name, value in params.items() if value is not None}
 
 
-async def _read_body(request: web.Request) -> Json:
+def _first_of_each(fields: Fields) -> Json:
+    first: Json = {}
+    for name, value in fields:
+        first.setdefault(name, value)
+    return first
+
+
+async def _read_body(request: web.Request) -> Fields:
     if request.content_type == "multipart/form-data":
         return await _read_multipart(request)
-    body = (await request.read()).decode()
+    body = await request.read()
     if request.content_type == "application/json" and body:
-        fields = _loads(body)
+        fields = _loads(body.decode())
         if not isinstance(fields, dict):
             raise ValueError("not an object")
-        return fields
+        # Every value becomes text, so null is the word "null".
+        return [
+            (name, value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
+            for name, value in fields.items()
+        ]
     if request.content_type == "application/x-www-form-urlencoded":
-        return dict(parse_qsl(body, keep_blank_values=True, errors="strict"))
-    return {}
+        return parse_qsl(body.decode(), keep_blank_values=True, errors="strict")
+    return []
 
 
-async def _read_multipart(request: web.Request) -> Json:
-    fields: Json = {}
+async def _read_multipart(request: web.Request) -> Fields:
+    fields: list[tuple[str, object]] = []
     size = 0
     async for part in await request.multipart():
         if not isinstance(part, BodyPartReader):
@@ -92,16 +117,12 @@ async def _read_multipart(request: web.Request) -> Json:
             size += len(chunk)
             if len(content) > MAX_UPLOAD_BYTES or size > request.client_max_size:
                 raise web.HTTPRequestEntityTooLarge(MAX_UPLOAD_BYTES, size)
-        fields[name] = content.decode() if filename is None else File(filename, bytes(content))
-    for kind in ("photo", "document"):
-        reference = fields.get(kind)
-        if isinstance(reference, str) and reference.startswith("attach://"):
-            fields[kind] = fields.pop(reference.removeprefix("attach://"), None)
+        fields.append((name, content.decode() if filename is None else File(filename, bytes(content))))
     return fields
 
 
 def _loads(text: str) -> Any:
-    value = json.loads(text)
+    value = json.loads(text, object_pairs_hook=_first_of_each)
     if "\\ud" in text or "\\uD" in text:
         # JSON escapes can spell a lone surrogate, which this turns into a UnicodeError.
         json.dumps(value, ensure_ascii=False).encode()

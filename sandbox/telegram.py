@@ -7,7 +7,7 @@ from typing import Self
 from aiohttp import web
 
 from sandbox.control import Control
-from sandbox.endpoint import Endpoint, not_found
+from sandbox.endpoint import Endpoint, not_found, other_environment
 from sandbox.flood import Limits
 from sandbox.handle import BotHandle
 from sandbox.listener import HOST, Listener
@@ -59,7 +59,10 @@ class Sandbox(BotHandle):
     def start(self) -> None:
         """Serve in a background thread. Raises OSError when the port is busy."""
         app = web.Application(client_max_size=MAX_REQUEST_BYTES)
-        app.router.add_route("*", "/bot{token}/{method}", Endpoint(self._world).handle)
+        endpoint = Endpoint(self._world)
+        app.router.add_route("*", "/bot{token}/{method:[^/]*}", endpoint.handle)
+        app.router.add_route("*", "/bot{token}/test/{method:[^/]*}", other_environment)
+        app.router.add_get("/file/bot{token}/{path:.+}", endpoint.download)
         app.add_routes(Control(self._world, self.skip, self.links, self.mailbox).routes())
         app.router.add_route("*", "/{anything:.*}", not_found)
         self._listener = Listener(app, self.port)

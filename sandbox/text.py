@@ -5,6 +5,8 @@ from bisect import bisect_left
 
 from sandbox.entities import checked_entities, end_of, repaired, utf16_length
 from sandbox.errors import BadRequest
+from sandbox.html import parse_html
+from sandbox.markdown import parse_markdown
 from sandbox.markdown_v2 import parse_markdown_v2
 from sandbox.records import Json
 
@@ -19,7 +21,7 @@ CONTROLS = re.compile(r"[\x00-\x09\x0b\x0c\x0e-\x1f]")
 REMOVED = re.compile("[\r\u2028-\u202e\u030a\u0333\u033f]")
 STACKED_DIRECTION_MARK = re.compile("[\u200e\u200f](?=[\u200e\u200f])")
 INVISIBLE = re.compile("[ \n\u00a0\u1680\u180e\u2000-\u200f\u202f\u205f\u2800\u3000\ufeff\ufffc]*")
-PARSERS = {"markdownv2": parse_markdown_v2}
+PARSERS = {"html": parse_html, "markdown": parse_markdown, "markdownv2": parse_markdown_v2}
 
 
 def parsed(text: str, parse_mode: str, entities: object) -> tuple[str, list[Json]]:

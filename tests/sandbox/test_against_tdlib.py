@@ -9,6 +9,8 @@ import tdjson
 
 from sandbox.entities import checked_entities, utf16_length
 from sandbox.errors import Refusal
+from sandbox.html import parse_html
+from sandbox.markdown import parse_markdown
 from sandbox.markdown_v2 import parse_markdown_v2
 from sandbox.text import cleaned
 
@@ -19,6 +21,15 @@ MARKUP = [
 ]
 PAIRS = [("*", "*"), ("_", "_"), ("__", "__"), ("~", "~"), ("||", "||"), ("`", "`"), ("```", "```")]
 PAIRS += [("[", "](a.com/\\))"), ("\n>", "\n"), ("\n>", "||\n"), ("![", "](tg://emoji?id=5)")]
+HTML = [
+    *["<b>", "</b>", "<I>", "</i>", "</>", "<", ">", "</", "<a", "<span", "<code", "<blockquote", "<tg-time", "<x>"],
+    *[" href", " class", " expandable", " unix", " format", "=", '"', "'", "/", "a.com", "tg-spoiler", "9", "r"],
+    *["&", "&lt;", "&amp", "&LT;", "&#", "&#x", "&#x1F680;", "&#55357;", "&#00000065;", ";", " ", "\n", "é", "🚀"],
+]
+TAGS = ["b", "STRONG", "em", "ins", "del", "tg-spoiler", "span class=tg-spoiler", "span", "pre", "code", "blockquote"]
+TAGS += ["code class='language-py'", "blockquote expandable", "a", 'a href="a.com/?a&amp;b"', "a href=localhost"]
+TAGS += ['a href="tg://user?id=7"', "tg-emoji emoji-id=5", "tg-emoji", "tg-time unix=9 format='wD'", "tg-time format=x"]
+HTML_PAIRS = [(f"<{tag}>", f"</{tag.split()[0]}>") for tag in TAGS]
 URL_PIECES = ["http://", "HTTPS://", "tg://", "ton:", "ftp://", "a", "B.com", ".", "/", "?", "#", ":", "80"]
 URL_PIECES += ["@", " ", "é", "%2f", "%", "[::1]", "_", "<", "localhost", ":65536"]
 TD_NAMES = {
@@ -67,11 +78,11 @@ def soup(rng, pieces, most):
     return "".join(rng.choices(pieces, k=rng.randint(1, most)))
 
 
-def nested(rng, depth=3):
+def nested(rng, pieces, pairs, depth=3):
     if depth == 0 or rng.random() < 0.3:
-        return rng.choice(MARKUP if rng.random() < 0.1 else ["a", "🚀 ", "é\\!", ""])
-    opener, closer = rng.choice(PAIRS)
-    return opener + "".join(nested(rng, depth - 1) for _ in range(rng.randint(1, 2))) + closer
+        return rng.choice(pieces if rng.random() < 0.1 else ["a", "🚀 ", "é\\!", "", "a.com"])
+    opener, closer = rng.choice(pairs)
+    return opener + "".join(nested(rng, pieces, pairs, depth - 1) for _ in range(rng.randint(1, 2))) + closer
 
 
 @pytest.fixture
@@ -80,15 +91,23 @@ def rng():
     return random.Random(1)
 
 
-@pytest.mark.parametrize("generate", [lambda rng: soup(rng, MARKUP, 7), nested], ids=["soup", "nested"])
-def test_markdown_v2_gives_the_same_text_entities_and_errors(rng, generate):
-    mode = {"@type": "textParseModeMarkdown", "version": 2}
+@pytest.mark.parametrize("count", [1500, pytest.param(20_000, marks=pytest.mark.long)])
+@pytest.mark.parametrize(
+    ("parse", "mode", "pieces", "pairs"),
+    [
+        (parse_markdown_v2, {"@type": "textParseModeMarkdown", "version": 2}, MARKUP, PAIRS),
+        (parse_markdown, {"@type": "textParseModeMarkdown", "version": 1}, MARKUP, PAIRS),
+        (parse_html, {"@type": "textParseModeHTML"}, HTML, HTML_PAIRS),
+    ],
+    ids=["MarkdownV2", "Markdown", "HTML"],
+)
+def test_markup_gives_the_same_text_entities_and_errors(rng, parse, mode, pieces, pairs, count):
     accepted = 0
-    for source in (generate(rng) for _ in range(4000)):
+    for source in (each for _ in range(count) for each in (soup(rng, pieces, 7), nested(rng, pieces, pairs))):
         expected = td({"@type": "parseTextEntities", "text": source, "parse_mode": mode})
-        assert ours(parse_markdown_v2, source) == expected, repr(source)
+        assert ours(parse, source) == expected, repr(source)
         accepted += not isinstance(expected, str)
-    assert 400 < accepted < 3600
+    assert 0.1 < accepted / (2 * count) < 0.9
 
 
 def test_links_are_refused_and_normalised_alike(rng):
