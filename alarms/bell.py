@@ -22,6 +22,8 @@ TITLES = {
     "account_refused": "account refused",
     "no_worker_for_sender": "no worker has this sender",
     "poller_dead": "poller dead",
+    "poller_conflict": "poller conflict",
+    "updates_unhandled": "updates unhandled",
     "queue_stalled": "queue stalled",
     "failure_surge": "surge of failures",
     "webhook_failing": "webhook failing",

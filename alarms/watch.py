@@ -41,7 +41,8 @@ class Watch:
         judged = {_key(name, sender) for name in TITLES for sender in self._senders if name not in _OF_THE_SERVICE}
         # A refused token hides whether the queue and the poller would be well, and must not end their alarms.
         refused = [each.sender for each in found.values() if each.name == TOKEN_REFUSED.name]
-        hidden = {_key(name, sender) for sender in refused for name in ("poller_dead", "queue_stalled")}
+        unknown = ("poller_dead", "poller_conflict", "updates_unhandled", "queue_stalled")
+        hidden = {_key(name, sender) for sender in refused for name in unknown}
         # A failing webhook hides how far behind it is, and without a worker nothing says whether there is one.
         if "webhook_failing" in found:
             hidden.add("webhook_behind")

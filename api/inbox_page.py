@@ -7,7 +7,7 @@ from fastapi.responses import HTMLResponse
 
 from api.inputs import Database
 from api.pages import page, words_for
-from db import catalog, people, tickets
+from db import catalog, forwarding, people, tickets
 from db.connection import Row, now
 from domain.events import Action, Event
 from domain.kinds import Kind
@@ -28,7 +28,9 @@ def inbox_page(request: Request, ticket: str, pool: Database, bot: str = DEFAULT
         at = now(conn)
         chat_id = tickets.chat_of(conn, bot, ticket, at)
         if chat_id is None:
-            return page(_PAGE, words_for(request, None), 403, entries=None)
+            return page(
+                _PAGE, words_for(request, None), 403, entries=None, has_commands=forwarding.is_polled(conn, bot)
+            )
         here, kinds = people.occupants(conn, bot, chat_id), catalog.read_kinds(conn)
         current = people.current_notifications(conn, bot, chat_id, at, _ENTRIES)
     reader = words_for(request, here.settings["locale"] if here.recipients else None)

@@ -7,8 +7,9 @@ from bot import menu
 from bot.members import Members
 from bot.update import User
 from config import Settings
-from db import catalog, endpoints, locales, people, replies, tickets
+from db import catalog, endpoints, forwarding, locales, people, replies, tickets
 from db.connection import Conn
+from domain.forwarding import Place
 from domain.languages import is_in_use, offered
 from domain.message import Message
 from domain.senders import DEFAULT_BOT, is_group
@@ -30,6 +31,13 @@ class ChatContext:
     user_id: int
     user: User | None = None
     thread_id: int | None = None
+    # Only of an update that the application forwarded. Those come in any order.
+    place: Place | None = None
+
+    @property
+    def has_commands(self) -> bool:
+        """False in a bot that the application runs, where /settings and the rest are not Tellwell's."""
+        return self.place is None
 
     @property
     def is_private(self) -> bool:
@@ -101,11 +109,19 @@ class ChatContext:
         )
 
     def pause(self, reason: Reason) -> None:
-        endpoints.pause(self.conn, self.bot, str(self.chat_id), reason, self.now)
+        if self._is_latest():
+            endpoints.pause(self.conn, self.bot, str(self.chat_id), reason, self.now)
 
     def resume(self, *, greet: bool = True) -> None:
         """The bot can write here. A person who had been paused gets one link, in place of any backlog."""
-        was_paused = endpoints.resume(self.conn, self.bot, str(self.chat_id), self.now)
-        if was_paused and greet and self.is_private and (here := self.occupants().recipients):
-            listening = next((each for each in here if each["preference"] != Preference.OFF), here[0])
+        was_paused = self._is_latest() and endpoints.resume(self.conn, self.bot, str(self.chat_id), self.now)
+        if not (was_paused and greet and self.is_private):
+            return
+        here = self.occupants()
+        # Someone who never linked to the application's bot knows nothing of an inbox.
+        if here.recipients and (here.linked or self.has_commands):
+            listening = next((r for r in here.recipients if r["preference"] != Preference.OFF), here.recipients[0])
             replies.queue_welcome(self.conn, self.bot, listening["id"], self.inbox_url(), self.now)
+
+    def _is_latest(self) -> bool:
+        return self.place is None or forwarding.take_as_latest(self.conn, self.bot, str(self.chat_id), self.place)

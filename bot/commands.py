@@ -22,7 +22,12 @@ _MOST_TIMEZONE_CHOICES = 10
 
 def run(chat: ChatContext, command: str | None, argument: str) -> None:
     """`command` is None for any other message."""
-    if not chat.is_private:
+    if not chat.has_commands:
+        if chat.is_private and command == "start" and argument:
+            _start(chat, argument)
+        elif chat.is_private:
+            chat.resume()
+    elif not chat.is_private:
         if action := _IN_GROUPS.get(command or ""):
             action(chat, argument)
             chat.resume()
@@ -72,7 +77,7 @@ def _start(chat: ChatContext, token: str) -> None:
         chat.resume(greet=False)
         here, words = chat.occupants(), chat.words()
         connected = bold(words.gettext("Connected."))
-        chat.reply(Message(connected + f"{_which_account(words, here, account)} {_status(words, here)}"))
+        chat.reply(Message(connected + f"{_which_account(words, here, account)} {_status(chat, here)}"))
         return
     chat.resume()
     here, words = chat.occupants(), chat.words()
@@ -82,7 +87,7 @@ def _start(chat: ChatContext, token: str) -> None:
         _say_not_connected(chat)
     # Telegram's apps send /start when someone unblocks a bot, and one greeting is enough.
     elif not replies.was_just_welcomed(chat.conn, chat.bot, here.ids, chat.now):
-        chat.reply(_status(words, here))
+        chat.reply(_status(chat, here))
 
 
 def _say_not_connected(chat: ChatContext) -> None:
@@ -106,8 +111,13 @@ def _which_account(words: Words, here: people.Occupants, account: str) -> str:
     )
 
 
-def _status(words: Words, here: people.Occupants) -> str:
-    if here.settings["preference"] == Preference.OFF:
+def _status(chat: ChatContext, here: people.Occupants) -> str:
+    words, is_off = chat.words(), here.settings["preference"] == Preference.OFF
+    if not chat.has_commands:
+        if is_off:
+            return words.gettext("Your notifications are switched off. You can switch them on in the application.")
+        return words.gettext("Your notifications arrive in this chat.")
+    if is_off:
         return words.gettext("Your notifications are switched off. You can switch them on in /settings.")
     return words.gettext("Your notifications arrive in this chat. Choose what you get, and when, in /settings.")
 

@@ -13,6 +13,7 @@ from config import Settings
 from db import chats, credentials, senders
 from db.connection import Conn, now
 from domain.choices import is_choice
+from domain.forwarding import Place
 from domain.senders import DEFAULT_BOT
 
 ALLOWED_UPDATES = ["message", "channel_post", "callback_query", "my_chat_member"]
@@ -22,20 +23,28 @@ class Handlers:
     def __init__(self, settings: Settings, bot: str = DEFAULT_BOT) -> None:
         self.members = Members()
         self._settings, self._bot = settings, bot
+        self._is_polled = all(each.is_polled for each in settings.all_bots if each.name == bot)
 
     def __call__(self, conn: Conn, update: Update) -> list[TelegramMethod[Any]]:
+        place = None if self._is_polled else update.place
         if message := update.message or update.channel_post:
-            self._message(conn, message)
+            self._message(conn, message, place)
         elif update.my_chat_member:
-            self._membership(conn, update.my_chat_member)
+            self._membership(conn, update.my_chat_member, place)
         elif update.callback_query:
-            return [self._press(conn, update.callback_query)]
+            return [self._press(conn, update.callback_query, place)]
         if (seen := message or update.my_chat_member) and seen.chat.name:
             chats.learn_name(conn, self._bot, seen.chat.name, str(seen.chat.id))
         return []
 
     def _context(
-        self, conn: Conn, chat_id: int, user_id: int, user: User | None = None, thread_id: int | None = None
+        self,
+        conn: Conn,
+        place: Place | None,
+        chat_id: int,
+        user_id: int,
+        user: User | None = None,
+        thread_id: int | None = None,
     ) -> ChatContext:
         return ChatContext(
             conn=conn,
@@ -47,11 +56,12 @@ class Handlers:
             user_id=user_id,
             user=user,
             thread_id=thread_id,
+            place=place,
         )
 
-    def _message(self, conn: Conn, message: Message) -> None:
+    def _message(self, conn: Conn, message: Message, place: Place | None) -> None:
         author = message.sender_chat or message.from_user or message.chat
-        chat = self._context(conn, message.chat.id, author.id, message.from_user, message.topic)
+        chat = self._context(conn, place, message.chat.id, author.id, message.from_user, message.topic)
         if message.write_access_allowed is not None:
             chat.resume()
         elif message.migrate_to_chat_id or message.migrate_from_chat_id:
@@ -67,17 +77,19 @@ class Handlers:
         elif chat.is_private:
             chat.resume()
 
-    def _membership(self, conn: Conn, change: MembershipChange) -> None:
-        chat = self._context(conn, change.chat.id, change.chat.id)
+    def _membership(self, conn: Conn, change: MembershipChange, place: Place | None) -> None:
+        chat = self._context(conn, place, change.chat.id, change.chat.id)
         if obstacle := change.obstacle:
             chat.pause(obstacle)
         else:
             chat.resume()
 
-    def _press(self, conn: Conn, query: CallbackQuery) -> AnswerCallbackQuery:
+    def _press(self, conn: Conn, query: CallbackQuery, place: Place | None) -> AnswerCallbackQuery:
         notice = None
         if query.message is not None:
-            chat = self._context(conn, query.message.chat.id, query.from_user.id, query.from_user, query.message.topic)
-            press = choices.press if is_choice(query.data or "") else commands.press
+            chat = self._context(
+                conn, place, query.message.chat.id, query.from_user.id, query.from_user, query.message.topic
+            )
+            press = choices.press if is_choice(query.data or "") or not chat.has_commands else commands.press
             notice = press(chat, query.data or "", query.message.message_id)
         return AnswerCallbackQuery(callback_query_id=query.id, text=notice)

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import secrets
+from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any, TypeVar
 
@@ -26,7 +27,7 @@ _TOKEN_WAIT_SECONDS = 60
 GIVE_UP_MESSAGES = {
     GiveUp.OWNED_ELSEWHERE: (
         "Another process or a webhook owns this bot token: Telegram kept answering 409. "
-        "Stop the other process or delete the webhook, then start this one again."
+        "Stop the other process or delete the webhook, unless the application needs it. Then start this one again."
     ),
     GiveUp.UNREACHABLE: "Telegram could not be reached for several minutes. Start this process again.",
 }
@@ -47,29 +48,28 @@ async def in_database(pool: Pool, work: Callable[[Conn], T]) -> T:
             await asyncio.sleep(0.5)
 
 
-class Poller:
-    def __init__(
-        self,
-        pool: Pool,
-        transport: Transport,
-        *,
-        allowed_updates: Sequence[str],
-        sleep: Callable[[float], Awaitable[None]] = asyncio.sleep,
-    ) -> None:
+class Receiver(ABC):
+    """The one process that handles a bot's updates, for as long as it holds the lease."""
+
+    activity: str
+
+    def __init__(self, pool: Pool, transport: Transport) -> None:
         self.received = asyncio.Event()
-        self._pool, self._transport, self._sleep = pool, transport, sleep
-        self._allowed_updates = list(allowed_updates)
+        self._pool, self._transport = pool, transport
         self._holder = secrets.token_hex(8)
-        self._trouble = Trouble()
+
+    @abstractmethod
+    async def _receive(self) -> GiveUp:
+        """Sets `received` whenever there are new updates in the database."""
 
     async def run(self, alongside: Callable[[], Awaitable[None]]) -> GiveUp:
-        """Polls whenever this process holds the lease. `alongside` runs for just as long, and handles updates."""
+        """Receives whenever this process holds the lease. `alongside` runs for just as long, and handles updates."""
         gave_up = None
         try:
             while gave_up is None:
                 await self._stand_by()
-                log.info("Polling for updates")
-                gave_up = await _first_of(self._poll(), self._keep_lease(), alongside())
+                log.info(self.activity)
+                gave_up = await _first_of(self._receive(), self._keep_lease(), alongside())
             return gave_up
         finally:
             await asyncio.to_thread(self._release, gave_up)
@@ -81,7 +81,7 @@ class Poller:
 
     async def _stand_by(self) -> None:
         if not await self._has_lease():
-            log.info("Another process polls for this bot. Standing by")
+            log.info("Another process has this bot's updates. Standing by")
             while not await self._has_lease():
                 await asyncio.sleep(_LEASE_CHECK_SECONDS)
 
@@ -96,7 +96,26 @@ class Poller:
         except psycopg.OperationalError:
             log.warning("Could not hand the lease back; it lapses by itself")
 
-    async def _poll(self) -> GiveUp:
+
+class Poller(Receiver):
+    activity = "Polling for updates"
+
+    def __init__(
+        self,
+        pool: Pool,
+        transport: Transport,
+        *,
+        allowed_updates: Sequence[str],
+        sleep: Callable[[float], Awaitable[None]] = asyncio.sleep,
+        on_conflict: str | None = None,
+    ) -> None:
+        """`on_conflict` is the advice to log when something else takes the bot's updates."""
+        super().__init__(pool, transport)
+        self._sleep, self._on_conflict = sleep, on_conflict
+        self._allowed_updates = list(allowed_updates)
+        self._trouble = Trouble()
+
+    async def _receive(self) -> GiveUp:
         # No offset is kept across runs: whatever Telegram repeats is already stored, and is ignored.
         offset: int | None = None
         # The first poll does not wait, so that health shows at once.
@@ -126,6 +145,8 @@ class Poller:
         wait: float | GiveUp
         if answer.status == 409:
             error = f"conflict: {result.detail}"
+            if self._on_conflict:
+                log.warning("Another process or a webhook takes this bot's updates. %s", self._on_conflict)
             self._trouble, wait = self._trouble.after_conflict(await in_database(self._pool, now))
         elif result.reason is Reason.RATE_LIMITED:
             wait = result.retry_after.total_seconds()

@@ -1,4 +1,4 @@
-"""The bot process: polls for each bot's updates and handles them."""
+"""The bot process: polls for each bot's updates, unless they are forwarded, and handles them."""
 
 import asyncio
 import logging
@@ -9,14 +9,16 @@ from typing import Any
 from aiogram.methods import TelegramMethod
 
 from bot.command_list import command_lists
+from bot.forwarded import Forwarded
 from bot.handlers import ALLOWED_UPDATES, Handlers
 from bot.incoming import as_handled
-from bot.poller import GIVE_UP_MESSAGES, Poller, in_database
+from bot.poller import GIVE_UP_MESSAGES, Poller, Receiver, in_database
 from bot.token import TokenWatch
 from bot.transport import Transport
 from config import PREFIX, BotSettings, Settings, with_fields
-from db import senders
+from db import forwarding, senders
 from db.connection import Conn, Pool, open_pool
+from domain.forwarding import conflict_fix
 from domain.polling import GiveUp
 from domain.senders import TELEGRAM, Route
 
@@ -55,7 +57,11 @@ async def run_bot(
 async def _serve(settings: Settings, bot: BotSettings, pool: Pool, sleep: Callable[[float], Awaitable[None]]) -> GiveUp:
     transport = Transport(settings, bot.current_token())
     token, handlers = TokenWatch(bot, transport), Handlers(settings, bot.name)
-    poller = Poller(pool, transport, allowed_updates=ALLOWED_UPDATES, sleep=sleep)
+    receiver: Receiver = (
+        Poller(pool, transport, allowed_updates=ALLOWED_UPDATES, sleep=sleep, on_conflict=conflict_fix(bot.name))
+        if bot.is_polled
+        else Forwarded(pool, transport)
+    )
 
     loop, wanted = asyncio.get_running_loop(), asyncio.Queue[TelegramMethod[Any]]()
 
@@ -71,28 +77,32 @@ async def _serve(settings: Settings, bot: BotSettings, pool: Pool, sleep: Callab
 
     async def ask_about(member: tuple[int, int]) -> None:
         await handlers.members.ask(transport, member)
-        poller.received.set()
+        receiver.received.set()
 
     async def list_commands() -> None:
         for method in command_lists(settings.languages):
             await transport.call(method)
 
     async def handle_updates() -> None:
+        await in_database(
+            pool, lambda conn: forwarding.note_mode(conn, bot.name, is_polled=bot.is_polled, overrule=True)
+        )
         # Each of these calls is made once, and none holds up another chat's update.
         async with asyncio.TaskGroup() as calls:
-            calls.create_task(list_commands())
+            if bot.is_polled:
+                calls.create_task(list_commands())
             calls.create_task(make_calls(calls))
             while True:
-                poller.received.clear()
+                receiver.received.clear()
                 await in_database(pool, handle)
                 while handlers.members.wanted:
                     calls.create_task(ask_about(handlers.members.wanted.pop()))
                 with suppress(TimeoutError):
                     async with asyncio.timeout(1):
-                        await poller.received.wait()
+                        await receiver.received.wait()
 
     try:
         await in_database(pool, token.refresh)
-        return await poller.run(handle_updates)
+        return await receiver.run(handle_updates)
     finally:
         await transport.close()

@@ -6,7 +6,7 @@ from aiogram.methods import GetMe
 
 from bot.transport import Transport
 from config import BotSettings, SettingsError, fingerprint, with_fields
-from db import credentials
+from db import credentials, forwarding
 from db.connection import Conn
 from domain.delivery import Result
 
@@ -36,6 +36,7 @@ class TokenWatch:
             token = self._bot.current_token()
             if fingerprint(token) != self._adopted:
                 credentials.adopt(conn, token, self._bot.name)
+                forwarding.note_mode(conn, self._bot.name, is_polled=self._bot.is_polled)
                 self._transport.use(token)
                 self._adopted = self._transport.fingerprint
                 log.info("Using a bot token", extra=with_fields(bot=self._bot.name, fingerprint=self._adopted))

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
+from domain.forwarding import Place
 from domain.rights import why_cannot_post
 from domain.senders import is_group, is_well_formed_name
 from domain.states import Reason
@@ -12,6 +13,7 @@ from domain.text.formatted import Text, cleaned
 
 # These only adorn an answer, so one that cannot be read counts as absent.
 _Nicety = Annotated[str | None, BeforeValidator(lambda value: value if isinstance(value, str) else None)]
+_Date = Annotated[int, BeforeValidator(lambda value: value if type(value) is int and 0 <= value < 2**63 else 0)]
 
 
 class _Part(BaseModel):
@@ -61,6 +63,7 @@ class _InChat(_Part):
 class Message(_InChat):
     from_user: User | None = Field(None, alias="from")
     sender_chat: Chat | None = None
+    date: _Date = 0
     text: str | None = None
     write_access_allowed: object = None
     migrate_to_chat_id: int | None = None
@@ -89,6 +92,7 @@ class Member(_Part):
 
 class MembershipChange(_Part):
     chat: Chat
+    date: _Date = 0
     new_chat_member: Member
 
     @property
@@ -97,7 +101,13 @@ class MembershipChange(_Part):
 
 
 class Update(_Part):
+    update_id: int = 0
     message: Message | None = None
     channel_post: Message | None = None
     callback_query: CallbackQuery | None = None
     my_chat_member: MembershipChange | None = None
+
+    @property
+    def place(self) -> Place:
+        dated = self.message or self.channel_post or self.my_chat_member
+        return Place(dated.date if dated else 0, self.update_id)

@@ -21,12 +21,20 @@ from db import credentials, health, outages, schema, senders, workers
 from db.connection import Conn
 from db.embedded import EmbeddedError
 from domain.delivery import Result
+from domain.forwarding import conflict_fix
 from domain.health import DATABASE_UNREACHABLE, NO_WORKER, problems
 from domain.senders import DEFAULT_BOT
 from domain.states import Reason
 
 _MARKS = {"ok": "ok  ", "warning": "warn", "failed": "FAIL"}
-_CHECKS = {"no_worker": "workers", "poller_dead": "poller", "webhook_failing": "changes", "webhook_behind": "changes"}
+_CHECKS = {
+    "no_worker": "workers",
+    "poller_dead": "poller",
+    "poller_conflict": "poller",
+    "updates_unhandled": "updates",
+    "webhook_failing": "changes",
+    "webhook_behind": "changes",
+}
 
 
 def doctor(*, as_json: bool, chat: str | None = None, bot: str = DEFAULT_BOT) -> int:
@@ -127,10 +135,12 @@ def _service(conn: Conn, tokens: Mapping[str, str], accepted: Collection[str]) -
     if NO_WORKER not in found:
         yield Finding("workers", "ok", f"{seen.workers} running.")
     for sender in seen.senders:
-        if sender.poller is None or sender.poller.is_silent:
+        if sender.forwarded and not sender.forwarded.is_behind(seen.now):
+            yield _about(sender.name, Finding("updates", "ok", "They are forwarded, and none has been left waiting."))
+        if sender.poller is None or sender.poller.is_silent or sender.poller.is_contested(seen.now):
             continue
         if trouble := sender.poller.trouble:
-            fix = "If it is a conflict, stop whatever else polls with this token. If not, read `tellwell bot`'s log."
+            fix = conflict_fix(sender.name) if trouble.startswith("conflict") else "Read `tellwell bot`'s log."
             yield _about(sender.name, Finding("poller", "warning", f"Its last trouble: {trouble}", fix))
         else:
             yield _about(sender.name, Finding("poller", "ok", "Polling."))

@@ -11,6 +11,7 @@ from bot.network import Obstacle, add_private_authorities
 from bot.transport import Transport
 from cli.finding import Finding
 from config import PREFIX, Proxy, Settings, SettingsError, redacted
+from domain.forwarding import conflict_fix, left_out
 from domain.health import token_refused
 from domain.senders import DEFAULT_BOT
 from domain.states import Reason
@@ -34,7 +35,7 @@ def examine_telegram(settings: Settings, token: str, bot: str = DEFAULT_BOT) -> 
         yield failure
     else:
         yield Finding("token", "ok", f"Telegram accepts it, for @{me.value.get('username')}.")
-        yield _webhook(webhook)
+        yield _webhook(webhook, bot, is_polled=all(each.is_polled for each in settings.all_bots if each.name == bot))
 
 
 async def _ask(settings: Settings, token: str) -> tuple[ApiReply, ApiReply]:
@@ -74,10 +75,16 @@ def _failure(me: ApiReply, url: str, proxy: Proxy | None, bot: str) -> Finding:
     return Finding("network", "failed", f"Telegram could not be asked: {me.result.error}", fix)
 
 
-def _webhook(webhook: ApiReply) -> Finding:
+def _webhook(webhook: ApiReply, bot: str, *, is_polled: bool) -> Finding:
     if not isinstance(webhook.value, dict):
         return Finding("webhook", "warning", f"Telegram could not be asked: {webhook.result.error}", "Try again.")
+    if not is_polled:
+        if missing := left_out(webhook.value.get("allowed_updates") or ()):
+            message = f"The application's allowed_updates leaves out {', '.join(missing)}, so Tellwell misses those."
+            return Finding("webhook", "warning", message, "Add them where it calls setWebhook or getUpdates.")
+        way = "The application has one" if webhook.value.get("url") else "None is set, so the application polls"
+        return Finding("webhook", "ok", f"{way}, and is to forward the updates.")
     if webhook.value.get("url"):
-        fix = "Give Tellwell a bot of its own, or call the Bot API's deleteWebhook if nothing needs it any more."
-        return Finding("webhook", "failed", "One is set for this bot, so the bot process cannot poll.", fix)
+        message = "One is set for this bot, so the bot process cannot poll."
+        return Finding("webhook", "failed", message, conflict_fix(bot))
     return Finding("webhook", "ok", "None is set.")

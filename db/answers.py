@@ -24,12 +24,7 @@ def offer(conn: Conn, bot: str, chat_id: int, notification_id: int) -> Offer | N
         SELECT d.id,
                (SELECT json_object_agg(message_id, part ORDER BY part) FROM tellwell.sent_messages
                  WHERE delivery_id = d.id AND address = %(chat)s AND has_button) AS parts,
-               d.operation = 'send' AND (d.on_wire OR d.doubts > 0) AND d.parts_sent + 1 >= d.parts_total AND EXISTS (
-                   SELECT FROM tellwell.attempts
-                    WHERE delivery_id = d.id AND outcome <> 'failed'
-                      AND (address = %(chat)s OR address LIKE '@%%'
-                                                 AND tellwell.current_address(%(bot)s, address) = %(chat)s)
-               ) AS has_unconfirmed
+               tellwell.may_stand_unconfirmed(d, %(chat)s) AS has_unconfirmed
           FROM tellwell.deliveries AS d
          WHERE d.inbox_id = %(id)s AND d.purpose = 'notification' AND d.sender = %(bot)s
         """,

@@ -4,13 +4,16 @@ from datetime import datetime
 
 from db import senders, updates, webhook, workers
 from db.connection import Conn, Row, one
-from domain.health import PollerHealth, SenderHealth, Snapshot
+from domain.health import ForwardedHealth, PollerHealth, SenderHealth, Snapshot
 from domain.holds import hold_of
 from domain.senders import DEFAULT_BOT, TELEGRAM
 from domain.states import Reason, State
 
 _SENDERS = """
     SELECT s.*, c.fingerprint, c.refused_at AS token_refused_at, poller.polled_at,
+           coalesce(poller.conflicts, 0) AS conflicts, poller.conflict_at,
+           (SELECT min(received_at) FROM tellwell.updates
+             WHERE state = 'received' AND bot_id = c.bot_id) AS unhandled_since,
            coalesce(poller.gave_up, poller.error,
                     CASE WHEN poller.holder IS NULL AND polled_at IS NOT NULL THEN 'it was stopped' END) AS trouble,
            (SELECT min(since) FROM (
@@ -62,6 +65,8 @@ def _is_in_use(row: Row, served: set[str]) -> bool:
 def _sender(row: Row, now: datetime, *, is_served: bool) -> SenderHealth:
     holds, polled_at = senders.holds_of(row), row["polled_at"]
     is_silent = polled_at is None or now - polled_at > updates.SILENT_FOR
+    poller = PollerHealth(polled_at, is_silent, row["trouble"], row["conflicts"], row["conflict_at"])
+    is_bot = row["channel"] == TELEGRAM
     return SenderHealth(
         name=row["name"],
         channel=row["channel"],
@@ -71,5 +76,6 @@ def _sender(row: Row, now: datetime, *, is_served: bool) -> SenderHealth:
         due_since=row["due_since"],
         last_request_at=row["last_request_at"],
         unanswered_checks_since=row["unanswered_checks_since"],
-        poller=PollerHealth(polled_at, is_silent, row["trouble"]) if row["channel"] == TELEGRAM else None,
+        poller=poller if is_bot and row["is_polled"] else None,
+        forwarded=ForwardedHealth(row["unhandled_since"]) if is_bot and not row["is_polled"] else None,
     )

@@ -4,7 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
+from domain.forwarding import conflict_fix
 from domain.holds import Hold, Holds
+from domain.polling import QUIET
 from domain.senders import DEFAULT_BOT, EMAIL, TELEGRAM, token_variable
 from domain.states import Reason
 
@@ -14,6 +16,7 @@ STALLED_AFTER = timedelta(minutes=2)
 _TRIAL = timedelta(seconds=10)
 SURGE_WINDOW = timedelta(minutes=5)
 _WEBHOOK_BEHIND_AFTER = timedelta(minutes=5)
+_UNHANDLED_AFTER = timedelta(minutes=1)
 _SURGE_AT_LEAST = 20
 _SURGE_SHARE = 0.25
 
@@ -53,6 +56,26 @@ class PollerHealth:
     polled_at: datetime | None
     is_silent: bool
     trouble: str | None
+    # In a row, the last at `conflict_at`. Telegram answers so when something else takes the bot's updates.
+    conflicts: int = 0
+    conflict_at: datetime | None = None
+
+    def is_contested(self, now: datetime) -> bool:
+        """One conflict is usual after a restart, while the old process's poll is still open."""
+        if self.conflict_at is None:
+            return False
+        if self.is_silent:
+            return self.polled_at is None or self.polled_at <= self.conflict_at
+        return self.conflicts > 1 and now - self.conflict_at < QUIET
+
+
+@dataclass(frozen=True, slots=True)
+class ForwardedHealth:
+    # When the oldest update that still waits for the bot process was stored.
+    unhandled_since: datetime | None
+
+    def is_behind(self, now: datetime) -> bool:
+        return self.unhandled_since is not None and now - self.unhandled_since >= _UNHANDLED_AFTER
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -68,7 +91,9 @@ class SenderHealth:
     due_since: datetime | None
     last_request_at: datetime | None
     unanswered_checks_since: datetime | None
+    # A bot has one of these two, and any other sender neither.
     poller: PollerHealth | None
+    forwarded: ForwardedHealth | None = None
 
     @property
     def held_for(self) -> Reason | None:
@@ -141,8 +166,8 @@ def _of_sender(sender: SenderHealth, seen: Snapshot) -> Iterator[Problem]:
             yield _unreachable(sender)
         if stalled := _stalled(sender, seen):
             yield stalled
-    if sender.poller is not None and sender.poller.is_silent:
-        yield _dead_poller(sender.title, sender.poller)
+    if of_updates := _of_updates(sender, seen.now):
+        yield of_updates
 
 
 def token_refused(bot: str, *, is_only_sender: bool = False) -> Problem:
@@ -214,14 +239,25 @@ def _stalled(sender: SenderHealth, seen: Snapshot) -> Problem | None:
     return Problem("queue_stalled", f"{which} have been due for {minutes} minutes, and none is going out.", fix)
 
 
-def _dead_poller(title: str, poller: PollerHealth) -> Problem:
-    since = f"since {poller.polled_at:%Y-%m-%d %H:%M} UTC" if poller.polled_at else "yet"
-    return Problem(
-        "poller_dead",
-        f"{_capital(title)} has not polled successfully {since}, so commands such as /stop go unheard.",
-        f"Start `tellwell bot`. Its last trouble: {poller.trouble}" if poller.trouble else "Start `tellwell bot`.",
-        stops_delivery=False,
-    )
+def _of_updates(sender: SenderHealth, now: datetime) -> Problem | None:
+    poller, title = sender.poller, _capital(sender.title)
+    if sender.forwarded and sender.forwarded.is_behind(now):
+        since = f"{sender.forwarded.unhandled_since:%Y-%m-%d %H:%M} UTC"
+        summary = f"{title} has forwarded updates that have waited since {since}, so links and presses go unheard."
+        fix = "Start `tellwell bot`. If it runs, look for a transaction that the application has left open."
+        return Problem("updates_unhandled", summary, fix, stops_delivery=False)
+    if poller and poller.is_silent:
+        since = f"since {poller.polled_at:%Y-%m-%d %H:%M} UTC" if poller.polled_at else "yet"
+        summary = f"{title} has not polled successfully {since}, so commands such as /stop go unheard."
+        if poller.is_contested(now):
+            fix = f"Another process or a webhook takes its updates. {conflict_fix(sender.name)} Then restart Tellwell."
+        else:
+            fix = "Start `tellwell bot`." + (f" Its last trouble: {poller.trouble}" if poller.trouble else "")
+        return Problem("poller_dead", summary, fix, stops_delivery=False)
+    if poller and poller.is_contested(now):
+        summary = f"{title} keeps meeting another process or a webhook that takes its updates."
+        return Problem("poller_conflict", summary, conflict_fix(sender.name), stops_delivery=False)
+    return None
 
 
 def _of_webhook(webhook: WebhookHealth, now: datetime) -> Problem | None:

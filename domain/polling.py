@@ -7,7 +7,7 @@ from enum import Enum, auto
 _CONFLICT_WAITS = (15, 25, 35, 45, 55)
 _NETWORK_WAITS = (5, 10, 20, 40, 60, 60, 60, 60)
 # A good poll does not reset the count of conflicts, or two rivals would take turns for ever.
-_QUIET = timedelta(minutes=5)
+QUIET = timedelta(minutes=5)
 
 
 class GiveUp(Enum):
@@ -26,7 +26,7 @@ class Trouble:
 
     def after_conflict(self, now: datetime) -> tuple["Trouble", int | GiveUp]:
         """The seconds to wait, or why to stop."""
-        earlier = self.conflicts if self.conflict_at and now - self.conflict_at < _QUIET else 0
+        earlier = self.conflicts if self.conflict_at and now - self.conflict_at < QUIET else 0
         wait = _CONFLICT_WAITS[earlier] if earlier < len(_CONFLICT_WAITS) else GiveUp.OWNED_ELSEWHERE
         return Trouble(conflicts=earlier + 1, conflict_at=now), wait
 

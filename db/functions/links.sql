@@ -9,7 +9,8 @@ CREATE OR REPLACE FUNCTION tellwell.make_link(id text, body jsonb DEFAULT '{}') 
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     at timestamptz := tellwell.now();
-    token text := replace(gen_random_uuid()::text, '-', '');
+    random_part text := replace(gen_random_uuid()::text, '-', '');
+    token text := random_part || tellwell.link_mark(random_part);
     bot text;
     bot_username text;
     seconds text := coalesce(body ->> 'expires_in', '3600');
