@@ -5,7 +5,7 @@ from functools import cache
 
 from fastapi import FastAPI
 
-from api import changes, errors, events, openapi, operations, unsubscribe_page
+from api import changes, errors, events, inbox, openapi, operations, unsubscribe_page
 from api.gate import Gate
 from api.inbox_page import router as inbox_page
 from api.routes import router
@@ -28,6 +28,7 @@ def create_app(
     app.state.end_of_log = changes.EndOfLog()
     app.include_router(router)
     app.include_router(events.router)
+    app.include_router(inbox.router)
     app.include_router(changes.router)
     app.include_router(inbox_page)
     app.include_router(unsubscribe_page.router)

@@ -47,7 +47,7 @@ SCHEMAS: dict[str, Schema] = {
         {
             "key": about(NAME, "Publishing the same event again with this key sends nothing."),
             "kind": about(NAME, "A built-in kind, such as `message` or `reminder`, or one of the deployment's own."),
-            "recipients": RECIPIENTS,
+            "recipients": RECIPIENTS | {"minItems": 0},
         },
         {
             "data": about(
@@ -67,11 +67,13 @@ SCHEMAS: dict[str, Schema] = {
             "replace": about(FLAG, "Edit the recipient's last message of the `series`, if there is one."),
             "attachments": list_of(ref("Attachment"), maxItems=10),
             "translations": about(_by_key({"type": "object"}), "By locale, the fields of `data` that differ."),
+            "allow_empty": about(FLAG, "An empty list of recipients is no error. Nothing is stored for it."),
             "silent": about(FLAG, "Deliver without sound."),
             "action": request(
                 {},
                 {
                     "id": about(NAME, "For closing it later. Required with `choices`."),
+                    "reopen": about(FLAG, "If it is closed, open it for this event and later ones."),
                     "url": URL,
                     "label": _LABEL,
                     "choices": about(list_of(ref("Choice"), maxItems=8), "Buttons that answer."),
@@ -84,22 +86,42 @@ SCHEMAS: dict[str, Schema] = {
             ),
         },
     ),
-    "Published": answer(key=TEXT, created=FLAG, notifications=list_of(answer(id=ID, recipient=TEXT))),
+    "Published": answer(
+        key=TEXT,
+        created=FLAG,
+        notifications=list_of(answer(id=ID, recipient=TEXT)),
+        not_sending=about(or_null(TEXT), "Why nobody will be sent it, such as `withdrawn` or `action_unavailable`."),
+        skipped=about(_by_key(TEXT), "The recipients for whom it is `withdrawn` or `superseded`."),
+    ),
     "Withdrawal": request(
         {},
         {
-            "recipients": about(RECIPIENTS, "All of the event's, if left out."),
+            "recipients": about(RECIPIENTS | {"minItems": 0}, "All of the event's, if left out."),
             "recall": about(FLAG, "Also take back what was sent."),
+            "missing_ok": about(FLAG, "An unknown key is no error. An event that gets it later is not sent."),
         },
     ),
     "Withdrawn": answer(key=TEXT, withdrawn=about(COUNT, "How many inbox records this call withdrew.")),
-    "ActionChange": request({"available": FLAG}, {}),
+    "ActionChange": request(
+        {"available": FLAG},
+        {
+            "taken_by": about(NAME, "With closing: the recipient whose message then says that it is theirs."),
+            "missing_ok": about(FLAG, "An action that no event has is no error. It counts for later events."),
+        },
+    ),
     "Action": answer(id=TEXT, available=FLAG),
     "Answers": answer(
         id=TEXT,
         available=FLAG,
         answers=list_of(
-            answer(recipient=TEXT, choice=TEXT, at=INSTANT, by=about(TEXT, "`telegram:<user id>`."), notification=ID)
+            answer(
+                recipient=TEXT,
+                choice=TEXT,
+                at=INSTANT,
+                by=about(TEXT, "`telegram:<user id>`."),
+                notification=ID,
+                event_key=TEXT,
+            )
         ),
     ),
     "File": answer(id=TEXT, name=TEXT, size=COUNT),

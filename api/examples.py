@@ -5,6 +5,13 @@ from typing import Any
 _AT = "2027-07-14T12:00:00Z"
 _DATA = {"title": "Book club", "body": "Bring a book that you could not finish.", "starts_at": "2027-07-20T18:00:00Z"}
 _ACTION = {"id": "rsvp-42", "url": "https://example.com/invitations/42", "label": "Answer"}
+_OFFERED: dict[str, Any] = _ACTION | {
+    "deadline": None,
+    "choices": [],
+    "answer": None,
+    "status": "available",
+    "available": True,
+}
 _SETTINGS = {
     "chat_id": 1001,
     "timezone": "Europe/Lisbon",
@@ -13,6 +20,29 @@ _SETTINGS = {
     "muted": ["discovery"],
     "availability": [{"days": ["mon", "tue", "wed", "thu", "fri"], "from": "09:00", "to": "21:00"}],
     "digest_at": "09:00",
+}
+_RECIPIENT = {
+    "id": "ada",
+    **_SETTINGS,
+    "thread_id": None,
+    "permitted": True,
+    "eligible": True,
+    "ignored_organizers": [],
+    "email": None,
+    "endpoints": [
+        {
+            "sender": "default",
+            "address": "1001",
+            "thread_id": None,
+            "access": "active",
+            "paused_at": None,
+            "pause_reason": None,
+            "unsubscribed": False,
+        }
+    ],
+    "access": "active",
+    "paused_at": None,
+    "pause_reason": None,
 }
 _QUEUED = {
     "id": 1,
@@ -62,29 +92,8 @@ _FEED_RECORD = {
 EXAMPLES: dict[str, Any] = {
     "Health": {"status": "ok"},
     "RecipientChange": _SETTINGS,
-    "Recipient": {
-        "id": "ada",
-        **_SETTINGS,
-        "thread_id": None,
-        "permitted": True,
-        "eligible": True,
-        "ignored_organizers": [],
-        "email": None,
-        "endpoints": [
-            {
-                "sender": "default",
-                "address": "1001",
-                "thread_id": None,
-                "access": "active",
-                "paused_at": None,
-                "pause_reason": None,
-                "unsubscribed": False,
-            }
-        ],
-        "access": "active",
-        "paused_at": None,
-        "pause_reason": None,
-    },
+    "Recipient": _RECIPIENT,
+    "RecipientPage": {"items": [_RECIPIENT], "next": None},
     "LinkRequest": {"expires_in": 3600},
     "Link": {"url": "https://t.me/example_bot?start=0123456789abcdef", "expires_at": "2027-07-14T13:00:00Z"},
     "InboxPage": {
@@ -101,12 +110,35 @@ EXAMPLES: dict[str, Any] = {
                 "due_at": _AT,
                 "withdrawn": False,
                 "superseded": False,
-                "action": _ACTION
-                | {"deadline": None, "choices": [], "answer": None, "status": "available", "available": True},
+                "action": _OFFERED,
             }
         ],
         "next": None,
     },
+    "InboxView": {
+        "items": [
+            {
+                "id": 1,
+                "event_key": "book-club-42",
+                "kind": "invitation",
+                "at": _AT,
+                "read": False,
+                "text": "Book club",
+                "html": "<strong>Book club</strong>",
+                "rendered": True,
+                "attachments": [],
+                "state": "pending",
+                "reason": "queued",
+                "channel": "telegram",
+                "action": _OFFERED | {"notice": None},
+            }
+        ],
+        "next": None,
+        "unread": 1,
+    },
+    "Unread": {"unread": 1},
+    "Marking": {"ids": [1]},
+    "Marked": {"marked": 1, "unread": 0},
     "Event": {
         "key": "book-club-42",
         "kind": "invitation",
@@ -115,7 +147,13 @@ EXAMPLES: dict[str, Any] = {
         "organizer": "readers",
         "action": _ACTION,
     },
-    "Published": {"key": "book-club-42", "created": True, "notifications": [{"id": 1, "recipient": "ada"}]},
+    "Published": {
+        "key": "book-club-42",
+        "created": True,
+        "notifications": [{"id": 1, "recipient": "ada"}],
+        "not_sending": None,
+        "skipped": {},
+    },
     "Withdrawal": {"recipients": ["ada"]},
     "Withdrawn": {"key": "book-club-42", "withdrawn": 1},
     "ActionChange": {"available": False},
@@ -123,7 +161,16 @@ EXAMPLES: dict[str, Any] = {
     "Answers": {
         "id": "rsvp-42",
         "available": True,
-        "answers": [{"recipient": "ada", "choice": "yes", "at": _AT, "by": "telegram:1001", "notification": 1}],
+        "answers": [
+            {
+                "recipient": "ada",
+                "choice": "yes",
+                "at": _AT,
+                "by": "telegram:1001",
+                "notification": 1,
+                "event_key": "book-club-42",
+            }
+        ],
     },
     "File": {"id": "9d4f0c7a52e1b86f3a0d5c9e7b2146f8a3c5d0e1", "name": "ticket.pdf", "size": 8},
     "Pause": {"key": "book-club-42", "paused": True},

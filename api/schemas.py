@@ -1,6 +1,6 @@
 """The bodies, as JSON Schema. They describe and do not validate: SQL does that, in the same words for every caller."""
 
-from api import event_schemas
+from api import event_schemas, inbox_schemas
 from api.shapes import (
     BOT,
     COUNT,
@@ -65,6 +65,7 @@ _FEED_RECORD = {
 
 SCHEMAS: dict[str, Schema] = {
     **event_schemas.SCHEMAS,
+    **inbox_schemas.SCHEMAS,
     "Error": answer(
         error={
             "type": "object",
@@ -109,6 +110,7 @@ SCHEMAS: dict[str, Schema] = {
         paused_at=or_null(INSTANT),
         pause_reason=or_null(TEXT),
     ),
+    "RecipientPage": page("Recipient"),
     "LinkRequest": request(
         {}, {"expires_in": {"type": "integer", "minimum": 60, "maximum": 604_800, "default": 3600}, "bot": BOT}
     ),
@@ -119,7 +121,7 @@ SCHEMAS: dict[str, Schema] = {
         kind=TEXT,
         data={"type": "object"},
         translations={"type": "object"},
-        attachments=list_of(answer(type=TEXT, name=or_null(TEXT), size=or_null(COUNT), url=or_null(TEXT))),
+        attachments=inbox_schemas.ATTACHMENTS,
         organizer=or_null(TEXT),
         occurred_at=INSTANT,
         due_at=INSTANT,

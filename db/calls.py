@@ -117,6 +117,30 @@ def get_inbox(conn: Conn, recipient: str, *, cursor: str | None = None, limit: i
     return call(conn, query, storable(recipient, "id"), storable(cursor, "cursor"), limit)
 
 
+def get_settings(conn: Conn, recipient: str) -> Json:
+    return call(conn, "SELECT tellwell.get_settings(%s)", storable(recipient, "id"))
+
+
+def list_recipients(conn: Conn, prefix: str = "", *, cursor: str | None = None, limit: int = 100) -> Json:
+    query = "SELECT tellwell.list_recipients(%s, %s, %s::integer)"
+    return call(conn, query, storable(prefix, "prefix"), storable(cursor, "cursor"), limit)
+
+
+def view_inbox(
+    conn: Conn, recipient: str, *, cursor: str | None = None, limit: int = 100, unread_only: bool = False
+) -> Json:
+    query = "SELECT tellwell.view_inbox(%s, %s, %s::integer, %s)"
+    return call(conn, query, storable(recipient, "id"), storable(cursor, "cursor"), limit, unread_only)
+
+
+def count_unread(conn: Conn, recipient: str) -> Json:
+    return call(conn, "SELECT tellwell.count_unread(%s)", storable(recipient, "id"))
+
+
+def mark_read(conn: Conn, recipient: str, body: object) -> Json:
+    return call(conn, "SELECT tellwell.mark_read(%s, %s::jsonb)", storable(recipient, "id"), body_json(body))
+
+
 def get_notification(conn: Conn, notification_id: int) -> Json:
     return call(conn, "SELECT tellwell.get_notification(%s::bigint)", notification_id)
 

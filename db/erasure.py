@@ -4,7 +4,7 @@ import time
 
 import psycopg
 
-from db import calls, changes, files, senders
+from db import calls, changes, files, inbox_texts, senders
 from db.connection import Conn, column, id_array, scalar
 from db.history import audit
 
@@ -52,13 +52,14 @@ def _erase(conn: Conn, recipient: str, actor: str) -> None:
             who,
         )
         conn.execute("DELETE FROM tellwell.deliveries WHERE recipient_id = %(id)s AND inbox_id IS NULL", who)
-        for table in ("feed_signatures", "rechecks"):
+        for table in ("feed_signatures", "rechecks", "early_withdrawals"):
             conn.execute(f"DELETE FROM tellwell.{table} WHERE recipient_id = %(id)s", who)
         changes.erase(conn, recipient)
         events = column(conn, "DELETE FROM tellwell.inbox WHERE recipient_id = %(id)s RETURNING event_id", who)
         conn.execute("DELETE FROM tellwell.recipients WHERE id = %(id)s", who)
         conn.execute(f"INSERT INTO tellwell.erased {_MARK} ON CONFLICT DO NOTHING", who)
         _empty_events(conn, events)
+        inbox_texts.erase(conn, recipient, events)
         for endpoint in endpoints:
             _forget_endpoint(conn, endpoint)
         if recipient.startswith("chat:@"):

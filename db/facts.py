@@ -26,17 +26,17 @@ _QUERY = f"""
     SELECT {deliveries.COLUMNS}, d.payload, d.sent_otherwise, d.verdict_send, d.verdict_reason, d.verdict_until,
            tellwell.withdrawn_at(i, e) IS NOT NULL AS withdrawn,
            -- One column for what few events have, since each column costs every send.
-           CASE WHEN e.replaces OR num_nonnulls(e.attachments, e.choices, e.paused_at, e.recalled_at, i.recalled_at,
-                                                d.message_part) > 0 THEN json_build_object(
+           CASE WHEN e.replaces OR i.taken OR num_nonnulls(e.attachments, e.choices, e.paused_at, e.recalled_at,
+                                                           i.recalled_at, d.message_part) > 0 THEN json_build_object(
                'has_attachments', e.attachments IS NOT NULL, 'has_choices', e.choices IS NOT NULL,
-               'replaces', e.replaces, 'event_paused', e.paused_at IS NOT NULL,
+               'replaces', e.replaces, 'taken', i.taken, 'event_paused', e.paused_at IS NOT NULL,
                'recalled', coalesce(i.recalled_at, e.recalled_at) IS NOT NULL,
                'chosen', (SELECT ARRAY[choice, actor_name] FROM tellwell.answers WHERE notification_id = i.id),
                'sent', (SELECT m FROM tellwell.sent_messages AS m
                          WHERE m.delivery_id = d.message_of AND m.part = d.message_part)) END AS rare,
            i.series IS NOT NULL AND tellwell.is_superseded(i) AS superseded,
            e.key AS event_key, e.action_id, e.organizer, e.action_deadline,
-           a.available IS NOT FALSE AS action_available,
+           tellwell.is_open_for(a, e.id) AS action_available,
            r.timezone, r.locale, r.preference, r.permitted, r.eligible, r.schedule_changed_at, r.digest_at,
            nullif(r.muted, '{{}}') AS muted, nullif(r.ignored_organizers, '{{}}') AS ignored_organizers,
            r.availability::text AS availability,

@@ -92,12 +92,12 @@ def current_notifications(conn: Conn, bot: str, chat_id: int, now: datetime, lim
             SELECT i.id, e.id AS event_id, e.due_at
               FROM tellwell.inbox AS i
               JOIN tellwell.events AS e ON e.id = i.event_id
-              LEFT JOIN tellwell.actions AS a ON a.id = e.action_id
              WHERE i.recipient_id = here.id AND e.due_at <= %(now)s AND NOT tellwell.is_superseded(i)
+               AND tellwell.has_inbox_text(e.kind)
                -- A chat: address is the same for every bot, and each shows only its own.
                AND (e.bot = %(bot)s OR here.id NOT LIKE 'chat:%%')
-               AND tellwell.action_status(tellwell.withdrawn_at(i, e) IS NOT NULL, a.available, e.action_deadline,
-                                          %(now)s) = 'available'
+               AND tellwell.action_status(tellwell.withdrawn_at(i, e) IS NOT NULL, tellwell.action_is_open(e),
+                                          e.action_deadline, %(now)s) = 'available'
              ORDER BY i.id DESC LIMIT %(limit)s) AS found
          ORDER BY found.id DESC LIMIT %(limit)s
         """,

@@ -116,6 +116,9 @@ def render_event(templates: Templates, event: Event, person: Person, recipient: 
 
 def notice_text(templates: Templates, notice: Notice, event: Event, person: Person, chosen: Chosen | None) -> Text:
     """The line that says what became of a message's action, or all that is left of one that is recalled."""
+    # Not from `button_gone`: a deployment's own would take it for one more way of being gone.
+    if notice is Notice.TAKEN:
+        return "✓ " + bold(templates.words(person.locale).gettext("It is yours."))
     if notice is not Notice.ANSWERED or chosen is None:
         why = Notice.WITHDRAWN if notice is Notice.RECALLED else notice
         return render(templates, "button_gone", person, why=why.value)

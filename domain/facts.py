@@ -66,6 +66,8 @@ class Facts:
     replaces: bool = False
     chosen: Chosen | None = None
     action_available: bool = True
+    # The action was closed because this recipient took it.
+    taken: bool = False
     action_deadline: datetime | None = None
     # It is a fallback, and the delivery before it has been confirmed after all.
     sent_otherwise: bool = False

@@ -49,10 +49,14 @@ def revision(facts: Facts, sent: SentMessage | None, now: datetime) -> Revision 
     if facts.recalled and sent.can_delete and facts.delivery.channel == TELEGRAM:
         return Revision(Operation.DELETE)
     notice = Notice.RECALLED if facts.recalled else why_button_is_dead(facts, now) if sent.has_button else None
+    if notice is Notice.CLOSED and facts.taken:
+        notice = Notice.TAKEN
     if not sent.can_edit or notice is sent.notice:
         return None
     # Buttons are retired once, and do not come back.
-    if sent.notice in _WHY_DEAD.values() and notice not in (Notice.ANSWERED, Notice.RECALLED):
+    if sent.notice in _WHY_DEAD.values() and notice not in (Notice.ANSWERED, Notice.TAKEN, Notice.RECALLED):
+        return None
+    if sent.notice is Notice.TAKEN and notice not in (Notice.ANSWERED, Notice.RECALLED):
         return None
     if notice is None and (facts.superseded or facts.withdrawn):
         return None

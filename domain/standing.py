@@ -28,6 +28,7 @@ class Notice(StrEnum):
     CLOSED = "closed"
     LAPSED = "lapsed"
     ANSWERED = "answered"
+    TAKEN = "taken"
     RECALLED = "recalled"
     # An edit may or may not have been applied.
     UNKNOWN = "unknown"

@@ -21,9 +21,29 @@ BEGIN
     RETURN choices;
 END $$;
 
+CREATE OR REPLACE FUNCTION tellwell.has_action(event tellwell.events) RETURNS boolean LANGUAGE sql IMMUTABLE
+    AS 'SELECT num_nonnulls(event.action_id, event.action_url, event.action_deadline) > 0';
+
+-- An action without a row is open. One that an event has opened again stays closed for the events before that one.
+CREATE OR REPLACE FUNCTION tellwell.is_open_for(action tellwell.actions, event bigint) RETURNS boolean
+LANGUAGE sql IMMUTABLE AS 'SELECT (action.available AND action.since_event <= event) IS NOT FALSE';
+
+CREATE OR REPLACE FUNCTION tellwell.action_is_open(event tellwell.events) RETURNS boolean LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN NOT EXISTS (SELECT FROM tellwell.actions AS a
+                        WHERE a.id = event.action_id AND NOT tellwell.is_open_for(a, event.id));
+END $$;
+
+-- The events that closing and reopening concern.
+CREATE OR REPLACE FUNCTION tellwell.latest_offers(action text) RETURNS bigint[] LANGUAGE sql STABLE AS $$
+    SELECT ARRAY(SELECT e.id FROM tellwell.actions AS a JOIN tellwell.events AS e ON e.action_id = a.id
+                  WHERE a.id = action AND e.id >= a.since_event)
+$$;
+
 CREATE OR REPLACE FUNCTION tellwell.require_action(id text) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
-    IF NOT EXISTS (SELECT FROM tellwell.events WHERE action_id = require_action.id) THEN
+    IF NOT EXISTS (SELECT FROM tellwell.events WHERE action_id = require_action.id)
+       AND NOT EXISTS (SELECT FROM tellwell.actions AS a WHERE a.id = require_action.id) THEN
         PERFORM tellwell.refuse('id', 'no event has this action', 404);
     END IF;
 END $$;
@@ -44,16 +64,29 @@ CREATE OR REPLACE FUNCTION tellwell.put_action(id text, body jsonb) RETURNS json
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     is_available boolean;
+    taker text;
 BEGIN
-    PERFORM tellwell.check_object(body, 'body', '{available}');
+    PERFORM tellwell.check_object(body, 'body', '{available,taken_by,missing_ok}');
     is_available := tellwell.as_flag(tellwell.required(body -> 'available', 'available'), 'available');
-    PERFORM tellwell.require_action(id);
+    taker := tellwell.as_name(body -> 'taken_by', 'taken_by');
+    IF is_available AND taker IS NOT NULL THEN
+        PERFORM tellwell.refuse('taken_by', 'goes only with closing an action');
+    ELSIF tellwell.as_flag(body -> 'missing_ok', 'missing_ok') THEN
+        PERFORM tellwell.as_name(tellwell.required(to_jsonb(id), 'id'), 'id');
+    ELSE
+        PERFORM tellwell.require_action(id);
+    END IF;
     IF is_available THEN
         INSERT INTO tellwell.actions VALUES (id, true)
             ON CONFLICT ON CONSTRAINT actions_pkey DO UPDATE SET available = true;
+        UPDATE tellwell.inbox SET taken = false WHERE taken AND event_id = ANY (tellwell.latest_offers(put_action.id));
     ELSIF NOT tellwell.close_action(id) THEN
         -- It was closed already, and events may have been published with it since.
         PERFORM tellwell.recheck(action => put_action.id);
+    END IF;
+    IF taker IS NOT NULL THEN
+        UPDATE tellwell.inbox SET taken = true
+         WHERE recipient_id = taker AND event_id = ANY (tellwell.latest_offers(put_action.id));
     END IF;
     RETURN jsonb_build_object('id', id, 'available', is_available);
 END $$;
@@ -65,7 +98,8 @@ LANGUAGE sql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
         'id', id, 'available', NOT EXISTS (SELECT FROM tellwell.actions AS a WHERE a.id = get_action.id AND NOT available),
         'answers', ARRAY(
             SELECT jsonb_build_object('recipient', i.recipient_id, 'choice', a.choice, 'at', tellwell.iso(a.at),
-                                      'by', a.actor, 'notification', i.id)
+                                      'by', a.actor, 'notification', i.id, 'event_key', e.key)
               FROM tellwell.answers AS a JOIN tellwell.inbox AS i ON i.id = a.notification_id
+              JOIN tellwell.events AS e ON e.id = i.event_id
              WHERE a.action_id = get_action.id ORDER BY a.at, i.id));
 $$;

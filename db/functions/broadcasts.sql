@@ -9,6 +9,39 @@ BEGIN
     RETURN event;
 END $$;
 
+-- False if there is such an event after all. `recipients` is null for all of them.
+CREATE OR REPLACE FUNCTION tellwell.withdraw_early(wanted text, recipients text[], at timestamptz) RETURNS boolean
+LANGUAGE plpgsql AS $$
+DECLARE
+    placeholder bigint;
+BEGIN
+    PERFORM tellwell.as_name(tellwell.required(to_jsonb(wanted), 'key'), 'key');
+    -- Holding the key for a moment makes this transaction and one that is publishing it take turns.
+    INSERT INTO tellwell.events (key, content_hash, kind, channel, data, silent, occurred_at, due_at, deadline,
+                                 published_at)
+    VALUES (wanted, '', '', '', '{}', false, at, at, at, at) ON CONFLICT (key) DO NOTHING RETURNING id INTO placeholder;
+    IF NOT FOUND THEN
+        RETURN false;
+    END IF;
+    DELETE FROM tellwell.events WHERE id = placeholder;
+    INSERT INTO tellwell.early_withdrawals SELECT wanted, unnest(coalesce(recipients, '{""}')) ON CONFLICT DO NOTHING;
+    RETURN true;
+END $$;
+
+-- For an event that this transaction has just stored. Returns when it was withdrawn, if that is for everyone.
+CREATE OR REPLACE FUNCTION tellwell.apply_early_withdrawals(event tellwell.events) RETURNS timestamptz
+LANGUAGE sql AS $$
+    SELECT tellwell.recheck(event => event.id);
+    WITH early AS (
+        DELETE FROM tellwell.early_withdrawals WHERE key = event.key RETURNING recipient_id
+    ), some_people AS (
+        UPDATE tellwell.inbox SET withdrawn_at = event.published_at
+         WHERE event_id = event.id AND recipient_id IN (SELECT recipient_id FROM early)
+    )
+    UPDATE tellwell.events SET withdrawn_at = published_at
+     WHERE id = event.id AND '' IN (SELECT recipient_id FROM early) RETURNING withdrawn_at;
+$$;
+
 CREATE OR REPLACE FUNCTION tellwell.withdraw(key text, body jsonb DEFAULT '{}') RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -17,12 +50,21 @@ DECLARE
     recall_at timestamptz;
     event tellwell.events;
     withdrawn bigint;
+    missing_ok boolean;
 BEGIN
-    PERFORM tellwell.check_object(body, 'body', '{recipients,recall}');
-    IF tellwell.is_given(body -> 'recipients') THEN
+    PERFORM tellwell.check_object(body, 'body', '{recipients,recall,missing_ok}');
+    missing_ok := tellwell.as_flag(body -> 'missing_ok', 'missing_ok');
+    IF missing_ok AND body -> 'recipients' = '[]' THEN
+        recipients := '{}';
+    ELSIF tellwell.is_given(body -> 'recipients') THEN
         recipients := tellwell.as_recipient_ids(body -> 'recipients');
     END IF;
     recall_at := CASE WHEN tellwell.as_flag(body -> 'recall', 'recall') THEN at END;
+    IF missing_ok THEN
+        IF tellwell.withdraw_early(key, recipients, at) THEN
+            RETURN jsonb_build_object('key', key, 'withdrawn', 0);
+        END IF;
+    END IF;
     event.id := tellwell.existing_event(key);
     IF recipients IS NULL THEN
         SELECT * INTO event FROM tellwell.events WHERE id = event.id FOR NO KEY UPDATE;

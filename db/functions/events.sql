@@ -8,7 +8,7 @@ DECLARE
 BEGIN
     PERFORM tellwell.check_object(body, 'body', '{key,kind,recipients,data,occurred_at,send_at,organizer,'
                                                 'channel,series,action,silent,bot,fallback,attachments,replace,'
-                                                'translations}');
+                                                'translations,allow_empty}');
     event.key := tellwell.as_name(tellwell.required(body -> 'key', 'key'), 'key');
     kind := tellwell.as_kind(body -> 'kind', 'kind');
     event.kind := kind.name;
@@ -27,7 +27,7 @@ BEGIN
         event.translations := tellwell.as_translations(body -> 'translations', event.data, kind);
     END IF;
 
-    PERFORM tellwell.check_object(action, 'action', '{id,url,label,deadline,choices,translations}');
+    PERFORM tellwell.check_object(action, 'action', '{id,url,label,deadline,choices,translations,reopen}');
     event.action_id := tellwell.as_name(action -> 'id', 'action.id');
     event.action_url := tellwell.as_text(action -> 'url', 'action.url', 2000);
     event.action_label := tellwell.as_text(action -> 'label', 'action.label', 64);
@@ -38,6 +38,9 @@ BEGIN
     END IF;
     IF event.choices IS NOT NULL AND event.action_id IS NULL THEN
         PERFORM tellwell.refuse('action.id', 'is required with choices, to keep their answers under');
+    END IF;
+    IF action ? 'reopen' AND tellwell.as_flag(action -> 'reopen', 'action.reopen') AND event.action_id IS NULL THEN
+        PERFORM tellwell.refuse('action.id', 'is required with reopen, to say which action is opened');
     END IF;
     IF kind.lifetime_seconds IS NULL AND event.action_deadline IS NULL THEN
         PERFORM tellwell.refuse('action.deadline', 'is required for a ' || kind.name);
@@ -109,8 +112,36 @@ BEGIN
     IF event.series IS NOT NULL THEN
         PERFORM tellwell.recheck(superseding_event => event.id);
     END IF;
+    IF tellwell.has_inbox_text(event.kind) THEN
+        PERFORM tellwell.want_texts(event.id, NULL, event.due_at);
+    END IF;
     PERFORM tellwell.nudge(first_sender);
     RETURN event.id;
+END $$;
+
+-- The answer to publishing. Its reasons, and their order, are those of domain/decision.py.
+CREATE OR REPLACE FUNCTION tellwell.published(stored bigint, created boolean, at timestamptz) RETURNS jsonb
+LANGUAGE plpgsql AS $$
+DECLARE
+    event tellwell.events;
+    records record;
+BEGIN
+    SELECT * INTO event FROM tellwell.events WHERE id = stored;
+    SELECT coalesce(jsonb_agg(jsonb_build_object('id', id, 'recipient', recipient_id) ORDER BY id), '[]') AS listed,
+           coalesce(jsonb_object_agg(recipient_id, reason) FILTER (WHERE reason IS NOT NULL), '{}') AS skipped,
+           CASE WHEN count(*) = 0 THEN 'no_recipients' WHEN count(*) = count(reason) THEN min(reason) END AS reason
+      INTO records
+      FROM (SELECT id, recipient_id, CASE WHEN withdrawn_at IS NOT NULL THEN 'withdrawn'
+                                          WHEN series IS NOT NULL AND tellwell.is_superseded(i) THEN 'superseded' END
+              FROM tellwell.inbox AS i WHERE event_id = stored OFFSET 0) AS each (id, recipient_id, reason);
+    RETURN jsonb_build_object(
+        'key', event.key, 'created', created, 'notifications', records.listed, 'skipped', records.skipped,
+        'not_sending', CASE WHEN event.withdrawn_at IS NOT NULL THEN 'withdrawn'
+                            WHEN records.reason IS NOT NULL THEN records.reason
+                            WHEN event.action_deadline <= at THEN 'action_expired'
+                            WHEN event.deadline <= at THEN 'deadline_passed'
+                            WHEN event.action_id IS NOT NULL AND NOT tellwell.action_is_open(event)
+                                THEN 'action_unavailable' END);
 END $$;
 
 -- The fields that most events lack are hashed and stored here, and not by content_hash and store_event. A call of
@@ -119,11 +150,16 @@ CREATE OR REPLACE FUNCTION tellwell.publish(body jsonb) RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     event tellwell.events := tellwell.read_event(body, tellwell.now());
-    recipients text[] := tellwell.as_recipient_ids(body -> 'recipients');
+    recipients text[];
     is_rich boolean := event.replaces
         OR num_nonnulls(event.attachments, event.choices, event.translations, event.action_translations) > 0;
     created boolean;
 BEGIN
+    IF tellwell.as_flag(body -> 'allow_empty', 'allow_empty') AND body -> 'recipients' = '[]' THEN
+        PERFORM tellwell.as_bot(body -> 'bot'), tellwell.as_fallback(body -> 'fallback');
+        RETURN tellwell.published(NULL, false, event.published_at) || jsonb_build_object('key', event.key);
+    END IF;
+    recipients := tellwell.as_recipient_ids(body -> 'recipients');
     event.content_hash := tellwell.content_hash(event, body, recipients);
     IF is_rich THEN
         event.content_hash := sha256(event.content_hash || convert_to(jsonb_build_array(
@@ -146,7 +182,12 @@ BEGIN
              = (event.replaces, event.attachments, event.choices, event.translations, event.action_translations)
          WHERE id = event.id;
     END IF;
-    RETURN jsonb_build_object('key', event.key, 'created', created, 'notifications', (
-        SELECT coalesce(jsonb_agg(jsonb_build_object('id', id, 'recipient', recipient_id) ORDER BY id), '[]')
-          FROM tellwell.inbox WHERE event_id = event.id));
+    IF created AND EXISTS (SELECT FROM tellwell.early_withdrawals WHERE key = event.key) THEN
+        event.withdrawn_at := tellwell.apply_early_withdrawals(event);
+    END IF;
+    -- Not for a repeat, which may come after someone has taken this very offer.
+    IF created AND event.withdrawn_at IS NULL AND body #> '{action,reopen}' = 'true' THEN
+        UPDATE tellwell.actions SET available = true, since_event = event.id WHERE id = event.action_id AND NOT available;
+    END IF;
+    RETURN tellwell.published(event.id, created, event.published_at);
 END $$;

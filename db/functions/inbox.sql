@@ -28,7 +28,7 @@ BEGIN
                    'occurred_at', tellwell.iso(e.occurred_at), 'due_at', tellwell.iso(e.due_at),
                    'translations', coalesce(e.translations, '{}'), 'attachments', tellwell.attachments_of(e),
                    'withdrawn', tellwell.withdrawn_at(i, e) IS NOT NULL, 'superseded', tellwell.is_superseded(i),
-                   'action', CASE WHEN num_nonnulls(e.action_id, e.action_url, e.action_deadline) > 0
+                   'action', CASE WHEN tellwell.has_action(e)
                        THEN jsonb_build_object(
                            'id', e.action_id, 'url', e.action_url, 'label', e.action_label,
                            'deadline', tellwell.iso(e.action_deadline), 'choices', coalesce(e.choices, '[]'),
@@ -36,9 +36,8 @@ BEGIN
                            'status', action.status, 'available', action.status = 'available') END)
           FROM tellwell.inbox AS i
           JOIN tellwell.events AS e ON e.id = i.event_id
-          LEFT JOIN tellwell.actions AS a ON a.id = e.action_id
-         CROSS JOIN tellwell.action_status(tellwell.withdrawn_at(i, e) IS NOT NULL, a.available, e.action_deadline, at)
-               AS action (status)
+         CROSS JOIN tellwell.action_status(tellwell.withdrawn_at(i, e) IS NOT NULL, tellwell.action_is_open(e),
+                                           e.action_deadline, at) AS action (status)
          WHERE i.recipient_id = recipient AND i.id < before
          ORDER BY i.id DESC LIMIT size + 1), size);
 END $$;

@@ -159,6 +159,9 @@ BEGIN
     IF moved <> '{}' OR changes ?| '{timezone,availability,digest_at}' THEN
         PERFORM tellwell.recheck(recipient => recipient);
     END IF;
+    IF changes ?| '{timezone,locale}' THEN
+        PERFORM tellwell.want_texts(NULL, recipient, at);
+    END IF;
     RETURN changes;
 END $$;
 
@@ -182,10 +185,9 @@ BEGIN
     PERFORM tellwell.note_recipient_changed(recipient, tellwell.apply_to_recipient(recipient, body, actor), actor);
 END $$;
 
-CREATE OR REPLACE FUNCTION tellwell.get_recipient(id text) RETURNS jsonb
-LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+CREATE OR REPLACE FUNCTION tellwell.recipient_json(id text) RETURNS jsonb LANGUAGE plpgsql AS $$
 DECLARE
-    person tellwell.recipients := tellwell.existing_recipient(id);
+    person tellwell.recipients := (SELECT r FROM tellwell.recipients AS r WHERE r.id = recipient_json.id);
     endpoints jsonb := tellwell.endpoints_of(id);
     chat jsonb := jsonb_path_query_first(endpoints, '$[*] ? (@.sender == "default")');
 BEGIN
@@ -197,6 +199,27 @@ BEGIN
         'access', coalesce(chat ->> 'access', 'unlinked'),
         'paused_at', chat -> 'paused_at', 'pause_reason', chat -> 'pause_reason');
 END $$;
+
+CREATE OR REPLACE FUNCTION tellwell.get_recipient(id text) RETURNS jsonb
+LANGUAGE sql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+    SELECT tellwell.existing_recipient(id);
+    SELECT tellwell.recipient_json(id);
+$$;
+
+-- Someone who has never been seen has the defaults.
+CREATE OR REPLACE FUNCTION tellwell.get_settings(id text) RETURNS jsonb
+LANGUAGE sql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+    SELECT tellwell.recipient_json(tellwell.as_recipient_id(to_jsonb(id), 'id'));
+$$;
+
+CREATE OR REPLACE FUNCTION tellwell.list_recipients(
+    prefix text DEFAULT '', cursor text DEFAULT NULL, size integer DEFAULT 100
+) RETURNS jsonb LANGUAGE sql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+    SELECT tellwell.page_start(NULL, size);
+    SELECT tellwell.page(ARRAY(
+        SELECT tellwell.recipient_json(id)
+          FROM tellwell.known_recipients(coalesce(prefix, ''), coalesce(cursor, ''), size + 1) AS id), size);
+$$;
 
 CREATE OR REPLACE FUNCTION tellwell.put_recipient(id text, body jsonb) RETURNS jsonb
 LANGUAGE sql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$

@@ -1,4 +1,4 @@
-"""Writes text with entities as HTML for a mail, with its styles inline since mail readers drop style sheets."""
+"""Writes text with entities as HTML. For a mail its styles are inline, since mail readers drop style sheets."""
 
 import re
 from collections import defaultdict
@@ -32,7 +32,7 @@ def is_linkable(url: str | None) -> bool:
     return url is not None and url.isprintable() and _LINKABLE.fullmatch(url) is not None
 
 
-def to_html(text: Text) -> str:
+def to_html(text: Text, *, styled: bool = True) -> str:
     """Well nested whatever the entities do. It needs `white-space: pre-wrap` around it to keep runs of spaces."""
     pieces: list[str] = []
     inside: list[Span] = []
@@ -43,7 +43,7 @@ def to_html(text: Text) -> str:
             if ended.type in _BLOCKS and not pieces[-2].endswith(("<br>", "</pre>")):
                 # A block ends its own line, so the line break after it would show as a blank one.
                 piece = piece.removeprefix("\n")
-        pieces += map(_opening, spans[len(inside) :])
+        pieces += (_opening(span, styled=styled) for span in spans[len(inside) :])
         inside = spans
         pieces.append(_written(piece, find_links=not any(span.type in ("text_link", *CODE) for span in spans)))
     return "".join(pieces) + "".join(map(_closing, reversed(inside)))
@@ -62,11 +62,11 @@ def _stretches(text: Text) -> Iterator[tuple[str, list[Span]]]:
         yield text.text[start:end], [earliest[type] for type in _TAGS if type in earliest]
 
 
-def _opening(span: Span) -> str:
+def _opening(span: Span, *, styled: bool) -> str:
     tag, style = _TAGS[span.type]
     if span.type == "text_link":
         return f'<a href="{escape(span.url or "")}">'
-    return f'<{tag} style="{style}">' if style else f"<{tag}>"
+    return f'<{tag} style="{style}">' if style and styled else f"<{tag}>"
 
 
 def _closing(span: Span) -> str:

@@ -36,6 +36,17 @@ def mistakes(file: str, trees: Mapping[str, nodes.Template], environment: Enviro
             yield Mistake(name.lineno, f"unknown variable or function '{name.name}'")
 
 
+def names_read(file: str, trees: Mapping[str, nodes.Template]) -> set[str]:
+    """By the file, and by all that it can include, import or extend."""
+    reached, waiting = set(), {file}
+    while waiting:
+        reached.add(current := waiting.pop())
+        references = list(trees[current].find_all(_REFERENCES))
+        is_fixed = all(isinstance(target, nodes.Const) for each in references for target in _targets(each))
+        waiting |= (_referenced(*references) & trees.keys() if is_fixed else trees.keys()) - reached
+    return {node.name for each in reached for node in trees[each].find_all(nodes.Name)}
+
+
 def _targets(reference: nodes.Node) -> list[nodes.Expr]:
     assert isinstance(reference, _REFERENCES)
     target = reference.template

@@ -10,7 +10,7 @@ from jinja2 import Template, TemplateSyntaxError
 from domain.text.formatted import Text, cleaned
 from domain.text.locales import fallbacks, known_locale
 from domain.text.tags import from_tags
-from domain.text.template_checks import mistakes
+from domain.text.template_checks import mistakes, names_read
 from domain.text.template_environment import TemplateEnvironment
 from domain.text.template_filters import READER, Reader
 from domain.text.template_values import MissingValue, UnusableValue
@@ -32,7 +32,8 @@ class Templates:
         self._names = {word for source in sources.values() for word in re.findall(r"[\w-]+", source)}
         self._translating = {file for file, source in sources.items() if _TRANSLATES.search(source)}
         self._versions: dict[tuple[str, str], Template] = {}
-        for file, template in _compiled(sources).items():
+        compiled, self._reads = _compiled(sources)
+        for file, template in compiled.items():
             version = _version(file)
             if version in self._versions:
                 raise TemplateError(f"{file}: {self._versions[version].name} is for the same locale")
@@ -41,6 +42,10 @@ class Templates:
     def has(self, name: str) -> bool:
         """True when `name` can be rendered in every locale. A shared part is not a template of its own."""
         return (name, _NO_LOCALE) in self._versions and not name.startswith("_")
+
+    def reads(self, name: str, variable: str) -> bool:
+        """Whether `name` may use this value, in any locale or in a part that it includes."""
+        return any(variable in self._reads[each.name or ""] for key, each in self._versions.items() if key[0] == name)
 
     def words(self, locale: str) -> Words:
         return words(locale, self._languages)
@@ -78,14 +83,16 @@ class Templates:
         return f"a value does not suit the template ({type(error).__name__})"
 
 
-def _compiled(sources: Mapping[str, str]) -> dict[str, Template]:
+def _compiled(sources: Mapping[str, str]) -> tuple[dict[str, Template], dict[str, set[str]]]:
+    """By file: the template, and the names that it reads."""
     environment = TemplateEnvironment(sources)
     try:
         trees = {file: environment.parse(source, file) for file, source in sources.items()}
         for file in trees:
             if mistake := next(mistakes(file, trees, environment), None):
                 raise TemplateError(f"{file}, line {mistake.line}: {mistake.description}")
-        return {file: environment.get_template(file) for file in sources}
+        reads = {file: names_read(file, trees) for file in trees}
+        return {file: environment.get_template(file) for file in sources}, reads
     except TemplateSyntaxError as error:
         raise TemplateError(f"{error.name}, line {error.lineno}: {error.message}") from None
 

@@ -88,6 +88,24 @@ def test_an_inbox_is_read_in_pages_from_the_newest_down(client):
     assert (len(first["items"]), len(last["items"]), last["next"]) == (2, 1, None)
     assert [record["event_key"] for record in client.iter_inbox("ada", page_size=2)] == ["c", "b", "a"]
 
+    view = shaped(client.view_inbox("ada", limit=2), types.InboxView)
+    newest = shaped(view["items"][0], types.InboxEntry)
+    assert [each["event_key"] for each in client.view_inbox("ada", cursor=view["next"])["items"]] == ["a"]
+    assert shaped(client.mark_read("ada", [newest["id"]]), types.Marked) == {"marked": 1, "unread": 2}
+    assert [each["event_key"] for each in client.view_inbox("ada", unread_only=True)["items"]] == ["b", "a"]
+    assert (client.mark_read("ada")["marked"], client.count_unread("ada")) == (2, 0)
+
+    assert client.view_inbox("nobody") == {"items": [], "next": None, "unread": 0}
+    assert shaped(client.get_settings("nobody"), types.Recipient)["access"] == "unlinked"
+    assert client.publish(**message("d", recipients=[]), allow_empty=True)["not_sending"] == "no_recipients"
+    assert client.withdraw("e", missing_ok=True)["withdrawn"] == 0
+    assert client.close_action("f", taken_by="ada", missing_ok=True)["available"] is False
+    assert client.reopen_action("g", missing_ok=True)["available"] is True
+    for id in ("ben", "b&é"):
+        client.update_recipient(id)
+    assert [each["id"] for each in client.iter_recipients(page_size=1)] == ["ada", "b&é", "ben"]
+    assert [each["id"] for each in client.list_recipients(prefix="b&")["items"]] == ["b&é"]
+
 
 def test_an_id_may_hold_any_character(client):
     for id in (".", "..", "a/b", "a%2Fb", "?x=1#y", " é🎟+"):

@@ -9,6 +9,7 @@ PUBLIC_FUNCTIONS = {
     *("publish", "withdraw", "put_recipient", "get_recipient", "put_action"),
     *("put_file", "get_event", "pause_event", "resume_event", "get_action"),
     *("make_link", "get_inbox", "get_notification", "post_feed", "get_feed", "get_changes"),
+    *("get_settings", "list_recipients", "view_inbox", "count_unread", "mark_read"),
 }
 
 

@@ -55,10 +55,13 @@ class AsyncTellwell:
         return await self._run(_calls.control_event(key, "resume"))
 
     async def withdraw(
-        self, key: str, *, recipients: Iterable[str] | None = None, recall: bool = False
+        self, key: str, *, recipients: Iterable[str] | None = None, recall: bool = False, missing_ok: bool = False
     ) -> types.Withdrawn:
-        """Stop what is still unsent of an event, for everyone or for these recipients. `recall` deletes the rest."""
-        return await self._run(_calls.withdraw(key, recipients, recall=recall))
+        """Stop what is still unsent of an event, for everyone or for these recipients. `recall` deletes the rest.
+
+        With `missing_ok` an unknown key is no error, and an event that gets it later is not sent.
+        """
+        return await self._run(_calls.withdraw(key, recipients, recall=recall, missing_ok=missing_ok))
 
     async def update_recipient(self, id: str, **changes: Unpack[types.RecipientChanges]) -> types.Recipient:
         """Create or change a recipient. Fields left out stay as they are."""
@@ -68,21 +71,60 @@ class AsyncTellwell:
         """A recipient's settings, and whether their chat can be reached."""
         return await self._run(_calls.get_recipient(id))
 
+    async def get_settings(self, id: str) -> types.Recipient:
+        """As `get_recipient`, but someone who has never been seen has the defaults."""
+        return await self._run(_calls.get_settings(id))
+
+    async def list_recipients(
+        self, *, prefix: str = "", cursor: str | None = None, limit: int = 100
+    ) -> types.RecipientPage:
+        """One page of those who have settings or have been published to, in the order of their ids."""
+        return await self._run(_calls.list_recipients(prefix, cursor, limit))
+
+    async def iter_recipients(self, *, prefix: str = "", page_size: int = 100) -> AsyncIterator[types.Recipient]:
+        """All recipients whose id begins with `prefix`, fetched a page at a time."""
+        cursor = None
+        while True:
+            page = await self.list_recipients(prefix=prefix, cursor=cursor, limit=page_size)
+            for recipient in page["items"]:
+                yield recipient
+            if (cursor := page["next"]) is None:
+                return
+
     async def get_action(self, id: str) -> types.Answers:
         """Whether an action is available, and who has chosen what."""
         return await self._run(_calls.get_action(id))
 
-    async def close_action(self, id: str) -> types.ActionState:
-        """Stop the unsent notifications that offer this action."""
-        return await self._run(_calls.put_action(id, available=False))
+    async def close_action(
+        self, id: str, *, taken_by: str | None = None, missing_ok: bool = False
+    ) -> types.ActionState:
+        """Stop the unsent notifications that offer this action. The recipient `taken_by` reads that it is theirs.
 
-    async def reopen_action(self, id: str) -> types.ActionState:
+        With `missing_ok` an action that no event has is no error, and is closed for those that come later.
+        """
+        return await self._run(_calls.put_action(id, available=False, missing_ok=missing_ok, taken_by=taken_by))
+
+    async def reopen_action(self, id: str, *, missing_ok: bool = False) -> types.ActionState:
         """Make the action available again. What was suppressed in the meantime stays so."""
-        return await self._run(_calls.put_action(id, available=True))
+        return await self._run(_calls.put_action(id, available=True, missing_ok=missing_ok))
 
     async def make_link(self, id: str, *, expires_in: int | None = None, bot: str | None = None) -> types.Link:
         """A one-time link that connects whoever opens it to this recipient. It lasts an hour, or `expires_in` s."""
         return await self._run(_calls.make_link(id, expires_in, bot))
+
+    async def view_inbox(
+        self, id: str, *, cursor: str | None = None, limit: int = 100, unread_only: bool = False
+    ) -> types.InboxView:
+        """One page of what a person should see now, newest first and ready to show, with the count of unread."""
+        return await self._run(_calls.view_inbox(id, cursor, limit, unread_only=unread_only))
+
+    async def count_unread(self, id: str) -> int:
+        """How many of the entries that `view_inbox` shows are unread."""
+        return (await self._run(_calls.count_unread(id)))["unread"]
+
+    async def mark_read(self, id: str, ids: Iterable[int | str] | None = None, *, read: bool = True) -> types.Marked:
+        """Mark these entries of a person's inbox as read, or all that it shows. Anyone else's ids are passed over."""
+        return await self._run(_calls.mark_read(id, ids, read=read))
 
     async def get_inbox(self, id: str, *, cursor: str | None = None, limit: int = 100) -> types.InboxPage:
         """One page of a recipient's records, newest first. `cursor` is the `next` of the page before."""

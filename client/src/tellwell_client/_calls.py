@@ -56,11 +56,9 @@ def control_event(key: str, control: Literal["pause", "resume"]) -> Call[types.P
     return Call("POST", f"/events/{_segment(key)}/{control}", f"{control}_event", (("text", key),))
 
 
-def withdraw(key: str, recipients: Iterable[str] | None, *, recall: bool) -> Call[types.Withdrawn]:
-    key, body = (
-        name(key, "key"),
-        body_json({"recipients": _listed(recipients)} | ({"recall": recall} if recall else {})),
-    )
+def withdraw(key: str, recipients: Iterable[str] | None, *, recall: bool, missing_ok: bool) -> Call[types.Withdrawn]:
+    key = name(key, "key")
+    body = body_json({"recipients": _listed(recipients)} | _given(recall=recall, missing_ok=missing_ok))
     return Call("POST", f"/events/{_segment(key)}/withdraw", "withdraw", (("text", key),), body)
 
 
@@ -74,9 +72,21 @@ def get_recipient(id: str) -> Call[types.Recipient]:
     return Call("GET", f"/recipients/{_segment(id)}", "get_recipient", (("text", id),))
 
 
-def put_action(id: str, *, available: bool) -> Call[types.ActionState]:
+def get_settings(id: str) -> Call[types.Recipient]:
     id = name(id, "id")
-    return Call("PUT", f"/actions/{_segment(id)}", "put_action", (("text", id),), body_json({"available": available}))
+    return Call("GET", f"/recipients/{_segment(id)}/settings", "get_settings", (("text", id),))
+
+
+def list_recipients(prefix: str, cursor: str | None, limit: int) -> Call[types.RecipientPage]:
+    prefix, size = "" if prefix == "" else name(prefix, "prefix"), whole_number(limit, "limit", 1, 1000)
+    after = "" if cursor is None else name(cursor, "cursor")
+    query, arguments = {"prefix": prefix, "cursor": after, "limit": size}, (("text", prefix), ("text", after))
+    return Call("GET", "/recipients", "list_recipients", (*arguments, ("integer", size)), query=query)
+
+
+def put_action(id: str, *, available: bool, missing_ok: bool, taken_by: str | None = None) -> Call[types.ActionState]:
+    id, body = name(id, "id"), body_json({"available": available} | _given(missing_ok=missing_ok, taken_by=taken_by))
+    return Call("PUT", f"/actions/{_segment(id)}", "put_action", (("text", id),), body)
 
 
 def get_action(id: str) -> Call[types.Answers]:
@@ -94,6 +104,22 @@ def get_inbox(id: str, cursor: str | None, limit: int) -> Call[types.InboxPage]:
     query = {"limit": size} if cursor is None else {"limit": size, "cursor": cursor}
     arguments = (("text", id), ("text", cursor), ("integer", size))
     return Call("GET", f"/recipients/{_segment(id)}/inbox", "get_inbox", arguments, query=query)
+
+
+def view_inbox(id: str, cursor: str | None, limit: int, *, unread_only: bool) -> Call[types.InboxView]:
+    records, flag = get_inbox(id, cursor, limit), "true" if unread_only else "false"
+    arguments, query = (*records.arguments, ("boolean", flag)), {**records.query, "unread_only": flag}
+    return Call("GET", f"{records.path}/view", "view_inbox", arguments, query=query)
+
+
+def count_unread(id: str) -> Call[types.Unread]:
+    id = name(id, "id")
+    return Call("GET", f"/recipients/{_segment(id)}/inbox/unread", "count_unread", (("text", id),))
+
+
+def mark_read(id: str, ids: Iterable[int | str] | None, *, read: bool) -> Call[types.Marked]:
+    id, body = name(id, "id"), body_json({"ids": _listed(ids), "read": read})
+    return Call("POST", f"/recipients/{_segment(id)}/inbox/read", "mark_read", (("text", id),), body)
 
 
 def get_notification(id: int) -> Call[types.Notification]:
@@ -117,6 +143,11 @@ def get_changes(cursor: str | None, limit: int, wait: float) -> Call[types.Chang
     cursor, size, wait = change_cursor(cursor), whole_number(limit, "limit", 1, 1000), seconds(wait, "wait", 60)
     query = {"cursor": cursor or "", "limit": size, "wait": f"{wait:f}"}
     return Call("GET", "/changes", "get_changes", (("text", cursor), ("integer", size)), query=query, wait=wait)
+
+
+def _given(**options: object) -> dict[str, object]:
+    """Only those that say something, so that a call without them suits an older service too."""
+    return {option: value for option, value in options.items() if value is not None and value is not False}
 
 
 def _listed(values: object) -> object:

@@ -53,9 +53,14 @@ class Tellwell:
         """Go on sending a paused event."""
         return self._run(_calls.control_event(key, "resume"))
 
-    def withdraw(self, key: str, *, recipients: Iterable[str] | None = None, recall: bool = False) -> types.Withdrawn:
-        """Stop what is still unsent of an event, for everyone or for these recipients. `recall` deletes the rest."""
-        return self._run(_calls.withdraw(key, recipients, recall=recall))
+    def withdraw(
+        self, key: str, *, recipients: Iterable[str] | None = None, recall: bool = False, missing_ok: bool = False
+    ) -> types.Withdrawn:
+        """Stop what is still unsent of an event, for everyone or for these recipients. `recall` deletes the rest.
+
+        With `missing_ok` an unknown key is no error, and an event that gets it later is not sent.
+        """
+        return self._run(_calls.withdraw(key, recipients, recall=recall, missing_ok=missing_ok))
 
     def update_recipient(self, id: str, **changes: Unpack[types.RecipientChanges]) -> types.Recipient:
         """Create or change a recipient. Fields left out stay as they are."""
@@ -65,21 +70,55 @@ class Tellwell:
         """A recipient's settings, and whether their chat can be reached."""
         return self._run(_calls.get_recipient(id))
 
+    def get_settings(self, id: str) -> types.Recipient:
+        """As `get_recipient`, but someone who has never been seen has the defaults."""
+        return self._run(_calls.get_settings(id))
+
+    def list_recipients(self, *, prefix: str = "", cursor: str | None = None, limit: int = 100) -> types.RecipientPage:
+        """One page of those who have settings or have been published to, in the order of their ids."""
+        return self._run(_calls.list_recipients(prefix, cursor, limit))
+
+    def iter_recipients(self, *, prefix: str = "", page_size: int = 100) -> Iterator[types.Recipient]:
+        """All recipients whose id begins with `prefix`, fetched a page at a time."""
+        cursor = None
+        while True:
+            page = self.list_recipients(prefix=prefix, cursor=cursor, limit=page_size)
+            yield from page["items"]
+            if (cursor := page["next"]) is None:
+                return
+
     def get_action(self, id: str) -> types.Answers:
         """Whether an action is available, and who has chosen what."""
         return self._run(_calls.get_action(id))
 
-    def close_action(self, id: str) -> types.ActionState:
-        """Stop the unsent notifications that offer this action."""
-        return self._run(_calls.put_action(id, available=False))
+    def close_action(self, id: str, *, taken_by: str | None = None, missing_ok: bool = False) -> types.ActionState:
+        """Stop the unsent notifications that offer this action. The recipient `taken_by` reads that it is theirs.
 
-    def reopen_action(self, id: str) -> types.ActionState:
+        With `missing_ok` an action that no event has is no error, and is closed for those that come later.
+        """
+        return self._run(_calls.put_action(id, available=False, missing_ok=missing_ok, taken_by=taken_by))
+
+    def reopen_action(self, id: str, *, missing_ok: bool = False) -> types.ActionState:
         """Make the action available again. What was suppressed in the meantime stays so."""
-        return self._run(_calls.put_action(id, available=True))
+        return self._run(_calls.put_action(id, available=True, missing_ok=missing_ok))
 
     def make_link(self, id: str, *, expires_in: int | None = None, bot: str | None = None) -> types.Link:
         """A one-time link that connects whoever opens it to this recipient. It lasts an hour, or `expires_in` s."""
         return self._run(_calls.make_link(id, expires_in, bot))
+
+    def view_inbox(
+        self, id: str, *, cursor: str | None = None, limit: int = 100, unread_only: bool = False
+    ) -> types.InboxView:
+        """One page of what a person should see now, newest first and ready to show, with the count of unread."""
+        return self._run(_calls.view_inbox(id, cursor, limit, unread_only=unread_only))
+
+    def count_unread(self, id: str) -> int:
+        """How many of the entries that `view_inbox` shows are unread."""
+        return (self._run(_calls.count_unread(id)))["unread"]
+
+    def mark_read(self, id: str, ids: Iterable[int | str] | None = None, *, read: bool = True) -> types.Marked:
+        """Mark these entries of a person's inbox as read, or all that it shows. Anyone else's ids are passed over."""
+        return self._run(_calls.mark_read(id, ids, read=read))
 
     def get_inbox(self, id: str, *, cursor: str | None = None, limit: int = 100) -> types.InboxPage:
         """One page of a recipient's records, newest first. `cursor` is the `next` of the page before."""

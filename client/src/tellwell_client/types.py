@@ -31,6 +31,7 @@ class Action(TypedDict, total=False):
     deadline: Instant | None
     choices: Sequence[Choice] | None
     translations: Mapping[str, ActionLabels] | None
+    reopen: bool
 
 
 class Attachment(TypedDict, total=False):
@@ -56,6 +57,7 @@ class Event(TypedDict, total=False):
     fallback: Sequence[str] | None
     silent: bool
     replace: bool
+    allow_empty: bool
     attachments: Sequence[Attachment] | None
     translations: Mapping[str, Mapping[str, Any]] | None
 
@@ -105,6 +107,11 @@ class Published(TypedDict):
     key: str
     created: bool
     notifications: list[Queued]
+    not_sending: (
+        Literal["no_recipients", "withdrawn", "superseded", "action_expired", "deadline_passed", "action_unavailable"]
+        | None
+    )
+    skipped: dict[str, Literal["withdrawn", "superseded"]]
 
 
 class Withdrawn(TypedDict):
@@ -165,6 +172,11 @@ class Recipient(TypedDict):
     pause_reason: str | None
 
 
+class RecipientPage(TypedDict):
+    items: list[Recipient]
+    next: str | None
+
+
 class ActionState(TypedDict):
     id: str
     available: bool
@@ -176,6 +188,7 @@ class Answer(TypedDict):
     at: str
     by: str
     notification: int
+    event_key: str
 
 
 class Answers(ActionState):
@@ -187,15 +200,23 @@ class Link(TypedDict):
     expires_at: str
 
 
-class InboxAction(TypedDict):
+class _Offered(TypedDict):
     id: str | None
     url: str | None
     label: str | None
     deadline: str | None
     choices: list[Choice]
     answer: str | None
-    status: Literal["available", "closed", "expired", "withdrawn"]
     available: bool
+
+
+class InboxAction(_Offered):
+    status: Literal["available", "closed", "expired", "withdrawn"]
+
+
+class EntryAction(_Offered):
+    status: Literal["available", "answered", "taken", "closed", "expired"]
+    notice: str | None
 
 
 class InboxAttachment(TypedDict):
@@ -223,6 +244,35 @@ class InboxRecord(TypedDict):
 class InboxPage(TypedDict):
     items: list[InboxRecord]
     next: str | None
+
+
+class InboxEntry(TypedDict):
+    id: int
+    event_key: str
+    kind: str
+    at: str
+    read: bool
+    text: str
+    html: str
+    rendered: bool
+    attachments: list[InboxAttachment]
+    state: State | None
+    reason: str | None
+    channel: str | None
+    action: EntryAction | None
+
+
+class Unread(TypedDict):
+    unread: int
+
+
+class InboxView(Unread):
+    items: list[InboxEntry]
+    next: str | None
+
+
+class Marked(Unread):
+    marked: int
 
 
 class Delivery(TypedDict):

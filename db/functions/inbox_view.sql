@@ -1,0 +1,147 @@
+-- The inbox as a site shows it. No template can run here, so a worker stores the texts (actors/inbox_texts.py).
+
+-- A little ahead, so that the text is there when the event falls due.
+CREATE OR REPLACE FUNCTION tellwell.want_texts(event bigint, recipient text, due_at timestamptz) RETURNS void
+LANGUAGE plpgsql AS $$
+BEGIN
+    INSERT INTO tellwell.texts_wanted (event_id, recipient_id, at) VALUES (event, recipient, due_at - interval '1 minute');
+END $$;
+
+CREATE OR REPLACE FUNCTION tellwell.has_inbox_text(kind text) RETURNS boolean LANGUAGE sql IMMUTABLE
+    RETURN kind <> 'gateway';
+
+-- The records that someone sees, each with the time at which it appeared.
+CREATE OR REPLACE FUNCTION tellwell.shown_to(recipient text, at timestamptz)
+RETURNS TABLE (id bigint, shown_at timestamptz, is_read boolean) LANGUAGE sql STABLE AS $$
+    SELECT i.id, greatest(e.due_at, e.published_at), i.read_at IS NOT NULL
+      FROM tellwell.inbox AS i JOIN tellwell.events AS e ON e.id = i.event_id
+     WHERE i.recipient_id = recipient AND e.due_at <= at AND tellwell.has_inbox_text(e.kind)
+       AND tellwell.withdrawn_at(i, e) IS NULL
+       AND (e.paused_at IS NULL OR i.read_at IS NOT NULL
+            OR EXISTS (SELECT FROM tellwell.deliveries WHERE inbox_id = i.id AND state = 'sent'))
+       -- A version that has appeared stays until the next one does. One that was replaced before then never appears.
+       AND (i.series IS NULL OR NOT EXISTS (
+               SELECT FROM tellwell.inbox AS later JOIN tellwell.events AS next ON next.id = later.event_id
+                WHERE later.recipient_id = i.recipient_id AND later.series = i.series
+                  AND (later.version_at, later.id) > (i.version_at, i.id)
+                  AND (next.due_at <= at OR next.published_at < e.due_at OR next.id < e.id)))
+$$;
+
+-- What stands in for the template's text while there is none: the event's own words, in the closest translation.
+CREATE OR REPLACE FUNCTION tellwell.plain_words(event tellwell.events, locale text) RETURNS jsonb
+LANGUAGE sql STABLE AS $$
+    WITH translated AS (
+        SELECT event.data || coalesce(jsonb_object_agg(field.key, field.value ORDER BY length(given.key)), '{}') AS said
+          FROM jsonb_each(event.translations) AS given, jsonb_each(given.value) AS field
+         WHERE starts_with(locale || '-', given.key || '-')
+    ), words AS (
+        SELECT coalesce(nullif(concat_ws(E'\n\n', coalesce(said ->> 'title', said ->> 'subject'),
+                                         coalesce(said ->> 'body', said ->> 'text')), ''), kind.label, event.kind) AS text,
+               coalesce(event.action_label, kind.button) AS label
+          FROM translated LEFT JOIN tellwell.kinds AS kind ON kind.name = event.kind
+    )
+    SELECT jsonb_build_object('text', text, 'label', label, 'choices', event.choices, 'html',
+               replace(replace(replace(replace(replace(replace(text,
+                   '&', '&amp;'), '<', '&lt;'), '>', '&gt;'), '"', '&quot;'), '''', '&#x27;'), E'\n', '<br>'))
+      FROM words
+$$;
+
+CREATE OR REPLACE FUNCTION tellwell.inbox_entry(notification bigint, shown_at timestamptz, at timestamptz) RETURNS jsonb
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    i tellwell.inbox;
+    e tellwell.events;
+    reader record;
+    rendered jsonb;
+    words jsonb;
+    delivery tellwell.deliveries;
+    answer text;
+    status text;
+BEGIN
+    SELECT * INTO i FROM tellwell.inbox WHERE id = notification;
+    SELECT * INTO e FROM tellwell.events WHERE id = i.event_id;
+    SELECT coalesce(min(locale), 'en') AS locale, coalesce(min(timezone), 'UTC') AS timezone INTO reader
+      FROM tellwell.recipients WHERE id = i.recipient_id;
+    SELECT t.words INTO rendered FROM tellwell.inbox_texts AS t
+     WHERE t.event_id = e.id AND t.locale = reader.locale AND t.timezone = reader.timezone
+       AND t.recipient_id IN ('', i.recipient_id);
+    words := rendered;
+    IF words IS NULL THEN
+        words := tellwell.plain_words(e, reader.locale);
+    END IF;
+    SELECT * INTO delivery FROM tellwell.deliveries WHERE id = (SELECT tellwell.latest_delivery(i.id));
+    IF tellwell.has_action(e) THEN
+        SELECT choice INTO answer FROM tellwell.answers WHERE notification_id = i.id;
+        status := CASE
+            WHEN i.taken OR e.choices @> jsonb_build_array(jsonb_build_object('id', answer, 'closes', true)) THEN 'taken'
+            WHEN answer IS NOT NULL THEN 'answered'
+            ELSE tellwell.action_status(false, tellwell.action_is_open(e), e.action_deadline, at) END;
+    END IF;
+    RETURN jsonb_build_object(
+        'id', i.id, 'event_key', e.key, 'kind', e.kind, 'at', tellwell.iso(shown_at), 'read', i.read_at IS NOT NULL,
+        'text', words -> 'text', 'html', words -> 'html', 'rendered', rendered IS NOT NULL,
+        'attachments', tellwell.attachments_of(e),
+        'state', delivery.state, 'channel', delivery.channel,
+        'reason', CASE WHEN delivery.id IS NOT NULL THEN (tellwell.standing_of(delivery)).reason END,
+        'action', CASE WHEN status IS NOT NULL THEN jsonb_build_object(
+            'id', e.action_id, 'label', words -> 'label', 'deadline', tellwell.iso(e.action_deadline),
+            -- It goes into an href, where another scheme could run a script.
+            'url', CASE WHEN e.action_url ~* '^(https?://|mailto:|tg:)\S+$' THEN e.action_url END,
+            'choices', coalesce(nullif(words -> 'choices', 'null'), '[]'), 'answer', answer,
+            'status', status, 'available', status = 'available',
+            'notice', CASE status WHEN 'answered' THEN words -> 'answers' -> answer
+                                  ELSE words -> 'notices' -> status END) END);
+END $$;
+
+CREATE OR REPLACE FUNCTION tellwell.count_unread(recipient text) RETURNS jsonb
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+DECLARE
+    at timestamptz := tellwell.now();
+BEGIN
+    PERFORM tellwell.as_recipient_id(to_jsonb(recipient), 'id');
+    RETURN jsonb_build_object('unread', (SELECT count(*) FROM tellwell.shown_to(recipient, at) WHERE NOT is_read));
+END $$;
+
+CREATE OR REPLACE FUNCTION tellwell.view_inbox(
+    recipient text, cursor text DEFAULT NULL, size integer DEFAULT 100, unread_only boolean DEFAULT false
+) RETURNS jsonb LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+DECLARE
+    at timestamptz := tellwell.now();
+    before bigint := tellwell.page_start(cursor, size);
+    before_at timestamptz := CASE WHEN cursor IS NULL THEN 'infinity' ELSE (
+        SELECT greatest(e.due_at, e.published_at) FROM tellwell.inbox AS i JOIN tellwell.events AS e ON e.id = i.event_id
+         WHERE i.id = before AND i.recipient_id = recipient) END;
+BEGIN
+    RETURN tellwell.count_unread(recipient) || tellwell.page(ARRAY(
+        SELECT tellwell.inbox_entry(id, shown_at, at) FROM (
+            SELECT * FROM tellwell.shown_to(recipient, at)
+             WHERE (shown_at, id) < (before_at, before) AND (is_read AND unread_only) IS NOT TRUE
+             ORDER BY shown_at DESC, id DESC LIMIT size + 1) AS shown
+         ORDER BY shown_at DESC, id DESC), size);
+END $$;
+
+-- An id that is not in this person's inbox is passed over, so a site may hand on what a browser sent.
+CREATE OR REPLACE FUNCTION tellwell.mark_read(recipient text, body jsonb DEFAULT '{}') RETURNS jsonb
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+DECLARE
+    at timestamptz := tellwell.now();
+    ids bigint[];
+    as_read boolean;
+    marked bigint;
+BEGIN
+    PERFORM tellwell.as_recipient_id(to_jsonb(recipient), 'id');
+    PERFORM tellwell.check_object(body, 'body', '{ids,read}');
+    as_read := coalesce(tellwell.as_flag(body -> 'read', 'read'), true);
+    IF tellwell.is_given(body -> 'ids') THEN
+        PERFORM tellwell.refuse(format('ids[%s]', n - 1), 'must be the id of a notification')
+           FROM jsonb_array_elements_text(tellwell.as_list(body -> 'ids', 'ids', 1000)) WITH ORDINALITY AS given (id, n)
+          WHERE (id ~ '^[0-9]{1,18}$') IS NOT TRUE;
+        ids := ARRAY(SELECT jsonb_array_elements_text(body -> 'ids'));
+    END IF;
+    UPDATE tellwell.inbox SET read_at = CASE WHEN as_read THEN at END
+     WHERE (read_at IS NULL) = as_read AND id = ANY (ARRAY(
+               SELECT id FROM tellwell.shown_to(recipient, at)
+                WHERE is_read <> as_read AND (ids IS NULL OR id = ANY (ids))));
+    GET DIAGNOSTICS marked = ROW_COUNT;
+    RETURN tellwell.count_unread(recipient) || jsonb_build_object('marked', marked);
+END $$;

@@ -1,0 +1,110 @@
+"""The stored texts of the inbox: which are missing, and keeping them."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import asdict, dataclass
+from datetime import datetime, timedelta
+
+from db.connection import Conn, column, id_array, scalar, to_json
+
+# Should the worker that took a request die, another gets it after this long.
+_LEASE = timedelta(minutes=1)
+
+
+@dataclass(frozen=True, slots=True)
+class Missing:
+    event_id: int
+    locale: str
+    timezone: str
+    # Empty if the text serves everyone with this locale and timezone.
+    recipient_id: str
+    # The inbox record of one who reads it.
+    notification_id: int
+
+
+def take_wanted(conn: Conn, now: datetime, limit: int) -> list[int]:
+    query = """
+        UPDATE tellwell.texts_wanted SET at = %s WHERE id = ANY (ARRAY(
+            SELECT id FROM tellwell.texts_wanted WHERE at <= %s ORDER BY at LIMIT %s FOR UPDATE SKIP LOCKED))
+        RETURNING id
+    """
+    return column(conn, query, [now + _LEASE, now, limit])
+
+
+def missing(conn: Conn, wanted: Collection[int], *, personal: Collection[str], due_after: datetime) -> list[Missing]:
+    """By event. `personal` names the kinds whose text can differ from one recipient to the next."""
+    rows = conn.execute(
+        """
+        WITH wanted AS (
+            SELECT * FROM tellwell.texts_wanted WHERE id = ANY (%(wanted)s::bigint[])
+        ), records AS (
+            -- Fenced off, so that each is a probe of an index whatever the statistics say.
+            SELECT i.* FROM wanted, LATERAL (
+                SELECT id, event_id, recipient_id FROM tellwell.inbox WHERE event_id = wanted.event_id
+                 UNION ALL
+                SELECT id, event_id, recipient_id FROM tellwell.inbox WHERE recipient_id = wanted.recipient_id
+                OFFSET 0) AS i
+        ), needed AS (
+            SELECT i.event_id, coalesce(r.locale, 'en') AS locale, coalesce(r.timezone, 'UTC') AS timezone,
+                   CASE WHEN e.kind = ANY (%(personal)s) THEN i.recipient_id ELSE '' END AS recipient_id,
+                   min(i.id) AS notification_id
+              FROM records AS i
+             CROSS JOIN LATERAL (SELECT kind, due_at, published_at FROM tellwell.events WHERE id = i.event_id OFFSET 0)
+                   AS e
+              LEFT JOIN LATERAL (SELECT locale, timezone FROM tellwell.recipients WHERE id = i.recipient_id OFFSET 0)
+                   AS r ON true
+             WHERE greatest(e.due_at, e.published_at) > %(after)s AND tellwell.has_inbox_text(e.kind)
+             GROUP BY 1, 2, 3, 4
+        )
+        SELECT * FROM needed AS n WHERE NOT EXISTS (
+            SELECT FROM tellwell.inbox_texts AS t
+             WHERE t.event_id = n.event_id AND t.locale = n.locale AND t.timezone = n.timezone
+               AND t.recipient_id = n.recipient_id OFFSET 0)
+         ORDER BY event_id
+        """,
+        {"wanted": id_array(wanted), "personal": list(personal), "after": due_after},
+    )
+    return [Missing(**row) for row in rows]
+
+
+def store(conn: Conn, texts: Mapping[Missing, Mapping[str, object] | None], now: datetime) -> bool:
+    """False if a reader was erased in the meantime. Their text is left out, and the lock keeps that exact."""
+    query = """
+        WITH standing AS (
+            SELECT new.* FROM jsonb_to_recordset(%(texts)s::jsonb) AS new (
+                       event_id bigint, locale text, timezone text, recipient_id text, notification_id bigint,
+                       words jsonb)
+             CROSS JOIN LATERAL (SELECT FROM tellwell.inbox WHERE id = new.notification_id FOR KEY SHARE) AS i
+        ), stored AS (
+            INSERT INTO tellwell.inbox_texts
+            SELECT s.event_id, locale, timezone, recipient_id, words,
+                   greatest(%(now)s, (SELECT due_at FROM tellwell.events WHERE id = s.event_id))
+              FROM standing AS s ORDER BY 1, 2, 3, 4 ON CONFLICT DO NOTHING
+        )
+        SELECT count(*) FROM standing
+    """
+    rows = [asdict(key) | {"words": words} for key, words in texts.items()]
+    return bool(scalar(conn, query, {"texts": to_json(rows), "now": now}) == len(rows))
+
+
+def finish(conn: Conn, wanted: Collection[int]) -> None:
+    conn.execute("DELETE FROM tellwell.texts_wanted WHERE id = ANY (%s::bigint[])", [id_array(wanted)])
+
+
+def erase(conn: Conn, recipient: str, events: Collection[int]) -> None:
+    """After their inbox records, which were of these events."""
+    conn.execute("DELETE FROM tellwell.texts_wanted WHERE recipient_id = %s", [recipient])
+    conn.execute(
+        """
+        DELETE FROM tellwell.inbox_texts AS t WHERE event_id = ANY (%s::bigint[])
+           AND (recipient_id = %s OR NOT EXISTS (SELECT FROM tellwell.inbox WHERE event_id = t.event_id))
+        """,
+        [id_array(events), recipient],
+    )
+
+
+def prune(conn: Conn, before: datetime, batch: int) -> int:
+    query = """
+        DELETE FROM tellwell.inbox_texts WHERE ctid = ANY (ARRAY(
+            SELECT ctid FROM tellwell.inbox_texts WHERE made_at < %s LIMIT %s FOR UPDATE SKIP LOCKED))
+    """
+    return conn.execute(query, [before, batch]).rowcount
