@@ -17,7 +17,7 @@ from pathlib import Path
 from types import ModuleType
 
 _FORKS = multiprocessing.get_context("forkserver")
-_FORKS.set_forkserver_preload(["tests.preloaded"])
+_FORKS.set_forkserver_preload([__name__, "tests.preloaded"])
 _PATIENCE = 180
 
 

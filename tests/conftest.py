@@ -126,7 +126,7 @@ def settings(request):
 
 
 @pytest.fixture
-def service(conn, database_url, telegram, clock, settings):
+def service(conn, database_url, telegram, clock, settings, same_plug_ins_found_once):
     """With three people linked: ada, ben and cy."""
     from tests.harness import ADA, BEN, CY, Service
 

@@ -6,8 +6,10 @@ PYTEST_DONT_REWRITE: conftest.py imports this before it names it as a plug-in.
 import gc
 import os
 import shutil
+import sys
 import tempfile
 from functools import cache
+from importlib.metadata import entry_points
 from pathlib import Path
 
 import certifi
@@ -48,6 +50,17 @@ def _same_templates_compiled_once():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(templates, "_compiled", lambda sources: remembered(tuple(sources.items())))
         yield
+
+
+@cache
+def _entry_points_on(path, **selection):
+    return entry_points(**selection)
+
+
+@pytest.fixture
+def same_plug_ins_found_once(monkeypatch):
+    """Each worker reads the metadata of every installed package. A test that installs one changes the path."""
+    monkeypatch.setattr("actors.routes.entry_points", lambda group: _entry_points_on(tuple(sys.path), group=group))
 
 
 def folder_in_memory():
