@@ -211,7 +211,7 @@ class _Claiming:
             address=address,
             thread_id=thread_id,
             lease=secrets.randbits(63),
-            lease_until=self._now + self._setup.lease + time_to_carry(album),
+            lease_until=self._now + self._setup.lease + time_to_carry(prepared.message.uploads),
             access_epoch=endpoint.access_epoch,
             part=prepared.part,
             parts_total=prepared.total,

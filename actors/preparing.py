@@ -18,6 +18,8 @@ from domain.events import Event
 from domain.facts import Facts, Person
 from domain.message import Button, Message, message_from_json
 from domain.planning import Plan, in_plain, plan
+from domain.relay import relay_from_json
+from domain.rescuing import as_given, rescued
 from domain.revising import revised, revision
 from domain.standing import Notice, as_edit_of
 from domain.states import Operation, Purpose
@@ -63,12 +65,14 @@ class Preparer:
                 return self._revision(conn, facts, now)
             case Purpose.WELCOME_BACK:
                 return Prepared(delivery, replace(self._welcome_back(candidate, facts), silent=send.silent))
+            case _ if facts.is_relayed:
+                return self._relayed(candidate, send)
             case _:
                 return self._notification(conn, facts, send)
 
     def anticipate(self, candidate: Candidate) -> None:
         """For one that the next claim is likely to take."""
-        if candidate.delivery.purpose is Purpose.NOTIFICATION:
+        if candidate.delivery.purpose is Purpose.NOTIFICATION and not candidate.is_relayed:
             self.renderer.want(*self._recipe(candidate.delivery, candidate.reader, _progress(candidate.delivery)))
 
     def digest(self, digest: Facts, send: Send, items: Sequence[Facts], *, more: bool) -> Prepared:
@@ -162,6 +166,14 @@ class Preparer:
         says = (event_id, stored, progress, form, notice, facts.chosen, self._named(delivery))
         edit = self.renderer.get((Purpose.REVISION, *says, *_form(delivery, person)), [event_id], make)
         return Prepared(delivery, replace(_with_own_buttons(edit, delivery), edits=sent.message_id), notice=notice)
+
+    def _relayed(self, candidate: Candidate, send: Send) -> Prepared:
+        delivery, relay, most = candidate.delivery, relay_from_json(candidate.payload), self._max_parts or 1
+        parts = [as_given(relay)]
+        if delivery.plain:
+            parts = self.renderer.get(relay, [], lambda _: rescued(relay, max_parts=most))
+        part = min(delivery.parts_sent, len(parts) - 1)
+        return Prepared(delivery, replace(parts[part], silent=send.silent), part, len(parts))
 
     def _welcome_back(self, candidate: Candidate, facts: Facts) -> Message:
         delivery, url, words = facts.delivery, candidate.payload["url"], self._templates.words(facts.person.locale)

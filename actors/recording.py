@@ -10,7 +10,7 @@ from actors.standing import note_request
 from actors.uploading import Uploads
 from actors.wire import Report
 from config import with_fields
-from db import attempts, chats, credentials, deliveries, endpoints, senders, sent_messages, tallies
+from db import attempts, chats, credentials, deliveries, endpoints, gateway, senders, sent_messages, tallies
 from db.attempts import Unreported
 from db.connection import Conn
 from db.senders import Locked
@@ -44,6 +44,8 @@ def record(conn: Conn, sender: Locked, reports: Sequence[Report], rates: Rates) 
         parts += note_request(conn, attempt, items, report, now)
         if report.message and report.message.attachments and sender.channel == TELEGRAM:
             uploads.end(report.message.attachments, result)
+        if report.message and report.message.relay:
+            _tell_the_caller(conn, sender.name, attempt, result, now)
         if result.chat_id is not None:
             names[attempt.address] = str(result.chat_id)
         completions.append(_completion(attempt, report, delivery))
@@ -73,6 +75,15 @@ def record(conn: Conn, sender: Locked, reports: Sequence[Report], rates: Rates) 
     if holds != sender.holds:
         _save_holds(conn, sender, recorded)
     return recorded
+
+
+def _tell_the_caller(conn: Conn, sender: str, attempt: Unreported, result: Result, now: datetime) -> None:
+    if result.raw is not None:
+        gateway.leave_answer(conn, attempt.delivery.id, *result.raw)
+    endpoint = endpoints.current(conn, sender, attempt.address) if result.outcome is Outcome.SENT else None
+    # Unless it has been paused since the request left.
+    if endpoint and endpoint["paused_at"] and endpoint["access_epoch"] == attempt.access_epoch:
+        endpoints.resume(conn, sender, attempt.address, now)
 
 
 def _advanced(delivery: Delivery, attempt: Unreported, report: Report, now: datetime) -> Delivery:

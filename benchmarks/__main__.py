@@ -3,7 +3,7 @@ from collections.abc import Callable
 from pathlib import Path
 from statistics import median
 
-from benchmarks import chart, markdown, rich, throughput, timing
+from benchmarks import alertmanager, chart, gateway, markdown, rich, throughput, timing
 from benchmarks.rig import Rig, open_rig
 
 MEASURES: dict[str, Callable[[Rig, throughput.Plan], throughput.Samples]] = {
@@ -18,6 +18,9 @@ MEASURES: dict[str, Callable[[Rig, throughput.Plan], throughput.Samples]] = {
     "attachment": rich.attachment,
     "presses": rich.presses,
     "control": rich.control,
+    "gateway": gateway.idle,
+    "crowd": gateway.crowd,
+    "alertmanager": alertmanager.during_an_outage,
     "markdown": lambda _, plan: markdown.measure(plan.rounds, plan.scale),
 }
 

@@ -86,6 +86,8 @@ class ApiReply:
     status: int | None = None
     # What kept the request from the Bot API, where that is known.
     obstacle: Obstacle | None = None
+    # False for a proxy's page, and when there was no answer.
+    is_telegrams: bool = False
 
 
 Answer = ApiReply  # Its name in 0.1.0.
@@ -102,10 +104,11 @@ def read_answer(status: int, body: bytes, *, sent: str = "") -> ApiReply:
     if reply["ok"]:
         value = reply.get("result")
         message_id = _whole_number(value, "message_id")
-        return ApiReply(Result(Reason.CONFIRMED, message_id=message_id), value, status)
+        return ApiReply(Result(Reason.CONFIRMED, message_id=message_id), value, status, is_telegrams=True)
     stated = _whole_number(reply, "error_code") if status < 400 else None
     description = str(reply.get("description") or "")
-    return ApiReply(_refusal(stated or status, description, reply.get("parameters"), sent), status=stated or status)
+    refusal = _refusal(stated or status, description, reply.get("parameters"), sent)
+    return ApiReply(refusal, status=stated or status, is_telegrams=True)
 
 
 def _not_from_telegram(status: int) -> Result:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
+from bot.relaying import relay
 from bot.requests import GENERAL_TOPIC, Requests, captioned
 from bot.transport import Call, Encoded, Transport
 from domain.attachments import ReadFile, blamed, time_to_carry
@@ -21,9 +22,12 @@ class TelegramSender:
 
     def __init__(self, transport: Transport, *, markup: str, read_file: ReadFile | None = None) -> None:
         self._transport, self._requests = transport, Requests(markup=markup, read_file=read_file)
+        self._read_file = read_file
         self._encoded = lru_cache(maxsize=64)(self._encode)
 
     async def deliver(self, envelope: Envelope, message: Message) -> Result:
+        if message.relay is not None and self._read_file is not None:
+            return await relay(self._transport, self._read_file, envelope, message, message.relay)
         is_named = is_chat_name(envelope.address)
         chat_id = envelope.address if is_named else int(envelope.address)
         result, posted = await self._request(chat_id, envelope.thread_id, message)

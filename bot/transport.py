@@ -1,5 +1,7 @@
 """One request to the Bot API, made once, with its outcome as a value."""
 
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -21,6 +23,7 @@ from domain.states import Reason
 _BROKE_OFF = (aiohttp.ClientConnectionError, aiohttp.ClientPayloadError)
 _FORM = "application/x-www-form-urlencoded"
 _HEADERS = {"User-Agent": f"{aiohttp.http.SERVER_SOFTWARE} aiogram/{aiogram.__version__}"}
+_AS_IT_IS = {"Accept-Encoding": "identity"}
 _WRONG_PATH = f"404 Not Found, so the path in {PREFIX}TELEGRAM_URL seems wrong"
 
 
@@ -32,7 +35,26 @@ class Encoded:
     form: bytes
 
 
-Call = TelegramMethod[Any] | Encoded
+# The name of its field, its own name, and what gives its bytes.
+RawFile = tuple[str, str, Callable[[], AsyncIterator[bytes]]]
+
+
+@dataclass(frozen=True, slots=True)
+class Raw:
+    """A request that somebody else wrote. Its result has Telegram's answer as it came."""
+
+    name: str
+    params: tuple[tuple[str, str], ...]
+    files: tuple[RawFile, ...] = ()
+
+    def form(self) -> aiohttp.Payload:
+        form = aiohttp.FormData(self.params, quote_fields=False)
+        for field, name, pieces in self.files:
+            form.add_field(field, pieces(), filename=name)
+        return form()
+
+
+Call = TelegramMethod[Any] | Encoded | Raw
 
 
 class _RawSession(AiohttpSession):
@@ -56,6 +78,8 @@ class _RawSession(AiohttpSession):
         if isinstance(method, Encoded):
             name = method.name
             form: aiohttp.Payload = aiohttp.BytesPayload(method.form, content_type=_FORM)
+        elif isinstance(method, Raw):
+            name, form = method.name, method.form()
         else:
             name, form = method.__api_method__, self.build_form_data(bot=bot, method=method)()
         url = f"{base}/bot{bot.token}/{name}"
@@ -129,10 +153,20 @@ class Transport:
         except Exception as error:
             return ApiReply(_failure(error))
         reply = read_answer(status, body, sent=sent)
+        if isinstance(method, Raw) and reply.is_telegrams:
+            reply = replace(reply, result=replace(reply.result, raw=(reply.status or status, body)))
         # The Bot API says the same to a wrong path as to a misshapen token. Where there is a path, it is likelier.
         if reply.status == 404 and reply.result.reason is Reason.TOKEN_REFUSED and urlsplit(base).path:
             return ApiReply(Result(Reason.CONNECT_FAILED, _WRONG_PATH), status=404, obstacle=Obstacle.URL)
         return reply
+
+    @asynccontextmanager
+    async def download(self, path: str) -> AsyncIterator[aiohttp.ClientResponse]:
+        """Unlike `call`, it raises, and with errors that hold the token."""
+        timeout = aiohttp.ClientTimeout(connect=self._settings.connect_timeout, sock_read=self._settings.read_timeout)
+        client, url = await self._session.create_session(), f"{self._bases[0]}/file/bot{self._current[0].token}/{path}"
+        async with client.get(url, timeout=timeout, allow_redirects=False, headers=_AS_IT_IS) as response:
+            yield response
 
     async def close(self) -> None:
         await self._session.close()

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import socket
 import threading
 import time
 from contextlib import ExitStack
@@ -49,6 +50,7 @@ def _environment(places: Places) -> dict[str, str]:
         "API_PORT": places.api_port,
         "CONSOLE_PORT": places.console_port,
         "SANDBOX_PORT": places.sandbox_port,
+        "GATEWAY_PORT": _gateway_port(places),
         "BOT_TOKEN": DEFAULT_TOKEN,
         "TELEGRAM_URL": f"http://127.0.0.1:{places.sandbox_port}",
         "PUBLIC_URL": f"http://127.0.0.1:{places.api_port}",
@@ -56,6 +58,14 @@ def _environment(places: Places) -> dict[str, str]:
         "READ_TIMEOUT": 3,
     }
     return env | {PREFIX + name: str(value) for name, value in own.items()}
+
+
+def _gateway_port(places: Places) -> int:
+    """Someone who has moved the sandbox wants the usual ports left alone, and may know nothing of this one."""
+    if "gateway_port" in places.model_fields_set or "sandbox_port" not in places.model_fields_set:
+        return places.gateway_port
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return int(server.getsockname()[1])
 
 
 def _leads_elsewhere(variable: str) -> bool:
@@ -138,6 +148,11 @@ A channel has an album, and a wrong price was recalled from it: {sandbox_url}/?c
 
 On any phone you can type /settings, block the bot or cause a fault.
 Apart from all this, the bridge has a bot that chats as a scripted agent: {sandbox_url}/#{AGENT_BOT}
+
+Any tool that speaks the Bot API can send through the gateway. Cause a fault on the phones' page first, if you like:
+
+  curl --noproxy 127.0.0.1 http://127.0.0.1:{settings.gateway_port}/bot{DEFAULT_TOKEN}/sendMessage \\
+    -d chat_id=1001 -d text=Hello
 
 Publish an event of your own:
 

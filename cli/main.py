@@ -75,6 +75,14 @@ def api() -> None:
 
 
 @app.command(rich_help_panel=_PROCESS)
+def gateway() -> None:
+    """Speak the Bot API, so that any tool can send through Tellwell. Any number may run, on different ports."""
+    from cli import processes
+
+    processes.gateway()
+
+
+@app.command(rich_help_panel=_PROCESS)
 def console() -> None:
     """Serve the support console."""
     from cli import processes

@@ -17,9 +17,10 @@ from cli.exits import Stop
 from cli.runtime import plain_errors, read_settings, serving_database
 from cli.supervisor import require_free_port
 from config import PREFIX
-from db import catalog
+from db import catalog, credentials, senders
 from db.connection import open_pool
 from domain.polling import GiveUp
+from domain.senders import TELEGRAM, Route
 
 T = TypeVar("T")
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
@@ -114,6 +115,23 @@ def api() -> None:
             server: uvicorn.Server = uvicorn.Server(config)
             with suppress(KeyboardInterrupt):
                 server.run()
+
+
+def gateway() -> None:
+    with plain_errors(long_running=True):
+        settings = read_settings()
+        # It names what is missing: without a bot there is nobody to admit.
+        bots = [bot for bot in settings.all_bots or [settings.default_bot] if bot.current_token()]
+        require_free_port(settings.gateway_host, settings.gateway_port, PREFIX + "GATEWAY_PORT")
+        from gateway.server import serve
+
+        with serving_database(settings) as installation:
+            with installation.connect() as conn:
+                senders.register(conn, [Route(bot.name, TELEGRAM, bot.name) for bot in bots])
+                for bot in bots:
+                    credentials.adopt(conn, bot.current_token(), bot.name)
+            _tune_interpreter()
+            until_signal(serve(settings, installation.database_url))
 
 
 def console() -> None:

@@ -30,6 +30,8 @@ def up() -> int:
 def require_free_ports(settings: Settings) -> None:
     require_free_port(settings.api_host, settings.api_port, PREFIX + "API_PORT")
     require_free_port(settings.console_host, settings.console_port, PREFIX + "CONSOLE_PORT")
+    if settings.wants_gateway:
+        require_free_port(settings.gateway_host, settings.gateway_port, PREFIX + "GATEWAY_PORT")
 
 
 def run_processes(installation: Installation, env: Mapping[str, str], *, on_ready: Callable[[], None]) -> int:
@@ -37,13 +39,16 @@ def run_processes(installation: Installation, env: Mapping[str, str], *, on_read
     processes = read_procfile(PROCFILE.read_text(encoding="utf-8"))
     wanted = {
         "bot": bool(settings.all_bots),
+        "gateway": settings.wants_gateway,
         "alarms": settings.alarm_urls is not None,
         "bridge": bridge.is_configured(),
     }
+    ports = [(settings.api_host, settings.api_port), (settings.console_host, settings.console_port)]
+    ports += [(settings.gateway_host, settings.gateway_port)] * settings.wants_gateway
     return supervise(
         {name: command for name, command in processes.items() if wanted.get(name, True)},
         env={**env, PREFIX + "DATABASE_URL": installation.database_url},
-        ports=[(settings.api_host, settings.api_port), (settings.console_host, settings.console_port)],
+        ports=ports,
         on_ready=on_ready,
         on_tick=lambda: settings.database_url or ensure_running(embedded_folder(settings)),
         grace=settings.lease_seconds + 5,
@@ -55,4 +60,4 @@ def _welcome(settings: Settings) -> str:
         "\nTellwell is running. Ctrl-C stops it.\n"
         f"  API      http://{settings.api_host}:{settings.api_port}  (its key is in {settings.api_key_source})\n"
         f"  Console  http://{settings.console_host}:{settings.console_port}\n"
-    )
+    ) + f"  Gateway  http://{settings.gateway_host}:{settings.gateway_port}\n" * settings.wants_gateway

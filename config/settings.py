@@ -124,6 +124,10 @@ class Settings(Places):
         return max(30, self.connect_timeout + self.read_timeout + 10)
 
     @property
+    def wants_gateway(self) -> bool:
+        return "gateway_port" in self.model_fields_set
+
+    @property
     def api_url(self) -> str:
         return self.public_url or f"http://127.0.0.1:{self.api_port}"
 

@@ -18,7 +18,7 @@ class Booking:
     """An endpoint is taken by the request with this lease, and is free again at `ready_at`."""
 
     address: str
-    lease: int
+    lease: int | None
     ready_at: datetime
 
 

@@ -87,6 +87,10 @@ class Candidate:
         return self.row["payload"]
 
     @property
+    def is_relayed(self) -> bool:
+        return self.row["payload"] is not None and self.delivery.purpose is Purpose.NOTIFICATION
+
+    @property
     def reader(self) -> Person:
         """As much of the person as a template sees."""
         row = self.row
@@ -118,6 +122,7 @@ class Candidate:
             sent_otherwise=row["sent_otherwise"],
             earlier_goes_at=row["earlier_goes_at"],
             **_rare(row["rare"]),
+            **({"is_relayed": True, "heeds_settings": self.payload["heeds_settings"]} if self.is_relayed else {}),
         )
 
 

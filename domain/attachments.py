@@ -85,7 +85,11 @@ def albums(going: Sequence[Attachment], *, of: Sequence[Attachment]) -> tuple[Al
 
 def time_to_carry(attachments: Iterable[Attachment]) -> timedelta:
     """How much longer than one with only text a request may take."""
-    return timedelta(seconds=sum(each.size for each in attachments if each.needs_upload) // _SLOWEST_BYTES_PER_SECOND)
+    return time_for_bytes(sum(each.size for each in attachments if each.needs_upload))
+
+
+def time_for_bytes(size: int) -> timedelta:
+    return timedelta(seconds=size // _SLOWEST_BYTES_PER_SECOND)
 
 
 def blamed(attachments: Album, culprit: int | None) -> Album:

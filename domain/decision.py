@@ -57,6 +57,8 @@ def decide(facts: Facts, now: datetime) -> Decision:
         return Stop(Reason.UNLINKED)
     if reason := _unwelcome(facts, kind, endpoint):
         return Stop(reason)
+    if not facts.heeds_settings:
+        return Send(endpoint)
     return _postponed(facts, kind, now) or Send(endpoint, silent=facts.person.preference is Preference.SILENT)
 
 
@@ -108,6 +110,9 @@ def _unwelcome(facts: Facts, kind: Kind, endpoint: Endpoint) -> Reason | None:
     delivery = facts.delivery
     if not delivery.purpose.notifies:
         return Reason.PAUSED if endpoint.paused else None
+    if facts.is_relayed:
+        # Tellwell may not have heard of a return, so a paused chat is tried too.
+        return objection(facts, kind) if facts.heeds_settings else None
     if not facts.person.permitted:
         return Reason.NOT_PERMITTED
     if endpoint.paused:
@@ -131,7 +136,9 @@ def _postponed(facts: Facts, kind: Kind, now: datetime) -> Wait | JoinDigest | N
     if kind.outside_hours is OutsideHours.SEND:
         return None
     # Once part of it is in the chat, a digest would announce it a second time. And a digest has only titles.
-    is_listable = not (delivery.parts_sent or facts.has_attachments or facts.has_choices or facts.replaces)
+    is_listable = not (
+        delivery.parts_sent or facts.has_attachments or facts.has_choices or facts.replaces or facts.is_relayed
+    )
     if kind.outside_hours is OutsideHours.DIGEST and is_listable:
         alone = person.digest_at is None and is_open(person.hours, person.zone, now)
         return None if alone else JoinDigest()

@@ -1,7 +1,7 @@
 """A delivery and all of its transitions."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -102,6 +102,8 @@ class Result:
     posted: tuple[tuple[int, str | None], ...] = ()
     # The id of the chat, for a request that named it.
     chat_id: int | None = None
+    # For a caller of the gateway: Telegram's status and body. It holds the text, so it is for nobody else.
+    raw: tuple[int, bytes] | None = field(default=None, repr=False)
 
     @property
     def outcome(self) -> Outcome:

@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from domain.attachments import Attachment
+from domain.relay import Relay
 from domain.states import Operation
 from domain.text.formatted import Entity, Text
 from domain.text.locales import DEFAULT_LOCALE
@@ -40,6 +41,8 @@ class Message:
     in_caption: bool = False
     # The ids of messages to delete. It then puts nothing into the chat.
     deletes: tuple[int, ...] = ()
+    # A call that came through the gateway. It says all that the fields above otherwise would.
+    relay: Relay | None = None
 
     @property
     def operation(self) -> Operation:
@@ -48,7 +51,11 @@ class Message:
     @property
     def weight(self) -> int:
         """How many messages Telegram counts it as."""
-        return max(len(self.attachments), 1)
+        return max(len(self.attachments if self.relay is None else self.relay.items), 1)
+
+    @property
+    def uploads(self) -> tuple[Attachment, ...]:
+        return self.attachments if self.relay is None else tuple(file for _, file in self.relay.files)
 
 
 def text_to_json(text: Text) -> dict[str, Any]:

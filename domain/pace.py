@@ -16,6 +16,7 @@ _SPREAD_OVER = timedelta(seconds=1.02)
 _WINDOW = timedelta(seconds=1.008)
 # Slots that a late worker may make up for. Small, so that an urgent message soon finds one free.
 _CATCH_UP = timedelta(seconds=0.1)
+_BOOKED_AHEAD = timedelta(seconds=0.25)
 # At high rates, sends within one tick are remembered as one entry, which keeps the memory short.
 _MERGED_ABOVE_RATE = 100
 _TICK_SECONDS = 0.01
@@ -38,7 +39,7 @@ class Rates:
 
 @dataclass(frozen=True, slots=True)
 class Pace:
-    """Slots are evenly spaced, and no window holds more than the rate. None is booked ahead."""
+    """Slots are evenly spaced, and no window holds more than the rate. A worker books none ahead."""
 
     next_slot: datetime | None = None
     recent: tuple[tuple[datetime, int], ...] = ()
@@ -72,6 +73,17 @@ class Pace:
     def _in_window(self, now: datetime) -> tuple[tuple[datetime, int], ...]:
         start, end = now - _WINDOW, now + _WINDOW
         return tuple(entry for entry in self.recent if start < entry[0] <= end)
+
+
+def turn_to_pass(pace: Pace, rate: int, chat_ready_at: datetime | None, now: datetime) -> tuple[datetime, Pace | None]:
+    """When a call that the gateway passes on may leave, and the pace with that slot booked, if it is near enough.
+
+    A worker takes each slot the moment that it is free, so a caller that could not book would never get one.
+    """
+    at = max(pace.free_at(rate, now), chat_ready_at or now)
+    return (
+        (at, pace.spend(1, rate, now, leaving_in=at - now)) if at - now <= _BOOKED_AHEAD else (at - _BOOKED_AHEAD, None)
+    )
 
 
 def _tick(at: datetime) -> float:

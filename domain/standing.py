@@ -6,6 +6,7 @@ from datetime import timedelta
 from enum import StrEnum
 
 from domain.message import Message
+from domain.relay import SEND_MESSAGE
 from domain.senders import TELEGRAM
 from domain.text.splitting import MAX_CAPTION_UNITS
 
@@ -60,7 +61,8 @@ class SentMessage:
 def form_of(message: Message) -> Form:
     if message.document is not None:
         return Form.FILE
-    return Form.CAPTION if message.attachments or message.in_caption else Form.TEXT
+    has_file = message.attachments or (message.relay and message.relay.method != SEND_MESSAGE)
+    return Form.CAPTION if has_file or message.in_caption else Form.TEXT
 
 
 def as_edit_of(sent: SentMessage, parts: Sequence[Message], address: str, *, channel: str) -> Message | None:

@@ -47,9 +47,14 @@ def content(conn: Conn, notification_id: int) -> Json | None:
     found: Json | None = scalar(
         conn,
         """
-        SELECT jsonb_build_object('data', e.data, 'label', e.action_label, 'url', e.action_url,
+        SELECT jsonb_build_object('data', coalesce(relayed.params, e.data),
+                                  'label', e.action_label, 'url', e.action_url,
                                   'attachments', tellwell.attachments_of(e), 'choices', coalesce(e.choices, '[]'))
-          FROM tellwell.inbox AS i JOIN tellwell.events AS e ON e.id = i.event_id WHERE i.id = %s
+          FROM tellwell.inbox AS i JOIN tellwell.events AS e ON e.id = i.event_id
+         CROSS JOIN LATERAL (SELECT jsonb_object_agg(param ->> 0, param -> 1) AS params
+                               FROM tellwell.deliveries AS d, jsonb_array_elements(d.payload -> 'params') AS param
+                              WHERE d.id = i.id) AS relayed
+         WHERE i.id = %s
         """,
         [notification_id],
     )

@@ -1,0 +1,84 @@
+"""What the gateway adds to a send, and what many waiting callers cost."""
+
+import asyncio
+import random
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from statistics import median, quantiles
+
+import aiohttp
+
+from benchmarks import load
+from benchmarks.alertmanager import free_port
+from benchmarks.rig import Process, Rig
+from benchmarks.stub import TOKEN, Stub
+from benchmarks.throughput import Plan, Samples
+from db.connection import connect, scalar
+
+_CONNECTIONS = "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()"
+
+
+@contextmanager
+def _running(rig: Rig, stub: Stub, **settings: object) -> Iterator[tuple[str, Process]]:
+    port = free_port()
+    rig.reset()
+    gateway = rig.start("cli", "gateway", bot_token=TOKEN, telegram_url=stub.url, gateway_port=port, **settings)
+    gateway.wait_until_it_says("The gateway is listening")
+    try:
+        yield f"http://127.0.0.1:{port}", gateway
+    finally:
+        rig.stop_all()
+
+
+async def _send(http: aiohttp.ClientSession, url: str, chat: int) -> float:
+    """Milliseconds until Telegram's own answer."""
+    began = time.perf_counter()
+    async with http.post(f"{url}/bot{TOKEN}/sendMessage", data={"chat_id": chat, "text": "Hello"}) as response:
+        if not (await response.json())["result"]["message_id"]:
+            raise AssertionError("a caller did not get Telegram's answer")
+    return (time.perf_counter() - began) * 1000
+
+
+def idle(rig: Rig, plan: Plan) -> Samples:
+    async def added(url: str, direct: str) -> list[float]:
+        rng, differences = random.Random(1), []
+        async with aiohttp.ClientSession() as http:
+            for chat in range(1, plan.size(300) + 1):
+                await asyncio.sleep(rng.uniform(0.04, 0.1))
+                differences.append(await _send(http, url, chat) - await _send(http, direct, chat))
+        return differences
+
+    with Stub() as stub, _running(rig, stub) as (url, _), load.workers(rig, stub.url):
+        figures = asyncio.run(added(url, stub.url))
+    return {
+        "ms added, median": [median(figures)],
+        "ms added, 99th percentile": [quantiles(figures, n=100, method="inclusive")[98]],
+    }
+
+
+def crowd(rig: Rig, plan: Plan) -> Samples:
+    """All wait at once, since the worker starts only when each call has been stored."""
+    count = plan.size(500)
+
+    async def call(url: str, stub: Stub) -> tuple[int, float]:
+        async with aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0)) as http:
+            callers = asyncio.gather(*(_send(http, url, chat) for chat in range(1, count + 1)))
+            began = time.perf_counter()
+            with connect(rig.url) as conn:
+                while scalar(conn, "SELECT count(*) FROM tellwell.gateway_calls") < count:
+                    await asyncio.sleep(0.05)
+                stored_in, connections = time.perf_counter() - began, scalar(conn, _CONNECTIONS)
+            rig.start("cli", "worker", bot_token=TOKEN, telegram_url=stub.url)
+            await callers
+        return connections, stored_in
+
+    with Stub() as stub, _running(rig, stub, gateway_wait=120) as (url, gateway):
+        connections, seconds = asyncio.run(call(url, stub))
+        stub.require_one_each(count)
+        memory = gateway.peak_megabytes()
+    return {
+        f"database connections, {count} waiting": [connections],
+        "s to store them": [seconds],
+        "MB, the gateway": [memory],
+    }

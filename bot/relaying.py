@@ -1,0 +1,53 @@
+"""Sends a call that came through the gateway, with its caller's own parameters."""
+
+from collections.abc import AsyncIterator
+from dataclasses import replace
+from functools import partial
+
+from bot.transport import Raw, RawFile, Transport
+from domain.attachments import ReadFile, time_to_carry
+from domain.delivery import Result
+from domain.message import Message
+from domain.relay import Relay
+from domain.senders import Envelope, is_chat_name
+from domain.states import REFUSES_ATTACHMENT, Outcome, Reason
+
+# Plain parts mend these too.
+_TOO_LONG = (b"message is too long", b"text is too long", b"caption is too long", b"unsupported parse_mode")
+# Tellwell would change the message for these. The caller is told, and can do that itself.
+_THE_CALLERS_TO_MEND = REFUSES_ATTACHMENT | {Reason.BUTTON_REFUSED}
+
+
+async def relay(transport: Transport, read_file: ReadFile, envelope: Envelope, message: Message, call: Relay) -> Result:
+    call = call.changed(chat_id=envelope.address, **({"disable_notification": "true"} if message.silent else {}))
+    files: list[RawFile] = [(field, file.name or "file", partial(read_file, file)) for field, file in call.files]
+    if message.document is not None:
+        files.append(("document", "message.txt", partial(_whole, message.document)))
+    reply = await transport.call(
+        Raw(call.method, call.params, tuple(files)),
+        sent=" ".join(value for _, value in call.params),
+        extra_time=time_to_carry(message.uploads).total_seconds(),
+    )
+    result = reply.result
+    if result.outcome is Outcome.SENT:
+        return _with_ids(result, reply.value, is_named=is_chat_name(envelope.address))
+    said = result.raw[1].lower() if result.raw else b""
+    if result.reason is Reason.MALFORMED_REQUEST and any(words in said for words in _TOO_LONG):
+        return replace(result, reason=Reason.FORMATTING_REFUSED)
+    return replace(result, reason=Reason.MALFORMED_REQUEST) if result.reason in _THE_CALLERS_TO_MEND else result
+
+
+async def _whole(text: str) -> AsyncIterator[bytes]:
+    yield text.encode()
+
+
+def _with_ids(result: Result, value: object, *, is_named: bool) -> Result:
+    ids: list[int] = []
+    chat_id: int | None = None
+    for each in value if isinstance(value, list) else [value]:
+        match each:
+            case {"message_id": int(message_id), "chat": {"id": int(found)}}:
+                chat_id = found
+                ids.append(message_id)
+    posted = tuple((each, None) for each in ids)
+    return replace(result, message_id=next(iter(ids), None), posted=posted, chat_id=chat_id if is_named else None)

@@ -1,0 +1,91 @@
+"""Calls of the gateway: storing one, leaving Telegram's answer for its caller, and finding out how it stands."""
+
+from collections.abc import Collection
+from datetime import datetime, timedelta
+
+from db import calls, files
+from db.connection import Conn, column, id_array, scalar, to_json
+from domain.relaying import Outlook
+from domain.states import Reason, State
+
+# An abandoned call can be joined for a minute.
+_KEPT = timedelta(minutes=5)
+
+
+def store_file(conn: Conn, content: bytes) -> int:
+    """Under one name for all, since the caller's own goes out as it came and need not be one that Tellwell takes."""
+    file: int = scalar(conn, "SELECT tellwell.find_file(%s)", [files.put(conn, "upload", content)["id"]])
+    return file
+
+
+def store(conn: Conn, bot: str, recipient: str, request: calls.Json, fingerprint: bytes, patience: timedelta) -> int:
+    with calls.refusals():
+        query = "SELECT tellwell.store_call(%s, %s, %s::jsonb, %s, %s)"
+        return int(scalar(conn, query, [bot, recipient, to_json(request), fingerprint, patience]))
+
+
+def leave_answer(conn: Conn, delivery_id: int, status: int, body: bytes) -> None:
+    """Of a message in several parts, the first that is confirmed speaks for all."""
+    query = """
+        UPDATE tellwell.gateway_calls SET status = %s, body = %s WHERE delivery_id = %s AND status IS DISTINCT FROM 200
+    """
+    conn.execute(query, [status, body, delivery_id])
+
+
+def outlooks(conn: Conn, ids: Collection[int]) -> dict[int, Outlook]:
+    rows = conn.execute(
+        """
+        WITH clock AS MATERIALIZED (SELECT tellwell.now() AS now), held AS MATERIALIZED (
+            SELECT s.name FROM tellwell.senders AS s, clock WHERE (tellwell.hold_of(s, now)).reason IS NOT NULL)
+        SELECT d.*, d.sender IN (SELECT name FROM held) AS is_held,
+               greatest(d.check_at, (SELECT held_until FROM tellwell.endpoints
+                                      WHERE address = d.waits_on AND sender = d.sender)) - now AS due_in
+          FROM clock, unnest(%s::bigint[]) AS wanted (id) CROSS JOIN LATERAL (
+               SELECT id, sender, state, reason, check_at, waits_on, address, status, body
+                 FROM tellwell.deliveries LEFT JOIN tellwell.gateway_calls ON delivery_id = id
+                WHERE id = wanted.id OFFSET 0) AS d
+        """,
+        [id_array(ids)],
+    )
+    return {
+        row["id"]: Outlook(
+            state=State(row["state"]),
+            reason=Reason(row["reason"]),
+            is_held=row["is_held"],
+            due_in=row["due_in"] or timedelta(0),
+            answer=None if row["status"] is None else (row["status"], bytes(row["body"])),
+        )
+        for row in rows
+    }
+
+
+def forget(conn: Conn, answered: Collection[int]) -> list[int]:
+    """Returns those that a worker had locked, which are left for the next time."""
+    return column(
+        conn,
+        """
+        WITH gone AS (
+            DELETE FROM tellwell.gateway_calls WHERE delivery_id = ANY (ARRAY(
+                SELECT delivery_id FROM tellwell.gateway_calls WHERE delivery_id = ANY (%(ids)s::bigint[])
+                   FOR UPDATE SKIP LOCKED))
+            RETURNING delivery_id
+        )
+        SELECT delivery_id FROM tellwell.gateway_calls WHERE delivery_id = ANY (%(ids)s::bigint[])
+        EXCEPT SELECT delivery_id FROM gone
+        """,
+        {"ids": id_array(answered)},
+    )
+
+
+def abandon(conn: Conn, delivery_id: int) -> None:
+    conn.execute(
+        "UPDATE tellwell.gateway_calls SET abandoned_at = tellwell.now() WHERE delivery_id = %s", [delivery_id]
+    )
+
+
+def prune(conn: Conn, now: datetime, batch: int) -> int:
+    query = """
+        DELETE FROM tellwell.gateway_calls WHERE delivery_id = ANY (ARRAY(
+            SELECT delivery_id FROM tellwell.gateway_calls WHERE abandoned_at < %s LIMIT %s FOR UPDATE SKIP LOCKED))
+    """
+    return conn.execute(query, [now - _KEPT, batch]).rowcount

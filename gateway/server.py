@@ -1,0 +1,148 @@
+"""The gateway's one route. A path holds a token, so none is ever logged."""
+
+import asyncio
+import hmac
+import logging
+import re
+from collections.abc import AsyncIterator
+from contextlib import ExitStack, asynccontextmanager, suppress
+from dataclasses import dataclass
+
+import psycopg
+from aiohttp import web
+
+from bot.transport import Transport
+from config import BotSettings, Settings, SettingsError, diagnostic, with_fields
+from db import calls
+from domain.forwarding import forwarded_setting
+from domain.relaying import STORED_METHODS, Handling, Refused, Reply, address_in, error, handling
+from domain.states import Reason
+from gateway import pacing, passing
+from gateway.database import Database
+from gateway.reading import MAX_PARAMETER_BYTES, Call, read_call
+from gateway.storing import Store
+from gateway.waiting import WaitingRoom
+
+log = logging.getLogger("tellwell.gateway")
+
+NOTIFICATION_HEADER = "Tellwell-Notification"
+_CALL = re.compile(r"/bot(?P<token>[^/]*)/(?P<method>\w*)", re.ASCII)
+_DOWNLOAD = re.compile(r"/file/bot(?P<token>[^/]*)/(?P<path>(?:[\w-][\w.-]*/)*[\w-][\w.-]*)", re.ASCII)
+_CONNECTIONS = 4
+
+
+@dataclass(frozen=True, slots=True)
+class _Bot:
+    settings: BotSettings
+    transport: Transport
+
+
+class Gateway:
+    def __init__(self, settings: Settings, database_url: str) -> None:
+        self._bots = [_Bot(each, Transport(settings, each.current_token())) for each in settings.all_bots]
+        self._database = Database(database_url, size=_CONNECTIONS, pgbouncer=settings.pgbouncer)
+        # Its own connection, so that no answer waits behind the messages that are being stored.
+        self._lookout = Database(database_url, size=1, pgbouncer=settings.pgbouncer)
+        self.room = WaitingRoom(self._lookout)
+        self._store = Store(self._database, self.room, wait=settings.gateway_wait)
+
+    async def handle(self, request: web.Request) -> web.StreamResponse:
+        try:
+            return await self._route(request)
+        except Refused as refusal:
+            return _response(refusal.reply)
+        except (psycopg.OperationalError, calls.Refusal) as failure:
+            log.warning("Could not use the database", extra=with_fields(error=diagnostic(failure)))
+            return _response(error(503, "Service Unavailable: Tellwell's database is not available. Repeat the call"))
+        except Exception as failure:
+            log.error("A call failed", extra=with_fields(error=diagnostic(failure)))
+            return _response(error(500, "Internal Server Error"))
+
+    async def close(self) -> None:
+        with suppress(psycopg.Error):
+            await self.room.forget_answered()
+        for bot in self._bots:
+            await bot.transport.close()
+        self._database.close()
+        self._lookout.close()
+
+    async def _route(self, request: web.Request) -> web.StreamResponse:
+        if request.method not in ("GET", "POST"):
+            raise Refused(501, "Not Implemented: use GET or POST")
+        if request.path == "/health":
+            return web.json_response({"status": "ok"})
+        if wanted := _DOWNLOAD.fullmatch(request.path):
+            return await passing.download(request, self._admit(wanted["token"]).transport, wanted["path"])
+        if not (wanted := _CALL.fullmatch(request.path)):
+            raise Refused(404, "Not Found")
+        bot = self._admit(wanted["token"])
+        with ExitStack() as cleanup:
+            call = await read_call(request, cleanup)
+            return await self._call(bot, wanted["method"] or call.params.pop("method", ""), call)
+
+    def _admit(self, token: str) -> _Bot:
+        for bot in self._bots:
+            # A file that cannot be read for a moment admits nobody to its bot.
+            with suppress(SettingsError):
+                if hmac.compare_digest(token.encode(errors="replace"), bot.settings.current_token().encode()):
+                    bot.transport.use(token)
+                    return bot
+        raise Refused(401, "Unauthorized")
+
+    async def _call(self, bot: _Bot, method: str, call: Call) -> web.Response:
+        if not re.fullmatch(r"\w{1,64}", method, re.ASCII):
+            raise Refused(404, "Not Found: method not found")
+        how, address = handling(method, is_polled=bot.settings.is_polled), address_in(call.params)
+        if how is Handling.STORE:
+            notification, reply = await self._store.send(bot.settings, STORED_METHODS[method.lower()], call)
+            return _response(reply, {NOTIFICATION_HEADER: str(notification)})
+        if how is Handling.REFUSE:
+            setting = forwarded_setting(bot.settings.name)
+            raise Refused(409, f"Conflict: Tellwell polls this bot. To take its updates yourself, set {setting}")
+        if how is Handling.SIFT:
+            return _response(await passing.poll(self._database, bot.transport, bot.settings, call))
+        if how is Handling.PACE:
+            await pacing.take_turn(self._database, bot.settings, address)
+        answer = await passing.forward(bot.transport, method, call)
+        if how is Handling.PACE and address and answer.result.reason is Reason.RATE_LIMITED:
+            with suppress(psycopg.OperationalError):
+                await pacing.note_flood(self._database, bot.settings, address, answer.result.retry_after)
+        return _response(passing.reply_of(answer))
+
+
+def _response(reply: Reply, headers: dict[str, str] | None = None) -> web.Response:
+    return web.Response(status=reply[0], body=reply[1], content_type="application/json", headers=headers)
+
+
+@asynccontextmanager
+async def listening(settings: Settings, database_url: str) -> AsyncIterator[None]:
+    """On leaving, callers that are waiting get their answers."""
+    gateway, app = Gateway(settings, database_url), web.Application(client_max_size=MAX_PARAMETER_BYTES)
+    app.router.add_route("*", "/{path:(?s:.*)}", gateway.handle)
+    # aiohttp's own complaints quote the request.
+    silent = logging.Logger("aiohttp", logging.CRITICAL + 1)
+    runner = web.AppRunner(
+        app,
+        access_log=None,
+        logger=silent,
+        handler_cancellation=True,
+        max_line_size=MAX_PARAMETER_BYTES,
+        shutdown_timeout=settings.gateway_wait + 1,
+    )
+    await runner.setup()
+    looking = asyncio.create_task(gateway.room.run())
+    try:
+        await web.TCPSite(runner, settings.gateway_host, settings.gateway_port, backlog=1024).start()
+        log.info("The gateway is listening", extra=with_fields(port=settings.gateway_port))
+        yield
+    finally:
+        await runner.cleanup()
+        looking.cancel()
+        await asyncio.gather(looking, return_exceptions=True)
+        await gateway.close()
+
+
+async def serve(settings: Settings, database_url: str) -> None:
+    """Until it is cancelled."""
+    async with listening(settings, database_url):
+        await asyncio.Future()

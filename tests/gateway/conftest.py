@@ -1,0 +1,63 @@
+import asyncio
+import threading
+from contextlib import contextmanager
+
+import httpx
+import pytest
+
+from tests.harness import free_port
+
+
+class Gateway:
+    def __init__(self, service, port):
+        self.service, self.url = service, f"http://127.0.0.1:{port}"
+        self.http = httpx.Client(base_url=f"{self.url}/bot{service.telegram.token}/", trust_env=False, verify=False)
+
+    def send(self, chat_id, text="Hello", **params):
+        return self.http.post("sendMessage", json={"chat_id": chat_id, "text": text, **params})
+
+    @contextmanager
+    def working(self):
+        """With a worker at work, on a clock that runs ten times as fast."""
+        done = threading.Event()
+
+        def work():
+            while not done.wait(0.02):
+                self.service.after(milliseconds=200)
+
+        thread = threading.Thread(target=work)
+        thread.start()
+        try:
+            yield
+        finally:
+            done.set()
+            thread.join()
+
+
+@contextmanager
+def gateway_of(service, database_url=None, **settings):
+    from gateway.server import listening
+
+    port, loop = free_port(), asyncio.new_event_loop()
+    server = listening(
+        service.settings.model_copy(update={"gateway_port": port, **settings}), database_url or service.url
+    )
+    thread = threading.Thread(target=loop.run_forever)
+    thread.start()
+    asyncio.run_coroutine_threadsafe(server.__aenter__(), loop).result()
+    gateway = Gateway(service, port)
+    try:
+        yield gateway
+    finally:
+        gateway.http.close()
+        asyncio.run_coroutine_threadsafe(server.__aexit__(None, None, None), loop).result()
+        loop.call_soon_threadsafe(loop.stop)
+        thread.join()
+        loop.close()
+
+
+@pytest.fixture
+def gateway(service):
+    # Long, so that a loaded machine changes no outcome. No test waits it out.
+    with gateway_of(service, gateway_wait=20) as gateway:
+        yield gateway
