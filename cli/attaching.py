@@ -5,9 +5,8 @@ from pathlib import Path, PurePosixPath
 from urllib.parse import unquote, urlsplit
 
 from cli import exits
-from db import files
+from cli.remote import Calls
 from db.calls import Json
-from db.connection import Conn
 from domain.attachments import MAX_FILE_BYTES, MediaType
 
 _PHOTOS = (".jpg", ".jpeg", ".png")
@@ -20,8 +19,8 @@ class Attached:
     url: str | None = None
     content: bytes = field(default=b"", repr=False)
 
-    def stored(self, conn: Conn) -> Json:
-        source = {"url": self.url} if self.url else {"file": files.put(conn, self.name, self.content)["id"]}
+    def stored(self, tellwell: Calls) -> Json:
+        source = {"url": self.url} if self.url else {"file": tellwell.put_file(self.name, self.content)["id"]}
         return {"type": self.type.value, "name": self.name, **source}
 
 

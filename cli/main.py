@@ -166,12 +166,24 @@ def import_recipients(
     file: Annotated[str, typer.Argument(help="CSV with a header row and an id column. - is standard input.")],
     ignore_column: Annotated[list[str] | None, typer.Option(help="A column to skip. May be repeated.")] = None,
     override: Annotated[bool, typer.Option("--override", help="Also undo unlinking, erasure, off and mutes.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what would change, and store nothing.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Add or update recipients from a spreadsheet's CSV: all of them, or none."""
     from cli.importing import import_recipients
 
-    import_recipients(file, ignore=ignore_column or [], override=override, as_json=as_json)
+    import_recipients(file, ignore=ignore_column or [], override=override, dry_run=dry_run, as_json=as_json)
+
+
+@app.command(rich_help_panel=_WORK)
+def recipients(
+    prefix: Annotated[str, typer.Argument(help="Only those whose id begins with this.")] = "",
+    as_json: Annotated[bool, typer.Option("--json", help="Print a JSON object on each line.")] = False,
+) -> None:
+    """List recipients, with their preference, locale, timezone and addresses."""
+    from cli.recipients import list_recipients
+
+    list_recipients(prefix, as_json=as_json)
 
 
 @app.command(rich_help_panel=_WORK)

@@ -12,7 +12,7 @@ import psycopg
 
 from actors import routes
 from actors.catalog import load_catalog
-from cli import exits
+from cli import exits, output
 from cli.exits import Stop
 from cli.supervisor import StartError, unwind_on_signals
 from config import PREFIX, Settings, SettingsError, configure_logging, load, redacted
@@ -131,11 +131,16 @@ def serving_database(settings: Settings) -> Iterator[Installation]:
 
 
 @contextmanager
-def session() -> Iterator[tuple[Installation, Conn]]:
+def session(settings: Settings | None = None) -> Iterator[tuple[Installation, Conn]]:
     """For a command that does one piece of work and ends."""
     with ExitStack() as stack:
         stack.enter_context(plain_errors())
-        installation = stack.enter_context(open_database(read_settings()))
+        settings = settings or read_settings()
+        if settings.database_url is None:
+            output.warn(
+                f"Using the embedded database in {embedded_folder(settings)}, as {PREFIX}DATABASE_URL is not set."
+            )
+        installation = stack.enter_context(open_database(settings))
         yield installation, stack.enter_context(installation.connect())
 
 

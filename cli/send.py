@@ -8,14 +8,17 @@ from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 
+import psycopg
+
 from actors import routes
 from cli import attaching, exits, output
 from cli.attaching import Attached
 from cli.message_text import as_code_block
 from cli.preview import previews_of
-from cli.runtime import Installation, session
+from cli.remote import Calls, OverHttp, OverSql
+from cli.runtime import Installation, first_line, plain_errors, reach_database, read_settings, session
 from cli.stand_in import StandIn
-from config import BotSettings
+from config import BotSettings, SettingsError
 from db import calls, credentials, people, senders, workers
 from db.calls import Json
 from db.connection import Conn
@@ -28,8 +31,10 @@ from domain.text.splitting import lead
 
 _MAX_DATA_BYTES = 256 * 1024
 _LEAD_UNITS = 600
+_CHAT_ID = re.compile(r"-?[1-9][0-9]{0,15}(:[1-9][0-9]{0,8})?")
 # Enough for one attempt that times out. After that, what is still waiting is reported as it stands.
 _PATIENCE_SECONDS = 25
+_ASK_AFAR_SECONDS = 0.25
 _LIFTED_BY_A_PROBE = (Reason.TOKEN_REFUSED, Reason.TELEGRAM_UNREACHABLE, Reason.SENDER_UNREACHABLE)
 _ABOUT_TO_GO = (
     Reason.QUEUED,
@@ -82,7 +87,15 @@ def send(options: Options) -> int:
         "channel": options.channel,
         "fallback": options.fallback,
     }
-    with session() as (installation, conn):
+    with plain_errors():
+        settings = read_settings()
+        if settings.remote_api_url is not None:
+            return _send_from_afar(OverHttp(settings.remote_api_url, settings), event, attached, options)
+        if settings.database_url is not None:
+            with reach_database(settings) as installation, installation.connect() as conn:
+                if calls.may_only_call(conn):
+                    return _send_from_afar(OverSql(conn), event, attached, options)
+    with session(settings) as (installation, conn):
         _check_for_chat_ids(conn, options.to)
         if options.dry_run:
             return _dry_run(installation, conn, event, attached, as_json=options.as_json)
@@ -90,8 +103,34 @@ def send(options: Options) -> int:
             installation, conn, sender_for(options.channel or TELEGRAM, options.bot or DEFAULT_BOT)
         )
         with conn.transaction():
-            ids = _publish(conn, event, attached)
+            ids = _publish(OverSql(conn), event, attached)
         return report(follow(installation, conn, ids, to_the_end=options.wait), as_json=options.as_json)
+
+
+def _send_from_afar(tellwell: Calls, event: Json, attached: Sequence[Attached], options: Options) -> int:
+    """The service's workers deliver it. This process can neither see them nor stand in for them."""
+    if options.dry_run:
+        problem = "--dry-run needs the service's templates and database user. Run it where the service runs."
+        raise exits.Stop(problem, exits.WRONG_USAGE)
+    ids, statuses = _publish(tellwell, event, attached), []
+    give_up_at = time.monotonic() + _PATIENCE_SECONDS
+    try:
+        for each in ids:
+            while _worth_waiting(status := tellwell.get_notification(each), options.wait, give_up_at):
+                time.sleep(_ASK_AFAR_SECONDS)
+            statuses.append(status)
+    except (exits.Stop, SettingsError, calls.Refusal, psycopg.Error) as error:
+        # Any other exit would say that nothing was stored, or that it was not sent.
+        stored = f"It is stored under the key {event['key']}, but its outcome could not be read: {first_line(error)}"
+        raise exits.Stop(stored, exits.UNCERTAIN) from None
+    for status in statuses:
+        if status["reason"] == Reason.UNLINKED and _CHAT_ID.fullmatch(status["recipient"]):
+            output.warn(_chat_id_hint(status["recipient"]))
+    if any(status["reason"] == Reason.QUEUED for status in statuses):
+        output.warn(
+            f"No worker has taken it within {_PATIENCE_SECONDS} s. `tellwell doctor`, beside the service, says why."
+        )
+    return report(statuses, as_json=options.as_json)
 
 
 def _content(options: Options) -> tuple[Json, list[Attached]]:
@@ -113,19 +152,23 @@ def _data(text: str, options: Options) -> Json:
     return {"text": text, "format": "markdown" if options.markdown else "plain"}
 
 
-def _publish(conn: Conn, event: Json, attached: Sequence[Attached]) -> list[int]:
-    published = calls.publish(conn, event | {"attachments": [each.stored(conn) for each in attached]})
+def _publish(tellwell: Calls, event: Json, attached: Sequence[Attached]) -> list[int]:
+    published = tellwell.publish(event | {"attachments": [each.stored(tellwell) for each in attached]})
     return [each["id"] for each in published["notifications"]]
 
 
 def _check_for_chat_ids(conn: Conn, recipients: Sequence[str]) -> None:
     """An application's ids may be numbers too, but hardly negative ones."""
     for each in recipients:
-        if re.fullmatch(r"-?[1-9][0-9]{0,15}(:[1-9][0-9]{0,8})?", each) and not people.has_address(conn, each):
-            hint = f"No recipient {each} has an address. If that is a Telegram chat's id, write --to chat:{each}"
+        if _CHAT_ID.fullmatch(each) and not people.has_address(conn, each):
+            hint = _chat_id_hint(each)
             if each.startswith("-"):
                 raise exits.Stop(hint, exits.WRONG_USAGE)
             output.warn(hint)
+
+
+def _chat_id_hint(recipient: str) -> str:
+    return f"No recipient {recipient} has an address. If that is a Telegram chat's id, write --to chat:{recipient}"
 
 
 def require_a_way_to_deliver(installation: Installation, conn: Conn, sender: str) -> None:
@@ -185,7 +228,7 @@ def _dry_run(
 ) -> int:
     with conn.transaction(force_rollback=True):
         previews = previews_of(
-            installation.settings, conn, _publish(conn, event | {"key": str(uuid.uuid4())}, attached)
+            installation.settings, conn, _publish(OverSql(conn), event | {"key": str(uuid.uuid4())}, attached)
         )
     if as_json:
         output.say_json({"previews": previews})

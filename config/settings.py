@@ -72,6 +72,8 @@ class Settings(Places):
     kinds_dir: AbsolutePath | None = None
     languages: Languages = None
 
+    # For `tellwell send` on another machine.
+    remote_api_url: BaseUrl | None = Field(None, validation_alias=PREFIX + "API_URL")
     api_key: SecretStr | None = None
     api_key_file: AbsolutePath | None = None
     api_host: str = "127.0.0.1"

@@ -155,3 +155,8 @@ def post_feed(conn: Conn, body: object) -> Json:
 
 def get_feed(conn: Conn, subject: str | None) -> Json:
     return call(conn, "SELECT tellwell.get_feed(%s)", storable(subject, "subject"))
+
+
+def may_only_call(conn: Conn) -> bool:
+    """True for an application's role, which has Tellwell's functions and none of its tables."""
+    return bool(scalar(conn, "SELECT NOT has_table_privilege(to_regclass('tellwell.migrations'), 'SELECT')"))

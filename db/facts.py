@@ -20,6 +20,7 @@ from domain.kinds import HOUSEKEEPING, Kind
 from domain.live_check import Verdict
 from domain.senders import TELEGRAM, is_chat_address, is_private_chat
 from domain.states import Preference, Purpose
+from domain.text.template_numbers import with_numerals
 
 _STAYING = ", ".join(f"'{purpose}'" for purpose in Purpose if not purpose.notifies)
 _QUERY = f"""
@@ -137,7 +138,8 @@ def read(conn: Conn, ids: Collection[int]) -> list[Candidate]:
 
 def read_events(conn: Conn, ids: Collection[int]) -> dict[int, Event]:
     query = """
-        SELECT *, octet_length(concat(data, translations)) AS size FROM tellwell.events WHERE id = ANY (%s::bigint[])
+        SELECT e.*, octet_length(concat(e.data, e.translations)) AS size, coalesce(k.data, '{}') AS types
+          FROM tellwell.events AS e LEFT JOIN tellwell.kinds AS k ON k.name = e.kind WHERE e.id = ANY (%s::bigint[])
     """
     return {row["id"]: _event(row) for row in conn.execute(query, [id_array(ids)]).fetchall()}
 
@@ -151,7 +153,7 @@ def _event(row: Row) -> Event:
     action = Action(row["action_id"], row["action_url"], row["action_label"], row["action_deadline"], choices)
     return Event(
         kind=row["kind"],
-        data=row["data"],
+        data=with_numerals(row["data"], row["types"]),
         occurred_at=row["occurred_at"],
         organizer=row["organizer"],
         action=None if action == Action() else action,
@@ -160,7 +162,7 @@ def _event(row: Row) -> Event:
             Attachment(place=place, **each | {"type": MediaType(each["type"])})
             for place, each in enumerate(row["attachments"] or ())
         ),
-        translations=row["translations"] or {},
+        translations={name: with_numerals(each, row["types"]) for name, each in (row["translations"] or {}).items()},
         action_translations=row["action_translations"] or {},
         size=row["size"],
     )

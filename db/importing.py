@@ -1,11 +1,11 @@
 """Stores a row of an import, without undoing a person's "no"."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from enum import Enum, auto
 from typing import Any
 
 from db import calls, erasure
-from db.connection import Conn
+from db.connection import Conn, scalar
 from domain.consent import Standing, without_undoing
 from domain.senders import DEFAULT_BOT
 
@@ -27,6 +27,19 @@ def store(conn: Conn, recipient: str, fields: Mapping[str, Any], *, actor: str, 
             return Imported.STAYS_ERASED
     calls.change_recipient(conn, recipient, kept, actor=actor)
     return Imported.WHOLE if kept == fields else Imported.IN_PART
+
+
+def last_change(conn: Conn) -> int:
+    return int(scalar(conn, "SELECT coalesce(max(id), 0) FROM tellwell.recipient_changes"))
+
+
+def changes_since(conn: Conn, last: int, recipients: Sequence[str], *, actor: str) -> dict[str, calls.Json]:
+    """For each whose settings this actor has changed: the fields, each with `from` and `to`."""
+    query = """
+        SELECT recipient_id, changes FROM tellwell.recipient_changes
+         WHERE id > %s AND actor = %s AND recipient_id = ANY (%s) ORDER BY id
+    """
+    return {row["recipient_id"]: row["changes"] for row in conn.execute(query, [last, actor, recipients])}
 
 
 def _standing(conn: Conn, recipient: str, bot: str) -> Standing | None:

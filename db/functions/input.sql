@@ -248,11 +248,15 @@ BEGIN
             PERFORM tellwell.required(wanted.value, wanted.field);
         END IF;
         CONTINUE WHEN NOT tellwell.is_given(wanted.value);
-        IF wanted.type = 'time' THEN
+        IF wanted.type = 'time' AND (wanted.value #>> '{}') ~ '^[0-9]{4}-[0-9]{2}-[0-9]{2}$' THEN
+            PERFORM tellwell.as_instant(to_jsonb((wanted.value #>> '{}') || 'T00:00Z'), wanted.field);
+        ELSIF wanted.type = 'time' THEN
             PERFORM tellwell.as_instant(wanted.value, wanted.field);
         ELSIF wanted.type = 'format' THEN
             PERFORM tellwell.as_choice(wanted.value, wanted.field, '{plain,markdown}');
-        ELSIF wanted.type = 'number' AND jsonb_typeof(wanted.value) <> 'number' THEN
+        -- As text, a number keeps its digits through any JSON library. domain/text/template_numbers.py reads it.
+        ELSIF wanted.type = 'number' AND jsonb_typeof(wanted.value) <> 'number'
+              AND (wanted.value #>> '{}') !~ '^-?[0-9]{1,40}(\.[0-9]{1,40})?([Ee][+-]?[0-9]{1,2})?$' THEN
             PERFORM tellwell.refuse(wanted.field, 'must be a number');
         ELSIF wanted.type = 'text' AND jsonb_typeof(wanted.value) <> 'string' THEN
             PERFORM tellwell.refuse(wanted.field, 'must be a string');

@@ -12,7 +12,7 @@ from domain.text.template_values import Missing, MissingKeyOrMethod, printable
 
 _MAPPING_METHODS = ("get", "items", "keys", "values")
 # These would make the word "None" of a null.
-_TEXT_FILTERS = ("when", "markdown", "upper", "lower", "title", "capitalize", "trim", "replace", "string")
+_TEXT_FILTERS = ("when", "money", "markdown", "upper", "lower", "title", "capitalize", "trim", "replace", "string")
 # Not names that a template could write.
 _PRINTABLE = "printable value"
 _PLAIN = "plain text"

@@ -13,6 +13,7 @@ from domain.text.dates import format_when
 from domain.text.formatted import as_plain
 from domain.text.markdown import from_markdown
 from domain.text.tags import between_tags, from_tags, to_tags
+from domain.text.template_numbers import format_money
 from domain.text.template_values import UnusableValue, printable
 from domain.text.words import Words
 
@@ -34,7 +35,7 @@ _SAFE_ON_MARKUP = ("default", "d", "escape", "e", "string", "indent")
 
 def template_filters() -> dict[str, Filter]:
     filters: dict[str, Filter] = {name: f for name, f in FILTERS.items() if name not in _WITHHELD}
-    filters |= {"markdown": _markdown, "when": _when, "tojson": _as_text(filters["tojson"])}
+    filters |= {"markdown": _markdown, "when": _when, "money": _money, "tojson": _as_text(filters["tojson"])}
     filters = {name: f if name in _SAFE_ON_MARKUP else _on_plain_text(f) for name, f in filters.items()}
     return filters | {"upper": _on_letters(str.upper), "lower": _on_letters(str.lower), "trim": _trim}
 
@@ -54,6 +55,15 @@ def _when(context: object, value: object) -> str:
     except (ValueError, OverflowError):
         pass
     raise UnusableValue("`when` needs an ISO 8601 date, or a time with an offset")
+
+
+@pass_context
+def _money(context: object, value: object, currency: object = None) -> str:
+    try:
+        return format_money(printable(value), None if currency is None else str(currency), READER.get().words.locale)
+    except (ValueError, ArithmeticError):
+        pass
+    raise UnusableValue("`money` needs a number")
 
 
 def translated(message: str, /, **values: object) -> str:

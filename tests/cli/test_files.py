@@ -74,7 +74,15 @@ def test_an_import_changes_only_what_its_cells_give_and_says_who_did_it(service,
     service.put("ada", timezone="Asia/Tokyo", digest_at="08:00")
     table = "ID;Chat ID;Time zone;Digest at;Hours\r\nada;;;(clear);mon 9:00-17:00\r\nzoë;1.234.567;europe/paris;;\r\n"
     (tellwell.folder / "people.csv").write_text(table, encoding="utf-8-sig")
+    before = service.everything_stored()
+    trial = tellwell.run("import", "people.csv", "--dry-run").stdout.splitlines()
+    assert trial[1:] == [
+        'zoë: chat_id null -> 1234567; timezone "UTC" -> "Europe/Paris"',
+        "This would import 2 recipients, and change the settings of 2. Nothing was stored.",
+    ]
+    assert service.everything_stored() == before
     result = tellwell.run("import", "people.csv", "--json")
+    assert tellwell.run("recipients", "z").stdout == "zoë\tnormal\ten\tEurope/Paris\tdefault 1234567 active\n"
 
     ada, zoe = service.recipient("ada"), service.recipient("zoë")
     assert (json.loads(result.stdout), result.stderr) == ({"imported": 2}, "")

@@ -16,6 +16,7 @@ def test_with_no_worker_and_no_database_running_it_delivers_by_itself(tellwell, 
 
     assert (result.returncode, result.stdout.splitlines()[0]) == (0, "Notification 1 to chat:123: sent")
     assert [message.text for message in telegram.messages(123)] == ["Hello [b]there[/b]"]
+    assert f"Using the embedded database in {tellwell.folder}" in result.stderr
 
 
 def test_delivering_by_itself_it_touches_nothing_of_the_service_but_its_own_message(tellwell, telegram, conn):

@@ -14,6 +14,7 @@ from dataclasses import dataclass
 import httpx
 import psycopg
 import pytest
+from django.template import Context, Engine
 from django.test import RequestFactory
 
 from db.embedded import embedded_database
@@ -23,7 +24,7 @@ from tests.client.support import DOCS, as_application, blocks, django_on
 from tests.commands import Commands
 from tests.harness import eventually, free_port
 
-PAGES = ["tutorial.md", "integration.md", "client.md", "sql.md", "changes.md"]
+PAGES = ["tutorial.md", "integration.md", "client.md", "sql.md", "changes.md", "inbox.md"]
 RICH_PAGES = ["attachments.md", "choices.md", "updates.md", "broadcasts.md"]
 PAGES += RICH_PAGES
 # The fixture does the first in its own way, and .ci/check-wheel the second. The grant is how the role is made.
@@ -42,7 +43,7 @@ class Demo:
         with django_on(self.env["DATABASE_URL"]), asyncio.Runner() as runner:
             for language, code in blocks(page):
                 code = re.sub(r"(?<=127\.0\.0\.1:)\d+", lambda port: str(self.ports[port[0]]), code)
-                if code.startswith(DONE_ELSEWHERE):
+                if code.startswith(DONE_ELSEWHERE) or language == "html":
                     continue
                 if language == "python":
                     result = eval(compile(code, page, "exec", flags=ast.PyCF_ALLOW_TOP_LEVEL_AWAIT), names)
@@ -148,6 +149,14 @@ def test_the_sql_reference_runs_with_only_its_own_grant(demo):
     ]
     with pytest.raises(NotFound):
         demo.client.withdraw("empty")
+
+
+@pytest.mark.long
+def test_the_page_on_the_inbox_runs_and_its_template_shows_an_entry(demo):
+    inbox = demo.run("inbox.md")["inbox"]
+    [template] = [code for language, code in blocks("inbox.md") if language == "html"]
+
+    assert "Welcome aboard!</div>" in Engine().from_string(template).render(Context({"inbox": inbox}, use_l10n=False))
 
 
 @pytest.mark.long

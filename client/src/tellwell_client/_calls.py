@@ -7,7 +7,16 @@ from typing import Generic, Literal, TypeVar
 from urllib.parse import quote
 
 from tellwell_client import types
-from tellwell_client._values import body_json, change_cursor, file_content, name, page_cursor, seconds, whole_number
+from tellwell_client._values import (
+    body_json,
+    change_cursor,
+    file_content,
+    name,
+    page_cursor,
+    seconds,
+    unlazy,
+    whole_number,
+)
 
 T = TypeVar("T")
 
@@ -152,7 +161,7 @@ def _given(**options: object) -> dict[str, object]:
 
 def _listed(values: object) -> object:
     """A lone string is one entry, not its letters. What is no collection is left for SQL to refuse."""
-    if isinstance(values, str):
+    if isinstance(values := unlazy(values), str):
         return [values]
     return list(values) if isinstance(values, Iterable) and not isinstance(values, Mapping) else values
 

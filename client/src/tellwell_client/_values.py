@@ -3,10 +3,12 @@
 import json
 import math
 import re
+import sys
 from collections.abc import Mapping
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
 from uuid import UUID
+from zoneinfo import ZoneInfo
 
 from tellwell_client.errors import Invalid
 
@@ -30,9 +32,15 @@ def body_json(body: Mapping[str, object]) -> str:
     return encoded
 
 
+def unlazy(value: object) -> object:
+    """Django's lazy strings, such as `gettext_lazy` gives, become text in the language that is active now."""
+    django = sys.modules.get("django.utils.functional")
+    return str(value) if django is not None and isinstance(value, django.Promise) else value
+
+
 def name(value: object, field: str) -> str:
     """An id that travels in a URL, where an empty or endless one would never reach SQL."""
-    if isinstance(value, UUID):
+    if isinstance(value := unlazy(value), UUID):
         return str(value)
     if not isinstance(value, str) or not _NAME.fullmatch(_text(value, field)):
         raise Invalid(field, "must be a string of 1 to 200 characters, without control characters")
@@ -85,7 +93,7 @@ def _instant(value: datetime, field: str) -> str:
 
 
 def _plain(value: object, field: str, depth: int) -> object:
-    match value:
+    match value := unlazy(value):
         case str():
             return _text(value, field)
         case float() if not math.isfinite(value):
@@ -96,14 +104,15 @@ def _plain(value: object, field: str, depth: int) -> object:
             return _instant(value, field)
         case date() | time():
             return value.isoformat()
-        case UUID() | Decimal():
+        case UUID() | Decimal() | ZoneInfo():
             return str(value)
         case Mapping() | list() | tuple() if depth > _DEEPEST:
             raise Invalid(re.split(r"[.\[]", field)[0], "may be nested at most 16 deep")
         case list() | tuple():
             return [_plain(entry, f"{field}[{index}]", depth + 1) for index, entry in enumerate(value)]
         case Mapping():
-            return {key: _plain(entry, _place(key, field, depth), depth + 1) for key, entry in value.items()}
+            entries = ((unlazy(key), entry) for key, entry in value.items())
+            return {key: _plain(entry, _place(key, field, depth), depth + 1) for key, entry in entries}
     raise Invalid(field, f"is of type {type(value).__name__}, which JSON cannot hold")
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from datetime import datetime, time
 from typing import Any, Literal, NotRequired, Required, TypedDict
+from zoneinfo import ZoneInfo
 
 Instant = datetime | str
 Preference = Literal["normal", "silent", "off"]
@@ -68,7 +69,7 @@ class RecipientChanges(TypedDict, total=False):
     thread_id: int | None
     email: str | None
     addresses: Mapping[str, str | None]
-    timezone: str | None
+    timezone: str | ZoneInfo | None
     locale: str | None
     preference: Preference
     permitted: bool

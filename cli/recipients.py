@@ -1,0 +1,27 @@
+"""`tellwell recipients`: lists those who have settings or have been published to."""
+
+import json
+
+from cli import output
+from cli.runtime import session
+from db import calls
+from db.calls import Json
+
+_PAGE = 1000
+
+
+def list_recipients(prefix: str, *, as_json: bool) -> None:
+    with session() as (_, conn):
+        cursor = None
+        while True:
+            page = calls.list_recipients(conn, prefix, cursor=cursor, limit=_PAGE)
+            if page["items"]:
+                output.say("\n".join(map(json.dumps if as_json else _line, page["items"])))
+            if (cursor := page["next"]) is None:
+                return
+
+
+def _line(recipient: Json) -> str:
+    endpoints = ", ".join(f"{each['sender']} {each['address']} {each['access']}" for each in recipient["endpoints"])
+    settings = (recipient[field] for field in ("id", "preference", "locale", "timezone"))
+    return "\t".join([*settings, endpoints or "unlinked"])
