@@ -30,14 +30,16 @@ def lines_run(templates, source):
 
 
 # Between these sizes texts start to need splitting, which is a step in the cost and no growth.
-@pytest.mark.parametrize("size", [200, pytest.param(16_000, marks=pytest.mark.long)])
-def test_work_grows_in_step_with_the_input(size):
+@pytest.mark.parametrize(
+    ("size", "larger", "most_growth"), [(200, 600, 4.8), pytest.param(11_000, 22_000, 2.4, marks=pytest.mark.long)]
+)
+def test_work_grows_in_step_with_the_input(size, larger, most_growth):
     templates = load_catalog(None).templates
     growth = {
-        name: lines_run(templates, make(3 * size)) / lines_run(templates, make(size)) for name, make in INPUTS.items()
+        name: lines_run(templates, make(larger)) / lines_run(templates, make(size)) for name, make in INPUTS.items()
     }
 
-    assert {name: factor for name, factor in growth.items() if factor > 3 * 1.6} == {}
+    assert {name: factor for name, factor in growth.items() if factor > most_growth} == {}
 
 
 def test_past_each_bound_no_word_and_no_target_is_lost():
