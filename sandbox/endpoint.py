@@ -8,6 +8,7 @@ from http.client import responses
 from aiohttp import web
 
 from sandbox import faults
+from sandbox.courier import Courier
 from sandbox.errors import Conflict, Refusal
 from sandbox.methods import METHODS, Call, canonical_name, get_updates
 from sandbox.params import read_params
@@ -21,6 +22,7 @@ RIVAL_POLL = "terminated by other getUpdates request; make sure that only one bo
 class Endpoint:
     def __init__(self, world: World) -> None:
         self._world = world
+        self.courier = Courier(world)
 
     async def handle(self, http: web.Request) -> web.Response:
         if http.method not in ("GET", "POST"):
@@ -38,6 +40,7 @@ class Endpoint:
         with self._world.lock:
             call, fault, outcome = self._arrive(token, request, unreadable)
             self._world.changed()
+        self.courier.serve(call.bot)
         while isinstance(fault, faults.Held):
             fault.arrived.set()
             await asyncio.wrap_future(fault.released)

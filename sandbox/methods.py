@@ -19,6 +19,7 @@ from sandbox.members import full_chat_json, member_json
 from sandbox.people import ANONYMOUS_ADMIN
 from sandbox.records import CALLBACK_ANSWER_SECONDS, Json  # noqa: F401 (0.1.0 had the first here)
 from sandbox.sending import send_document, send_media_group, send_message, send_photo
+from sandbox.webhook import checked_webhook
 
 TYPING_SECONDS = 5
 MAX_TOAST = 200
@@ -86,7 +87,7 @@ def answer_callback_query(call: Call) -> bool:
 
 def get_updates(call: Call) -> list[Json]:
     """What is pending now. The HTTP layer does the waiting of a long poll."""
-    if call.bot.webhook_url:
+    if call.bot.webhook:
         raise Conflict(
             "can't use getUpdates method while webhook is active; use deleteWebhook to delete the webhook first"
         )
@@ -98,17 +99,17 @@ def get_updates(call: Call) -> list[Json]:
 
 def set_webhook(call: Call) -> bool:
     url = call.string("url")
-    if url and not url.lower().startswith("https://"):
-        raise BadRequest("bad webhook: An HTTPS URL must be provided for webhook")
+    webhook = checked_webhook(url, call.string("secret_token"), call.integer("max_connections")) if url else None
     delete_webhook(call)
-    if url:
-        call.bot.webhook_url = url
+    if webhook:
+        call.bot.webhook = webhook
         call.bot.updates.end_poll(Conflict("terminated by setWebhook request"))
     return True
 
 
 def delete_webhook(call: Call) -> bool:
-    call.bot.webhook_url = ""
+    """It also acts on a bot that has none."""
+    call.bot.webhook = None
     _set_allowed_updates(call)
     if call.params.get("drop_pending_updates"):
         call.bot.updates.clear()
@@ -116,11 +117,9 @@ def delete_webhook(call: Call) -> bool:
 
 
 def get_webhook_info(call: Call) -> Json:
-    info = {
-        "url": call.bot.webhook_url,
-        "has_custom_certificate": False,
-        "pending_update_count": len(call.bot.updates.pending(call.now)),
-    }
+    info = {"url": "", "has_custom_certificate": False, "pending_update_count": len(call.bot.updates.pending(call.now))}
+    if webhook := call.bot.webhook:
+        info |= {"url": webhook.url, "max_connections": webhook.max_connections, **webhook.last_error}
     return {**info, "allowed_updates": call.bot.updates.allowed} if call.bot.updates.allowed else info
 
 

@@ -60,6 +60,7 @@ class Sandbox(BotHandle):
         """Serve in a background thread. Raises OSError when the port is busy."""
         app = web.Application(client_max_size=MAX_REQUEST_BYTES)
         endpoint = Endpoint(self._world)
+        app.on_cleanup.append(endpoint.courier.stop)
         app.router.add_route("*", "/bot{token}/{method:[^/]*}", endpoint.handle)
         app.router.add_route("*", "/bot{token}/test/{method:[^/]*}", other_environment)
         app.router.add_get("/file/bot{token}/{path:.+}", endpoint.download)

@@ -61,6 +61,13 @@ class UpdateQueue:
             while self._queue and self._queue[0][1]["update_id"] < offset:
                 self._queue.popleft()
 
+    def settle(self, update: Json) -> None:
+        """A webhook has taken this one, whatever became of those before it."""
+        if update in self._replays:
+            self._replays.remove(update)
+        elif entry := next((each for each in self._queue if each[1] is update), None):
+            self._queue.remove(entry)
+
     def pending(self, now: float) -> list[Json]:
         return self._replays + [update for expires_at, update in self._queue if now < expires_at]
 

@@ -11,6 +11,7 @@ from sandbox.flood import FloodControl, Limits
 from sandbox.records import Json, Message, Press, Request
 from sandbox.script import Script
 from sandbox.updates import UpdateQueue
+from sandbox.webhook import Webhook
 
 TOKEN = re.compile(r"([1-9][0-9]{0,15}):[A-Za-z0-9_-]+")
 USERNAME = re.compile(r"[A-Za-z][A-Za-z0-9_]{0,31}")
@@ -44,7 +45,7 @@ class BotState:
         self.commands: list[Json] = []
         self.translated_commands: dict[str, list[Json]] = {}
         self.languages: dict[int, str] = {}
-        self.webhook_url = ""
+        self.webhook: Webhook | None = None
 
     def ensure_chat(self, chat_id: int) -> Chat:
         if chat_id not in self.chats:
