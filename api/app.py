@@ -9,6 +9,7 @@ from api import changes, errors, events, inbox, openapi, operations, unsubscribe
 from api.gate import Gate
 from api.inbox_page import router as inbox_page
 from api.routes import router
+from api.updates import router as updates
 from db.connection import Pool
 
 
@@ -33,6 +34,7 @@ def create_app(
     app.include_router(inbox_page)
     app.include_router(unsubscribe_page.router)
     app.include_router(operations.router)
+    app.include_router(updates)
     app.add_middleware(Gate, keys=keys)
     errors.install(app)
     app.openapi = cache(lambda: openapi.document(app))  # type: ignore[method-assign]

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from api.update_schemas import UPDATE_EXAMPLES
+
 _AT = "2027-07-14T12:00:00Z"
 _DATA = {"title": "Book club", "body": "Bring a book that you could not finish.", "starts_at": "2027-07-20T18:00:00Z"}
 _ACTION = {"id": "rsvp-42", "url": "https://example.com/invitations/42", "label": "Answer"}
@@ -223,6 +225,7 @@ EXAMPLES: dict[str, Any] = {
         "items": [{"kind": "comment", "id": 7, "text": "Looks good.", "at": _AT, "author": "ben"}],
         "ignore_authors": ["ada"],
     },
+    **UPDATE_EXAMPLES,
     "FeedRecord": _FEED_RECORD,
     "PostedFeed": _FEED_RECORD | {"queued": []},
 }

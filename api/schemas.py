@@ -23,6 +23,7 @@ from api.shapes import (
     ref,
     request,
 )
+from api.update_schemas import UPDATE_SCHEMAS
 from domain.changes import TYPES
 from domain.hours import DAYS
 from domain.states import Outcome, Preference, Recall, State
@@ -64,6 +65,7 @@ _FEED_RECORD = {
 }
 
 SCHEMAS: dict[str, Schema] = {
+    **UPDATE_SCHEMAS,
     **event_schemas.SCHEMAS,
     **inbox_schemas.SCHEMAS,
     "Error": answer(

@@ -8,6 +8,7 @@ from console import words
 from console.ui import Tone
 from db.connection import Row
 from db.support.health import Health, SenderDetails
+from domain.forwarding import conflict_fix
 from domain.health import SenderHealth, Snapshot, problems
 from domain.senders import DEFAULT_BOT, EMAIL, TELEGRAM, token_variable
 from domain.states import Reason
@@ -15,7 +16,7 @@ from domain.states import Reason
 LATE_AFTER = timedelta(minutes=2)
 RECENT = timedelta(hours=24)
 # Problems of the health model that staff are shown in its own words.
-_AS_THEY_ARE = ("account_refused", "sender_unreachable", "no_worker_for_sender")
+_AS_THEY_ARE = ("account_refused", "sender_unreachable", "no_worker_for_sender", "updates_unhandled")
 _CONFLICT_MATTERS_FOR = timedelta(minutes=5)
 
 
@@ -117,10 +118,11 @@ def _poller(sender: SenderDetails, now: datetime) -> Concern | None:
         return None
     poller = sender.poller or {}
     if poller.get("gave_up"):
-        return Concern("bad", "The bot has stopped receiving commands.", poller["gave_up"])
+        steps = f"{conflict_fix(sender.health.name)} Then restart Tellwell."
+        is_contested = sender.health.poller.is_contested(now)
+        return Concern("bad", "The bot has stopped receiving commands.", steps if is_contested else poller["gave_up"])
     if poller.get("conflict_at") and now - poller["conflict_at"] < _CONFLICT_MATTERS_FOR:
-        steps = "Stop the other program that uses this token, or delete the bot's webhook."
-        return Concern("warn", "Something else is taking this bot's updates.", steps)
+        return Concern("warn", "Something else is taking this bot's updates.", conflict_fix(sender.health.name))
     if not sender.is_polling:
         steps = "Commands, blocks and returns go unnoticed. Start “tellwell bot”, or read its log if it is running."
         return Concern("warn", "The bot is not receiving updates.", steps)

@@ -21,8 +21,8 @@ _BECAUSE: dict[str, str] = {
     **dict.fromkeys((*PAUSES_CHAT, Reason.PAUSED, Reason.MISSED_WHILE_PAUSED), _NO_ACCESS),
     **dict.fromkeys(EXPIRES, "its time ran out before we could deliver it. We are sorry."),
     Reason.BLOCKED: "our bot was blocked in your Telegram at the time.",
-    Reason.PREFERENCE_OFF: "your notifications were switched off. You can change that by sending /settings to our bot.",
-    Reason.MUTED: "you had muted this kind of notification. You can change that by sending /settings to our bot.",
+    Reason.PREFERENCE_OFF: "your notifications were switched off.",
+    Reason.MUTED: "you had muted this kind of notification.",
     Reason.ORGANIZER_IGNORED: "you had chosen to ignore its organizer.",
     Reason.UNLINKED: "our bot was not connected to your account. Connect it to get future notifications.",
     Reason.NOT_PERMITTED: "we did not have your permission to send you notifications.",
@@ -41,7 +41,6 @@ _BECAUSE_ELSEWHERE: dict[str, str] = {
     **dict.fromkeys((*PAUSES_CHAT, Reason.PAUSED, Reason.MISSED_WHILE_PAUSED), "we could not write to you there."),
     Reason.UNLINKED: "we had no address for you.",
     Reason.PREFERENCE_OFF: "you had unsubscribed, or switched your notifications off.",
-    Reason.MUTED: "you had muted this kind of notification.",
     Reason.MAIL_REFUSED: "the mail server refused it. Could you check the address in your account?",
 }
 _OUR_FAULT = "of a technical problem on our side. We are sorry."
@@ -109,6 +108,8 @@ def _reply(found: Row) -> str:
         because = _BECAUSE.get(found["reason"], _OUR_FAULT)
         fate = "reached you only in part" if found["parts_sent"] else "was not delivered"
         text = f"Your {thing} of {at(found['due_at'])} {fate}, because {because}"
+        if found["reason"] in (Reason.PREFERENCE_OFF, Reason.MUTED) and found["has_commands"]:
+            text += " You can change that by sending /settings to our bot."
     if found["pause_reason"]:
         way = way_back(found["pause_reason"])
         text += f" To get notifications again, {way[0].lower()}{way[1:]}"

@@ -25,10 +25,10 @@ def accept(conn: Conn, bot: str, updates: Sequence[Mapping[str, Any]]) -> list[b
         return column(conn, query, [bot, _as_jsonb(list(updates))])
 
 
-def forward_update(conn: Conn, update: object, bot: str | None = None) -> calls.Json:
+def forward_update(conn: Conn, bot: str, update: object) -> calls.Json:
     with calls.refusals():
-        query = "SELECT tellwell.forward_update(%s::jsonb, %s)"
-        answer: calls.Json = scalar(conn, query, [_as_jsonb(update), calls.storable(bot, "bot")])
+        query = "SELECT tellwell.forward_update(%s, %s::jsonb)"
+        answer: calls.Json = scalar(conn, query, [calls.storable(bot, "bot"), _as_jsonb(update)])
     return answer
 
 
@@ -64,5 +64,8 @@ def take_as_latest(conn: Conn, bot: str, address: str, place: Place) -> bool:
 
 def _as_jsonb(value: object) -> str:
     """People can type what jsonb cannot hold, and that must not cost the application its update."""
-    text = json.dumps(value, ensure_ascii=False).encode(errors="replace").decode()
+    try:
+        text = json.dumps(value, ensure_ascii=False, allow_nan=False).encode(errors="replace").decode()
+    except (ValueError, RecursionError):
+        raise calls.Refusal("body", "is nested too deeply, or holds a number that is not finite") from None
     return _BACKSLASH_OR_NUL.sub(lambda found: found[1] or "?", text)

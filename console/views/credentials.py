@@ -31,6 +31,10 @@ def show(visit: Visit) -> None:
             _credential(visit, sender)
             if sender.health.poller is not None:
                 _polling(visit, sender)
+            elif sender.health.forwarded is not None:
+                since = sender.health.forwarded.unhandled_since
+                waiting = lists.moment(since, visit.now) if since else "None"
+                ui.facts([("Updates", "The application forwards them"), ("Oldest that waits", waiting)])
         if visit.member.is_operator and st.button("Check now", icon=":material/sync:"):
             controls.ask_for_probe(visit.conn, actor=visit.operator())
             ui.announce(

@@ -12,7 +12,7 @@ from db.connection import Row
 from db.support import charts as series
 from db.support import ended, health
 from db.support.health import Health, SenderDetails
-from domain.health import Snapshot
+from domain.health import ForwardedHealth, Snapshot
 from domain.states import State
 
 _PERIODS = {
@@ -64,9 +64,12 @@ def _concerns(visit: Visit, state: Health, oldest: Row | None) -> None:
 
 
 def _vital_signs(visit: Visit, state: Health, oldest: Row | None, waiting: int) -> None:
+    polled = [each for each in state.bots if each.health.poller]
+    forwarded = [each.health.forwarded for each in state.bots if each.health.forwarded]
     ui.tiles(
         _sending(state.seen),
-        *([_polling(visit, state.bots)] if state.bots else []),
+        *([_polling(visit, polled)] if polled else []),
+        *([_forwarded(visit, forwarded)] if forwarded else []),
         ui.tile("Waiting", f"{waiting:,}", "Scheduled, queued or held"),
         ui.tile(
             "Oldest due delivery",
@@ -85,6 +88,12 @@ def _sending(seen: Snapshot) -> Markup:
     return ui.tile(
         "Sending", word, f"{words.counted(seen.workers, 'worker')} alive", "good" if word == "Running" else "bad"
     )
+
+
+def _forwarded(visit: Visit, bots: list[ForwardedHealth]) -> Markup:
+    is_behind = any(each.is_behind(visit.now) for each in bots)
+    word, note = ("Waiting", "The bot process is behind") if is_behind else ("Up to date", "None was left waiting")
+    return ui.tile("Forwarded updates", word, note, "bad" if is_behind else "good")
 
 
 def _polling(visit: Visit, bots: list[SenderDetails]) -> Markup:

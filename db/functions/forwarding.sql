@@ -82,7 +82,7 @@ BEGIN
     RETURN (SELECT is_own FROM tellwell.updates WHERE bot_id = of_bot AND update_id = number);
 END $$;
 
-CREATE OR REPLACE FUNCTION tellwell.forward_update(body jsonb, bot text DEFAULT NULL) RETURNS jsonb
+CREATE OR REPLACE FUNCTION tellwell.forward_update(bot text, body jsonb) RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     bot := tellwell.as_bot(to_jsonb(bot));

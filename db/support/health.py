@@ -7,6 +7,7 @@ from db import credentials, health
 from db.connection import Conn, Row, one
 from db.support.paging import SIZE, Cursor, Page, id_before, page_of
 from domain.health import SenderHealth, Snapshot
+from domain.senders import TELEGRAM
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -30,7 +31,7 @@ class Health:
 
     @property
     def bots(self) -> list[SenderDetails]:
-        return [each for each in self.senders if each.health.poller is not None]
+        return [each for each in self.senders if each.health.channel == TELEGRAM]
 
 
 def read(conn: Conn) -> Health:

@@ -6,6 +6,7 @@ from hypothesis import HealthCheck, Phase, given, settings
 from jsonschema import Draft202012Validator
 from schemathesis.specs.openapi import checks
 
+from db import forwarding
 from sandbox import faults
 
 JSON = "application/json"
@@ -83,6 +84,7 @@ def test_the_examples_are_accepted_and_real_answers_fit_the_document(api, spec, 
     service.run_due()
     call("post_feed", "list_failed", "retry")
     service.run_paced()
+    forwarding.note_mode(service.conn, "default", is_polled=False)
     call(*[name for name in waiting if name != "delete_recipient"], "delete_recipient")
 
     assert waiting == {}

@@ -5,6 +5,7 @@ import threading
 from contextlib import contextmanager, suppress
 from datetime import timedelta
 
+import httpx
 import psycopg
 import pytest
 
@@ -182,6 +183,16 @@ def test_lasting_conflicts_end_polling_for_good_and_sending_goes_on(service, tel
     assert (running.waits, running.gave_up) == ([15, 25, 35, 45, 55], GiveUp.OWNED_ELSEWHERE)
     assert (poller(service)["polled_at"], "webhook" in poller(service)["gave_up"]) == (None, True)
     assert service.fate(notification)[0] == "sent"
+
+
+def test_somebody_elses_webhook_stays_and_the_log_names_the_setting(telegram, polling, caplog):
+    url = f"{telegram.url}/bot{telegram.token}"
+    httpx.post(f"{url}/setWebhook", json={"url": "https://hooks.example/in"})
+    with polling() as running:
+        eventually(lambda: running.gave_up)
+
+    assert "set TELLWELL_UPDATES=forwarded" in caplog.text
+    assert httpx.get(f"{url}/getWebhookInfo").json()["result"]["url"] == "https://hooks.example/in"
 
 
 def test_only_five_quiet_minutes_start_the_count_of_conflicts_afresh():

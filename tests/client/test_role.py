@@ -6,6 +6,7 @@ import pytest
 from tests.client.support import ROLE
 
 PUBLIC_FUNCTIONS = {
+    "forward_update",
     *("publish", "withdraw", "put_recipient", "get_recipient", "put_action"),
     *("put_file", "get_event", "pause_event", "resume_event", "get_action"),
     *("make_link", "get_inbox", "get_notification", "post_feed", "get_feed", "get_changes"),

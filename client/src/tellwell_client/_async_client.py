@@ -5,7 +5,7 @@ import time
 from collections.abc import AsyncIterator, Iterable
 from typing import Self, TypeVar, Unpack, cast
 
-from tellwell_client import _calls, types
+from tellwell_client import _calls, _updates, types
 from tellwell_client._http import AsyncHttp
 from tellwell_client._sql import AsyncSql
 
@@ -182,6 +182,10 @@ class AsyncTellwell:
             if not follow and len(page["items"]) < page_size:
                 return
             cursor = page["next"]
+
+    async def forward_update(self, update: object, *, bot: str | None = None) -> bool:
+        """Pass on a Telegram update of a bot that you run. True if it is Tellwell's own, and you should ignore it."""
+        return (await self._run(_updates.forward_update(update, bot)))["handled"]
 
     async def _run(self, call: _calls.Call[T]) -> T:
         return cast(T, await self._route.run(call))

@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterable, Iterator
 from typing import Self, TypeVar, Unpack, cast
 
-from tellwell_client import _calls, types
+from tellwell_client import _calls, _updates, types
 from tellwell_client._http import Http
 from tellwell_client._sql import Sql
 
@@ -174,6 +174,10 @@ class Tellwell:
             if not follow and len(page["items"]) < page_size:
                 return
             cursor = page["next"]
+
+    def forward_update(self, update: object, *, bot: str | None = None) -> bool:
+        """Pass on a Telegram update of a bot that you run. True if it is Tellwell's own, and you should ignore it."""
+        return self._run(_updates.forward_update(update, bot))["handled"]
 
     def _run(self, call: _calls.Call[T]) -> T:
         return cast(T, self._route.run(call))

@@ -1,0 +1,37 @@
+"""A Telegram update, in whichever form a bot's library hands it over. Neither library is imported."""
+
+import json
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from tellwell_client._calls import Call
+from tellwell_client._values import name
+from tellwell_client.errors import Invalid
+
+_BACKSLASH_OR_NUL = re.compile(r"(\\\\)|\\u0000")
+_FORMS = "must be an Update of aiogram or python-telegram-bot, or Telegram's JSON as a dict, a string or bytes"
+
+
+def forward_update(update: object, bot: str | None) -> Call[dict[str, bool]]:
+    bot = "default" if bot is None else name(bot, "bot")
+    try:
+        text = json.dumps(_fields(update), ensure_ascii=False, allow_nan=False)
+    except (TypeError, ValueError, RecursionError):
+        raise Invalid("update", _FORMS) from None
+    # People can type what PostgreSQL cannot hold, and that must not cost the application its update.
+    body = _BACKSLASH_OR_NUL.sub(lambda found: found[1] or "?", text.encode(errors="replace").decode())
+    return Call("POST", "/updates", "forward_update", (("text", bot),), body, query={"bot": bot})
+
+
+def _fields(update: Any) -> object:
+    if isinstance(update, str | bytes):
+        return json.loads(update)
+    if isinstance(update, Mapping):
+        return dict(update)
+    if hasattr(update, "model_dump"):
+        # What Telegram left out is left out again: aiogram fills some of that with values that JSON cannot hold.
+        return update.model_dump(mode="json", by_alias=True, exclude_unset=True, exclude_none=True)
+    if hasattr(update, "to_json"):
+        return json.loads(update.to_json())
+    raise TypeError

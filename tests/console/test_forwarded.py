@@ -1,0 +1,23 @@
+import pytest
+
+from console import replies
+from db import forwarding
+from db.support import details
+from tests.harness import ADA
+
+
+@pytest.mark.settings(updates="forwarded")
+def test_a_forwarded_bot_has_no_poller_to_blame_and_no_commands_to_recommend(console, service, telegram):
+    assert "Nothing is holding up sending." in console.open("credentials").text
+
+    telegram.block(ADA)
+    forwarding.accept(service.conn, "default", telegram.pending_updates)
+    service.put("ada", preference="off")
+    notification = service.publish()
+    service.after(minutes=1)
+    overview = console.open("overview").text
+
+    assert "has forwarded updates that have waited since" in overview
+    assert "Poller" not in overview
+    reply = replies.reply(details.read(service.conn, notification))
+    assert reply.endswith("because your notifications were switched off.")
