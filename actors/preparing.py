@@ -110,7 +110,8 @@ class Preparer:
         # Once a new message may have arrived, an edit of the old one would hide that doubt.
         if facts.replaces and not (delivery.doubts and delivery.operation is Operation.SEND):
             last = sent_messages.last_of_series(conn, delivery.sender, delivery.inbox_id)
-            if last and (edit := as_edit_of(last, composed.messages, send.endpoint.address, channel=delivery.channel)):
+            where = (send.endpoint.address, send.endpoint.thread_id)
+            if last and (edit := as_edit_of(last, composed.messages, *where, channel=delivery.channel)):
                 message, edited = edit, last.delivery_id
         delivery = rules.operating(delivery, Operation.EDIT if edited else Operation.SEND, on=edited)
         if facts.has_choices:
@@ -199,7 +200,7 @@ _UNTOUCHED = Progress()
 
 
 def _progress(delivery: Delivery) -> Progress:
-    if not (delivery.plain or delivery.as_documents or delivery.left_out):
+    if not (delivery.attempts or delivery.plain or delivery.as_documents or delivery.left_out):
         return _UNTOUCHED
     as_documents, left_out = tuple(delivery.as_documents or ()), tuple(delivery.left_out or ())
     text_only = rules.must_save_the_text(delivery)

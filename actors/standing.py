@@ -23,6 +23,8 @@ def note_request(
     # Only a lapsed lease is reported without its message, and then the delivery has not moved on.
     operation = delivery.operation if message is None else message.operation
     if operation is Operation.SEND:
+        if attempt.part == 0 and attempt.parts_total > 1 and report.result.outcome is Outcome.SENT:
+            sent_messages.keep_copies_elsewhere(conn, delivery.id, attempt.address)
         return _posted(attempt, items, report, now)
     if delivery.inbox_id is None:
         return []
@@ -63,7 +65,8 @@ def _changed(conn: Conn, attempt: Unreported, operation: Operation, report: Repo
     # A new version owns the message from the moment that it may show, so that no edit for the old one follows.
     follows_a_doubt = old.notice is Notice.UNKNOWN and old.delivery_id != delivery.id
     if old.delivery_id != delivery.id:
-        sent_messages.save(conn, replace(old, state=Presence.REPLACED))
+        is_certain = result.outcome is Outcome.SENT
+        sent_messages.save(conn, replace(old, state=Presence.REPLACED, notice=None if is_certain else Notice.UNKNOWN))
     repeat_at = now + STRAGGLER_TIME if follows_a_doubt and result.outcome is Outcome.SENT else None
     new = Part(
         delivery_id=delivery.id,

@@ -6,12 +6,13 @@ None of it makes a request or depends on the settings of the process, so it goes
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from datetime import timedelta
 
 from actors.ledger import Ledger
 from actors.recording import record
 from actors.screening import Screening
 from actors.wire import Report
-from db import attempts, catalog, deliveries, endpoints, facts, fallback, rechecks, revisions, senders
+from db import attempts, catalog, deliveries, endpoints, facts, fallback, rechecks, revisions, senders, sent_messages
 from db.connection import Conn
 from db.facts import Candidate
 from domain.delivery import Result, after_press
@@ -24,6 +25,8 @@ from domain.states import Reason, State
 _BATCH = 500
 # Enough for any ordinary second. A larger heap is worked off over several, with claims in between.
 _MOST_ROUNDS = 10
+# When to look again at a message that was pressed while its request is still out.
+_AFTER_THE_REQUEST = timedelta(seconds=5)
 
 # Each says how many rows it took, of at most _BATCH.
 _Chore = Callable[[Conn, senders.Locked], int]
@@ -114,7 +117,9 @@ def _queue_revisions(conn: Conn, sender: senders.Locked) -> int:
         # A recipient whose settings cannot be read must not stop the sweep.
         with suppress(ValueError, LookupError, TypeError):
             known = originals[sent.delivery_id].facts(kinds)
-            if known.chosen is not None and known.delivery.state is not State.SENT:
+            if known.chosen is not None and known.delivery.on_wire:
+                sent_messages.save(conn, sent, check_at=sender.now + _AFTER_THE_REQUEST)
+            elif known.chosen is not None and known.delivery.state is not State.SENT:
                 ledger.put(after_press(known.delivery, sender.now))
             if wanted := revision(known, sent, sender.now):
                 orders.append(revisions.Order(sent.delivery_id, sent.part, *urgency(known, wanted)))

@@ -32,6 +32,9 @@ class Handlers:
         elif update.my_chat_member:
             self._membership(conn, update.my_chat_member, place)
         elif update.callback_query:
+            # The message that was pressed may be the first to this name, and never have been confirmed.
+            if (pressed := update.callback_query.message) and pressed.chat.name:
+                chats.learn_name(conn, self._bot, pressed.chat.name, str(pressed.chat.id))
             return [self._press(conn, update.callback_query, place)]
         if (seen := message or update.my_chat_member) and seen.chat.name:
             chats.learn_name(conn, self._bot, seen.chat.name, str(seen.chat.id))

@@ -81,7 +81,10 @@ def migrate(conn: Conn, bot: str, old_id: str, new_id: str, now: datetime) -> No
     conn.execute(
         """
         UPDATE tellwell.deliveries SET address = %(new)s
-         WHERE state IN ('pending', 'sending') AND address = %(old)s AND sender = %(bot)s AND listed
+         WHERE listed AND id = ANY (ARRAY(
+               SELECT id FROM tellwell.deliveries WHERE state = 'pending' AND address = %(old)s AND sender = %(bot)s
+                UNION ALL
+               SELECT id FROM tellwell.deliveries WHERE state = 'sending' AND address = %(old)s AND sender = %(bot)s))
         """,
         ids,
     )

@@ -64,7 +64,8 @@ def apply(conn: Conn, sender: str, now: datetime, limit: int) -> int:
         ), woken AS (
             UPDATE tellwell.deliveries AS d
                SET touched = true, outwaits_hold = false, waits_on = NULL,
-                   check_at = CASE WHEN NOT d.on_wire THEN least(d.not_before, %(now)s) END
+                   check_at = CASE WHEN d.reason = 'event_paused' THEN %(now)s
+                                   WHEN NOT d.on_wire THEN least(d.not_before, %(now)s) END
               FROM touched
              WHERE d.id = touched.id AND d.finished_at IS NULL AND (may_be_void OR d.digest_id IS NULL)
         ), standing AS (

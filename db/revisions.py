@@ -35,7 +35,7 @@ def take_due(conn: Conn, sender: str, now: datetime, limit: int) -> list[SentMes
                SET check_at = CASE WHEN due.has_button AND due.action_deadline > %(now)s THEN due.action_deadline END
               FROM due WHERE (m.delivery_id, m.part) = (due.delivery_id, due.part)
         ), prunable AS (
-            UPDATE tellwell.deliveries AS d SET kept = false FROM due WHERE d.id = due.delivery_id AND d.kept
+            UPDATE tellwell.deliveries SET kept = false WHERE id = ANY (ARRAY(SELECT delivery_id FROM due)) AND kept
         )
         SELECT * FROM due
         """,
@@ -49,15 +49,17 @@ def queue(conn: Conn, orders: Collection[Order], now: datetime) -> None:
         """
         INSERT INTO tellwell.deliveries AS waiting (
                operation, purpose, kind, priority, max_attempts, message_of, message_part, inbox_id, event_id,
-               recipient_id, channel, sender, address, thread_id, plain, left_out,
+               recipient_id, channel, sender, address, thread_id, plain, as_documents, left_out,
                created_at, due_at, not_before, check_at, deadline)
         SELECT 'edit', 'revision', 'revision', new.priority, tries, d.id, m.part, inbox_id, event_id,
-               recipient_id, channel, m.sender, m.address, m.thread_id, plain, left_out,
+               recipient_id, channel, m.sender, m.address, m.thread_id, plain, as_documents, left_out,
                %(now)s, %(now)s, %(now)s, %(now)s, %(deadline)s
           FROM json_to_recordset(%(orders)s::json)
                AS new (message_of bigint, part integer, priority smallint, tries int)
-          JOIN tellwell.sent_messages AS m ON (m.delivery_id, m.part) = (new.message_of, new.part)
-          JOIN tellwell.deliveries AS d ON d.id = m.delivery_id
+         -- Fenced off, since a press comes without the planner's settings that a sender's lock brings.
+         CROSS JOIN LATERAL (SELECT * FROM tellwell.sent_messages
+                              WHERE (delivery_id, part) = (new.message_of, new.part) OFFSET 0) AS m
+         CROSS JOIN LATERAL (SELECT * FROM tellwell.deliveries WHERE id = m.delivery_id OFFSET 0) AS d
             ON CONFLICT (message_of, message_part)
          WHERE purpose = 'revision' AND state = 'pending' AND attempts = 0 AND retried_at IS NULL AND priority > 0
             DO UPDATE SET priority = excluded.priority, max_attempts = excluded.max_attempts,

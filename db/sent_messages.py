@@ -67,6 +67,18 @@ def add(conn: Conn, sender: str, parts: Collection[Part]) -> None:
     )
 
 
+def keep_copies_elsewhere(conn: Conn, delivery_id: int, address: str) -> None:
+    """For a delivery that begins again in another chat. What it left in the former one can still be recalled."""
+    conn.execute(
+        """
+        UPDATE tellwell.sent_messages
+           SET part = (SELECT least(min(part), 0) FROM tellwell.sent_messages WHERE delivery_id = %(id)s) - 1 - part
+         WHERE delivery_id = %(id)s AND part >= 0 AND address <> %(address)s
+        """,
+        {"id": delivery_id, "address": address},
+    )
+
+
 def edited_by(conn: Conn, delivery_id: int) -> SentMessage | None:
     """The message that the delivery's latest edit or deletion was of."""
     query = """
@@ -90,16 +102,20 @@ def save(conn: Conn, sent: SentMessage, *, check_at: datetime | None = None) -> 
 
 
 def last_of_series(conn: Conn, sender: str, notification_id: int | None) -> SentMessage | None:
-    """The sender's newest message of the same series to the same recipient, unless that went in several parts."""
+    """The sender's newest message of the same series to the same recipient.
+
+    None if that went in several parts, or if it may have arrived and its id is not known.
+    """
     row = conn.execute(
         """
         SELECT newest.* FROM tellwell.inbox AS own CROSS JOIN LATERAL (
                SELECT m.*, d.parts_total FROM tellwell.inbox AS i
                  JOIN tellwell.deliveries AS d ON d.inbox_id = i.id AND d.sender = %s
-                 JOIN tellwell.sent_messages AS m ON m.delivery_id = d.id AND m.part = 0
+                 LEFT JOIN tellwell.sent_messages AS m ON m.delivery_id = d.id AND m.part = 0
                 WHERE i.recipient_id = own.recipient_id AND i.series = own.series
+                  AND (m.part IS NOT NULL OR (d.operation = 'send' AND d.doubts > 0))
                 ORDER BY i.version_at DESC, i.id DESC LIMIT 1) AS newest
-         WHERE own.id = %s AND newest.parts_total = 1
+         WHERE own.id = %s AND newest.parts_total = 1 AND newest.part IS NOT NULL
         """,
         [sender, notification_id],
     ).fetchone()

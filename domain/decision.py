@@ -7,6 +7,7 @@ from domain.facts import Endpoint, Facts, Person
 from domain.hours import is_open, next_opening, next_time_of_day
 from domain.kinds import Kind, OutsideHours
 from domain.revising import revision
+from domain.senders import TELEGRAM
 from domain.states import Preference, Purpose, Reason
 
 
@@ -76,7 +77,8 @@ def over_for_good(facts: Facts, now: datetime) -> Reason | None:
         if revision(facts, facts.sent, now) is None:
             return Reason.NOTHING_LEFT
     elif facts.chosen is not None:
-        return Reason.ALREADY_ANSWERED
+        # Only Telegram shows choices, so on another channel this is a fallback of what has arrived there.
+        return Reason.ALREADY_ANSWERED if facts.delivery.channel == TELEGRAM else Reason.ALREADY_SENT
     elif facts.withdrawn:
         return Reason.WITHDRAWN
     elif facts.superseded:

@@ -177,7 +177,7 @@ def after_refused_attachment(delivery: Delivery, album: Album, reason: Reason, c
 def must_save_the_text(delivery: Delivery) -> bool:
     """When attachments keep being refused one by one, the last attempt goes without those that are left."""
     is_last = delivery.state is State.PENDING and delivery.attempts_used + 1 >= delivery.max_attempts
-    return is_last and bool(delivery.left_out or delivery.as_documents)
+    return is_last and (delivery.last_error or "").partition(":")[0] in REFUSES_ATTACHMENT
 
 
 def started(delivery: Delivery, *, address: str, thread_id: int | None, part: int, total: int) -> Delivery:

@@ -5,7 +5,7 @@ from itertools import zip_longest
 
 from domain.attachments import Album
 from domain.message import Button, Keyboard, Message
-from domain.revising import NOTICE_ROOM
+from domain.standing import NOTICE_ROOM
 from domain.text.characters import is_visible
 from domain.text.formatted import Text, as_plain, usable_url
 from domain.text.splitting import MAX_CAPTION_UNITS, MAX_UNITS, fits, lead, marked, split

@@ -7,13 +7,11 @@ from domain.delivery import MAX_ATTEMPTS, Result
 from domain.facts import Facts, action_status
 from domain.message import Message
 from domain.senders import TELEGRAM
-from domain.standing import Form, Notice, Presence, SentMessage, form_of
+from domain.standing import NOTICE_ROOM, Form, Notice, Presence, SentMessage, form_of
 from domain.states import ActionStatus, Operation, Outcome, Reason
 from domain.text.formatted import Text
 from domain.text.splitting import MAX_CAPTION_UNITS, MAX_UNITS, lead
 
-# Kept free in a message with an action, for the line that says what became of that.
-NOTICE_ROOM = 100
 WORTH_TRYING_FOR = timedelta(hours=24)
 
 _FIRST, _LAST = 0, 9
@@ -82,7 +80,9 @@ def revised(last: Message, form: Form | None, notice: Notice | None, words: Text
     # The person's language may have changed since, and the text with it.
     room = MAX_CAPTION_UNITS if edit.in_caption else MAX_UNITS
     if notice is None:
-        return replace(edit, text=lead(last.text, room))
+        # An older edit may have changed the picture too.
+        picture = last.attachments if form is Form.CAPTION and len(last.attachments) == 1 else ()
+        return replace(edit, text=lead(last.text, room), attachments=picture)
     line = "\n\n" + lead(words, NOTICE_ROOM - 2)
     return replace(edit, text=lead(last.text, room - line.units) + line, buttons=())
 

@@ -10,6 +10,8 @@ from domain.relay import SEND_MESSAGE
 from domain.senders import TELEGRAM
 from domain.text.splitting import MAX_CAPTION_UNITS
 
+# Kept free in a message with an action, for the line that says what became of that.
+NOTICE_ROOM = 100
 # An edit that was never confirmed may still be applied after a later one. So that one is repeated, after this long.
 STRAGGLER_TIME = timedelta(minutes=1)
 
@@ -65,15 +67,20 @@ def form_of(message: Message) -> Form:
     return Form.CAPTION if has_file or message.in_caption else Form.TEXT
 
 
-def as_edit_of(sent: SentMessage, parts: Sequence[Message], address: str, *, channel: str) -> Message | None:
+def as_edit_of(
+    sent: SentMessage, parts: Sequence[Message], address: str, thread_id: int | None, *, channel: str
+) -> Message | None:
     """A new version as an edit of the last, which was one message. None if it has to go as a new message."""
     new = parts[0]
     if channel != TELEGRAM or sent.state is not Presence.STANDS or not sent.can_edit or sent.address != address:
+        return None
+    # A chat that ignored the topic is on record without one.
+    if sent.thread_id not in (None, thread_id):
         return None
     if len(parts) > 1 or len(new.attachments) > 1 or sent.album or Form.FILE in (sent.form, form_of(new)):
         return None
     # Nothing turns a photo or a document into a text, so the file stays above the new words.
     in_caption = sent.form is Form.CAPTION
-    if in_caption and new.text.units > MAX_CAPTION_UNITS:
+    if in_caption and new.text.units + NOTICE_ROOM * bool(new.buttons) > MAX_CAPTION_UNITS:
         return None
     return replace(new, edits=sent.message_id, in_caption=in_caption)

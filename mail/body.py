@@ -43,7 +43,8 @@ def body_of(
         body.add_attachment(_writable(message.document), filename=DOCUMENT_NAME, cte=_ENCODING)
     for name, content in files:
         maintype, subtype = _type_of(name).split("/")
-        body.add_attachment(content, maintype=maintype, subtype=subtype, filename=name)
+        # The library, and mail programs too, would decode an encoded word into any text, line breaks included.
+        body.add_attachment(content, maintype=maintype, subtype=subtype, filename=name.replace("=?", "=_"))
     return body.as_bytes()
 
 

@@ -163,13 +163,14 @@ END $$;
 -- How far a notification has been taken back. The first of these that is true of any part of it counts.
 CREATE OR REPLACE FUNCTION tellwell.recall_of(notification bigint, recalled_at timestamptz)
 RETURNS TABLE (outcome text) LANGUAGE sql STABLE AS $$
-    SELECT CASE WHEN count(*) = 0 THEN 'unknown'
+    SELECT CASE WHEN count(*) FILTER (WHERE d.purpose = 'notification') = 0 THEN 'unknown'
                 WHEN bool_or(d.finished_at IS NULL) OR bool_or(m.remaining > 0) AND NOT bool_or(
                          d.purpose = 'revision' AND d.finished_at >= recalled_at
                          AND d.state <> 'sent' AND d.reason <> 'nothing_left') THEN 'pending'
                 WHEN bool_or(m.remaining + m.fixed > 0 OR (d.purpose = 'notification' AND d.parts_sent > m.parts))
                     THEN 'stays'
-                WHEN bool_or(d.purpose = 'notification' AND d.operation = 'send' AND d.doubts > m.copies) THEN 'unknown'
+                WHEN bool_or(d.purpose = 'notification' AND d.operation = 'send' AND d.doubts > m.copies)
+                     OR bool_or(m.maybe_replaced > 0) THEN 'unknown'
                 WHEN bool_or(m.files > 0) THEN 'file_stays'
                 WHEN bool_or(m.blanked > 0) THEN 'blanked'
                 WHEN bool_or(m.deleted > 0) THEN 'deleted'
@@ -178,6 +179,7 @@ RETURNS TABLE (outcome text) LANGUAGE sql STABLE AS $$
       FROM tellwell.deliveries AS d CROSS JOIN LATERAL (
            SELECT count(*) FILTER (WHERE part >= 0) AS parts, count(*) FILTER (WHERE part < 0) AS copies,
                   count(*) FILTER (WHERE state = 'deleted') AS deleted,
+                  count(*) FILTER (WHERE state = 'replaced' AND notice = 'unknown') AS maybe_replaced,
                   count(*) FILTER (WHERE is_blank) AS blanked,
                   count(*) FILTER (WHERE is_blank AND form <> 'text') AS files,
                   count(*) FILTER (WHERE state = 'stands' AND NOT is_blank AND (can_edit OR can_delete)) AS remaining,
