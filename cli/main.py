@@ -271,6 +271,14 @@ def forget_bot(
     output.say("The next token that Telegram accepts decides the bot.")
 
 
+@app.command("test-kit", hidden=True)
+def serve_test_kit(folder: str, bot: Annotated[list[str] | None, typer.Option()] = None) -> None:
+    """Serve the client's pytest plug-in, which starts this by itself."""
+    from cli.kit.serving import serve
+
+    serve(folder, bot or [])
+
+
 app.add_typer(events.app, name="event", rich_help_panel=_WORK)
 app.add_typer(staff.app, name="staff", rich_help_panel=_ADMIN)
 

@@ -1,0 +1,2 @@
+# test_kit.py runs these, as an application would.
+collect_ignore = ["suites"]
