@@ -6,6 +6,7 @@ from db.support import details
 from tests.harness import ADA
 
 
+@pytest.mark.long
 @pytest.mark.settings(updates="forwarded")
 def test_a_forwarded_bot_has_no_poller_to_blame_and_no_commands_to_recommend(console, service, telegram):
     assert "Nothing is holding up sending." in console.open("credentials").text

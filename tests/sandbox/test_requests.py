@@ -38,6 +38,7 @@ def test_every_way_to_name_a_method_and_give_its_parameters(web, telegram):
     assert web.post("getMe", files={f"f{n}": ("a", b"x") for n in range(51)}).status_code == 413
 
 
+@pytest.mark.long
 def test_a_file_can_be_downloaded_only_with_its_bots_token_and_up_to_20_mib(web, telegram):
     def get_file(content):
         sent = web.post("sendDocument?chat_id=5", files={"document": ("a.txt", content)}).json()["result"]
