@@ -14,19 +14,29 @@ import httpx
 
 from sandbox import Sandbox
 from tellwell_client import Tellwell
+from tellwell_command.imports import PACKAGES
 
 CHECKOUT = Path(__file__).resolve().parents[1]
 INSTALLED = Path(sysconfig.get_path("purelib"))
 STATE = Path("state").absolute()
+NOT_SHIPPED = ("benchmarks", "examples", "tests")
 
 
 def require_every_file() -> None:
     markers = (*CHECKOUT.glob("*/__init__.py"), *CHECKOUT.glob("client/src/*/__init__.py"))
-    packages = [marker.parent for marker in markers if marker.parent.name not in ("tests", "benchmarks")]
+    packages = [marker.parent for marker in markers if marker.parent.name not in NOT_SHIPPED]
     files = [file.relative_to(each.parent) for each in packages for file in each.rglob("[!.]*") if file.is_file()]
     wanted = [file for file in files if file.parent.name != "__pycache__"]
     if missing := [str(file) for file in wanted if not (INSTALLED / file).is_file()]:
         sys.exit(f"The wheels lack {', '.join(missing)}")
+
+
+def make_a_project_here() -> None:
+    """One that has every name that Tellwell has. Whatever is started has it as its folder and on PYTHONPATH."""
+    for name in PACKAGES:
+        Path(name).mkdir()
+        Path(name, "__init__.py").write_text(f"raise ImportError('this is the {name} of the project')")
+    os.environ["PYTHONPATH"] = str(Path.cwd())
 
 
 def free_ports() -> dict[str, str]:
@@ -34,7 +44,7 @@ def free_ports() -> dict[str, str]:
     with ExitStack() as stack:
         return {
             f"{name}_PORT": str(stack.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1])
-            for name in ("API", "CONSOLE", "SANDBOX")
+            for name in ("API", "CONSOLE", "GATEWAY", "SANDBOX")
         }
 
 
@@ -65,7 +75,7 @@ def running(command: str, ready: str, settings: dict[str, str]) -> Iterator[None
     finally:
         process.terminate()
         process.wait(90)
-    if process.returncode != 0 or "Traceback" in log.read_text():
+    if process.returncode != 0 or any(word in log.read_text() for word in ("Traceback", "collides")):
         sys.exit(f"{log.read_text()}\ntellwell {command} did not run cleanly")
     print(f"tellwell {command} works when installed")
 
@@ -79,6 +89,7 @@ def deliver_one(port: str, key_file: Path) -> None:
 
 def main() -> None:
     require_every_file()
+    make_a_project_here()
     ports = free_ports()
     with running("demo", "The demo is running", ports):
         for page in ("SANDBOX_PORT", "CONSOLE_PORT"):

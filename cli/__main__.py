@@ -1,3 +1,3 @@
-from cli.main import main
+from tellwell_command import main
 
 main()

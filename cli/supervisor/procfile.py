@@ -9,6 +9,8 @@ from cli.supervisor.errors import StartError
 
 # The wheel puts it beside the packages, as the checkout does.
 PROCFILE = Path(__file__).parents[2] / "Procfile"
+# -P keeps the current folder off the path, as it is for the installed command.
+_TELLWELL = (sys.executable, "-P", "-m", "tellwell_command")
 
 
 def read_procfile(text: str) -> dict[str, list[str]]:
@@ -26,6 +28,5 @@ def read_procfile(text: str) -> dict[str, list[str]]:
             raise StartError(f"Line {number} of the Procfile should look like 'worker: tellwell worker'.")
         if name in processes:
             raise StartError(f"Line {number} of the Procfile uses the name '{name}' again. Choose another.")
-        # -P keeps a `cli` or `config` in the working directory from being imported instead of ours.
-        processes[name] = [sys.executable, "-P", "-m", "cli", *argv[1:]] if argv[0] == "tellwell" else argv
+        processes[name] = [*_TELLWELL, *argv[1:]] if argv[0] == "tellwell" else argv
     return processes

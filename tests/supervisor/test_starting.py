@@ -14,7 +14,7 @@ def test_tellwell_in_a_procfile_means_this_installation():
     text = "# Processes\n\nworker: tellwell worker\nweb-2: serve 'two words' --at=localhost:80\n"
 
     assert read_procfile(text) == {
-        "worker": [sys.executable, "-P", "-m", "cli", "worker"],
+        "worker": [sys.executable, "-P", "-m", "tellwell_command", "worker"],
         "web-2": ["serve", "two words", "--at=localhost:80"],
     }
 

@@ -1,0 +1,3 @@
+from tellwell_command import main
+
+main()
