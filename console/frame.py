@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Callable
 from contextlib import suppress
-from urllib.parse import urlencode
 
 import psycopg
 import streamlit as st
@@ -73,7 +72,7 @@ def _ask_to_sign_in(path: str) -> None:
     mode = deployment.current().sign_in
     ui.title("Sign in")
     if mode == "password":
-        target = f"{sign_in.PATH}?{urlencode({'next': ui.address(path, **st.query_params.to_dict())})}"
+        target = sign_in.address(then=ui.address(path, **st.query_params.to_dict()))
         ui.notice("info", "You are signed out.", link=Markup('<a href="{}">Sign in</a>').format(target))
     elif name := access.vouched_name():
         ui.notice("warn", f"{name} has no account here.", "Whoever runs Tellwell can add one: tellwell staff add.")

@@ -1,13 +1,13 @@
 """What every request passes before Streamlit sees it. Pages check the account again each time they run."""
 
 from ipaddress import ip_address
-from urllib.parse import urlencode, urlsplit
+from urllib.parse import urlsplit
 
 import psycopg
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import MutableHeaders
 from starlette.requests import HTTPConnection
-from starlette.responses import PlainTextResponse, RedirectResponse, Response
+from starlette.responses import JSONResponse, PlainTextResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from config import PREFIX
@@ -15,7 +15,10 @@ from console import deployment, sign_in
 from console.settings import LOOPBACK_NAMES
 from db.support import staff
 
-_OPEN_PATHS = ("/static/", "/_stcore/", "/favicon", sign_in.PATH)
+_STREAMLIT = "/_stcore/"
+# All that the pages need. Streamlit's other routes, such as its metrics, ask nobody to sign in.
+_STREAMLIT_ROUTES = ("health", "host-config", "stream")
+_OPEN_PATHS = ("/static/", _STREAMLIT, "/favicon", sign_in.PATH)
 _HEADERS = {
     "Content-Security-Policy": "frame-ancestors 'none'; img-src 'self' data: blob:; form-action 'self'",
     "Referrer-Policy": "same-origin",
@@ -37,16 +40,29 @@ class Gate:
                 MutableHeaders(scope=message).update(_HEADERS)
             await send(message)
 
-        request = HTTPConnection(scope)
-        answer: ASGIApp | None = None
-        if objection := _objection(request):
-            if scope["type"] == "websocket":
-                await send({"type": "websocket.close", "code": 1008})
-                return
-            answer = PlainTextResponse(objection, 403)
-        elif scope["type"] == "http" and not scope["path"].startswith(_OPEN_PATHS):
-            answer = await run_in_threadpool(_turn_away_strangers, request)
-        await (answer or self._app)(scope, receive, send_with_headers)
+        answer = await _own_answer(HTTPConnection(scope))
+        if answer and scope["type"] == "websocket":
+            await send({"type": "websocket.close", "code": 1008})
+        else:
+            await (answer or self._app)(scope, receive, send_with_headers)
+
+
+async def _own_answer(request: HTTPConnection) -> Response | None:
+    """None lets the request through."""
+    base, path = deployment.current().settings.base_path, request.scope["path"]
+    # For a platform's probe, which knows neither the console's name nor its path.
+    if path == "/health":
+        return JSONResponse({"status": "ok"})
+    if objection := _objection(request):
+        return PlainTextResponse(objection, 403)
+    if path == base:
+        return RedirectResponse(f"{base}/", 307)
+    if not path.startswith(f"{base}/"):
+        return PlainTextResponse(f"The console is at {base}/. A proxy must pass that path on unchanged.", 404)
+    path = path.removeprefix(base)
+    if path.startswith(_STREAMLIT) and path.removeprefix(_STREAMLIT) not in _STREAMLIT_ROUTES:
+        return PlainTextResponse("Not Found", 404)
+    return None if path.startswith(_OPEN_PATHS) else await run_in_threadpool(_turn_away_strangers, request)
 
 
 def _objection(request: HTTPConnection) -> str | None:
@@ -83,4 +99,4 @@ def _turn_away_strangers(request: HTTPConnection) -> Response | None:
         except psycopg.OperationalError:
             return sign_in.form(sign_in.DATABASE_DOWN, 503, notice_only=True)
     wanted = request.url.path + (f"?{request.url.query}" if request.url.query else "")
-    return RedirectResponse(f"{sign_in.PATH}?{urlencode({'next': wanted})}", 303)
+    return RedirectResponse(sign_in.address(then=wanted), 303)

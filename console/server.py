@@ -61,9 +61,14 @@ def serve(settings: Settings, database_url: str) -> None:
             is_demo=is_demo,
         )
         deployment.install(site)
-        address = {"server.address": settings.console_host, "server.port": settings.console_port}
+        address = {
+            "server.address": settings.console_host,
+            "server.port": settings.console_port,
+            "server.baseUrlPath": own.base_path.lstrip("/"),
+        }
         bootstrap.load_config_options(_OPTIONS | address)
-        routes = [Route(sign_in.PATH, sign_in.sign_in, methods=["GET", "POST"])] if site.sign_in == "password" else []
+        form = Route(own.base_path + sign_in.PATH, sign_in.sign_in, methods=["GET", "POST"])
+        routes = [form] if site.sign_in == "password" else []
         app = st.App(str(files("console") / "app.py"), secrets=secrets, routes=routes, middleware=[Middleware(Gate)])
         # No access log, since addresses hold recipients' ids. The gate needs the true peer, not a forwarded one.
         uvicorn.run(

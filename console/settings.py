@@ -1,5 +1,6 @@
 """Settings that only the console reads."""
 
+import re
 from importlib.util import find_spec
 from ipaddress import IPv4Network, IPv6Network, ip_address, ip_network
 from typing import Annotated, Literal
@@ -24,9 +25,15 @@ def _valid_networks(listed: str) -> str:
     return listed
 
 
+def _plain_path(url: str) -> str:
+    if not re.fullmatch(r"[^/]+//[^/?#]+(/[\w~-][\w.~-]*)*", url, re.ASCII):
+        raise ValueError("must look like https://example.com or https://example.com/support/tellwell")
+    return url
+
+
 class ConsoleSettings(Places):
     console_sign_in: Annotated[Literal["password", "oidc", "proxy"], AnyCase] = "password"
-    console_url: BaseUrl | None = None
+    console_url: Annotated[BaseUrl, AfterValidator(_plain_path)] | None = None
     console_allowed_hosts: str = ""
     console_session_hours: float = Field(12, gt=0, le=24 * 365)
 
@@ -48,6 +55,11 @@ class ConsoleSettings(Places):
                 raise SettingsError(f"{PREFIX}CONSOLE_{name.upper()} is not set, and signing in with OIDC needs it.")
         if find_spec("authlib") is None:
             raise SettingsError("Signing in with OIDC needs the oidc extra. From the source: pip install '.[oidc]'")
+
+    @property
+    def base_path(self) -> str:
+        """What every path of the console begins with: nothing, or such as `/support`."""
+        return urlsplit(self.console_url or "").path
 
     @property
     def hosts(self) -> set[str]:

@@ -3,7 +3,7 @@
 import re
 from datetime import timedelta
 from importlib.resources import files
-from urllib.parse import parse_qsl
+from urllib.parse import parse_qsl, urlencode
 
 import psycopg
 from markupsafe import Markup
@@ -21,6 +21,10 @@ DATABASE_DOWN = "The database is not available. Nothing can be shown or changed 
 _WRONG = "That name and password do not match."
 _TOO_MANY = f"Too many tries with this name. Wait up to {staff.TRIES_COUNT_FOR.seconds // 60} minutes."
 _LARGEST_FORM = 8192
+
+
+def address(*, then: str) -> str:
+    return f"{deployment.current().settings.base_path}{PATH}?{urlencode({'next': then})}"
 
 
 async def sign_in(request: Request) -> Response:
@@ -60,9 +64,12 @@ def _check(request: Request, name: str, password: str) -> Response:
             audit(conn, "console", "lock_sign_in", name=staff.folded(name))
     if token is None:
         return form(_WRONG, 401)
-    wanted = request.query_params.get("next", "")
-    response = RedirectResponse(wanted if re.fullmatch(r"/[a-z]*(\?[!-~]*)?", wanted) else "/", 303)
-    # Lax, so that a link in a ticket opens signed in.
+    wanted, base = request.query_params.get("next", ""), site.settings.base_path
+    is_a_page = re.fullmatch(re.escape(base) + r"/[a-z]*(\?[!-~]*)?", wanted)
+    response = RedirectResponse(wanted if is_a_page else f"{base}/", 303)
     over_tls = (site.settings.console_url or request.headers.get("origin", "")).startswith("https:")
-    response.set_cookie(COOKIE, token, int(lifetime.total_seconds()), secure=over_tls, httponly=True, samesite="lax")
+    # Lax, so that a link in a ticket opens signed in. The path keeps it from the site's other applications.
+    response.set_cookie(
+        COOKIE, token, int(lifetime.total_seconds()), path=base or "/", secure=over_tls, httponly=True, samesite="lax"
+    )
     return response

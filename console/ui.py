@@ -7,6 +7,8 @@ from urllib.parse import urlencode
 import streamlit as st
 from markupsafe import Markup, escape
 
+from console import deployment
+
 Tone = Literal["good", "bad", "warn", "info", "plain", "late"]
 
 _NEWS = "news"
@@ -87,7 +89,9 @@ def verbatim(text: str) -> Markup:
 
 def address(path: str, /, **params: object) -> str:
     query = urlencode({name: value for name, value in params.items() if value is not None})
-    return f"/{'' if path == 'overview' else path}{'?' if query else ''}{query}"
+    return (
+        f"{deployment.current().settings.base_path}/{'' if path == 'overview' else path}{'?' if query else ''}{query}"
+    )
 
 
 def link(text: object, path: str, /, **params: object) -> Markup:

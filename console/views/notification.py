@@ -123,5 +123,5 @@ def _content(visit: Visit, notification_id: int) -> None:
 
 
 def _origin() -> str:
-    seen = urlsplit(st.context.url or "")
-    return deployment.current().settings.console_url or (f"{seen.scheme}://{seen.netloc}" if seen.netloc else "")
+    seen = urlsplit(deployment.current().settings.console_url or st.context.url or "")
+    return f"{seen.scheme}://{seen.netloc}" if seen.netloc else ""

@@ -155,6 +155,24 @@ def test_an_unknown_host_and_a_foreign_origin_are_refused(client, console):
     assert "Secure" in answer.headers["set-cookie"]
 
 
+def test_under_a_sub_path_nothing_leads_out_of_it_and_streamlit_s_other_routes_are_closed(client, console):
+    console.use(console_url="https://example.com/help/desk/")
+    browser = client()
+
+    assert browser.get("/help/desk").headers["location"] == "/help/desk/"
+    assert browser.get("/help/desk/audit").headers["location"] == "/help/desk/sign-in?next=%2Fhelp%2Fdesk%2Faudit"
+    assert browser.get("/help/desk/_stcore/health").text == "inside"
+    for path in ("/audit", "/help/desks", "/_stcore/metrics", "/help/desk/_stcore/metrics", "/help/desk/_stcore/new"):
+        assert browser.get(path).status_code == 404
+    assert browser.get("/health", headers={"host": "10.0.0.7:8501"}).json() == {"status": "ok"}
+    for url in ("https://example.com/a b", "https://example.com/a?b", "https://example.com//a", "https://a.com/../b"):
+        with pytest.raises(ValueError, match="must look like"):
+            console.use(console_url=url)
+
+    console.use()
+    assert browser.get("/_stcore/metrics").status_code == 404
+
+
 def test_a_proxy_is_believed_only_from_its_address_and_only_for_an_account(client, console):
     console.use(console_sign_in="proxy", console_proxy_addresses="192.0.2.0/28")
     assert [client(peer).get("/").status_code for peer in ("192.0.2.5", "192.0.2.99")] == [200, 403]
