@@ -31,6 +31,19 @@ def demo() -> None:
 
 
 @app.command(rich_help_panel=_RUN)
+def init(
+    token: Annotated[str | None, typer.Argument(help="Left out, it is asked for or read from standard input.")] = None,
+    chat: Annotated[int | None, typer.Option(help="Write to the chat with this id, and wait for no /start.")] = None,
+    forwarded: Annotated[bool, typer.Option("--forwarded", help="Your own program receives its messages.")] = False,
+    replace: Annotated[bool, typer.Option("--replace", help="Replace the token of another bot.")] = False,
+) -> None:
+    """Set up a bot: check its token, wait for your /start, write the settings and send a first message."""
+    from cli.init import Options, init
+
+    init(Options(token=token, chat_id=chat, forwarded=forwarded, replace=replace))
+
+
+@app.command(rich_help_panel=_RUN)
 def up() -> None:
     """Migrate, then run all processes against Telegram."""
     from cli.up import up

@@ -1,10 +1,10 @@
 """Reads settings from the environment."""
 
-import os
 from typing import TypeVar
 
 from pydantic import ValidationError
 
+from config.env_file import env_file
 from config.errors import PREFIX, SettingsError
 from config.settings import Places
 
@@ -14,7 +14,7 @@ S = TypeVar("S", bound=Places)
 def load(settings: type[S]) -> S:
     """From the environment, and from `.env` or the file that TELLWELL_ENV_FILE names."""
     try:
-        return settings(_env_file=os.environ.get(PREFIX + "ENV_FILE") or ".env")
+        return settings(_env_file=env_file())
     except ValidationError as error:
         problems = (
             f"{_variable(each['loc'])}: " + each["msg"].removeprefix("Value error, ").replace("Input should", "should")
