@@ -32,37 +32,8 @@ def take_wanted(conn: Conn, now: datetime, limit: int) -> list[int]:
 
 def missing(conn: Conn, wanted: Collection[int], *, personal: Collection[str], due_after: datetime) -> list[Missing]:
     """By event. `personal` names the kinds whose text can differ from one recipient to the next."""
-    rows = conn.execute(
-        """
-        WITH wanted AS (
-            SELECT * FROM tellwell.texts_wanted WHERE id = ANY (%(wanted)s::bigint[])
-        ), records AS (
-            -- Fenced off, so that each is a probe of an index whatever the statistics say.
-            SELECT i.* FROM wanted, LATERAL (
-                SELECT id, event_id, recipient_id FROM tellwell.inbox WHERE event_id = wanted.event_id
-                 UNION ALL
-                SELECT id, event_id, recipient_id FROM tellwell.inbox WHERE recipient_id = wanted.recipient_id
-                OFFSET 0) AS i
-        ), needed AS (
-            SELECT i.event_id, coalesce(r.locale, 'en') AS locale, coalesce(r.timezone, 'UTC') AS timezone,
-                   CASE WHEN e.kind = ANY (%(personal)s) THEN i.recipient_id ELSE '' END AS recipient_id,
-                   min(i.id) AS notification_id
-              FROM records AS i
-             CROSS JOIN LATERAL (SELECT kind, due_at, published_at FROM tellwell.events WHERE id = i.event_id OFFSET 0)
-                   AS e
-              LEFT JOIN LATERAL (SELECT locale, timezone FROM tellwell.recipients WHERE id = i.recipient_id OFFSET 0)
-                   AS r ON true
-             WHERE greatest(e.due_at, e.published_at) > %(after)s AND tellwell.has_inbox_text(e.kind)
-             GROUP BY 1, 2, 3, 4
-        )
-        SELECT * FROM needed AS n WHERE NOT EXISTS (
-            SELECT FROM tellwell.inbox_texts AS t
-             WHERE t.event_id = n.event_id AND t.locale = n.locale AND t.timezone = n.timezone
-               AND t.recipient_id = n.recipient_id OFFSET 0)
-         ORDER BY event_id
-        """,
-        {"wanted": id_array(wanted), "personal": list(personal), "after": due_after},
-    )
+    query = "SELECT * FROM tellwell.missing_texts(%s::bigint[], %s::text[], %s)"
+    rows = conn.execute(query, [id_array(wanted), list(personal), due_after])
     return [Missing(**row) for row in rows]
 
 

@@ -65,6 +65,7 @@ LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     is_available boolean;
     taker text;
+    offers bigint[];
 BEGIN
     PERFORM tellwell.check_object(body, 'body', '{available,taken_by,missing_ok}');
     is_available := tellwell.as_flag(tellwell.required(body -> 'available', 'available'), 'available');
@@ -79,14 +80,15 @@ BEGIN
     IF is_available THEN
         INSERT INTO tellwell.actions VALUES (id, true)
             ON CONFLICT ON CONSTRAINT actions_pkey DO UPDATE SET available = true;
-        UPDATE tellwell.inbox SET taken = false WHERE taken AND event_id = ANY (tellwell.latest_offers(put_action.id));
+        offers := tellwell.latest_offers(id);
+        UPDATE tellwell.inbox SET taken = false WHERE taken AND event_id = ANY (offers);
     ELSIF NOT tellwell.close_action(id) THEN
         -- It was closed already, and events may have been published with it since.
         PERFORM tellwell.recheck(action => put_action.id);
     END IF;
     IF taker IS NOT NULL THEN
-        UPDATE tellwell.inbox SET taken = true
-         WHERE recipient_id = taker AND event_id = ANY (tellwell.latest_offers(put_action.id));
+        offers := tellwell.latest_offers(id);
+        UPDATE tellwell.inbox SET taken = true WHERE recipient_id = taker AND event_id = ANY (offers);
     END IF;
     RETURN jsonb_build_object('id', id, 'available', is_available);
 END $$;

@@ -10,6 +10,39 @@ END $$;
 CREATE OR REPLACE FUNCTION tellwell.has_inbox_text(kind text) RETURNS boolean LANGUAGE sql IMMUTABLE
     RETURN kind <> 'gateway';
 
+-- One row for each text that these requests need and that is not stored. A broadcast in the statistics would set off
+-- the JIT, which costs far more than the query.
+CREATE OR REPLACE FUNCTION tellwell.missing_texts(requests bigint[], personal text[], due_after timestamptz)
+RETURNS TABLE (event_id bigint, locale text, timezone text, recipient_id text, notification_id bigint)
+LANGUAGE sql STABLE SET jit = off SET enable_seqscan = off AS $$
+    WITH wanted AS (
+        SELECT * FROM tellwell.texts_wanted WHERE id = ANY (requests)
+    ), records AS (
+        -- Fenced off, so that each is a probe of an index whatever the statistics say.
+        SELECT i.* FROM wanted, LATERAL (
+            SELECT id, event_id, recipient_id FROM tellwell.inbox WHERE event_id = wanted.event_id
+             UNION ALL
+            SELECT id, event_id, recipient_id FROM tellwell.inbox WHERE recipient_id = wanted.recipient_id
+            OFFSET 0) AS i
+    ), needed AS (
+        SELECT i.event_id, coalesce(r.locale, 'en') AS locale, coalesce(r.timezone, 'UTC') AS timezone,
+               CASE WHEN e.kind = ANY (personal) THEN i.recipient_id ELSE '' END AS recipient_id,
+               min(i.id) AS notification_id
+          FROM records AS i
+         CROSS JOIN LATERAL (SELECT kind, due_at, published_at FROM tellwell.events WHERE id = i.event_id OFFSET 0)
+               AS e
+          LEFT JOIN LATERAL (SELECT locale, timezone FROM tellwell.recipients WHERE id = i.recipient_id OFFSET 0)
+               AS r ON true
+         WHERE greatest(e.due_at, e.published_at) > due_after AND tellwell.has_inbox_text(e.kind)
+         GROUP BY 1, 2, 3, 4
+    )
+    SELECT * FROM needed AS n WHERE NOT EXISTS (
+        SELECT FROM tellwell.inbox_texts AS t
+         WHERE t.event_id = n.event_id AND t.locale = n.locale AND t.timezone = n.timezone
+           AND t.recipient_id = n.recipient_id OFFSET 0)
+     ORDER BY n.event_id
+$$;
+
 -- The records that someone sees, each with the time at which it appeared.
 CREATE OR REPLACE FUNCTION tellwell.shown_to(recipient text, at timestamptz)
 RETURNS TABLE (id bigint, shown_at timestamptz, is_read boolean) LANGUAGE sql STABLE AS $$

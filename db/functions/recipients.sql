@@ -1,6 +1,7 @@
 CREATE OR REPLACE FUNCTION tellwell.is_known(recipient text) RETURNS boolean LANGUAGE sql STABLE AS $$
     SELECT EXISTS (SELECT FROM tellwell.recipients WHERE id = recipient)
         OR EXISTS (SELECT FROM tellwell.inbox WHERE recipient_id = recipient)
+        OR EXISTS (SELECT FROM tellwell.early_withdrawals WHERE recipient_id = recipient AND recipient_id <> '')
 $$;
 
 -- The ids that begin with `prefix`, of recipients that have settings or have been published to.

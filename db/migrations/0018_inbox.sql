@@ -53,3 +53,4 @@ CREATE TABLE tellwell.early_withdrawals (
     recipient_id text COLLATE "C",
     PRIMARY KEY (key, recipient_id)
 );
+CREATE INDEX early_withdrawals_by_recipient ON tellwell.early_withdrawals (recipient_id);

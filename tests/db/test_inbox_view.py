@@ -121,3 +121,7 @@ def test_only_a_template_that_names_the_recipient_has_a_text_for_each_and_erasur
     assert not inbox_texts.store(conn, {inbox_texts.Missing(4, "en", "UTC", "", hers): {"text": "Late"}}, NOON)
     assert stored_texts(conn) == 3
     assert entries(conn, "ben")[1]["rendered"]
+
+    calls.withdraw(conn, "never", {"missing_ok": True, "recipients": ["known by nothing else"]})
+    erasure.erase(conn, "known by nothing else", actor="application")
+    assert scalar(conn, "SELECT count(*) FROM tellwell.early_withdrawals") == 0
