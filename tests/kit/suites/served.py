@@ -8,7 +8,7 @@ from tellwell_client import Invalid
 from tellwell_client.testing._process import Process
 
 
-def test_a_person_links_reads_blocks_and_returns(tellwell_kit, client, say):
+def test_a_person_links_reads_blocks_and_returns(tellwell_kit, client, say, capsys):
     assert abs(tellwell_kit.now - datetime.now(UTC)) < timedelta(minutes=10)
     assert tellwell_kit.phone("ada").why_nothing().startswith("not_published")
     ada = tellwell_kit.link("ada")
@@ -22,7 +22,7 @@ def test_a_person_links_reads_blocks_and_returns(tellwell_kit, client, say):
     assert ada.texts == ["One", "Two"]
     assert client.get_recipient("ada")["access"] == "paused"
     assert ada.why_nothing().startswith("paused: Not sent")
-    assert ada.why_nothing() in repr(ada)
+    assert ada.why_nothing() in capsys.readouterr().out
 
     ada.unblock()
     say("Next week", send_at=tellwell_kit.now + timedelta(days=7))

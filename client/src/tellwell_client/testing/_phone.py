@@ -15,17 +15,18 @@ class Phone:
     def __init__(self, ask: Callable[..., Any], recipient: str, bot: str) -> None:
         self._ask, self._who = ask, {"recipient": recipient, "bot": bot}
         self._cleared_through = 0
-        self._seen: dict[str, Any] | None = None
 
     def __repr__(self) -> str:
-        """pytest shows this beside a failed assertion, which is when the reason is wanted."""
-        reason = self._seen and self._reason(self._seen)
-        return f"<Phone of {self._who['recipient']}{f': {reason}' if reason else ''}>"
+        return f"<Phone of {self._who['recipient']}>"
 
     @property
     def messages(self) -> list[Message]:
         """The bot's messages, oldest first."""
-        return [Message.of(each) for each in self._look()["messages"] if each["id"] > self._cleared_through]
+        seen = self._look()
+        if reason := self._reason(seen):
+            # pytest shows what a test printed only if it fails, which is when the reason is wanted.
+            print(f"{self!r} {reason}")
+        return [Message.of(each) for each in seen["messages"] if each["id"] > self._cleared_through]
 
     @property
     def texts(self) -> list[str]:
@@ -73,7 +74,6 @@ class Phone:
 
     def _look(self) -> dict[str, Any]:
         seen: dict[str, Any] = self._ask("look", **self._who)
-        self._seen = seen
         return seen
 
     def _reason(self, seen: dict[str, Any]) -> str | None:
