@@ -4,6 +4,8 @@ import asyncio
 import os
 import secrets
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import typer
@@ -32,7 +34,7 @@ class Options:
 
 
 def init(options: Options) -> None:
-    with plain_errors():
+    with plain_errors(), _same_interruption():
         settings = read_settings()
         require_writable(env_file())
         token = _token(settings, options)
@@ -52,6 +54,15 @@ def init(options: Options) -> None:
             finally:
                 runner.run(transport.close())
     output.say(_next_steps(chat_id, is_forwarded=is_forwarded))
+
+
+@contextmanager
+def _same_interruption() -> Iterator[None]:
+    """Ctrl-C at a question would end with the exit code of a refused token."""
+    try:
+        yield
+    except typer.Abort:
+        raise KeyboardInterrupt from None
 
 
 def _token(settings: Settings, options: Options) -> str:
