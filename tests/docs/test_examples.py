@@ -24,9 +24,8 @@ from tests.client.support import DOCS, as_application, blocks, django_on
 from tests.commands import Commands
 from tests.harness import eventually, free_port
 
-PAGES = ["tutorial.md", "integration.md", "client.md", "sql.md", "changes.md", "inbox.md"]
+PAGES = sorted(page.name for page in DOCS.glob("*.md"))
 RICH_PAGES = ["attachments.md", "choices.md", "updates.md", "broadcasts.md"]
-PAGES += RICH_PAGES
 # The fixture does the first in its own way, and .ci/check-wheel the second. The grant is how the role is made.
 DONE_ELSEWHERE = ("./run demo", "python3 -m venv", "GRANT")
 
@@ -171,6 +170,18 @@ def test_the_pages_on_rich_messages(demo):
     assert ("is packed" in phone(), "2 cents" in phone()) == (False, False)
 
 
+@pytest.mark.long
+def test_the_example_of_the_concepts_ends_in_a_mail_for_ben(demo):
+    names = demo.run("concepts.md")
+
+    def outcomes():
+        statuses = [demo.client.get_notification(each["id"]) for each in names["published"]["notifications"]]
+        return {each["recipient"]: (each["state"], each["channel"]) for each in statuses}
+
+    with names["tellwell"]:
+        eventually(lambda: outcomes() == {"ada": ("sent", "telegram"), "ben": ("sent", "email")}, timeout=60)
+
+
 def test_the_reference_names_every_method():
     page = (DOCS / "client.md").read_text()
 
@@ -197,9 +208,11 @@ def test_each_link_leads_to_a_page_and_a_heading(page):
     def leads_somewhere(link):
         file, _, anchor = link.partition("#")
         target = DOCS / (file or page)
-        if not target.exists():
-            return False
+        if not anchor or not target.exists():
+            return target.exists()
         headings = re.findall(r"^#+ (.*)$", target.read_text(), re.MULTILINE)
-        return not anchor or anchor in {re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings}
+        return anchor in {re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings}
 
-    assert [link for link in re.findall(r"\]\(([^)]+)\)", (DOCS / page).read_text()) if not leads_somewhere(link)] == []
+    links = re.findall(r"\]\((?!https?:)([^)]+)\)", (DOCS / page).read_text())
+
+    assert [link for link in links if not leads_somewhere(link)] == []
