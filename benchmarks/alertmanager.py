@@ -18,8 +18,8 @@ from sandbox import Sandbox
 
 CHAT = 1001
 PROGRAM = shutil.which("prometheus-alertmanager") or shutil.which("alertmanager")
-# The `<` is in the template, as a user would type it, so no version of Alertmanager escapes it.
-_MESSAGE = "<b>{{ .CommonLabels.alertname }}</b>{{ if .CommonLabels.disk }} (< 10% left){{ end }}"
+# Without `safeHtml`, which a template needs for formatting in its values, Alertmanager would escape the `<`.
+_MESSAGE = "<b>{{ .CommonLabels.alertname }}</b>{{ .CommonLabels.detail | safeHtml }}"
 _OUTAGE_SECONDS = 60
 _WATCHED_SECONDS = 420
 
@@ -47,7 +47,7 @@ def alertmanager(api_url: str, token: str) -> Iterator[Callable[[int], None]]:
         return False
 
     def alert(number: int) -> None:
-        labels = {"alertname": f"Alert {number}"} | ({"disk": "yes"} if number == 7 else {})
+        labels = {"alertname": f"Alert {number}"} | ({"detail": " (< 10% left)"} if number == 7 else {})
         body = json.dumps([{"labels": labels, "endsAt": "2999-01-01T00:00:00Z"}]).encode()
         http.open(Request(f"http://{address}/api/v2/alerts", body, {"Content-Type": "application/json"})).close()
 

@@ -98,6 +98,9 @@ def test_two_hundred_alerts_of_a_minutes_outage_all_arrive_once_and_in_order(ser
             service.run_paced()
 
     assert (service.texts(alertmanager.CHAT), stored()) == (alertmanager.expected(200), 200)
+    assert [each.description[:34] for each in service.sends() if each.status != 200] == [
+        "Bad Request: can't parse entities:"
+    ]
 
 
 async def poll_with_aiogram(url, token, heard, until):
