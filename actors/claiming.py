@@ -115,7 +115,7 @@ class _Claiming:
         endpoint = send.endpoint
         if endpoint.address in self._bookings or (endpoint.ready_at is not None and self._now < endpoint.ready_at):
             self._screening.wait_on(facts, endpoint)
-        elif facts.earlier_goes_at and (until := wait_behind(facts.delivery, facts.earlier_goes_at, self._now)):
+        elif until := self._behind_earlier(facts):
             self._ledger.put(rules.waiting_in_line(facts.delivery, endpoint.address, endpoint.thread_id, until=until))
         elif endpoint.address in self._awaiting_text and facts.kind and facts.kind.ordered:
             self._made.passed_over += 1
@@ -123,6 +123,10 @@ class _Claiming:
             self._ask(facts, endpoint, [candidate])
         elif not self._screening.stop_if_declined(candidate, facts):
             self._send(candidate, facts, send)
+
+    def _behind_earlier(self, facts: Facts) -> datetime | None:
+        goes_at, since = facts.earlier_goes_at, facts.earlier_failing_since
+        return goes_at and wait_behind(facts.delivery, goes_at, self._now, failing_since=since)
 
     def _send(self, candidate: Candidate, facts: Facts, send: Send) -> None:
         paid = facts.kind is not None and facts.kind.paid_broadcast and self._setup.has_paid_lane

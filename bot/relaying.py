@@ -34,7 +34,9 @@ async def relay(transport: Transport, read_file: ReadFile, envelope: Envelope, m
     said = result.raw[1].lower() if result.raw else b""
     if result.reason is Reason.MALFORMED_REQUEST and any(words in said for words in _TOO_LONG):
         return replace(result, reason=Reason.FORMATTING_REFUSED)
-    return replace(result, reason=Reason.MALFORMED_REQUEST) if result.reason in _THE_CALLERS_TO_MEND else result
+    # Only this caller asked for a paid broadcast, so the bot's other messages need not be held.
+    is_the_callers = result.reason in _THE_CALLERS_TO_MEND or b"floodskip_not_allowed" in said
+    return replace(result, reason=Reason.MALFORMED_REQUEST) if is_the_callers else result
 
 
 async def _whole(text: str) -> AsyncIterator[bytes]:

@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import os
 import signal
 import sys
 import threading
@@ -123,6 +124,8 @@ def gateway() -> None:
         # It names what is missing: without a bot there is nobody to admit.
         bots = [bot for bot in settings.all_bots or [settings.default_bot] if bot.current_token()]
         require_free_port(settings.gateway_host, settings.gateway_port, PREFIX + "GATEWAY_PORT")
+        # aiohttp's compiled parser refuses UTF-8 in a URL, which curl sends as it is and Telegram takes.
+        os.environ["AIOHTTP_NO_EXTENSIONS"] = "1"
         from gateway.server import serve
 
         with serving_database(settings) as installation:

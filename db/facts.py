@@ -45,17 +45,20 @@ _QUERY = f"""
            own.paused_at IS NOT NULL AS paused, own.access_epoch, own.resumed_at, own.ready_at, own.held_until,
            coalesce(moved.preference, named.preference) AS endpoint_preference,
            CASE WHEN d.recipient_id LIKE 'chat:%%' THEN (
-               SELECT jsonb_agg(jsonb_build_array(owner.permitted, owner.preference))
+               SELECT jsonb_agg(jsonb_build_array(owner.permitted, owner.preference,
+                                                  d.payload IS NOT NULL AND d.kind = ANY (owner.muted)))
                  FROM tellwell.addresses AS theirs JOIN tellwell.recipients AS owner ON owner.id = theirs.recipient_id
                 WHERE theirs.address IN (link.address, named.migrated_to) AND theirs.sender = link.addressed_by
                   AND (theirs.thread_id IS NULL OR theirs.thread_id = link.thread_id)) END AS owners,
            CASE WHEN d.kind = ANY (ARRAY(SELECT name FROM tellwell.kinds WHERE ordered)) THEN (
-               SELECT coalesce(earlier.check_at, earlier.not_before) FROM tellwell.deliveries AS earlier
+               SELECT ARRAY[coalesce(earlier.check_at, earlier.not_before), coalesce(earlier.retried_at, (
+                          SELECT started_at FROM tellwell.attempts WHERE delivery_id = earlier.id AND number = 1))]
+                 FROM tellwell.deliveries AS earlier
                 WHERE earlier.state = 'pending' AND earlier.address = target.address AND earlier.sender = d.sender
                   AND (earlier.due_at, earlier.id) < (d.due_at, d.id) AND earlier.digest_id IS NULL
                   AND earlier.thread_id IS NOT DISTINCT FROM target.thread_id
                   AND earlier.kind = ANY (ARRAY(SELECT name FROM tellwell.kinds WHERE ordered))
-                ORDER BY earlier.due_at DESC, earlier.id DESC LIMIT 1) END AS earlier_goes_at
+                ORDER BY earlier.due_at DESC, earlier.id DESC LIMIT 1) END AS earlier
       FROM unnest(%s::bigint[]) WITH ORDINALITY AS wanted (id, place)
       JOIN tellwell.deliveries AS d USING (id)
       LEFT JOIN tellwell.inbox AS i ON i.id = d.inbox_id
@@ -121,7 +124,8 @@ class Candidate:
             action_available=row["action_available"],
             action_deadline=row["action_deadline"],
             sent_otherwise=row["sent_otherwise"],
-            earlier_goes_at=row["earlier_goes_at"],
+            earlier_goes_at=row["earlier"] and row["earlier"][0],
+            earlier_failing_since=row["earlier"] and row["earlier"][1],
             **_rare(row["rare"]),
             **({"is_relayed": True, "heeds_settings": self.payload["heeds_settings"]} if self.is_relayed else {}),
         )
@@ -182,7 +186,9 @@ def _candidates(rows: list[Row]) -> list[Candidate]:
 def _person(row: Row) -> Person:
     """A chat: address also obeys the people who are linked to that chat, and anyone may be bound by their endpoint."""
     person = Person() if row["timezone"] is None else _own_settings(row)
-    for permitted, chosen in row["owners"] or ():
+    for permitted, chosen, has_muted_it in row["owners"] or ():
+        # The gateway knows people only by their chats, so there their mutes count too.
+        person = replace(person, muted=person.muted | {row["kind"]}) if has_muted_it else person
         preference = strictest([person.preference, Preference(chosen)])
         person = replace(person, permitted=person.permitted and permitted, preference=preference)
     if row["endpoint_preference"] not in (None, Preference.NORMAL):

@@ -8,8 +8,8 @@ from db.connection import Conn, column, id_array, scalar, to_json
 from domain.relaying import Outlook
 from domain.states import Reason, State
 
-# An abandoned call can be joined for a minute.
-_KEPT = timedelta(minutes=5)
+# Longer than the longest wait, and the minute after it in which a call can be joined.
+_KEPT = timedelta(minutes=10)
 
 
 def store_file(conn: Conn, content: bytes) -> int:
@@ -18,10 +18,10 @@ def store_file(conn: Conn, content: bytes) -> int:
     return file
 
 
-def store(conn: Conn, bot: str, recipient: str, request: calls.Json, fingerprint: bytes, patience: timedelta) -> int:
+def store(conn: Conn, bot: str, recipient: str, request: calls.Json, fingerprint: bytes) -> int:
     with calls.refusals():
-        query = "SELECT tellwell.store_call(%s, %s, %s::jsonb, %s, %s)"
-        return int(scalar(conn, query, [bot, recipient, to_json(request), fingerprint, patience]))
+        query = "SELECT tellwell.store_call(%s, %s, %s::jsonb, %s)"
+        return int(scalar(conn, query, [bot, recipient, to_json(request), fingerprint]))
 
 
 def leave_answer(conn: Conn, delivery_id: int, status: int, body: bytes) -> None:
@@ -86,6 +86,6 @@ def abandon(conn: Conn, delivery_id: int) -> None:
 def prune(conn: Conn, now: datetime, batch: int) -> int:
     query = """
         DELETE FROM tellwell.gateway_calls WHERE delivery_id = ANY (ARRAY(
-            SELECT delivery_id FROM tellwell.gateway_calls WHERE abandoned_at < %s LIMIT %s FOR UPDATE SKIP LOCKED))
+            SELECT delivery_id FROM tellwell.gateway_calls WHERE called_at < %s LIMIT %s FOR UPDATE SKIP LOCKED))
     """
     return conn.execute(query, [now - _KEPT, batch]).rowcount

@@ -73,6 +73,7 @@ class Facts:
     sent_otherwise: bool = False
     # For an ordered kind: when the last one before it that is still to be sent to this endpoint is next looked at.
     earlier_goes_at: datetime | None = None
+    earlier_failing_since: datetime | None = None
     # It came through the gateway.
     is_relayed: bool = False
     # False where it may be the application's own bot answering, whose commands the person uses instead of ours.

@@ -15,7 +15,9 @@ from domain.text.formatted import Text
 from domain.text.splitting import MAX_CAPTION_UNITS
 
 _TAGS = "a|b|strong|i|em|u|ins|s|strike|del|span|tg-spoiler|tg-emoji|code|pre|blockquote"
-_TAG = re.compile(rf"<(?P<end>/)?(?P<name>{_TAGS})(?P<attributes>\s[^<>]*)?>", re.IGNORECASE)
+# Strict, so that "a<b and load>5" keeps its words.
+_ATTRIBUTE = r"""\s++(?:expandable|[\w-]++\s*+=\s*+(?:"[^"<]*+"|'[^'<]*+'|[^\s<>]++))"""
+_TAG = re.compile(rf"<(?P<end>/)?(?P<name>{_TAGS})(?P<attributes>(?:{_ATTRIBUTE})*+)\s*+>", re.IGNORECASE)
 _HREF = re.compile(r"""href\s*=\s*(?:"([^"]*)"|'([^']*)'|(\S+))""", re.IGNORECASE)
 _BREAK = re.compile(r"<br\s?/?>", re.IGNORECASE)
 # Only these are Telegram's. A browser would also find one in "?a=1&copy=2".

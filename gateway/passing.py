@@ -1,7 +1,8 @@
 """Calls that go to Telegram at once, and downloads."""
 
 import logging
-from dataclasses import replace
+import re
+import time
 from functools import partial
 
 import aiohttp
@@ -9,7 +10,7 @@ from aiohttp import web
 
 from bot.answers import ApiReply
 from bot.transport import Raw, Transport
-from config import BotSettings, with_fields
+from config import with_fields
 from db import forwarding
 from domain.attachments import time_for_bytes
 from domain.explanations import explain_reason
@@ -38,25 +39,39 @@ def reply_of(answer: ApiReply) -> Reply:
     return error(status, f"{name}: {explain_reason(reason)}")
 
 
-async def poll(database: Database, transport: Transport, bot: BotSettings, call: Call) -> Reply:
+class Sieve:
     """getUpdates for an application that runs the bot. Nothing is confirmed to Telegram before it is stored."""
-    call, added = replace(call, params=dict(call.params)), set[str]()
-    if "allowed_updates" in call.params:
-        call.params["allowed_updates"], added = with_needed_types(call.params["allowed_updates"])
-    while True:
-        answer = await forward(transport, "getUpdates", call, extra_time=_LONGEST_POLL_SECONDS)
-        updates = answer.value
-        if not updates or not all(isinstance(each, dict) and type(each.get("update_id")) is int for each in updates):
-            return reply_of(answer)
-        own = await database.run(partial(forwarding.accept, bot=bot.name, updates=updates))
-        theirs = [each for each, is_own in zip(updates, own, strict=True) if not is_own and added.isdisjoint(each)]
-        if theirs:
-            return success(theirs)
-        # The application cannot confirm what it has not seen, and would be given the same again at once.
-        call.params["offset"] = str(updates[-1]["update_id"] + 1)
+
+    def __init__(self, database: Database, transport: Transport, bot: str) -> None:
+        self._database, self._transport, self._bot = database, transport, bot
+        # The types that only Tellwell wants. Like Telegram, this remembers them for calls that name none.
+        self._added: set[str] = set()
+
+    async def poll(self, call: Call) -> Reply:
+        params, began = call.params, time.monotonic()
+        if "allowed_updates" in params:
+            params["allowed_updates"], self._added = with_needed_types(params["allowed_updates"])
+        asked = params.get("timeout", "")
+        timeout = int(asked) if re.fullmatch("[0-9]{1,9}", asked) else 0
+        while True:
+            answer = await forward(self._transport, "getUpdates", call, extra_time=_LONGEST_POLL_SECONDS)
+            updates = answer.value
+            if not updates or not all(type(_id_of(each)) is int for each in updates):
+                return reply_of(answer)
+            own = await self._database.run(partial(forwarding.accept, bot=self._bot, updates=updates))
+            theirs = [each for each, is_own in zip(updates, own, strict=True) if not is_own]
+            if theirs := [each for each in theirs if self._added.isdisjoint(each)]:
+                return success(theirs)
+            # The application cannot confirm what it has not seen, and would be given the same again at once.
+            params["offset"] = str(updates[-1]["update_id"] + 1)
+            params["timeout"] = str(max(int(timeout - (time.monotonic() - began)), 0))
 
 
-async def download(request: web.Request, transport: Transport, path: str) -> web.StreamResponse:
+def _id_of(update: object) -> object:
+    return update.get("update_id") if isinstance(update, dict) else None
+
+
+async def download(request: web.BaseRequest, transport: Transport, path: str) -> web.StreamResponse:
     response = web.StreamResponse()
     try:
         async with transport.download(path) as source:

@@ -23,6 +23,9 @@ _MAX_PARTS = 1000
 _PIECE_BYTES = 256 * 1024
 # These would end a header, or a quotation in one, when the request is written again.
 _NOT_IN_A_NAME = re.compile(r'[\x00-\x1f\x7f"\\\ud800-\udfff]')
+# Telegram takes the JSON that shell scripts write: raw line breaks, escapes that JSON lacks, and a last comma.
+_ESCAPE = re.compile(r'(\\["\\/bfnrtu])|\\(.)', re.DOTALL)
+_LAST_COMMA = re.compile(r",\s*+}\s*+\Z")
 
 
 @dataclass(slots=True)
@@ -57,13 +60,13 @@ class Call:
             self.params.setdefault(_NOT_IN_A_NAME.sub("", name), value.replace("\x00", " "))
 
 
-async def read_call(request: web.Request, cleanup: ExitStack) -> Call:
+async def read_call(request: web.BaseRequest, cleanup: ExitStack) -> Call:
     call = Call()
     if (request.content_length or 0) > MAX_FILE_BYTES + MAX_PARAMETER_BYTES:
         raise _too_large()
     try:
         call.take(_form(request.rel_url.raw_query_string))
-        if request.content_type == "multipart/form-data":
+        if request.content_type == "multipart/form-data" and request.body_exists:
             await _read_parts(request, call, cleanup)
         elif request.content_type == "application/x-www-form-urlencoded":
             call.take(_form((await request.read()).decode()))
@@ -88,9 +91,10 @@ def _form(encoded: str) -> list[tuple[str, str]]:
 
 def _fields(text: str) -> list[tuple[str, str]]:
     """Every value becomes text, so `reply_markup` may be an object or a string."""
-    fields = json.loads(text, object_pairs_hook=_first_of_each) if text.strip() else {}
+    text = _LAST_COMMA.sub("}", _ESCAPE.sub(lambda found: found[1] or found[2], text))
+    fields = json.loads(text, strict=False, object_pairs_hook=_first_of_each) if text.strip() else {}
     if not isinstance(fields, dict):
-        raise ValueError
+        return []
     return [
         (name, each if isinstance(each, str) else json.dumps(each, ensure_ascii=False)) for name, each in fields.items()
     ]
@@ -100,7 +104,7 @@ def _first_of_each(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return dict(pairs) | dict(reversed(pairs))
 
 
-async def _read_parts(request: web.Request, call: Call, cleanup: ExitStack) -> None:
+async def _read_parts(request: web.BaseRequest, call: Call, cleanup: ExitStack) -> None:
     room = {"text": MAX_PARAMETER_BYTES, "file": MAX_FILE_BYTES}
 
     async def pieces(part: BodyPartReader, kind: str) -> AsyncIterator[bytes]:

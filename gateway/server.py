@@ -7,6 +7,7 @@ import re
 from collections.abc import AsyncIterator
 from contextlib import ExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass
+from http import HTTPStatus
 
 import psycopg
 from aiohttp import web
@@ -35,18 +36,20 @@ _CONNECTIONS = 4
 class _Bot:
     settings: BotSettings
     transport: Transport
+    sieve: passing.Sieve
 
 
 class Gateway:
     def __init__(self, settings: Settings, database_url: str) -> None:
-        self._bots = [_Bot(each, Transport(settings, each.current_token())) for each in settings.all_bots]
         self._database = Database(database_url, size=_CONNECTIONS, pgbouncer=settings.pgbouncer)
+        transports = [(each, Transport(settings, each.current_token())) for each in settings.all_bots]
+        self._bots = [_Bot(bot, way, passing.Sieve(self._database, way, bot.name)) for bot, way in transports]
         # Its own connection, so that no answer waits behind the messages that are being stored.
         self._lookout = Database(database_url, size=1, pgbouncer=settings.pgbouncer)
         self.room = WaitingRoom(self._lookout)
         self._store = Store(self._database, self.room, wait=settings.gateway_wait)
 
-    async def handle(self, request: web.Request) -> web.StreamResponse:
+    async def handle(self, request: web.BaseRequest) -> web.StreamResponse:
         try:
             return await self._route(request)
         except Refused as refusal:
@@ -66,7 +69,7 @@ class Gateway:
         self._database.close()
         self._lookout.close()
 
-    async def _route(self, request: web.Request) -> web.StreamResponse:
+    async def _route(self, request: web.BaseRequest) -> web.StreamResponse:
         if request.method not in ("GET", "POST"):
             raise Refused(501, "Not Implemented: use GET or POST")
         if request.path == "/health":
@@ -76,6 +79,10 @@ class Gateway:
         if not (wanted := _CALL.fullmatch(request.path)):
             raise Refused(404, "Not Found")
         bot = self._admit(wanted["token"])
+        # Only now, so that a caller with a wrong token sends no upload.
+        if request.headers.get("Expect", "").lower() == "100-continue":
+            await request.writer.write(b"HTTP/1.1 100 Continue\r\n\r\n")
+            request.writer.output_size = 0
         with ExitStack() as cleanup:
             call = await read_call(request, cleanup)
             return await self._call(bot, wanted["method"] or call.params.pop("method", ""), call)
@@ -100,7 +107,7 @@ class Gateway:
             setting = forwarded_setting(bot.settings.name)
             raise Refused(409, f"Conflict: Tellwell polls this bot. To take its updates yourself, set {setting}")
         if how is Handling.SIFT:
-            return _response(await passing.poll(self._database, bot.transport, bot.settings, call))
+            return _response(await bot.sieve.poll(call))
         if how is Handling.PACE:
             await pacing.take_turn(self._database, bot.settings, address)
         answer = await passing.forward(bot.transport, method, call)
@@ -114,21 +121,27 @@ def _response(reply: Reply, headers: dict[str, str] | None = None) -> web.Respon
     return web.Response(status=reply[0], body=reply[1], content_type="application/json", headers=headers)
 
 
+class _Connection(web.RequestHandler):
+    """aiohttp's own answers and log lines quote a request that it cannot read, token and all."""
+
+    def handle_error(self, request: web.BaseRequest, status: int = 500, *_: object, **__: object) -> web.Response:
+        response = _response(error(status, f"{HTTPStatus(status).phrase}: the request is not valid HTTP"))
+        response.force_close()
+        return response
+
+
+class _Server(web.Server):
+    def __call__(self) -> web.RequestHandler:
+        silent, loop = logging.Logger("aiohttp", logging.CRITICAL + 1), asyncio.get_running_loop()
+        return _Connection(self, loop=loop, logger=silent, access_log=silent, max_line_size=MAX_PARAMETER_BYTES)
+
+
 @asynccontextmanager
 async def listening(settings: Settings, database_url: str) -> AsyncIterator[None]:
     """On leaving, callers that are waiting get their answers."""
-    gateway, app = Gateway(settings, database_url), web.Application(client_max_size=MAX_PARAMETER_BYTES)
-    app.router.add_route("*", "/{path:(?s:.*)}", gateway.handle)
-    # aiohttp's own complaints quote the request.
-    silent = logging.Logger("aiohttp", logging.CRITICAL + 1)
-    runner = web.AppRunner(
-        app,
-        access_log=None,
-        logger=silent,
-        handler_cancellation=True,
-        max_line_size=MAX_PARAMETER_BYTES,
-        shutdown_timeout=settings.gateway_wait + 1,
-    )
+    gateway = Gateway(settings, database_url)
+    server = _Server(gateway.handle, handler_cancellation=True)
+    runner = web.ServerRunner(server, shutdown_timeout=settings.gateway_wait + 1)
     await runner.setup()
     looking = asyncio.create_task(gateway.room.run())
     try:

@@ -2,8 +2,9 @@
 
 import asyncio
 import json
-from contextlib import suppress
-from datetime import UTC, datetime, timedelta
+from collections.abc import Callable
+from contextlib import nullcontext, suppress
+from datetime import UTC, datetime
 from functools import partial
 from hashlib import sha256
 
@@ -18,13 +19,12 @@ from gateway.database import Database
 from gateway.reading import Call
 from gateway.waiting import WaitingRoom
 
-# After this, a call that is still unanswered was lost with its gateway.
-_GRACE = timedelta(seconds=10)
-
 
 class Store:
     def __init__(self, database: Database, room: WaitingRoom, *, wait: float) -> None:
         self._database, self._room, self._wait = database, room, wait
+        # Storing a file takes three times its size in memory, and must leave connections for texts.
+        self._storing_files = asyncio.Lock()
         # By fingerprint, the calls whose callers have hung up, until that is on record.
         self._abandoning: dict[bytes, asyncio.Task[None]] = {}
 
@@ -35,8 +35,8 @@ class Store:
             raise Refused(400, "Bad Request: file must be non-empty")
         if earlier := self._abandoning.get(fingerprint):
             await asyncio.shield(earlier)
-        storing = asyncio.ensure_future(
-            self._database.run(partial(self._store, bot, method, call, recipient, fingerprint))
+        storing = asyncio.create_task(
+            self._in_turn(call, partial(self._store, bot, method, call, recipient, fingerprint))
         )
         try:
             delivery_id = await asyncio.shield(storing)
@@ -51,20 +51,17 @@ class Store:
         relay, address = Relay(method, tuple(call.params.items())), recipient.split(":")[1]
         return delivery_id, reply_to(outlook) or sent_later(relay, address, datetime.now(UTC))
 
+    async def _in_turn(self, call: Call, store: Callable[[Conn], int]) -> int:
+        async with self._storing_files if call.uploads else nullcontext():
+            return await self._database.run(store)
+
     async def _abandon(self, storing: asyncio.Future[int]) -> None:
         with suppress(psycopg.Error, calls.Refusal):
             await self._database.run(partial(gateway.abandon, delivery_id=await storing))
 
     def _store(self, bot: BotSettings, method: str, call: Call, recipient: str, fingerprint: bytes, conn: Conn) -> int:
         request = {"method": method, "params": list(call.params.items()), "files": [], "heeds_settings": bot.is_polled}
-        store = partial(
-            gateway.store,
-            conn,
-            bot.name,
-            recipient,
-            fingerprint=fingerprint,
-            patience=timedelta(seconds=self._wait) + _GRACE,
-        )
+        store = partial(gateway.store, conn, bot.name, recipient, fingerprint=fingerprint)
         if not call.uploads:
             return store(request)
         with brief_transaction(conn):

@@ -1,15 +1,15 @@
 -- Stores a call of the gateway as a notification, or finds the same one that its caller has abandoned.
-CREATE OR REPLACE FUNCTION tellwell.store_call(
-    bot text, recipient text, request jsonb, own_fingerprint bytea, patience interval
-) RETURNS bigint LANGUAGE plpgsql SET enable_seqscan = off AS $$
+CREATE OR REPLACE FUNCTION tellwell.store_call(bot text, recipient text, request jsonb, own_fingerprint bytea)
+RETURNS bigint LANGUAGE plpgsql SET enable_seqscan = off AS $$
 DECLARE
     at timestamptz := tellwell.now();
     event tellwell.events;
     delivery bigint;
 BEGIN
-    UPDATE tellwell.gateway_calls SET abandoned_at = at + patience WHERE delivery_id = (
+    UPDATE tellwell.gateway_calls SET called_at = at, abandoned_at = NULL WHERE delivery_id = (
         SELECT delivery_id FROM tellwell.gateway_calls
-         WHERE fingerprint = own_fingerprint AND abandoned_at BETWEEN at - interval '1 minute' AND at
+         WHERE fingerprint = own_fingerprint AND abandoned_at >= at - interval '1 minute'
+           AND (SELECT state FROM tellwell.deliveries WHERE id = delivery_id) NOT IN ('failed', 'expired', 'suppressed')
          ORDER BY delivery_id LIMIT 1 FOR NO KEY UPDATE)
     RETURNING delivery_id INTO delivery;
     IF FOUND THEN
@@ -28,10 +28,10 @@ BEGIN
         INSERT INTO tellwell.file_uses
         SELECT DISTINCT (file ->> 'file')::bigint, event.id FROM jsonb_array_elements(request -> 'files') AS file;
         UPDATE tellwell.events SET attachments = (
-            SELECT jsonb_agg(file - 'field' || '{"type": "document"}')
+            SELECT jsonb_agg(file - 'field' - 'name' || '{"type": "document"}')
               FROM jsonb_array_elements(request -> 'files') AS file)
          WHERE id = event.id;
     END IF;
-    INSERT INTO tellwell.gateway_calls VALUES (delivery, own_fingerprint, at + patience);
+    INSERT INTO tellwell.gateway_calls VALUES (delivery, own_fingerprint, at);
     RETURN delivery;
 END $$;

@@ -3,8 +3,9 @@ CREATE TABLE tellwell.gateway_calls (
     delivery_id bigint PRIMARY KEY REFERENCES tellwell.deliveries ON DELETE CASCADE,
     -- Of the bot, the method, the parameters and the files.
     fingerprint bytea NOT NULL,
-    -- From then on its caller is known to be gone, and the same request joins this one.
-    abandoned_at timestamptz NOT NULL,
+    called_at timestamptz NOT NULL,
+    -- When its caller was seen to hang up. Only then does the same request join it: silence may hide an `ok`.
+    abandoned_at timestamptz,
     -- Telegram's answer, as it came.
     status integer,
     body bytea

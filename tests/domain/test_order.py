@@ -1,8 +1,12 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from domain.order import wait_behind
+from domain import order
 from tests.domain.support import NOON, at, delivery
+
+
+def wait_behind(*given, failing_since=NOON):
+    return order.wait_behind(*given, failing_since=failing_since)
 
 
 def test_it_waits_for_a_retry_that_comes_within_three_minutes():
@@ -12,6 +16,11 @@ def test_it_waits_for_a_retry_that_comes_within_three_minutes():
 
 def test_the_three_minutes_are_for_all_of_its_waiting():
     assert wait_behind(delivery(), at(minutes=4), at(minutes=2)) is None
+
+
+def test_time_in_a_queue_before_the_earlier_one_failed_does_not_count():
+    assert wait_behind(delivery(), at(minutes=11), at(minutes=10), failing_since=at(minutes=10)) == at(minutes=11)
+    assert wait_behind(delivery(), at(minutes=11), at(minutes=10), failing_since=None) == at(minutes=11)
 
 
 def test_after_a_long_hold_an_earlier_one_that_is_due_still_goes_first():

@@ -30,6 +30,7 @@ def test_each_method_is_stored_paced_passed_or_refused():
     [
         ("HTML", "<B>a</B> < b <i>c<br/>d List<String> &lt;&#33; &copy", "a < b c\nd List<String> <! &copy"),
         ("html", "<a href='u'>x</a></a> <a>y</a>", "x (u) y"),
+        ("HTML", "a<b and load>5 <blockquote expandable>q</blockquote>", "a<b and load>5 q"),
         ("MarkdownV2", r"*v1\.4* db-2 C:\new", r"*v1.4* db-2 C:\new"),
         ("Markdown", r"snake_case \* \.", r"snake_case * \."),
         ("", "<b>a</b>", "<b>a</b>"),

@@ -165,7 +165,8 @@ def test_what_cannot_be_stored_is_never_ok_and_no_log_holds_a_path(service, tele
         }
         with socket.create_connection(("127.0.0.1", http.base_url.port)) as caller:
             caller.sendall(f"GET /bot{telegram.token}/getMe NONSENSE\r\n\r\n".encode())
-            assert caller.recv(12).endswith(b"400")
+            said = caller.makefile().read()
+            assert ('"error_code": 400' in said, telegram.token in said) == (True, False)
         assert len(telegram.requests) == asked
         assert http.get("getMe").json()["result"]["username"] == telegram.username
 
