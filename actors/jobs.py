@@ -67,6 +67,12 @@ def post_changes() -> None:
 
 
 @_actor
+def render_inbox() -> None:
+    """Stores the texts that an application's own pages show."""
+    serving.get().render_inbox()
+
+
+@_actor
 def prune() -> None:
     """Deletes records that are past their retention."""
     serving.get().prune()

@@ -14,6 +14,7 @@ import psycopg
 from actors import jobs
 from actors.catalog import Catalog
 from actors.dispatcher import open_dispatchers, stop_all
+from actors.inbox_texts import render_wanted
 from actors.posting import Poster
 from actors.setup import process_name
 from actors.sweep import sweep_unserved
@@ -27,15 +28,15 @@ _SWEEP_SECONDS = 1
 _PRUNE_SECONDS = 60
 # Delivering, sweeping and probing each have a thread, so that no sender waits for another.
 _JOBS_OF_A_SENDER = 3
-_OTHER_JOBS = 4
-_CONNECTIONS = 3
+_OTHER_JOBS = 5
+_CONNECTIONS = 4
 
 
 class Worker:
     def __init__(self, settings: Settings, database_url: str, catalog: Catalog) -> None:
         self.name = process_name()
         self._settings, self._database_url = settings, database_url
-        self._webhook = settings.webhook()
+        self._catalog, self._webhook = catalog, settings.webhook()
         self._stopping = threading.Event()
         self._running: dict[tuple[str, ...], Future[None]] = {}
         self.dispatchers = open_dispatchers(settings, database_url, catalog, worker=self.name, queue=deliveries.due)
@@ -57,6 +58,7 @@ class Worker:
                     self.start(jobs.sweep, sender)
                 self.start(jobs.sweep_unserved)
                 self.start(jobs.place_changes)
+                self.start(jobs.render_inbox)
                 if self._webhook:
                     self.start(jobs.post_changes)
                 if time.monotonic() >= prune_at:
@@ -94,6 +96,11 @@ class Worker:
     def post_changes(self) -> None:
         if self._webhook:
             Poster(self._webhook, self._pool, self._stopping).post_due()
+
+    def render_inbox(self) -> None:
+        retention = timedelta(days=self._settings.retention_days)
+        with self._pool.connection() as conn:
+            render_wanted(conn, self._catalog, retention, is_stopping=self._stopping.is_set)
 
     def prune(self) -> None:
         """A batch with every sweep, for as long as there is a backlog."""

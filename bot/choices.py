@@ -33,7 +33,7 @@ def press(chat: ChatContext, data: str, message_id: int) -> str:
     if known.chosen is not None:
         return words.gettext("Already answered: {choice}", choice=label_of(known.chosen, event, words.locale))
     if dead := why_button_is_dead(known, chat.now):
-        return words.gettext(_TOO_LATE[dead])
+        return words.gettext("It is yours." if dead is Notice.CLOSED and known.taken else _TOO_LATE[dead])
     choice = event.action.choices[named[0]]
     if choice.closes and not _wins(chat, event.action.id):
         return words.gettext(_TOO_LATE[Notice.CLOSED])
