@@ -6,6 +6,7 @@ from contextlib import contextmanager
 import pytest
 
 from actors import jobs, worker
+from db import calls
 from db.connection import connect, scalar
 from domain import composing
 from tests.harness import eventually
@@ -40,13 +41,16 @@ def test_a_broker_that_is_stuck_stops_nothing(service):
             jam.execute("ROLLBACK AND CHAIN")
 
 
-def test_the_timer_prunes(service, monkeypatch):
+def test_the_timer_renders_the_inbox_and_prunes(service, monkeypatch):
     monkeypatch.setattr(worker, "_SWEEP_SECONDS", 0.05)
+    monkeypatch.setattr(worker, "_PRUNE_SECONDS", 0.05)
     service.publish()
     service.run_due()
-    service.clock.advance(days=91)
     with running(service):
-        assert eventually(lambda: not service.rows("SELECT FROM tellwell.deliveries"))
+        assert eventually(lambda: calls.view_inbox(service.conn, "ada")["items"][0]["rendered"])
+        service.clock.advance(days=91)
+        left = "SELECT FROM tellwell.deliveries UNION ALL SELECT FROM tellwell.inbox_texts"
+        assert eventually(lambda: not service.rows(left))
 
 
 @pytest.mark.parametrize("kind", ["invitation", "discovery"])

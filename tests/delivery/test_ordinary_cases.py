@@ -76,6 +76,8 @@ def test_a_seat_that_frees_again_is_offered_anew_and_the_earlier_offers_stay_as_
     service.run_paced()
     assert service.texts(ADA)[0].endswith("✓ It is yours.")
     assert [text.endswith("no longer available.") for text in service.texts(BEN)] == [True, False]
+    service.press(ADA, "Take it", late=True)
+    assert service.telegram.presses[-1].answer == "It is yours."
 
     service.press(BEN, "Take it")
     service.after(seconds=5)
