@@ -1,6 +1,6 @@
 -- Stores a call of the gateway as a notification, or finds the same one that its caller has abandoned.
 CREATE OR REPLACE FUNCTION tellwell.store_call(bot text, recipient text, request jsonb, own_fingerprint bytea)
-RETURNS bigint LANGUAGE plpgsql SET enable_seqscan = off AS $$
+RETURNS bigint LANGUAGE plpgsql SET enable_seqscan = off SET jit = off AS $$
 DECLARE
     at timestamptz := tellwell.now();
     event tellwell.events;
