@@ -79,7 +79,7 @@ def test_the_callers_own_time_settings_change_nothing(service, application):
 
 
 LIFETIMES = {"reminder": timedelta(minutes=2), "discovery": timedelta(days=7)} | dict.fromkeys(
-    ("commitment_update", "message", "feed", "invitation"), timedelta(hours=24)
+    ("commitment_update", "message", "feed", "invitation", "gateway"), timedelta(hours=24)
 )
 minutes = st.integers(-20_000, 20_000).map(lambda count: NOON + timedelta(minutes=count))
 
