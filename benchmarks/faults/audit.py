@@ -101,20 +101,23 @@ def no_attempt_begins_after_the_deadline(evidence: Evidence) -> Iterator[str]:
 
 def no_attempt_begins_once_it_is_forbidden(evidence: Evidence) -> Iterator[str]:
     for attempt in evidence.every_attempt():
-        if attempt["purpose"] != "button_removal" and evidence.is_banned(attempt, attempt["started_at"]):
-            yield f"{leg_of(attempt)}: attempt {attempt['number']} began at {attempt['started_at']}"
+        # A revision retires the button of a message that is already there, and alerts nobody.
+        if attempt["purpose"] != "revision" and evidence.is_banned(attempt, attempt["started_at"]):
+            what = f"attempt {attempt['number']} of its {attempt['purpose']}"
+            yield f"{leg_of(attempt)}: {what} began at {attempt['started_at']}"
 
 
 def no_token_or_password_is_in_a_log_or_diagnostic(evidence: Evidence) -> Iterator[str]:
     for sender, secret in evidence.notes.secrets:
         # What comes before a token's colon is the bot's id, which is public.
-        if any(secret.rpartition(":")[2] in text for text in evidence.diagnostics):
+        if any(secret.rpartition(":")[2] in text for text in evidence.diagnostics.values()):
             yield f"{sender}: found its secret"
 
 
 def no_message_text_is_in_a_log_or_diagnostic(evidence: Evidence) -> Iterator[str]:
-    if any(SECRET_WORD in text for text in evidence.diagnostics):
-        yield "any sender: found message text"
+    for place, text in evidence.diagnostics.items():
+        if SECRET_WORD in text:
+            yield f"any sender: found message text in {place}"
 
 
 def every_message_comes_from_a_sender_that_its_event_named(evidence: Evidence) -> Iterator[str]:

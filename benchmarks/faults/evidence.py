@@ -15,7 +15,7 @@ from db.connection import Conn, Row, column
 Pair = tuple[str, str]
 _PART = re.compile(r"\((\d+)/\d+\)$", re.MULTILINE)
 # Where message text belongs.
-_CONTENT_TABLES = ("events", "splits")
+_CONTENT_TABLES = ("events", "inbox_texts", "splits")
 
 
 class Leg(NamedTuple):
@@ -44,7 +44,8 @@ class Evidence:
     requests: dict[Leg, Copies]
     # By recipient or event.
     bans: dict[str | None, list[Ban]]
-    diagnostics: list[str]
+    # By the name of the log or table.
+    diagnostics: dict[str, str]
 
     def deliveries(self) -> Iterator[tuple[Leg, Row]]:
         return ((leg_of(row), row) for rows in self.records.values() for row in rows if row["id"] is not None)
@@ -79,7 +80,7 @@ def was_uncertain(attempt: Row) -> bool:
     return attempt["outcome"] == "uncertain" or attempt["lapsed_at"] is not None
 
 
-def gather(conn: Conn, receivers: Receivers, workload: Workload, logs: list[str]) -> Evidence:
+def gather(conn: Conn, receivers: Receivers, workload: Workload, logs: dict[str, str]) -> Evidence:
     records, attempts, bans = defaultdict(list), defaultdict(list), defaultdict(list)
     for row in conn.execute(
         """
@@ -101,9 +102,9 @@ def gather(conn: Conn, receivers: Receivers, workload: Workload, logs: list[str]
     for ban in workload.notes.bans:
         bans[ban.recipient or ban.event].append(ban)
     tables = set(column(conn, "SELECT tablename FROM pg_tables WHERE schemaname = 'tellwell'")) - {*_CONTENT_TABLES}
-    stored = ["\n".join(column(conn, f"SELECT t::text FROM tellwell.{name} AS t")) for name in tables]
+    stored = {name: "\n".join(column(conn, f"SELECT t::text FROM tellwell.{name} AS t")) for name in tables}
     arrivals, requests = _by_leg(receivers.arrived(workload.people)), _by_leg(receivers.tried())
-    return Evidence(workload.notes, dict(records), dict(attempts), arrivals, requests, dict(bans), logs + stored)
+    return Evidence(workload.notes, dict(records), dict(attempts), arrivals, requests, dict(bans), logs | stored)
 
 
 def _by_leg(messages: Iterable[Seen]) -> dict[Leg, Copies]:

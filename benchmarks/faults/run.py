@@ -57,7 +57,7 @@ def fault_run(*, seed: int, notifications: int, sabotaged: bool = False) -> Resu
                 run.carry_out()
             finally:
                 rig.stop_all()
-            logs = [path.read_text(errors="replace") for path in rig.folder.rglob("*.log*")]
+            logs = {str(path): path.read_text(errors="replace") for path in rig.folder.rglob("*.log*")}
             with run.conn:
                 found = evidence.gather(run.conn, receivers, run.workload, logs)
         figures = {**run.done, "commit replies lost": relay.lost, **evidence.figures(found)}
