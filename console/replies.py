@@ -10,10 +10,14 @@ from domain.senders import EMAIL, TELEGRAM
 from domain.states import EXPIRES, PAUSES_CHAT, Reason, Recall, State
 from domain.timezones import shown, zone_named
 
+# A kind's own name need not be a noun, or mean anything to the person: "shipped", "gateway".
 _NOUNS = {
+    **{kind: kind for kind in ("digest", "invitation", "message", "reminder")},
     "commitment_update": "update about your plans",
     "discovery": "suggestion",
     "feed": "activity update",
+    "gateway": "message",
+    "seat_offer": "seat offer",
     "welcome_back": "welcome-back message",
 }
 _NO_ACCESS = "our bot was not able to write to your Telegram chat at the time."
@@ -74,7 +78,7 @@ def _reply(found: Row) -> str:
     def at(moment: datetime) -> str:
         return f"{moment.astimezone(zone_named(found['timezone'])):%-d %B at %H:%M} ({place} time)"
 
-    thing = _NOUNS.get(found["kind"], found["kind"].replace("_", " "))
+    thing = _NOUNS.get(found["kind"], "notification")
     state = found["state"]
     if state is None:
         return f"Your {thing} dates from {at(found['due_at'])}. We no longer keep the record of its delivery."

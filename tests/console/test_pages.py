@@ -142,6 +142,13 @@ def test_no_reply_calls_an_uncertain_delivery_lost_or_delivered(service, doubt):
     assert "twice" in replies.reply(found | {"state": State.SENT})
 
 
+def test_a_reply_calls_every_kind_by_a_word_that_the_person_knows(service, doubt):
+    found = details.read(service.conn, doubt)
+
+    for kind, noun in {"reminder": "reminder", "gateway": "message", "shipped": "notification"}.items():
+        assert replies.reply(found | {"kind": kind}).startswith(f"We tried to send your {noun} of ")
+
+
 def test_an_inbox_record_outlives_its_delivery(console, service):
     notification = service.publish(key="old")
     service.run_due()
