@@ -6,11 +6,8 @@ from datetime import datetime
 import streamlit as st
 from markupsafe import Markup
 
-from console import export, ui, words
-from console.access import Visit
+from console import ui, words
 from db.connection import Row
-from db.history import audit
-from db.support import ended, entries
 from db.support.paging import Cursor, Page
 from domain.explanations import RECALLS
 from domain.senders import DEFAULT_BOT
@@ -89,16 +86,6 @@ def notifications(rows: Sequence[Row], now: datetime) -> None:
             for row in rows
         ),
     )
-
-
-def offer_export(visit: Visit, wanted: ended.Filter, total: int) -> None:
-    """In two steps, so that a page load does not pay for a file that nobody wants."""
-    label = "Export as CSV" if total <= export.MOST_ROWS else f"Export the latest {export.MOST_ROWS:,} as CSV"
-    if st.button(label, icon=":material/table:", key="export"):
-        rows = entries.read(visit.conn, ended.latest_ids(visit.conn, wanted, export.MOST_ROWS))
-        audit(visit.conn, visit.member.actor, "export", state=wanted.state, rows=len(rows))
-        name = f"tellwell-{wanted.state}.csv"
-        st.download_button("Download", export.as_csv(rows), name, "text/csv", type="primary", on_click="ignore")
 
 
 def _through(row: Row) -> str | None:

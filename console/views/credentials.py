@@ -1,18 +1,16 @@
 """Each sender and its credentials, and the controls over sending as a whole. The console never has a token."""
 
 import uuid
-from datetime import datetime
 from functools import partial
 
 import streamlit as st
 
-from console import attention, deployment, lists, ui, words
+from console import attention, lists, outlook, ui, words
 from console.access import Visit
 from db import controls
 from db.connection import Row
-from db.support import entries, health, people, resuming
+from db.support import entries, health, people
 from db.support.health import Health, SenderDetails
-from domain.health import SenderHealth
 from domain.senders import TELEGRAM
 from domain.states import Reason
 
@@ -113,11 +111,11 @@ def _sending(visit: Visit, state: Health) -> None:
         if sender.hold:
             also = " Resuming does not lift this hold, and these figures are for when it ends." if paused_at else ""
             ui.say(name + words.why(sender.hold.reason, sender.channel) + also)
-            _outlook(visit, sender, min(sender.hold.since, paused_at or sender.hold.since))
+            outlook.show(visit, sender, min(sender.hold.since, paused_at or sender.hold.since))
         elif paused_at:
             if name:
                 ui.say(f"{name}It has no hold of its own.")
-            _outlook(visit, sender, paused_at)
+            outlook.show(visit, sender, paused_at)
     if not visit.member.is_operator:
         st.caption("Only an operator can pause or resume sending, ask for a check or send a test.")
     elif paused_at:
@@ -131,24 +129,6 @@ def _sending(visit: Visit, state: Health) -> None:
             if st.button("Pause now", type="primary"):
                 controls.pause_sending(visit.conn, actor=visit.operator())
                 ui.announce("All sending is paused.")
-
-
-def _outlook(visit: Visit, sender: SenderHealth, since: datetime) -> None:
-    rate = deployment.current().rate_of(sender.name)
-    outlook = resuming.outlook(visit.conn, visit.now, sender=sender.name, held_since=since, per_second=rate)
-    stopped = [
-        ("Will not send", f"{count:,}: {words.why(reason, sender.channel)}")
-        for reason, count in outlook.stopped.most_common()
-    ]
-    ui.facts(
-        [
-            ("Will send on resuming", f"{'At most ' if outlook.unchecked else ''}{outlook.will_send:,}"),
-            ("Will expire before their turn", f"{outlook.will_expire:,}"),
-            ("Will wait for their own time", f"{outlook.will_wait:,}" if outlook.will_wait else None),
-            *stopped,
-            ("Expired during the hold", f"{outlook.expired_meanwhile:,}"),
-        ]
-    )
 
 
 def _test_message(visit: Visit, state: Health) -> None:

@@ -8,7 +8,7 @@ from functools import partial
 import streamlit as st
 from markupsafe import Markup
 
-from console import advice, bridge_failures, handling, lists, ui, words
+from console import advice, bridge_failures, export, handling, lists, ui, words
 from console.access import Visit
 from db import catalog
 from db.connection import Row
@@ -78,7 +78,7 @@ def _deliveries(visit: Visit) -> None:
     scope = (state, kind, period, wanted.reason)
     draw = partial(lists.notifications, now=visit.now)
     shown = lists.paged("ended", scope, partial(ended.page, visit.conn, wanted), draw, "")
-    lists.offer_export(visit, wanted, total)
+    export.offer(visit, wanted, total)
     if state is State.FAILED:
         handling.retry_from_list(visit, "ended", wanted, shown, total)
 

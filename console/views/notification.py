@@ -5,17 +5,14 @@ from urllib.parse import urlsplit
 import streamlit as st
 from markupsafe import Markup
 
-from console import advice, deployment, handling, lists, replies, steps, ui, words
+from console import advice, content, deployment, handling, lists, replies, steps, ui, words
 from console.access import Visit
 from db.connection import Row
-from db.history import audit
 from db.notifications import UNDELIVERED
 from db.support import details, search
 from db.timeline import timeline
 from domain.senders import TELEGRAM
 from domain.states import State
-
-_REVEALED = "revealed"
 
 
 def show(visit: Visit) -> None:
@@ -42,7 +39,7 @@ def show(visit: Visit) -> None:
         ui.heading("Details")
         _details(found)
         ui.heading("Content")
-        _content(visit, found["id"])
+        content.show(visit, found["id"])
         ui.heading("Link to this page", "It opens only for staff.")
         st.code(_origin() + ui.address("notification", id=found["id"]), language=None, wrap_lines=True)
 
@@ -98,28 +95,6 @@ def _handle(visit: Visit, found: Row) -> None:
     handling.retry(visit, (found["id"], found["attempts"], found["retried_at"]), lambda: [found["id"]])
     if found["state"] == State.UNCERTAIN and not found["reviewed_by"]:
         handling.review(visit, lambda: [found["id"]])
-
-
-def _content(visit: Visit, notification_id: int) -> None:
-    if not visit.member.is_operator:
-        st.caption("Hidden. Only an operator can reveal it.")
-        return
-    if st.session_state.get(_REVEALED) != notification_id:
-        st.caption("Hidden. Revealing it is recorded under your name.")
-        if st.button("Reveal content", icon=":material/visibility:"):
-            audit(visit.conn, visit.operator(), "reveal", delivery_id=notification_id)
-            st.session_state[_REVEALED] = notification_id
-            st.rerun()
-        return
-    content = details.content(visit.conn, notification_id)
-    if content is None:
-        st.caption("Tellwell made this message itself, so it has no content of its own.")
-        return
-    fields = [*content["data"].items(), ("button", content["label"]), ("link", content["url"])]
-    fields += [("choice", each["label"]) for each in content["choices"]]
-    fields += [(each["type"], each["name"] or each["url"]) for each in content["attachments"]]
-    ui.facts((words.label(name), ui.verbatim(str(value))) for name, value in fields if value is not None)
-    st.button("Hide content", icon=":material/visibility_off:", on_click=st.session_state.pop, args=(_REVEALED, None))
 
 
 def _origin() -> str:

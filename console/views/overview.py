@@ -1,26 +1,14 @@
 """What needs attention, and then how things stand."""
 
-from collections import Counter
-from datetime import timedelta
-
-import streamlit as st
 from markupsafe import Markup
 
-from console import attention, charts, lists, ui, words
+from console import attention, lists, trends, ui, words
 from console.access import Visit
 from db.connection import Row
-from db.support import charts as series
 from db.support import ended, health
 from db.support.health import Health, SenderDetails
 from domain.health import ForwardedHealth, Snapshot
 from domain.states import State
-
-_PERIODS = {
-    "Hour": (timedelta(minutes=2), 30),
-    "24 hours": (timedelta(hours=1), 24),
-    "7 days": (timedelta(hours=6), 28),
-    "30 days": (timedelta(days=1), 30),
-}
 
 
 def show(visit: Visit) -> None:
@@ -30,7 +18,7 @@ def show(visit: Visit) -> None:
     waiting = health.waiting(visit.conn, visit.now)
     _concerns(visit, state, oldest)
     _vital_signs(visit, state, oldest, sum(row["count"] for row in waiting))
-    _charts(visit)
+    trends.show(visit)
     ui.heading("What is waiting, and why")
     if waiting:
         rows = (
@@ -105,26 +93,3 @@ def _polling(visit: Visit, bots: list[SenderDetails]) -> Markup:
         note = f"Last poll {words.relative(polled_at, visit.now)}" if polled_at else "It has never polled"
     word = "Listening" if not silent else "Silent" if len(silent) == len(bots) else "Partly silent"
     return ui.tile("Poller", word, note, "bad" if silent else "good")
-
-
-def _charts(visit: Visit) -> None:
-    period = st.segmented_control("Period", list(_PERIODS), default="24 hours", label_visibility="collapsed")
-    step, steps = _PERIODS[period or "24 hours"]
-    counted = series.outcomes(visit.conn, visit.now, step=step, steps=steps)
-    totals: Counter[str] = Counter()
-    for row in counted:
-        totals[row["state"]] += row["count"]
-    left, right = st.columns(2, gap="medium")
-    with left:
-        summary = " · ".join(f"{count:,} {state}" for state, count in (+totals).most_common())
-        ui.heading("Outcomes", summary or "How deliveries ended")
-        if totals.total():
-            charts.outcomes(counted, step)
-        else:
-            ui.empty("Nothing ended in this period. Each outcome would be charted here.")
-    with right:
-        ui.heading("Delay", "From due to confirmed, for kinds that do not wait for a person's hours")
-        if measured := series.delays(visit.conn, counted, step=step):
-            charts.delays(measured, counted, step)
-        else:
-            ui.empty("No such delivery was sent in this period. How long they took would be charted here.")

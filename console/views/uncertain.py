@@ -4,7 +4,7 @@ from functools import partial
 
 import streamlit as st
 
-from console import bridge_failures, handling, lists, ui
+from console import bridge_failures, export, handling, lists, ui
 from console.access import Visit
 from db.support import ended
 from domain.states import State
@@ -36,7 +36,7 @@ def _deliveries(visit: Visit) -> None:
     if not shown:
         return
     total = ended.count(visit.conn, wanted)
-    lists.offer_export(visit, wanted, total)
+    export.offer(visit, wanted, total)
     left, right = st.columns(2, gap="large")
     with left:
         handling.retry_from_list(visit, "uncertain", wanted, shown, total)

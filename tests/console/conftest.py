@@ -16,6 +16,7 @@ from console.settings import ConsoleSettings
 from db.connection import open_pool
 from db.support import staff
 from sandbox import faults
+from tests.console.browsing import origin, page  # noqa: F401
 
 
 class Tab:
