@@ -8,14 +8,15 @@ import streamlit as st
 from console import words
 from db.connection import Row
 
+# Middle tones, which stand out on the light page and on the dark one.
 _OUTCOMES = {
     "Sent": "#3a9d6b",
-    "Suppressed": "#aab4c3",
+    "Suppressed": "#97a3b6",
     "Expired": "#8b6bd1",
     "Uncertain": "#f0ac2f",
     "Failed": "#d9483e",
 }
-_DELAYS = {"Median": "#2160c4", "95th percentile": "#8fb4ee"}
+_DELAYS = {"Median": "#3574dc", "95th percentile": "#9dbdf0"}
 
 
 def outcomes(counted: list[Row], step: timedelta) -> None:

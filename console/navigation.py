@@ -33,6 +33,7 @@ VIEWS = (
 
 
 def run() -> None:
+    # Given a width, the sidebar starts open on a wide screen and closed on a phone.
     st.set_page_config(page_icon=_asset("icon.svg"), layout="wide", initial_sidebar_state=220)
     st.logo(_asset("logo.svg"), icon_image=_asset("icon.svg"), size="large")
     st.html(f"<style>{_asset('style.css')}</style>")

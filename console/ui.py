@@ -57,11 +57,12 @@ def tiles(*each: Markup) -> None:
 
 
 def table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Where it is short of room each row becomes a card, so every cell carries its column's name."""
     head = joined(Markup('<th scope="col">{}</th>').format(header) for header in headers)
-    body = joined(Markup("<tr>{}</tr>").format(joined(Markup("<td>{}</td>").format(c) for c in row)) for row in rows)
-    draw(
-        Markup('<div class="sheet"><table><thead><tr>{}</tr></thead><tbody>{}</tbody></table></div>').format(head, body)
-    )
+    cell = Markup('<td data-label="{}"><div>{}</div></td>')
+    body = joined(Markup("<tr>{}</tr>").format(joined(map(cell.format, headers, row))) for row in rows)
+    html = Markup('<div class="sheet"><table class="rows"><thead><tr>{}</tr></thead><tbody>{}</tbody></table></div>')
+    draw(html.format(head, body))
 
 
 def facts(pairs: Iterable[tuple[str, object]]) -> None:
