@@ -22,7 +22,9 @@ PASSWORD = "correct horse battery"
 
 def documented_configuration(folder, port, console_port):
     [server] = [
-        found for page in DOCS.rglob("console-access.md") for found in re.findall(r"```nginx\n([^`]*)", page.read_text())
+        found
+        for page in DOCS.rglob("console-access.md")
+        for found in re.findall(r"```nginx\n([^`]*)", page.read_text())
     ]
     for theirs, ours in (("443", f"127.0.0.1:{port}"), (":8501", f":{console_port}"), ("/etc/ssl", str(folder))):
         server = re.sub(rf"{theirs}(?=[ ;/])", ours, server)
