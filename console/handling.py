@@ -7,7 +7,9 @@ import streamlit as st
 from console import lists, ui, words
 from console.access import Visit
 from db.connection import Row
+from db.notifications import UNDELIVERED
 from db.support import ended, retries, reviews
+from domain.states import State
 
 MOST_AT_ONCE = 500
 _PREVIEW = "retry.preview"
@@ -27,6 +29,21 @@ def retry_from_list(visit: Visit, name: str, wanted: ended.Filter, shown: Sequen
         return chosen or ended.latest_ids(visit.conn, wanted, MOST_AT_ONCE, None if everything else start)
 
     retry(visit, (lists.scope_of(name), start, chosen), ids)
+
+
+def of_notification(visit: Visit, found: Row) -> None:
+    """For the page of the notification that `details.read` has found."""
+    if found["state"] not in UNDELIVERED:
+        return
+    can_retry = found["prospect"].obstacle is None
+    if not visit.member.is_operator:
+        if can_retry:
+            st.caption("Only an operator can retry.")
+        return
+    if can_retry:
+        retry(visit, (found["id"], found["attempts"], found["retried_at"]), lambda: [found["id"]])
+    if found["state"] == State.UNCERTAIN and not found["reviewed_by"]:
+        review(visit, lambda: [found["id"]])
 
 
 def choose(label: str, shown: Sequence[Row], placeholder: str) -> list[int]:

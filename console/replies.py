@@ -23,7 +23,8 @@ _NOUNS = {
 _NO_ACCESS = "our bot was not able to write to your Telegram chat at the time."
 _BECAUSE: dict[str, str] = {
     **dict.fromkeys((*PAUSES_CHAT, Reason.PAUSED, Reason.MISSED_WHILE_PAUSED), _NO_ACCESS),
-    **dict.fromkeys(EXPIRES, "its time ran out before we could deliver it. We are sorry."),
+    Reason.DEADLINE_PASSED: "we could not send it promptly, and we do not send it late. We are sorry.",
+    Reason.DEADLINE_BEFORE_RETRY: "our attempts to send it failed. We are sorry.",
     Reason.BLOCKED: "our bot was blocked in your Telegram at the time.",
     Reason.PREFERENCE_OFF: "your notifications were switched off.",
     Reason.MUTED: "you had muted this kind of notification.",
@@ -47,6 +48,7 @@ _BECAUSE_ELSEWHERE: dict[str, str] = {
     Reason.PREFERENCE_OFF: "you had unsubscribed, or switched your notifications off.",
     Reason.MAIL_REFUSED: "the mail server refused it. Could you check the address in your account?",
 }
+_RAN_OUT = "its time ran out before we could deliver it. We are sorry."
 _OUR_FAULT = "of a technical problem on our side. We are sorry."
 _WAITS: dict[str, str] = {
     Reason.SCHEDULED: "It is scheduled for later.",
@@ -109,7 +111,7 @@ def _reply(found: Row) -> str:
             "so we cannot tell whether it reached you. Could you look in the chat with our bot?"
         )
     else:
-        because = _BECAUSE.get(found["reason"], _OUR_FAULT)
+        because = _because(found, _BECAUSE, at)
         fate = "reached you only in part" if found["parts_sent"] else "was not delivered"
         text = f"Your {thing} of {at(found['due_at'])} {fate}, because {because}"
         if found["reason"] in (Reason.PREFERENCE_OFF, Reason.MUTED) and found["has_commands"]:
@@ -132,9 +134,19 @@ def _on_another_channel(found: Row, thing: str, at: Callable[[datetime], str]) -
         # After a fallback the doubt may be the earlier channel's.
         where = "" if found["earlier"] else f" {how}"
         return f"We tried to send your {thing} of {at(found['due_at'])}{where}, but cannot tell whether it reached you."
-    because = _BECAUSE_ELSEWHERE.get(found["reason"], _OUR_FAULT)
+    because = _because(found, _BECAUSE_ELSEWHERE, at)
     text = f"Your {thing} of {at(found['due_at'])} was not delivered {how}, because {because}"
     return text + (" We could not reach you in Telegram either." if _telegram_first(found) else "")
+
+
+def _because(found: Row, causes: dict[str, str], at: Callable[[datetime], str]) -> str:
+    """A delivery can expire while its offer is still open, so the reason alone does not say that time ran out."""
+    because, prospect = causes.get(found["reason"], _OUR_FAULT), found["prospect"]
+    if found["reason"] not in EXPIRES:
+        return because
+    if prospect.ran_out:
+        return _RAN_OUT
+    return f"{because} What it offered is open until {at(prospect.open_until)}." if prospect.open_until else because
 
 
 def _telegram_first(found: Row) -> Row | None:

@@ -1,6 +1,6 @@
 """A manual retry."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 
@@ -38,6 +38,14 @@ def obstacle(candidate: Candidate, kinds: Mapping[str, Kind], now: datetime) -> 
     if isinstance(decision, Stop):
         return CannotRetry(decision.reason, explain_reason(decision.reason, over_telegram=delivery.channel == TELEGRAM))
     return None
+
+
+def obstacles(conn: Conn, found: Sequence[Candidate], now: datetime) -> dict[int, CannotRetry | None]:
+    """What `retry` would say to each, by the id of the delivery. An item of a digest needs its digest to pass too."""
+    kinds = catalog.read_kinds(conn)
+    digest_ids = {each.delivery.digest_id for each in found if each.delivery.digest_id is not None}
+    wholes = {each.delivery.id: obstacle(each, kinds, now) for each in facts.read(conn, digest_ids)}
+    return {each.delivery.id: obstacle(each, kinds, now) or wholes.get(each.delivery.digest_id or 0) for each in found}
 
 
 def retry(conn: Conn, notification_id: int, *, actor: str) -> None:

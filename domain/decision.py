@@ -90,6 +90,11 @@ def over_for_good(facts: Facts, now: datetime) -> Reason | None:
     return Reason.DEADLINE_PASSED if now >= facts.delivery.deadline else None
 
 
+def is_still_on_offer(facts: Facts, now: datetime) -> bool:
+    """Whether the person could still act on it. That can outlast the time in which it was worth sending."""
+    return facts.action_available and over_for_good(facts, now) in (None, Reason.DEADLINE_PASSED)
+
+
 def objection(facts: Facts, kind: Kind) -> Reason | None:
     """Why it should not go, even to a person who can be reached."""
     person = facts.person

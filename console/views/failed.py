@@ -1,5 +1,6 @@
 """What did not arrive, by cause. Expired and suppressed deliveries are browsed in the same way."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import timedelta
@@ -12,7 +13,8 @@ from console import advice, bridge_failures, export, handling, lists, ui, words
 from console.access import Visit
 from db import catalog
 from db.connection import Row
-from db.support import ended
+from db.retrying import CannotRetry
+from db.support import ended, retries
 from domain.states import State
 
 _ABOUT = {
@@ -27,6 +29,7 @@ _PERIODS = {
     "month": ("Last 30 days", timedelta(days=30)),
     "all": ("Any time", None),
 }
+_CHECKED_OF_A_CAUSE = 50
 
 
 def show(visit: Visit) -> None:
@@ -55,13 +58,15 @@ def _deliveries(visit: Visit) -> None:
         return
     cause = next((each for each in causes if each["reason"] == ui.asked("cause")), None)
     to_cause = partial(_cause_link, state=state, kind=kind or None, period=period)
+    checked = ended.latest_by_cause(visit.conn, wanted, _CHECKED_OF_A_CAUSE) if state is State.FAILED else []
+    obstacles = retries.obstacles_by_cause(visit.conn, checked)
     ui.table(
         ("Cause", "Deliveries", "What to do", "Latest"),
         (
             (
                 ui.with_note(to_cause(each, is_chosen=each is cause), words.cause(each["reason"])),
                 f"{each['count']:,}",
-                advice.what_to_do(each["reason"]),
+                _advice(state, each, obstacles.get(each["reason"], [None])),
                 ui.unbroken(words.relative(each["latest"], visit.now)),
             )
             for each in causes
@@ -81,6 +86,15 @@ def _deliveries(visit: Visit) -> None:
     export.offer(visit, wanted, total)
     if state is State.FAILED:
         handling.retry_from_list(visit, "ended", wanted, shown, total)
+
+
+def _advice(state: State, cause: Row, obstacles: Sequence[CannotRetry | None]) -> Markup:
+    """Deliveries that failed alike can differ in whether they can still go."""
+    said = Counter(advice.what_to_do(state, cause["reason"], each) for each in obstacles)
+    lines = [text if len(said) == 1 else f"For {count:,}: {text}" for text, count in said.most_common()]
+    is_partial = state is State.FAILED and cause["count"] > len(obstacles)
+    note = f"This is for the latest {len(obstacles)}. A preview checks each." if is_partial else ""
+    return ui.with_note(ui.joined(lines, Markup("<br>")), note)
 
 
 def _filter(label: str, name: str, options: Sequence[str], shown_as: Callable[[str], str]) -> str:

@@ -8,7 +8,6 @@ from markupsafe import Markup
 from console import advice, content, deployment, handling, lists, replies, steps, ui, words
 from console.access import Visit
 from db.connection import Row
-from db.notifications import UNDELIVERED
 from db.support import details, search
 from db.timeline import timeline
 from domain.senders import TELEGRAM
@@ -26,13 +25,14 @@ def show(visit: Visit) -> None:
     ui.title(f"{words.label(found['kind'])} #{found['id']}", about)
     headline, _, more = (found["explanation"] or lists.PRUNED).partition(". ")
     if found["finished_at"] and state != State.SENT:
-        more = ui.with_note(more, f"What to do: {advice.what_to_do(found['reason'])}")
+        what_to_do = advice.what_to_do(state, found["reason"], found["prospect"].obstacle)
+        more = ui.with_note(more, f"What to do: {what_to_do}")
     ui.notice(lists.TONES[state], headline.removesuffix(".") + ".", more)
     left, right = st.columns([3, 2], gap="large")
     with left:
         ui.heading("A reply for the person")
         st.code(replies.reply(found), language=None, wrap_lines=True)
-        _handle(visit, found)
+        handling.of_notification(visit, found)
         ui.heading("Timeline")
         steps.draw(found, timeline(visit.conn, found["id"]))
     with right:
@@ -84,17 +84,6 @@ def _details(found: Row) -> None:
 def _given_up(delivery: Row) -> Markup:
     channel = delivery["channel"]
     return ui.with_note(words.sender(delivery["sender"], channel), words.why(delivery["reason"], channel))
-
-
-def _handle(visit: Visit, found: Row) -> None:
-    if found["state"] not in UNDELIVERED:
-        return
-    if not visit.member.is_operator:
-        st.caption("Only an operator can retry.")
-        return
-    handling.retry(visit, (found["id"], found["attempts"], found["retried_at"]), lambda: [found["id"]])
-    if found["state"] == State.UNCERTAIN and not found["reviewed_by"]:
-        handling.review(visit, lambda: [found["id"]])
 
 
 def _origin() -> str:

@@ -2,7 +2,7 @@
 
 from db.calls import Json
 from db.connection import Conn, Row, one, scalar
-from db.support import entries
+from db.support import entries, retries
 
 
 def read(conn: Conn, notification_id: int) -> Row | None:
@@ -31,7 +31,8 @@ def read(conn: Conn, notification_id: int) -> Row | None:
         """,
         found[0],
     )
-    return found[0] | more | {"earlier": _earlier(conn, found[0]["delivery_id"])}
+    delivery_id = found[0]["delivery_id"]
+    return found[0] | more | {"earlier": _earlier(conn, delivery_id), "prospect": retries.prospect(conn, delivery_id)}
 
 
 def _earlier(conn: Conn, delivery_id: int | None) -> list[Row]:

@@ -49,6 +49,15 @@ def latest_ids(conn: Conn, wanted: Filter, limit: int, after: Cursor | None = No
     return [row["id"] for row in _keys(conn, wanted, after, limit)]
 
 
+def latest_by_cause(conn: Conn, wanted: Filter, each: int) -> list[int]:
+    query = f"""
+        SELECT id FROM (SELECT id, row_number() OVER (PARTITION BY reason ORDER BY finished_at DESC, id DESC) AS place
+                        {_MATCHING}) AS placed
+         WHERE place <= %(each)s
+    """
+    return [row["id"] for row in conn.execute(query, asdict(wanted) | {"each": each}, prepare=False)]
+
+
 def _keys(conn: Conn, wanted: Filter, after: Cursor | None, limit: int) -> list[Row]:
     at, last_id = after or ("infinity", LAST_ID)
     query = f"""

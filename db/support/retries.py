@@ -8,6 +8,7 @@ from datetime import datetime
 from db import catalog, deliveries, facts, retrying
 from db.calls import Refusal
 from db.connection import Conn, now
+from domain.decision import is_still_on_offer
 from domain.delivery import Delivery
 from domain.states import Reason, State
 
@@ -36,15 +37,44 @@ class Preview:
     cannot: Counter[str]
 
 
+@dataclass(frozen=True, slots=True)
+class Prospect:
+    """What can still be done about a notification, from the facts that a retry would be decided on."""
+
+    obstacle: retrying.CannotRetry | None = None
+    # Of an offer that has a deadline: until when it is still open, or that the deadline has passed.
+    open_until: datetime | None = None
+    ran_out: bool = False
+
+
+def prospect(conn: Conn, delivery_id: int | None) -> Prospect:
+    found = facts.read(conn, [delivery_id] if delivery_id else [])
+    if not found:
+        return Prospect()
+    at, known = now(conn), found[0].facts(catalog.read_kinds(conn))
+    return Prospect(
+        obstacle=retrying.obstacles(conn, found, at)[known.delivery.id],
+        open_until=known.action_deadline if is_still_on_offer(known, at) else None,
+        ran_out=known.action_deadline is not None and at >= known.action_deadline,
+    )
+
+
+def obstacles_by_cause(conn: Conn, ids: Sequence[int]) -> dict[str, list[retrying.CannotRetry | None]]:
+    found = facts.read(conn, ids)
+    obstacles = retrying.obstacles(conn, found, now(conn))
+    by_cause: dict[str, list[retrying.CannotRetry | None]] = {}
+    for each in found:
+        by_cause.setdefault(each.delivery.reason, []).append(obstacles[each.delivery.id])
+    return by_cause
+
+
 def preview(conn: Conn, ids: Sequence[int]) -> Preview:
-    at, kinds = now(conn), catalog.read_kinds(conn)
     found = facts.read(conn, deliveries.latest(conn, ids))
-    digest_ids = {each.delivery.digest_id for each in found if each.delivery.digest_id is not None}
-    digests = {each.delivery.id: retrying.obstacle(each, kinds, at) for each in facts.read(conn, digest_ids)}
+    obstacles = retrying.obstacles(conn, found, now(conn))
     able: list[Delivery] = []
     cannot = Counter({"Its delivery is no longer on record.": len(ids) - len(found)})
     for each in found:
-        if obstacle := retrying.obstacle(each, kinds, at) or digests.get(each.delivery.digest_id or 0):
+        if obstacle := obstacles[each.delivery.id]:
             cannot[obstacle.explanation] += 1
         else:
             able.append(each.delivery)
