@@ -9,7 +9,18 @@ import streamlit as st
 
 from console import frame
 from console.access import Visit
-from console.views import audit, credentials, failed, notification, overview, recipients, search, uncertain
+from console.views import (
+    audit,
+    broadcasts,
+    credentials,
+    failed,
+    notification,
+    overview,
+    recipients,
+    search,
+    uncertain,
+    webhook,
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,8 +37,10 @@ VIEWS = (
     View("notification", "timeline", notification.show, 3),
     View("uncertain", "help", uncertain.show),
     View("failed", "error", failed.show),
+    View("broadcasts", "campaign", broadcasts.show, 5),
     View("recipients", "group", recipients.show),
     View("credentials", "key", credentials.show, 3),
+    View("webhook", "webhook", webhook.show, 3),
     View("audit", "history", audit.show),
 )
 

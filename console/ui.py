@@ -76,6 +76,10 @@ def badge(text: str, tone: Tone) -> Markup:
     return Markup('<span class="badge {}">{}</span>').format(tone, text)
 
 
+def meter(done: int, total: int) -> Markup:
+    return Markup('<progress value="{}" max="{}"></progress>').format(done, max(total, 1))
+
+
 def with_note(main: object, note: object) -> Markup:
     return Markup("{}<small>{}</small>").format(main, note or "")
 

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from uuid import UUID
 
 from db import calls
-from db.connection import Conn
+from db.connection import Conn, Row
 from db.history import audit
 from domain.health import WebhookHealth
 from domain.webhooks import LEASE, Failure, retry_delay
@@ -23,6 +23,15 @@ class Turn:
     lease: UUID
     cursor: str
     failures: int
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Backlog:
+    count: int
+    failures: int
+    retry_at: datetime | None
+    # The oldest few: `id`, `type`, `at` and `recipient`.
+    first: list[Row]
 
 
 def announce(conn: Conn, fingerprint: str) -> None:
@@ -95,6 +104,37 @@ def skip(conn: Conn, change_id: str, *, actor: str) -> None:
         if not conn.execute(query, [calls.storable(change_id, "id")]).rowcount:
             raise calls.Refusal("id", "is not the change that the webhook fails on. `tellwell doctor` names it", 409)
         audit(conn, actor, "skip_change", change=change_id)
+
+
+def retry_now(conn: Conn, change_id: str, *, actor: str) -> bool:
+    """Ends the wait before the next try. False, with nothing recorded, unless that very change is waiting for one."""
+    query = """
+        UPDATE tellwell.webhook SET retry_at = NULL FROM tellwell.change_log AS log
+         WHERE tellwell.change_id(log.name, failed_place) = %s AND retry_at > tellwell.now()
+    """
+    with conn.transaction():
+        if not conn.execute(query, [change_id]).rowcount:
+            return False
+        audit(conn, actor, "retry_webhook", change=change_id)
+    return True
+
+
+def backlog(conn: Conn) -> Backlog | None:
+    """What has yet to be posted, with what no worker has put into the log so far."""
+    row = conn.execute("SELECT posted_through, failures, retry_at FROM tellwell.webhook").fetchone()
+    if row is None:
+        return None
+    counting = """
+        SELECT (SELECT count(*) FROM tellwell.changes WHERE place > %(posted_through)s)
+             + (SELECT count(*) FROM tellwell.new_changes) AS count
+    """
+    listing = """
+        SELECT tellwell.change_id((SELECT name FROM tellwell.change_log), place) AS id, type, at,
+               data ->> 'recipient' AS recipient
+          FROM tellwell.changes WHERE place > %(posted_through)s ORDER BY place LIMIT 10
+    """
+    [counted], first = (conn.execute(query, row, prepare=False).fetchall() for query in (counting, listing))
+    return Backlog(count=counted["count"], failures=row["failures"], retry_at=row["retry_at"], first=first)
 
 
 def forget(conn: Conn, *, unseen_since: datetime) -> None:

@@ -1,0 +1,191 @@
+"""Events for many people: how far each is, and pausing, resuming, withdrawing or recalling one."""
+
+from datetime import datetime
+from functools import partial
+
+import streamlit as st
+from markupsafe import Markup
+
+from console import lists, ui, words
+from console.access import Visit
+from db import calls, workers
+from db.connection import Row
+from db.support import broadcasts
+from domain.broadcasts import Broadcast, Control, Phase
+from domain.explanations import RECALLS
+from domain.states import Recall
+
+_TONES: dict[Phase, ui.Tone] = {
+    Phase.SCHEDULED: "plain",
+    Phase.UNDER_WAY: "info",
+    Phase.PAUSED: "warn",
+    Phase.FINISHED: "plain",
+    Phase.WITHDRAWN: "late",
+    Phase.RECALLED: "late",
+}
+_DONE = {
+    Control.PAUSE: "The event is paused.",
+    Control.RESUME: "The event is resumed.",
+    Control.WITHDRAW: "The event is withdrawn.",
+    Control.RECALL: "The event is withdrawn, and what was sent is being taken back.",
+}
+# An estimate counts every recipient and all that is queued ahead, so a list makes only so many.
+_ESTIMATED_EVENTS, _ESTIMATED_RECIPIENTS = 5, 100_000
+
+
+def show(visit: Visit) -> None:
+    key = ui.asked("key")
+    event = broadcasts.find(visit.conn, key) if key else None
+    if event is None:
+        _all(visit, key)
+    else:
+        _one(visit, event)
+
+
+def _all(visit: Visit, asked: str) -> None:
+    ui.title("Broadcasts", "Events for more than one person. This page refreshes itself.")
+    st.text_input("Open any event by its key", key="broadcasts.key", on_change=_open_typed, max_chars=1000)
+    if asked:
+        ui.empty(f"There is no event with the key “{asked}”.")
+    counts = broadcasts.waiting(visit.conn)
+    ui.heading("Still to finish")
+    when_empty = "No broadcast is waiting. One that is scheduled, under way or paused would appear here."
+    lists.paged("open", None, partial(broadcasts.under_way, visit.conn, counts), partial(_open, visit), when_empty)
+    ui.heading("Ended", f"Among the latest {broadcasts.LOOKS_BACK:,} events. Open an older one by its key.")
+    when_empty = "None of those is a broadcast that has ended."
+    lists.paged("ended", None, partial(broadcasts.ended, visit.conn, counts), partial(_ended, visit), when_empty)
+
+
+def _open_typed() -> None:
+    st.query_params["key"] = st.session_state["broadcasts.key"].strip()
+
+
+def _open(visit: Visit, rows: list[Row]) -> None:
+    lines, recipients = [], 0
+    for place, event in enumerate(Broadcast(**row) for row in rows):
+        if place < _ESTIMATED_EVENTS and recipients < _ESTIMATED_RECIPIENTS:
+            recipients += event.total
+            estimate = _estimate(visit, event, calls.get_event(visit.conn, event.key))
+        else:
+            estimate = ui.link("Open it to see", "broadcasts", key=event.key)
+        lines.append((_name(event), _phase(visit, event), _progress(event), estimate))
+    ui.table(("Event", "State", "Progress", "Should be done"), lines)
+
+
+def _ended(visit: Visit, rows: list[Row]) -> None:
+    ui.table(
+        ("Event", "State", "Recipients", "Published"),
+        (
+            (_name(event), _phase(visit, event), f"{event.total:,}", lists.moment(event.published_at, visit.now))
+            for event in (Broadcast(**row) for row in rows)
+        ),
+    )
+
+
+def _one(visit: Visit, event: Broadcast) -> None:
+    progress = calls.get_event(visit.conn, event.key)
+    to = f"{words.label(event.kind)} to {words.counted(event.total, 'recipient')} "
+    ui.title(event.key, ui.joined([to, _phase(visit, event), " · ", ui.link("All broadcasts", "broadcasts")]))
+    _controls(visit, event, progress["states"])
+    counts = progress["states"] | {None: progress["pruned"]}
+    ui.tiles(
+        *(
+            ui.tile(words.label(state or "pruned"), f"{counts[state]:,}", tone=tone)
+            for state, tone in lists.TONES.items()
+            if counts[state]
+        )
+    )
+
+    def time(at: datetime | None) -> Markup | None:
+        return lists.moment(at, visit.now) if at else None
+
+    ui.facts(
+        [
+            ("Progress", _progress(event)),
+            ("Should be done", _estimate(visit, event, progress) if event.waiting else None),
+            ("Published", time(event.published_at)),
+            ("Due", time(event.due_at) if event.due_at > event.published_at else None),
+            ("Deadline", time(event.deadline)),
+            ("Paused", None if event.withdrawn_at else time(event.paused_at)),
+            ("Withdrawn", time(event.withdrawn_at)),
+            ("Recalled", time(event.recalled_at)),
+            ("Notifications", ui.link("List them", "search", q=event.key)),
+        ]
+    )
+    if recall := progress["recall"]:
+        ui.heading("Recall")
+        ui.table(
+            ("Notifications", "Outcome"), ((f"{recall[each]:,}", RECALLS[each]) for each in Recall if each in recall)
+        )
+
+
+def _controls(visit: Visit, event: Broadcast, states: dict[str, int]) -> None:
+    if not visit.member.is_operator:
+        st.caption("Only an operator can pause, resume, withdraw or recall.")
+        return
+
+    def button(control: Control, label: str, icon: str, *, is_allowed: bool = True) -> None:
+        # The key names the event, so a click that was meant for another one is lost rather than misapplied.
+        if st.button(label, key=f"{control}.{event.id}", icon=f":material/{icon}:", disabled=not is_allowed):
+            is_done = broadcasts.control(visit.conn, event.key, control, actor=visit.operator())
+            ui.announce(_DONE[control] if is_done else "Nothing was done: the event had changed since it was shown.")
+
+    def confirmed(control: Control, label: str, icon: str, warning: str) -> None:
+        is_allowed = event.allows(control)
+        # A new key closes it once it has been used.
+        key = f"{control}.{event.id}.{is_allowed}"
+        with st.popover(label, key=key, icon=f":material/{icon}:", disabled=not is_allowed):
+            if is_allowed:
+                ui.notice("warn", f"{label} {event.key} for good?", warning)
+                button(control, f"{label} for {words.counted(event.total, 'recipient')}", icon)
+
+    stops = (
+        f"What is still unsent, now {event.waiting:,}, will never be sent. "
+        "The event leaves every inbox, and its buttons are retired."
+    )
+    # Each keeps its place, so that the second half of a double click cannot land on another.
+    with st.container(horizontal=True):
+        button(Control.PAUSE, "Pause", "pause", is_allowed=event.allows(Control.PAUSE))
+        button(Control.RESUME, "Resume", "play_arrow", is_allowed=event.allows(Control.RESUME))
+        confirmed(Control.WITHDRAW, "Withdraw", "block", f"{stops} What was sent stays in the chats.")
+        takes_back = (
+            f"What was sent, now {states['sent']:,}, is deleted from the chats, or blanked if it is too old. "
+            "A mail or a line of a digest cannot be taken back."
+        )
+        confirmed(Control.RECALL, "Recall", "delete", takes_back if event.withdrawn_at else f"{stops} {takes_back}")
+
+
+def _name(event: Broadcast) -> Markup:
+    return ui.with_note(ui.link(event.key, "broadcasts", key=event.key), words.label(event.kind))
+
+
+def _phase(visit: Visit, event: Broadcast) -> Markup:
+    phase = event.phase(visit.now)
+    return ui.badge(words.label(phase), _TONES[phase])
+
+
+def _progress(event: Broadcast) -> Markup:
+    ended = event.total - event.waiting
+    return ui.with_note(ui.meter(ended, event.total), f"{ended:,} of {event.total:,} ended, {event.waiting:,} to go")
+
+
+def _estimate(visit: Visit, event: Broadcast, progress: calls.Json) -> Markup:
+    if progress["done"]:
+        return ui.with_note("It has just ended", "")
+    if progress["withdrawn"]:
+        return ui.with_note("No more is sent", "The counts follow as a worker puts that on record.")
+    if progress["paused"]:
+        expiry = "Its deadline has passed." if event.deadline <= visit.now else f"It expires {_when(visit, event)}."
+        return ui.with_note("Not while it is paused", expiry)
+    if not workers.alive(visit.conn):
+        return ui.with_note("No estimate", "No worker is running.")
+    if progress["estimated_done_at"] is None:
+        return ui.with_note("No estimate", "Its sender is on hold, or has never run.")
+    at = datetime.fromisoformat(progress["estimated_done_at"])
+    if at >= event.deadline:
+        return ui.with_note("Not before its deadline", f"What is still unsent expires {_when(visit, event)}.")
+    return ui.with_note(f"in about {words.span(at - visit.now)}" if at > visit.now else "any moment", words.utc(at))
+
+
+def _when(visit: Visit, event: Broadcast) -> str:
+    return words.relative(event.deadline, visit.now)

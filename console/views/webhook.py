@@ -1,0 +1,62 @@
+"""Whether the application is being told of changes, and what waits if it is not."""
+
+import streamlit as st
+
+from console import lists, ui, words
+from console.access import Visit
+from db import health, webhook
+from db.webhook import Backlog
+from domain.health import NO_WORKER, WebhookHealth, problems
+
+
+def show(visit: Visit) -> None:
+    ui.title("Webhook", "The changes that are posted to the application. This page refreshes itself.")
+    seen = health.snapshot(visit.conn)
+    state = seen.webhook
+    backlog = webhook.backlog(visit.conn)
+    if state is None or backlog is None:
+        ui.empty("No running worker has a webhook. With TELLWELL_WEBHOOK_URL, its lag and errors would appear here.")
+        return
+    trouble = [each for each in problems(seen) if each.name.startswith("webhook_") or each.name == NO_WORKER.name]
+    notices = ui.joined(ui.notice_html("bad", each.summary, each.fix) for each in trouble)
+    ui.draw(notices or ui.notice_html("good", "Changes are being posted." if backlog.count else "Nothing is waiting."))
+    lag = words.span(seen.now - state.unposted_since) if state.unposted_since else "None"
+    ui.tiles(
+        ui.tile("Lag", lag, "Age of the oldest change that waits", "bad" if trouble and backlog.count else None),
+        ui.tile("Waiting", f"{backlog.count:,}", "Changes, of every type"),
+    )
+    if state.is_failing:
+        _failure(visit, state, backlog)
+    if backlog.first:
+        ui.heading("Next in line", "One of a type that the webhook does not take is passed over in its turn.")
+        ui.table(
+            ("Change", "Recipient", "When"),
+            (
+                (
+                    ui.with_note(row["type"], row["id"]),
+                    ui.person_link(row["recipient"]) if row["recipient"] else "",
+                    lists.moment(row["at"], visit.now),
+                )
+                for row in backlog.first
+            ),
+        )
+
+
+def _failure(visit: Visit, state: WebhookHealth, backlog: Backlog) -> None:
+    retry_at = backlog.retry_at if backlog.retry_at and backlog.retry_at > visit.now else None
+    ui.heading("Last error")
+    ui.facts(
+        [
+            ("Error", state.last_error),
+            ("Change", state.failed_id),
+            ("Failed tries", f"{backlog.failures:,} in a row"),
+            ("Next try", lists.moment(retry_at, visit.now) if retry_at else "Due now"),
+        ]
+    )
+    if not visit.member.is_operator:
+        st.caption("Only an operator can send it again before its next try.")
+    elif state.failed_id and st.button(
+        "Send again", key=f"webhook.{state.failed_id}", icon=":material/replay:", disabled=retry_at is None
+    ):
+        is_hastened = webhook.retry_now(visit.conn, state.failed_id, actor=visit.operator())
+        ui.announce("The next try is due now." if is_hastened else "Nothing was done: that change no longer waits.")
