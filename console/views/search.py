@@ -10,6 +10,7 @@ from console.views.recipients import access_badge, places, preference_badge
 from db import senders
 from db.connection import Row
 from db.support import people, search
+from domain.senders import is_chat_address
 from domain.timezones import shown
 
 _SOURCES: dict[search.Source, str] = {
@@ -39,18 +40,23 @@ def show(visit: Visit) -> None:
         ui.heading("Notification")
         draw(found)
     persons = lists.paged("people", term, partial(search.people, visit.conn, term), partial(_people, visit), "")
-    if persons and (len(persons) == 1 or persons[0]["id"] == term):
-        recipient = persons[0]["id"]
+
+    def headed(heading: str, about: object, rows: list[Row]) -> None:
+        ui.heading(heading, about)
+        draw(rows)
+
+    in_chat = partial(headed, "Sent to this chat", "Calls of the gateway, and events published to its chat: address.")
+    to_chat = lists.paged("chat", term, partial(search.to_chat, visit.conn, term), in_chat, "")
+    named = [each["id"] for each in persons if not (to_chat and is_chat_address(each["id"]))]
+    if named and (len(named) == 1 or named[0] == term):
+        recipient = named[0]
         ui.heading(f"Latest for {recipient}")
         lists.paged("inbox", recipient, partial(people.inbox, visit.conn, recipient), draw, "Their inbox is empty.")
     for source, heading in _SOURCES.items():
-
-        def headed(rows: list[Row], heading: str = heading) -> None:
-            ui.heading(heading)
-            draw(rows)
-
-        found += lists.paged(source, term, partial(search.notifications, visit.conn, source, term), headed, "")
-    if not found and not persons:
+        about = ui.link("Its progress, and how to stop it", "broadcasts", key=term) if source == "event" else ""
+        fetch = partial(search.notifications, visit.conn, source, term)
+        found += lists.paged(source, term, fetch, partial(headed, heading, about), "")
+    if not (found or persons or to_chat):
         ui.empty(f"Nothing matches “{term}”. Capitals matter, and the text of messages is not searched.")
 
 

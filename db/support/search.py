@@ -43,6 +43,32 @@ def people(conn: Conn, term: str, after: Cursor | None = None) -> Page:
     return page_of([row["person"] for row in rows], "id")
 
 
+def to_chat(conn: Conn, term: str, after: Cursor | None = None) -> Page:
+    """What was addressed to the chat itself, as every call of the gateway is: in any topic, under any of its ids."""
+    rows = conn.execute(
+        """
+        WITH names AS (
+            SELECT s.name AS sender, named.address
+              FROM tellwell.senders AS s, tellwell.current_address(s.name, %(address)s) AS present, LATERAL (
+                   SELECT present UNION SELECT address FROM tellwell.endpoints
+                                         WHERE migrated_to = present AND sender = s.name) AS named (address)
+             WHERE s.channel = 'telegram'
+        )
+        SELECT latest.id
+          FROM (SELECT DISTINCT id FROM names, tellwell.recipients_at(sender, address) AS id
+                 WHERE id LIKE 'chat:%%') AS chat (recipient)
+         -- As a range of the index by recipient, or the planner may walk every id for a chat that has long been quiet.
+         CROSS JOIN LATERAL (SELECT id FROM tellwell.inbox
+                              WHERE recipient_id >= chat.recipient AND (recipient_id, id) < (chat.recipient, %(before)s)
+                              ORDER BY recipient_id DESC, id DESC LIMIT %(size)s) AS latest
+         ORDER BY latest.id DESC LIMIT %(size)s
+        """,
+        {"address": str(as_number(term) or term.lower()), "before": id_before(after), "size": SIZE + 1},
+        prepare=False,
+    )
+    return entries.page(conn, rows.fetchall(), "id")
+
+
 def numbered(conn: Conn, term: str) -> list[Row]:
     number = as_number(term)
     return [] if number is None else entries.read(conn, [number])
