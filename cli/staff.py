@@ -1,14 +1,19 @@
 """`tellwell staff`: who may use the console. Each command imports its work when it runs."""
 
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from enum import StrEnum
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from cli import exits, output
 from cli.actor import current_actor
 from cli.options import AsJson
+
+if TYPE_CHECKING:
+    from db.connection import Conn
 
 app = typer.Typer(help="Say who may use the support console.", no_args_is_help=True)
 
@@ -30,10 +35,9 @@ def add(
     no_password: Annotated[bool, typer.Option("--no-password", help="For OIDC or a signing-in proxy.")] = False,
 ) -> None:
     """Add an account. The password is asked for, or read from standard input."""
-    from cli.runtime import session
     from db.support import staff
 
-    with session() as (_, conn):
+    with _account(name, exists=False) as conn:
         staff.add(conn, name, staff.Role(role), None if no_password else _new_hash(), actor=current_actor())
     output.say(f"Added {staff.folded(name)} as {'an' if role is RoleName.OPERATOR else 'a'} {role}.")
 
@@ -41,10 +45,9 @@ def add(
 @app.command()
 def remove(name: Name) -> None:
     """Remove an account. It stops working at once, even in an open page."""
-    from cli.runtime import session
     from db.support import staff
 
-    with session() as (_, conn):
+    with _account(name, exists=True) as conn:
         staff.remove(conn, name, actor=current_actor())
     output.say(f"Removed {staff.folded(name)}.")
 
@@ -52,10 +55,9 @@ def remove(name: Name) -> None:
 @app.command()
 def role(name: Name, role: Annotated[RoleName, typer.Argument(help=_ROLES)]) -> None:
     """Change an account's role."""
-    from cli.runtime import session
     from db.support import staff
 
-    with session() as (_, conn):
+    with _account(name, exists=True) as conn:
         staff.set_role(conn, name, staff.Role(role), actor=current_actor())
     output.say(f"The role of {staff.folded(name)} is now {role}.")
 
@@ -63,10 +65,9 @@ def role(name: Name, role: Annotated[RoleName, typer.Argument(help=_ROLES)]) -> 
 @app.command()
 def password(name: Name) -> None:
     """Set a new password, end the account's sessions and let it try again at once."""
-    from cli.runtime import session
     from db.support import staff
 
-    with session() as (_, conn):
+    with _account(name, exists=True) as conn:
         staff.set_password(conn, name, _new_hash(), actor=current_actor())
     output.say(f"Set a new password for {staff.folded(name)}.")
 
@@ -84,6 +85,30 @@ def list_accounts(as_json: AsJson = False) -> None:
         return
     lines = [f"{each['role']:<9} {each['name']}{'' if each['has_password'] else ' (no password)'}" for each in accounts]
     output.say("\n".join(lines) or "Nobody has an account yet. Add one with `tellwell staff add NAME`.")
+
+
+@contextmanager
+def _account(name: str, *, exists: bool) -> Iterator["Conn"]:
+    """Refuses a wrong name in a whole sentence, and before anyone has typed a password for it."""
+    from cli.runtime import session
+    from db.calls import Refusal
+    from db.support import staff
+
+    known_as = staff.folded(name)
+    if exists:
+        problem = f"There is no account named {known_as or name!r}. `tellwell staff list` shows the accounts."
+    else:
+        problem = f"There is already an account named {known_as!r}. Change it with `tellwell staff role` or `password`."
+    if not known_as and not exists:
+        raise exits.Stop("A name must have 1 to 200 printable characters.", exits.WRONG_USAGE)
+    with session() as (_, conn):
+        if (staff.named(conn, name) is not None) != exists:
+            raise exits.Stop(problem, exits.FAILED)
+        try:
+            yield conn
+        except Refusal:
+            # Someone else added or removed it meanwhile.
+            raise exits.Stop(problem, exits.FAILED) from None
 
 
 def _new_hash() -> str:

@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from console import passwords
 from db.support import staff
 
@@ -24,5 +26,13 @@ def test_a_short_password_and_a_taken_name_are_refused_plainly(tellwell, conn):
     taken = tellwell.run("staff", "add", "MAYA", "--no-password", "--role", "operator")
 
     assert (short.returncode, short.stderr) == (2, "The password must have 12 to 256 characters.\n")
-    assert (taken.returncode, taken.stderr) == (1, "name: already has an account\n")
+    assert (taken.returncode, taken.stderr.partition(".")[0]) == (1, "There is already an account named 'maya'")
     assert [(each["name"], each["role"]) for each in staff.everyone(conn)] == [("maya", "viewer")]
+
+
+@pytest.mark.parametrize("command", ["remove nobody", "role nobody operator", "password nobody"])
+def test_a_name_without_an_account_is_refused_in_a_sentence(tellwell, command):
+    done = tellwell.run("staff", *command.split())
+
+    sentence = "There is no account named 'nobody'. `tellwell staff list` shows the accounts.\n"
+    assert (done.returncode, done.stdout, done.stderr) == (1, "", sentence)
