@@ -97,6 +97,6 @@ def _turn_away_strangers(request: HTTPConnection) -> Response | None:
                 if staff.of_session(conn, token):
                     return None
         except psycopg.OperationalError:
-            return sign_in.form(sign_in.DATABASE_DOWN, 503, notice_only=True)
+            return sign_in.outage()
     wanted = request.url.path + (f"?{request.url.query}" if request.url.query else "")
     return RedirectResponse(sign_in.address(then=wanted), 303)

@@ -1,5 +1,6 @@
 """The password form. It is plain HTTP, because only a response can set a cookie that scripts cannot read."""
 
+import math
 import re
 from datetime import timedelta
 from importlib.resources import files
@@ -11,15 +12,17 @@ from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
-from console import deployment, passwords
+from console import deployment, devices, passwords, words
 from db.history import audit
-from db.support import staff
+from db.support import staff, tries
+from domain import guessing
 
 PATH = "/sign-in"
 COOKIE = "tellwell_session"
 DATABASE_DOWN = "The database is not available. Nothing can be shown or changed until it is back."
 _WRONG = "That name and password do not match."
-_TOO_MANY = f"Too many tries with this name. Wait up to {staff.TRIES_COUNT_FOR.seconds // 60} minutes."
+STILL_SIGNED_IN = "This signs nobody out, and the page returns by itself."
+RETRY_SECONDS = 5
 _LARGEST_FORM = 8192
 
 
@@ -42,34 +45,76 @@ async def sign_in(request: Request) -> Response:
         return form(DATABASE_DOWN, 503)
 
 
-def form(problem: str = "", status: int = 200, *, notice_only: bool = False) -> Response:
+def form(problem: str = "", status: int = 200) -> Response:
+    return _page("Sign in", problem, status, look="")
+
+
+def notice(title: str, problem: str, status: int) -> Response:
+    """For a request that Streamlit never sees."""
+    return _page(title, problem, status, look="notice-only")
+
+
+def outage() -> Response:
+    """It stands at the address that was asked for, so loading it again leads back there."""
+    response = notice("Waiting for the database", f"{DATABASE_DOWN} {STILL_SIGNED_IN}", 503)
+    response.headers["Refresh"] = response.headers["Retry-After"] = str(RETRY_SECONDS)
+    return response
+
+
+def _page(title: str, problem: str, status: int, *, look: str) -> Response:
     page = Markup((files("console") / "assets" / "sign_in.html").read_text(encoding="utf-8"))
-    return HTMLResponse(
-        page % {"problem": problem, "look": "notice-only" if notice_only else ""}, status, {"Cache-Control": "no-store"}
-    )
+    filled = page % {"title": title, "problem": problem, "look": look}
+    return HTMLResponse(filled, status, {"Cache-Control": "no-store"})
 
 
-def _check(request: Request, name: str, password: str) -> Response:
-    site = deployment.current()
+def _check(request: Request, typed_name: str, password: str) -> Response:
+    site, name = deployment.current(), staff.folded(typed_name)
     lifetime = timedelta(hours=site.settings.console_session_hours)
+    peer = request.client.host if request.client else ""
+    source = guessing.source(peer, request.headers.getlist("x-forwarded-for"), site.settings.is_proxy)
     with site.pool.connection() as conn:
-        tries = staff.count_try(conn, name)
         stored = staff.password_hash(conn, name)
-    if tries > staff.MOST_TRIES:
-        return form(_TOO_MANY, 429)
+        # Tries count against one password, so a new one starts afresh.
+        target = f"{name}\n{stored}"
+        allowances = guessing.allowances(source, devices.recognised(request.cookies, name, stored))
+        turn = tries.take(conn, target, allowances)
+    if turn.wait:
+        return _too_many(turn.wait)
     is_right = passwords.matches(password, stored)
     with site.pool.connection() as conn:
-        token = staff.open_session(conn, name, stored, lifetime) if stored and is_right else None
-        if token is None and stored and tries == staff.MOST_TRIES:
-            audit(conn, "console", "lock_sign_in", name=staff.folded(name))
-    if token is None:
-        return form(_WRONG, 401)
-    wanted, base = request.query_params.get("next", ""), site.settings.base_path
-    is_a_page = re.fullmatch(re.escape(base) + r"/[a-z]*(\?[!-~]*)?", wanted)
-    response = RedirectResponse(wanted if is_a_page else f"{base}/", 303)
-    over_tls = (site.settings.console_url or request.headers.get("origin", "")).startswith("https:")
-    # Lax, so that a link in a ticket opens signed in. The path keeps it from the site's other applications.
-    response.set_cookie(
-        COOKIE, token, int(lifetime.total_seconds()), path=base or "/", secure=over_tls, httponly=True, samesite="lax"
-    )
+        if stored and is_right and (token := staff.open_session(conn, name, stored, lifetime)):
+            tries.forget(conn, target, allowances)
+            response = RedirectResponse(_wanted(request), 303)
+            _set_cookie(request, response, COOKIE, token, lifetime)
+            mark = devices.new_mark(stored)
+            _set_cookie(request, response, devices.cookie_name(name), mark, devices.REMEMBERED_FOR, only_to=PATH)
+            return response
+        if stored and turn.ends_the_burst:
+            audit(conn, "console", "slow_sign_in", name=name, address=source)
+    return form(_WRONG, 401)
+
+
+def _too_many(wait: timedelta) -> Response:
+    seconds = math.ceil(wait.total_seconds())
+    minutes = words.counted(math.ceil(seconds / 60), "minute")
+    advice = f"Wait {minutes}, or use another browser in which you have signed in before."
+    response = form(f"Too many tries with this name. {advice}", 429)
+    response.headers["Retry-After"] = str(seconds)
     return response
+
+
+def _wanted(request: Request) -> str:
+    wanted, base = request.query_params.get("next", ""), deployment.current().settings.base_path
+    return wanted if re.fullmatch(re.escape(base) + r"/[a-z]*(\?[!-~]*)?", wanted) else f"{base}/"
+
+
+def _set_cookie(
+    request: Request, response: Response, name: str, value: str, lifetime: timedelta, *, only_to: str = ""
+) -> None:
+    settings = deployment.current().settings
+    over_tls = (settings.console_url or request.headers.get("origin", "")).startswith("https:")
+    # Lax, so that a link in a ticket opens signed in. The path keeps it from the site's other applications.
+    path = settings.base_path + only_to or "/"
+    response.set_cookie(
+        name, value, int(lifetime.total_seconds()), path=path, secure=over_tls, httponly=True, samesite="lax"
+    )

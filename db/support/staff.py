@@ -1,4 +1,4 @@
-"""Staff accounts, their sessions, and the limit on guessing a password."""
+"""Staff accounts and their sessions."""
 
 import hashlib
 import secrets
@@ -9,9 +9,6 @@ from enum import StrEnum
 from db.calls import Refusal
 from db.connection import Conn, Row, scalar
 from db.history import audit
-
-MOST_TRIES = 5
-TRIES_COUNT_FOR = timedelta(minutes=15)
 
 
 class Role(StrEnum):
@@ -65,12 +62,11 @@ def set_role(conn: Conn, name: str, role: Role, *, actor: str) -> None:
 
 
 def set_password(conn: Conn, name: str, password_hash: str, *, actor: str) -> None:
-    """Also signs them out everywhere, and lifts the limit on their tries."""
+    """Also signs them out everywhere."""
     query = "UPDATE tellwell.staff SET password_hash = %s WHERE name = %s"
     with conn.transaction():
         _require(conn.execute(query, [password_hash, folded(name)]).rowcount)
         conn.execute("DELETE FROM tellwell.staff_sessions WHERE name = %s", [folded(name)])
-        _forget_tries(conn, name)
         audit(conn, actor, "set_staff_password", name=folded(name))
 
 
@@ -88,20 +84,6 @@ def password_hash(conn: Conn, name: str) -> str | None:
     return stored
 
 
-def count_try(conn: Conn, name: str) -> int:
-    """Which try this is. It is counted before the password is checked, so parallel guesses gain nothing."""
-    conn.execute("DELETE FROM tellwell.sign_in_tries WHERE counted_until <= tellwell.now()")
-    tries: int = scalar(
-        conn,
-        """
-        INSERT INTO tellwell.sign_in_tries AS old VALUES (%s, 1, tellwell.now() + %s)
-            ON CONFLICT (name_hash) DO UPDATE SET tries = old.tries + 1 RETURNING tries
-        """,
-        [_hashed(folded(name)), TRIES_COUNT_FOR],
-    )
-    return tries
-
-
 def open_session(conn: Conn, name: str, checked_hash: str, lifetime: timedelta) -> str | None:
     """The session's token. None if the account went, or got another password, while this one was checked."""
     token = secrets.token_urlsafe(32)
@@ -116,7 +98,6 @@ def open_session(conn: Conn, name: str, checked_hash: str, lifetime: timedelta) 
         if not opened:
             return None
         conn.execute("DELETE FROM tellwell.staff_sessions WHERE expires_at <= tellwell.now()")
-        _forget_tries(conn, name)
         audit(conn, f"staff:{folded(name)}", "sign_in")
     return token
 
@@ -142,10 +123,6 @@ def cookie_secret(conn: Conn) -> str:
         "SELECT encode(sha256('console cookie'::bytea || value), 'hex') FROM tellwell.secrets WHERE name = 'signing'"
     )
     return str(scalar(conn, query))
-
-
-def _forget_tries(conn: Conn, name: str) -> None:
-    conn.execute("DELETE FROM tellwell.sign_in_tries WHERE name_hash = %s", [_hashed(folded(name))])
 
 
 def _require(found: int) -> None:
