@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Callable
-from contextlib import suppress
 
 import psycopg
 import streamlit as st
@@ -17,54 +16,91 @@ from db.support.staff import Member
 
 log = logging.getLogger("tellwell.console")
 
+# Whom the page was last drawn for, and whether it found the database away. Neither grants anything.
+_DRAWN_FOR = "frame.member"
+_IS_WAITING = "frame.waiting"
+
 
 def guarded(path: str, show: Callable[[Visit], None], *, refresh_seconds: int | None) -> None:
-    member: Member | None = None
-
-    # A refresh runs only this function, so the check of the account has to be inside it.
+    # A refresh or a click runs only this function, so the check of the account and the sidebar have to be inside it.
     @st.fragment(run_every=refresh_seconds)
     def page() -> None:
-        nonlocal member
-        try:
-            with deployment.current().pool.connection() as conn:
-                member = access.identify(conn)
-                if member is None:
-                    _ask_to_sign_in(path)
-                    return
-                ui.show_news()
-                show(Visit(conn, member, now(conn)))
-        except psycopg.OperationalError:
-            ui.notice("bad", sign_in.DATABASE_DOWN)
-            st.button("Try again")
-        except NotAllowed:
-            ui.notice("bad", "Only an operator can do that.", "Nothing was changed.")
-        except Refusal as refusal:
-            ui.notice("bad", "That was not accepted.", f"The {refusal.field} {refusal.problem}.")
-        except Exception:
-            # Caught here because Streamlit would log the error's message, which can quote someone's text.
-            log.exception("A page failed")
-            ui.notice("bad", "This page met an error of Tellwell's own.", "The console's log says where.")
+        account = st.sidebar.container()
+        _draw(path, show)
+        with account:
+            _account()
 
     page()
-    if member is not None:
+    if refresh_seconds is None:
         with st.sidebar:
-            _account(member)
+            _watch(full_run=[True])
 
 
-def _account(member: Member) -> None:
+def _draw(path: str, show: Callable[[Visit], None]) -> None:
+    st.session_state[_IS_WAITING] = False
+    try:
+        with deployment.current().pool.connection() as conn:
+            member = st.session_state[_DRAWN_FOR] = access.identify(conn)
+            if member is None:
+                _ask_to_sign_in(path)
+                return
+            ui.show_news()
+            show(Visit(conn, member, now(conn)))
+    except psycopg.OperationalError:
+        st.session_state[_IS_WAITING] = True
+        ui.notice("bad", sign_in.DATABASE_DOWN, sign_in.STILL_SIGNED_IN)
+        st.button("Try again")
+    except NotAllowed:
+        ui.notice("bad", "Only an operator can do that.", "Nothing was changed.")
+    except Refusal as refusal:
+        ui.notice("bad", "That was not accepted.", f"The {refusal.field} {refusal.problem}.")
+    except Exception:
+        # Caught here because Streamlit would log the error's message, which can quote someone's text.
+        log.exception("A page failed")
+        ui.notice("bad", "This page met an error of Tellwell's own.", "The console's log says where.")
+
+
+@st.fragment(run_every=sign_in.RETRY_SECONDS)
+def _watch(full_run: list[bool]) -> None:
+    """Draws a page that does not refresh itself again, when the account has changed or the database is back."""
+    # The page has only just asked. Streamlit passes the same list to each later run, which finds it empty.
+    if full_run and full_run.pop():
+        return
+    try:
+        with deployment.current().pool.connection() as conn:
+            member = access.identify(conn)
+    except psycopg.OperationalError:
+        # The page stays, with whatever has been typed into it.
+        return
+    if st.session_state.get(_IS_WAITING) or member != st.session_state.get(_DRAWN_FOR):
+        st.rerun()
+
+
+def _account() -> None:
     mode = deployment.current().sign_in
+    member: Member | None = st.session_state.get(_DRAWN_FOR)
+    if member is None:
+        return
     if mode == "demo":
         st.caption("This is the demo. Its people are made up, and nothing leaves this machine.")
         return
-    st.text(f"{member.name} · {member.role}")
+    # Without the database, the role is not known.
+    st.text(member.name if st.session_state.get(_IS_WAITING) else f"{member.name} · {member.role}")
     if mode != "proxy" and st.button("Sign out", icon=":material/logout:"):
         if mode == "oidc":
             st.logout()
         else:
-            # With the database down the next run says so.
-            with suppress(psycopg.OperationalError), deployment.current().pool.connection() as conn:
-                staff.close_session(conn, access.session_token())
-            st.rerun()
+            _close_session()
+
+
+def _close_session() -> None:
+    try:
+        with deployment.current().pool.connection() as conn:
+            staff.close_session(conn, access.session_token())
+    except psycopg.OperationalError:
+        st.caption("You are still signed in, because signing out needs the database.")
+    else:
+        st.rerun()
 
 
 def _ask_to_sign_in(path: str) -> None:
