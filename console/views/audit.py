@@ -1,5 +1,7 @@
 """Who did what, and when."""
 
+from collections.abc import Callable
+from datetime import UTC, date, datetime, time, timedelta
 from functools import partial
 
 import streamlit as st
@@ -17,12 +19,15 @@ _ACTIONS = {
     "forget_bot": "Forgot a bot",
     "lock_sign_in": "Locked a name after wrong passwords",
     "no_sender": "Found no sender for a channel",
+    "pause_event": "Paused a broadcast",
     "pause_sending": "Paused all sending",
+    "recall_event": "Recalled a broadcast",
     "remove_staff": "Removed an account",
-    "skip_change": "Had the webhook skip a change",
     "resubscribe": "Subscribed again, by the link in a mail",
+    "resume_event": "Resumed a broadcast",
     "resume_sending": "Resumed sending",
     "retry": "Retried",
+    "retry_webhook": "Had the webhook send again",
     "reveal": "Revealed content",
     "review": "Marked as reviewed",
     "send_test": "Sent a test message",
@@ -31,20 +36,90 @@ _ACTIONS = {
     "set_staff_role": "Changed a role",
     "sign_in": "Signed in",
     "sign_out": "Signed out",
+    "skip_change": "Had the webhook skip a change",
+    "slow_sign_in": "Slowed tries at a name after wrong passwords",
     "token_accepted": "Accepted a token again",
     "token_refused": "Refused a token",
+    "token_rejected": "Rejected a replacement token",
+    "token_replaced": "Replaced a token",
     "unsubscribe": "Unsubscribed, by the link in a mail",
+    "withdraw_event": "Withdrew a broadcast",
 }
+_FIRST_DAY, _LAST_DAY = date(2000, 1, 1), date(2099, 12, 31)
 
 
 def show(visit: Visit) -> None:
     ui.title("Audit", "Who did what, and when.")
-    left, right = st.columns(2)
-    actor = left.selectbox("Who", trail.actors(visit.conn), index=None, placeholder="Anyone")
-    action = right.selectbox("What", trail.actions(visit.conn), index=None, placeholder="Anything", format_func=_did)
-    fetch = partial(trail.page, visit.conn, actor=actor, action=action)
-    when_empty = "Nothing is on record. Sign-ins, retries, reviews, reveals and pauses would appear here."
-    lists.paged("audit", (actor, action), fetch, partial(_table, visit), when_empty)
+    who, what, start, end = st.columns([3, 3, 2, 2])
+    with who:
+        actor = _choice("Who", "who", trail.actors(visit.conn), "Anyone", str)
+    with what:
+        action = _choice("What", "what", trail.actions(visit.conn), "Anything", _did)
+    with start:
+        first = _day("From (UTC)", "from")
+    with end:
+        last = _day("To (UTC)", "to")
+    filters = (actor, action, first, last)
+    if any(filters):
+        ui.say(ui.link("Clear the filters", "audit"))
+    if first and last and first > last:
+        when_empty = "The first day is after the last."
+    elif any(filters):
+        when_empty = "Nothing on record matches these filters."
+    else:
+        when_empty = "Nothing is on record. Sign-ins, retries, reviews, reveals and pauses would appear here."
+    since = datetime.combine(first, time(), UTC) if first else None
+    until = datetime.combine(last, time(), UTC) + timedelta(days=1) if last else None
+    fetch = partial(trail.page, visit.conn, actor=actor, action=action, since=since, until=until)
+    lists.paged("audit", filters, fetch, partial(_table, visit), when_empty)
+
+
+def _choice(label: str, name: str, options: list[str], unset: str, shown_as: Callable[[str], str]) -> str | None:
+    asked = st.session_state[f"audit.{name}"] = ui.asked(name) or None
+    # A value that is not on record finds nothing. Dropping it would show everything, as if that were the answer.
+    offered = sorted({*options, asked} if asked else options, key=shown_as)
+    return st.selectbox(
+        label,
+        offered,
+        index=None,
+        format_func=shown_as,
+        placeholder=unset,
+        key=f"audit.{name}",
+        on_change=partial(_keep_in_address, name),
+    )
+
+
+def _day(label: str, name: str) -> date | None:
+    asked = ui.asked(name)
+    day = st.session_state[f"audit.{name}"] = _as_day(asked)
+    st.date_input(
+        label,
+        value=None,
+        min_value=_FIRST_DAY,
+        max_value=_LAST_DAY,
+        format="YYYY-MM-DD",
+        key=f"audit.{name}",
+        on_change=partial(_keep_in_address, name),
+    )
+    if asked and day is None:
+        ui.notice("warn", f"“{asked}” is not a day that can be used, so it is ignored.")
+    return day
+
+
+def _as_day(text: str) -> date | None:
+    try:
+        day = date.fromisoformat(text)
+    except ValueError:
+        return None
+    return day if _FIRST_DAY <= day <= _LAST_DAY else None
+
+
+def _keep_in_address(name: str) -> None:
+    """The address is the filters' only memory, so they survive a reload and can be shared."""
+    if chosen := st.session_state[f"audit.{name}"]:
+        st.query_params[name] = str(chosen)
+    else:
+        st.query_params.pop(name, None)
 
 
 def _did(action: str) -> str:
