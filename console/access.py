@@ -1,7 +1,9 @@
 """Who is looking. It is asked of the database on every run of a page, and never remembered."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 
 import streamlit as st
 
@@ -10,6 +12,8 @@ from console.sign_in import COOKIE
 from db.connection import Conn
 from db.support import staff
 from db.support.staff import Member, Role
+
+Identifier = Callable[[Conn], Member | None]
 
 
 class NotAllowed(Exception):
@@ -31,13 +35,18 @@ class Visit:
 
 
 def identify(conn: Conn) -> Member | None:
+    return identifier()(conn)
+
+
+def identifier() -> Identifier:
+    """Keeps what the browser presented, for work that runs outside a page and must still ask who that is."""
     match deployment.current().sign_in:
         case "demo":
-            return Member("demo", Role.OPERATOR)
+            return lambda _: Member("demo", Role.OPERATOR)
         case "password":
-            return staff.of_session(conn, session_token())
+            return partial(staff.of_session, token=session_token())
         case _:
-            return staff.named(conn, vouched_name())
+            return partial(staff.named, name=vouched_name())
 
 
 def session_token() -> str:

@@ -1,47 +1,85 @@
-"""CSV that a spreadsheet opens as text. It holds no message content."""
+"""A list of deliveries as a file to download. It holds no message content."""
 
-import csv
-import io
-from collections.abc import Iterable
-from datetime import datetime
+import logging
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import partial
 
 import streamlit as st
 
-from console.access import Visit
+from console import access, deployment, sheets
+from console.access import NotAllowed, Visit
 from db.connection import Row
 from db.history import audit
 from db.support import ended, entries
+
+log = logging.getLogger("tellwell.console")
 
 MOST_ROWS = 10_000
 _COLUMNS = (
     *("id", "recipient", "kind", "event_key", "state", "reason", "explanation", "attempts", "last_error"),
     *("due_at", "finished_at", "reviewed_by", "note", "channel", "sender"),
 )
-_STARTS_A_FORMULA = tuple("=+-@＝＋－＠")
 
 
 def as_csv(entries: Iterable[Row]) -> bytes:
-    file = io.StringIO()
-    writer = csv.writer(file, quoting=csv.QUOTE_ALL)
-    writer.writerow(_COLUMNS)
-    writer.writerows([_cell(entry[name]) for name in _COLUMNS] for entry in entries)
-    # Without the mark, Excel reads UTF-8 as the machine's own code page.
-    return file.getvalue().encode("utf-8-sig")
+    return sheets.as_csv(_COLUMNS, entries)
 
 
-def _cell(value: object) -> object:
-    if isinstance(value, datetime):
-        return value.isoformat()
-    if isinstance(value, str) and (value.lstrip().startswith(_STARTS_A_FORMULA) or value.startswith(("\t", "\r"))):
-        return f"'{value}"
-    return value
+def as_xlsx(entries: Sequence[Row]) -> bytes:
+    return sheets.as_xlsx(_COLUMNS, entries)
+
+
+@dataclass(frozen=True, slots=True)
+class _Format:
+    name: str
+    media_type: str
+    write: Callable[[Sequence[Row]], bytes]
+    advice: str
+
+
+_FORMATS = (
+    _Format(
+        "XLSX",
+        "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+        as_xlsx,
+        "For a spreadsheet. Ids such as 00042 stay text.",
+    ),
+    _Format("CSV", "text/csv", as_csv, "For a program. A spreadsheet would turn the id 00042 into 42."),
+)
 
 
 def offer(visit: Visit, wanted: ended.Filter, total: int) -> None:
-    """In two steps, so that a page load does not pay for a file that nobody wants."""
-    label = "Export as CSV" if total <= MOST_ROWS else f"Export the latest {MOST_ROWS:,} as CSV"
-    if st.button(label, icon=":material/table:", key="export"):
-        rows = entries.read(visit.conn, ended.latest_ids(visit.conn, wanted, MOST_ROWS))
-        audit(visit.conn, visit.member.actor, "export", state=wanted.state, rows=len(rows))
-        name = f"tellwell-{wanted.state}.csv"
-        st.download_button("Download", as_csv(rows), name, "text/csv", type="primary", on_click="ignore")
+    """The file is made on the click, so a page load does not pay for one that nobody wants."""
+    verb = "Export" if total <= MOST_ROWS else f"Export the latest {MOST_ROWS:,}"
+    with st.container(horizontal=True):
+        for each in _FORMATS:
+            st.download_button(
+                f"{verb} as {each.name}",
+                partial(_download, access.identifier(), wanted, each),
+                f"tellwell-{wanted.state}.{each.name.lower()}",
+                each.media_type,
+                key=f"export.{each.name}",
+                help=each.advice,
+                icon=":material/table:",
+                on_click="ignore",
+            )
+
+
+def _download(identify: access.Identifier, wanted: ended.Filter, chosen: _Format) -> bytes:
+    """Runs outside any page, and perhaps long after it was drawn, so it checks the account itself."""
+    try:
+        with deployment.current().pool.connection() as conn:
+            member = identify(conn)
+            if member is None:
+                raise NotAllowed
+            rows = entries.read(conn, ended.latest_ids(conn, wanted, MOST_ROWS))
+            file = chosen.write(rows)
+            audit(conn, member.actor, "export", state=wanted.state, rows=len(rows), format=chosen.name)
+    except NotAllowed:
+        raise
+    except Exception:
+        # Streamlit would log the error's message, which can quote someone's text.
+        log.exception("An export failed")
+        raise RuntimeError("The export failed.") from None
+    return file

@@ -9,7 +9,7 @@ from starlette.testclient import TestClient
 from starlette.websockets import WebSocketDisconnect
 
 from config import SettingsError, load
-from console import passwords, sign_in
+from console import devices, passwords, sign_in
 from console import server as console_server
 from console.access import NotAllowed, Visit
 from console.gate import Gate
@@ -53,7 +53,8 @@ def test_a_viewer_reads_every_page_and_can_change_nothing(console, failure, doub
 
     tabs = [console.open(view.path, id=notification) for view in VIEWS]
 
-    assert {label for tab in tabs for label in tab.buttons} == {"Export as CSV"}
+    assert {label for tab in tabs for label in tab.buttons} == set()
+    assert {each.label for tab in tabs for each in tab.app.download_button} == {"Export as XLSX", "Export as CSV"}
     assert not any("signed out" in tab.text for tab in tabs)
 
 
@@ -115,8 +116,70 @@ def test_guessing_is_limited_alike_for_names_that_exist_and_names_that_do_not(cl
     answers = [attempt(client(), "a wrong guess", name).status_code for _ in range(5)]
 
     assert [*answers, attempt(client(), name=name).status_code] == [401] * 5 + [429]
-    clock.advance(minutes=15)
+    clock.advance(minutes=5)
     assert attempt(client(), name=name).status_code == (303 if name == "maya" else 401)
+
+
+def guess(browser, times, **options):
+    return [attempt(browser, "a wrong guess", **options).status_code for _ in range(times)]
+
+
+def test_a_guesser_is_slowed_and_the_owner_signs_in_from_elsewhere(client, console, clock):
+    guesser = client("192.0.2.66")
+    assert guess(guesser, 7) == [401] * 5 + [429] * 2
+
+    assert attempt(client("192.0.2.7")).status_code == 303
+
+    clock.advance(minutes=2)
+    refused = attempt(guesser)
+    assert (refused.status_code, refused.headers["retry-after"]) == (429, "180")
+    assert "Wait 3 minutes" in refused.text
+    clock.advance(minutes=3)
+    assert guess(guesser, 2) == [401, 429]
+    assert console.audited("slow_sign_in") == [("console", None)]
+
+
+def test_a_browser_that_has_signed_in_before_gets_past_a_guesser_with_many_addresses(client, clock):
+    own = client("192.0.2.1")
+    attempt(own)
+
+    answers = [status for n in range(1, 8) for status in guess(client(f"192.0.2.{n}"), 5)]
+
+    assert answers == [401] * 30 + [429] * 5
+    assert [attempt(each).status_code for each in (client("192.0.2.99"), own)] == [429, 303]
+
+
+def test_the_mark_of_a_browser_signs_nobody_in_and_is_limited_too(client, clock):
+    own = client()
+    attempt(own)
+    own.cookies.delete(sign_in.COOKIE)
+
+    assert own.get("/").status_code == 303
+    assert guess(own, 6) == [401] * 5 + [429]
+
+
+def test_a_made_up_mark_or_that_of_another_account_gives_no_more_tries(client, console, clock):
+    staff.add(console.conn, "sam", Role.VIEWER, passwords.hashed(PASSWORD), actor="test")
+    sams_mark = attempt(client(), name="sam").cookies[devices.cookie_name("sam")]
+    guess(client(), 5)
+
+    for mark in (sams_mark, "a.b", "."):
+        assert guess(client(), 1, headers={"cookie": f"{devices.cookie_name('maya')}={mark}"}) == [429]
+
+
+def test_only_a_listed_proxy_may_say_where_a_try_came_from(client, clock):
+    def through(peer):
+        return [guess(client(peer), 1, headers={"x-forwarded-for": f"198.51.100.{n}"})[0] for n in range(6)]
+
+    assert (through("127.0.0.1"), through("192.0.2.66")) == ([401] * 6, [401] * 5 + [429])
+
+
+def test_a_new_password_lets_the_owner_try_again_at_once(client, console, clock):
+    guess(client(), 5)
+
+    staff.set_password(console.conn, "maya", passwords.hashed("another long password"), actor="test")
+
+    assert attempt(client(), "another long password").status_code == 303
 
 
 def test_with_the_database_down_the_form_and_a_reload_say_so(client, console, server):
@@ -246,3 +309,18 @@ def test_the_demo_answers_only_on_its_own_machine(client, console):
     assert client().get("/").text == "inside"
     assert client("192.0.2.5").get("/").status_code == 403
     assert client().get("/", headers={"x-forwarded-for": "192.0.2.5"}).status_code == 403
+
+
+def test_an_export_button_that_is_already_on_the_page_gives_nothing_once_the_account_is_gone(
+    console, failure, monkeypatch
+):
+    failure()
+    offered = []
+    monkeypatch.setattr("streamlit.download_button", lambda label, make, *_, **__: offered.append(make))
+    console.open("failed")
+
+    staff.remove(console.conn, "olu", actor="test")
+
+    with pytest.raises(NotAllowed):
+        offered[0]()
+    assert console.audited("export") == []

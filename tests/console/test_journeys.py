@@ -74,9 +74,8 @@ def test_an_operator_narrows_failures_exports_them_pauses_and_signs_out(page, or
 
     page.get_by_role("link", name="Malformed request").click()
     expect(page.get_by_text("Malformed request: 1 delivery")).to_be_visible()
-    page.get_by_role("button", name="Export as CSV").click()
     with page.expect_download() as download:
-        page.get_by_role("button", name="Download").click()
+        page.get_by_role("button", name="Export as CSV").click()
     assert '"\'=cmd"' in download.value.path().read_text()
 
     page.get_by_role("link", name="Credentials").click()

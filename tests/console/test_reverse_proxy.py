@@ -77,6 +77,16 @@ def page(browser):
     expect.set_options(timeout=None)
 
 
+def test_the_proxy_says_where_a_guess_came_from_whatever_the_guesser_claims(page, url, service):
+    form, claim = {"name": "maya", "password": "a wrong guess"}, {"X-Forwarded-For": "192.0.2.66"}
+
+    answers = [page.request.post(f"{url}/sign-in", form=form, headers=claim).status for _ in range(6)]
+
+    assert answers == [401] * 5 + [429]
+    [slowed] = service.rows("SELECT detail FROM tellwell.audit WHERE action = 'slow_sign_in'")
+    assert slowed["detail"] == {"name": "maya", "address": "127.0.0.1"}
+
+
 def test_staff_sign_in_follow_links_export_and_sign_out(page, url, failure):
     notification = failure(key="by-proxy")
     answers = []
@@ -88,9 +98,8 @@ def test_staff_sign_in_follow_links_export_and_sign_out(page, url, failure):
     page.get_by_role("button", name="Sign in").click()
     page.get_by_role("link", name="Malformed request").click()
     expect(page.get_by_text("Malformed request: 1 delivery")).to_be_visible()
-    page.get_by_role("button", name="Export as CSV").click()
     with page.expect_download() as download:
-        page.get_by_role("button", name="Download").click()
+        page.get_by_role("button", name="Export as CSV").click()
     assert '"by-proxy"' in download.value.path().read_text()
 
     page.get_by_role("link", name=f"#{notification}").click()
