@@ -1,11 +1,14 @@
 """A list of deliveries as a file to download. It holds no message content."""
 
 import logging
+import threading
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from uuid import uuid4
 
 import streamlit as st
+from streamlit import runtime
 
 from console import access, deployment, sheets
 from console.access import NotAllowed, Visit
@@ -16,6 +19,7 @@ from db.support import ended, entries
 log = logging.getLogger("tellwell.console")
 
 MOST_ROWS = 10_000
+_SECONDS_TO_FETCH = 60
 _COLUMNS = (
     *("id", "recipient", "kind", "event_key", "state", "reason", "explanation", "attempts", "last_error"),
     *("due_at", "finished_at", "reviewed_by", "note", "channel", "sender"),
@@ -37,6 +41,9 @@ class _Format:
     write: Callable[[Sequence[Row]], bytes]
     advice: str
 
+    def file_name(self, wanted: ended.Filter) -> str:
+        return f"tellwell-{wanted.state}.{self.name.lower()}"
+
 
 _FORMATS = (
     _Format(
@@ -57,7 +64,7 @@ def offer(visit: Visit, wanted: ended.Filter, total: int) -> None:
             st.download_button(
                 f"{verb} as {each.name}",
                 partial(_download, access.identifier(), wanted, each),
-                f"tellwell-{wanted.state}.{each.name.lower()}",
+                each.file_name(wanted),
                 each.media_type,
                 key=f"export.{each.name}",
                 help=each.advice,
@@ -82,4 +89,16 @@ def _download(identify: access.Identifier, wanted: ended.Filter, chosen: _Format
         # Streamlit would log the error's message, which can quote someone's text.
         log.exception("An export failed")
         raise RuntimeError("The export failed.") from None
+    _keep_until_fetched(file, chosen.media_type, chosen.file_name(wanted))
     return file
+
+
+def _keep_until_fetched(file: bytes, media_type: str, name: str) -> None:
+    """Streamlit drops a file made on a click once any two pages have run, even if the browser has yet to ask for it."""
+    files, slot = runtime.get_instance().media_file_mgr, f"export {uuid4()}"
+    # Files are stored by their content, so this holds the one that the browser is about to be told of.
+    files.add(file, media_type, slot, name, is_for_static_download=True)
+    # A slot cannot be freed, only filled with something else.
+    release = threading.Timer(_SECONDS_TO_FETCH, files.add, [b"", media_type, slot])
+    release.daemon = True
+    release.start()

@@ -53,6 +53,12 @@ def test_an_export_keeps_ids_as_text_and_is_recorded_for_each_download(page, ori
     assert download.value.suggested_filename == "tellwell-failed.xlsx"
     assert exports(service) == [{"actor": "staff:maya", "detail": {"state": "failed", "rows": 1, "format": "XLSX"}}] * 2
 
+    # On a busy console, other pages run before a slow browser has asked for its file.
+    for name in ("Audit", "Search", "Uncertain"):
+        page.get_by_test_id("stSidebarNav").get_by_role("link", name=name).click()
+        expect(page.get_by_role("heading", name=name, exact=True)).to_be_visible()
+    assert page.request.get(download.value.url).status == 200
+
 
 def test_audit_filters_outlast_new_entries_and_a_reload(page, origin, service):
     audit(service.conn, "staff:sam", "retry")
