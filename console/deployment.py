@@ -1,7 +1,6 @@
 """What this process serves. Streamlit runs a script, which can be handed nothing, so it looks here."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from console.settings import ConsoleSettings
 from db.connection import Pool
@@ -11,13 +10,7 @@ from db.connection import Pool
 class Deployment:
     pool: Pool
     settings: ConsoleSettings
-    rate_per_second: int
-    # By sender, for those that have a setting of their own.
-    own_rates: Mapping[str, int] = field(default_factory=dict)
     is_demo: bool = False
-
-    def rate_of(self, sender: str) -> int:
-        return self.own_rates.get(sender, self.rate_per_second)
 
     @property
     def sign_in(self) -> str:

@@ -1,26 +1,48 @@
 """What a sender will do with its queue once it may send again."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 
-from console import deployment, ui, words
+import streamlit as st
+
+from console import ui, words
 from console.access import Visit
+from db import workers
 from db.support import resuming
 from domain.health import SenderHealth
+from domain.states import Reason
+
+_WORTH_A_MENTION = timedelta(seconds=2)
+_UNLESS = {
+    Reason.TOPIC_CLOSED: "Their topic was closed at the last attempt. They go only if it has been reopened since.",
+    Reason.TOPIC_UNKNOWN: "Their topic did not exist at the last attempt.",
+}
 
 
 def show(visit: Visit, sender: SenderHealth, since: datetime) -> None:
-    rate = deployment.current().rate_of(sender.name)
-    outlook = resuming.outlook(visit.conn, visit.now, sender=sender.name, held_since=since, per_second=rate)
-    stopped = [
-        ("Will not send", f"{count:,}: {words.why(reason, sender.channel)}")
-        for reason, count in outlook.stopped.most_common()
-    ]
+    # Only a wait that was asked for has a known end. Any other hold may be lifted at any moment.
+    hold = sender.hold
+    start = hold.until if hold and hold.until and hold.reason is Reason.BOT_HELD else visit.now
+    outlook = resuming.outlook(visit.conn, start, sender=sender.name, held_since=since)
+    expired = ("Expired during the hold", f"{outlook.expired_meanwhile:,}")
+    if sender.name not in workers.senders_served(visit.conn):
+        stranded = f"{outlook.total:,}: No running worker has this sender." if outlook.total else None
+        ui.facts([("Will send on resuming", "0"), ("Will not send", stranded), expired])
+        return
+    about = "About " if outlook.unchecked else ""
+    takes = (outlook.done_at or start) - start
     ui.facts(
         [
-            ("Will send on resuming", f"{'At most ' if outlook.unchecked else ''}{outlook.will_send:,}"),
-            ("Will expire before their turn", f"{outlook.will_expire:,}"),
+            ("Will send on resuming", f"{about}{outlook.will_send:,}"),
+            ("Will expire before their turn", f"{about}{outlook.will_expire:,}"),
             ("Will wait for their own time", f"{outlook.will_wait:,}" if outlook.will_wait else None),
-            *stopped,
-            ("Expired during the hold", f"{outlook.expired_meanwhile:,}"),
+            *(("Will fail", f"{count:,}: {_UNLESS[reason]}") for reason, count in outlook.refused.most_common()),
+            *(
+                ("Will not send", f"{count:,}: {words.why(reason, sender.channel)}")
+                for reason, count in outlook.stopped.most_common()
+            ),
+            expired,
+            ("Sending will take", f"About {words.span(takes)}" if takes >= _WORTH_A_MENTION else None),
         ]
     )
+    if outlook.unchecked:
+        st.caption(f"The first {resuming.CHECKED:,} had every check, and the rest only that of the deadline.")

@@ -16,7 +16,6 @@ from console.gate import Gate
 from console.settings import LOOPBACK_NAMES, ConsoleSettings
 from db.connection import Conn, open_pool
 from db.support import demo, staff
-from domain.senders import EMAIL
 
 _OPTIONS = {
     "server.headless": True,
@@ -59,13 +58,7 @@ def serve(settings: Settings, database_url: str) -> None:
         with pool.connection() as conn:
             is_demo = is_the_demo(conn, own, settings.console_host)
             secrets = oidc_secrets(conn, own) if own.console_sign_in == "oidc" else None
-        site = Deployment(
-            pool=pool,
-            settings=own,
-            rate_per_second=settings.rate_per_second,
-            own_rates=own_rates(settings),
-            is_demo=is_demo,
-        )
+        site = Deployment(pool=pool, settings=own, is_demo=is_demo)
         deployment.install(site)
         address = {
             "server.address": settings.console_host,
@@ -87,11 +80,6 @@ def serve(settings: Settings, database_url: str) -> None:
             proxy_headers=False,
             timeout_graceful_shutdown=5,
         )
-
-
-def own_rates(settings: Settings) -> dict[str, int]:
-    bots = {name: bot.rate_per_second for name, bot in settings.bots.items() if bot.rate_per_second}
-    return bots | {EMAIL: settings.email_rate_per_second}
 
 
 def is_the_demo(conn: Conn, own: ConsoleSettings, host: str) -> bool:

@@ -110,9 +110,26 @@ def register(conn: Conn, routes: Iterable[Route]) -> None:
 
 
 def note_rates(conn: Conn, name: str, rates: Rates) -> None:
-    """For the estimate of when an event will be done."""
-    query = "UPDATE tellwell.senders SET per_second = %s, paid_per_second = %s WHERE name = %s"
-    conn.execute(query, [rates.bot_per_second, rates.paid_per_second, name])
+    """For the estimates of when an event will be done, and of what resuming will send."""
+    conn.execute(
+        """
+        UPDATE tellwell.senders
+           SET per_second = %(bot_per_second)s, paid_per_second = %(paid_per_second)s,
+               chat_per_second = %(chat_per_second)s, group_per_minute = %(group_per_minute)s
+         WHERE name = %(name)s
+        """,
+        asdict(rates) | {"name": name},
+    )
+
+
+def noted_rates(conn: Conn, name: str) -> Rates:
+    """Those of the worker that started last. What no worker has noted has its default."""
+    query = """
+        SELECT per_second AS bot_per_second, paid_per_second, chat_per_second, group_per_minute
+          FROM tellwell.senders WHERE name = %s
+    """
+    noted = conn.execute(query, [name]).fetchone() or {}
+    return Rates(**{rate: value for rate, value in noted.items() if value is not None})
 
 
 def bots(conn: Conn) -> list[str]:

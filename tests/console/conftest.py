@@ -96,7 +96,7 @@ def console(conn, database_url, monkeypatch):
     monkeypatch.setattr(type(st.context), "cookies", property(lambda _: console.cookies))
     monkeypatch.setattr(type(st.context), "headers", property(lambda _: StreamlitHeaders(console.headers)))
     with open_pool(database_url, size=2) as pool:
-        site = deployment.Deployment(pool=pool, settings=ConsoleSettings(_env_file=None), rate_per_second=30)
+        site = deployment.Deployment(pool=pool, settings=ConsoleSettings(_env_file=None))
         monkeypatch.setattr(deployment, "_current", site)
         console.sign_in("olu", "operator")
         yield console

@@ -5,9 +5,7 @@ import io
 
 import pytest
 
-from config import Settings
 from console import export
-from console.server import own_rates
 from db import controls, endpoints
 from db.history import audit
 from db.support import ended, entries
@@ -78,7 +76,8 @@ def test_a_refused_login_is_one_concern(console, service, mail):
 
 
 def test_each_sender_resumes_at_its_own_rate(console, service):
-    console.configure(own_rates={"email": 1})
+    service.settings = service.settings.model_copy(update={"email_rate_per_second": 1, "chat_rate_per_second": 10})
+    service.restart()
     tab = console.open("credentials").click("Pause now")
     for route in ({}, {"channel": "email"}) * 3:
         service.publish("seat_offer", action={"deadline": service.clock.ahead(seconds=2)}, **route)
@@ -87,12 +86,6 @@ def test_each_sender_resumes_at_its_own_rate(console, service):
 
     assert "Bot default: It has no hold of its own. Will send on resuming 3 Will expire before their turn 0" in text
     assert "E-mail: It has no hold of its own. Will send on resuming 2 Will expire before their turn 1" in text
-
-
-def test_the_console_learns_a_bot_s_rate_without_its_token():
-    given = Settings(_env_file=None, bots={"alerts": {"rate_per_second": 5}}, email_rate_per_second=2)
-
-    assert own_rates(given) == {"alerts": 5, "email": 2}
 
 
 def test_resuming_is_not_said_to_lift_a_sender_s_own_hold(console, service, alerts):

@@ -1,0 +1,91 @@
+"""Plays a sender's queue through, with the checks and the paces that a worker would apply."""
+
+import heapq
+from collections import defaultdict, deque
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from domain.decision import Send, Stop, decide
+from domain.facts import Facts
+from domain.pace import Pace, Rates
+from domain.senders import TELEGRAM
+from domain.states import Reason
+
+# An address, and a topic there.
+Topic = tuple[str, int | None]
+
+
+@dataclass(frozen=True, slots=True)
+class Goes:
+    at: datetime
+
+
+@dataclass(frozen=True, slots=True)
+class Refused:
+    """It is tried, at a topic that refused the last message."""
+
+    reason: Reason
+
+
+@dataclass(frozen=True, slots=True)
+class Waits:
+    """For the person's hours, a digest or its event."""
+
+
+Fate = Goes | Refused | Waits | Stop
+
+
+def forecast(queue: Sequence[Facts], rates: Rates, start: datetime, *, shut: Mapping[Topic, Reason]) -> dict[int, Fate]:
+    """By the id of each delivery. `queue` is in the order of turns, and every answer is taken to come at once."""
+    return dict(_played(queue, rates, start, shut))
+
+
+def _played(
+    queue: Sequence[Facts], rates: Rates, at: datetime, shut: Mapping[Topic, Reason]
+) -> Iterator[tuple[int, Fate]]:
+    lines: dict[str | None, deque[int]] = defaultdict(deque)
+    for place, facts in enumerate(queue):
+        lines[_address(facts)].append(place)
+    # Of each endpoint's line only the first counts: it rests until the endpoint is free, and is then ready.
+    resting = sorted((_free_at(queue[line[0]]) or at, line[0]) for line in lines.values())
+    ready: list[int] = []
+    paces = {False: Pace(), True: Pace()}
+    while resting or ready:
+        at = at if ready else max(at, resting[0][0])
+        while resting and resting[0][0] <= at:
+            heapq.heappush(ready, heapq.heappop(resting)[1])
+        facts = queue[ready[0]]
+        paid = facts.kind is not None and facts.kind.paid_broadcast and facts.delivery.channel == TELEGRAM
+        rate = rates.per_second(paid=paid)
+        if (slot := paces[paid].free_at(rate, at)) > at:
+            # Something more urgent may be ready by then.
+            at = slot
+            continue
+        heapq.heappop(ready)
+        fate, address = _fate(facts, at, shut), _address(facts)
+        yield facts.delivery.id, fate
+        if isinstance(fate, Goes | Refused):
+            paces[paid] = paces[paid].spend(1, rate, at)
+        line = lines[address]
+        line.popleft()
+        if line:
+            # A refused request takes nothing from the endpoint's pace.
+            free_at = at + rates.chat_interval(address) if address and isinstance(fate, Goes) else at
+            heapq.heappush(resting, (free_at, line[0]))
+
+
+def _address(facts: Facts) -> str | None:
+    return facts.endpoint.address if facts.endpoint else None
+
+
+def _free_at(facts: Facts) -> datetime | None:
+    return facts.endpoint.ready_at if facts.endpoint else None
+
+
+def _fate(facts: Facts, at: datetime, shut: Mapping[Topic, Reason]) -> Fate:
+    decision = decide(facts, at)
+    if isinstance(decision, Send):
+        refusal = shut.get((decision.endpoint.address, decision.endpoint.thread_id))
+        return Refused(refusal) if refusal else Goes(at)
+    return decision if isinstance(decision, Stop) else Waits()
