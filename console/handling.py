@@ -1,38 +1,59 @@
-"""What an operator does to deliveries: retry them after a preview, or mark them as reviewed."""
+"""Retrying: a preview fixes the rows, says what becomes of each, and is used once."""
 
-from collections.abc import Callable, Sequence
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
 
 import streamlit as st
 
-from console import lists, ui, words
+from console import choosing, lists, receipts, reviewing, ui, words
 from console.access import Visit
+from console.fleeting import Held, Slot
 from db.connection import Row
 from db.notifications import UNDELIVERED
-from db.support import ended, retries, reviews
+from db.support import ended, retries
 from domain.states import State
 
 MOST_AT_ONCE = 500
-_PREVIEW = "retry.preview"
+_SHOWN_WITHOUT_SCROLLING = 6
+_ASKED = "retry.asked"
+_ROUND = "retry.round"
+
+
+@dataclass(slots=True)
+class _Offer:
+    preview: retries.Preview
+    at: datetime
+    # A double click starts a second run while the first is at work. It must report the first's result.
+    lock: threading.Lock = field(default_factory=threading.Lock)
+    left_out: dict[int, str] | None = None
+
+
+_OFFER: Slot[_Offer] = Slot("retry.preview")
 
 
 def retry_from_list(visit: Visit, name: str, wanted: ended.Filter, shown: Sequence[Row], total: int) -> None:
-    """For the paged list called `name`."""
+    """For the paged list called `name`, whose page shows the receipts of that place."""
     ui.heading("Retry")
     if not visit.member.is_operator:
         st.caption("Only an operator can retry.")
         return
-    start = lists.position(name)
-    everything = total <= MOST_AT_ONCE
-    chosen = choose("Which to retry", shown, f"All {total:,}" if everything else f"{MOST_AT_ONCE}, from this page on")
-
-    def ids() -> list[int]:
-        return chosen or ended.latest_ids(visit.conn, wanted, MOST_AT_ONCE, None if everything else start)
-
-    retry(visit, (lists.scope_of(name), start, chosen), ids)
+    scope = f"{lists.scope_of(name)} {st.session_state.get(_ROUND, 0)}"
+    chosen = choosing.choose("Which to retry", shown, "Choose some, or preview all", key=f"retry.which {scope}")
+    start = lists.position(name) if total > MOST_AT_ONCE else None
+    ids = chosen or ended.latest_ids(visit.conn, wanted, MOST_AT_ONCE, start)
+    if chosen:
+        which = f"the {len(ids):,} chosen"
+    else:
+        which = f"all {len(ids):,}" if total <= MOST_AT_ONCE else f"{len(ids):,}, from this page on"
+    _retry(visit, name, (scope, start, chosen), ids, f"Preview retry of {which}")
 
 
 def of_notification(visit: Visit, found: Row) -> None:
     """For the page of the notification that `details.read` has found."""
+    reviewing.settle(visit, found["id"])
+    receipts.show(found["id"])
     if found["state"] not in UNDELIVERED:
         return
     can_retry = found["prospect"].obstacle is None
@@ -40,62 +61,77 @@ def of_notification(visit: Visit, found: Row) -> None:
         if can_retry:
             st.caption("Only an operator can retry.")
         return
+    scope = f"{found['delivery_id']} {found['attempts']} {found['retried_at']}"
     if can_retry:
-        retry(visit, (found["id"], found["attempts"], found["retried_at"]), lambda: [found["id"]])
-    if found["state"] == State.UNCERTAIN and not found["reviewed_by"]:
-        review(visit, lambda: [found["id"]])
+        _retry(visit, found["id"], scope, [found["id"]], "Preview retry")
+    # Also once it is reviewed, or a colleague's review would take the form away from someone who is writing.
+    if found["state"] == State.UNCERTAIN:
+        reviewing.form(visit, [found], scope=scope, is_a_choice=False)
 
 
-def choose(label: str, shown: Sequence[Row], placeholder: str) -> list[int]:
-    names = {row["id"]: f"#{row['id']} to {row['recipient']}" for row in shown}
-    return st.multiselect(label, list(names), format_func=lambda key: names[key], placeholder=placeholder, key=label)
+def _retry(visit: Visit, place: object, scope: object, ids: list[int], label: str) -> None:
+    def ask() -> None:
+        # The callback is that of the run which drew the button, so these are the rows that its label counted.
+        st.session_state[_ASKED] = (scope, ids)
 
-
-def retry(visit: Visit, scope: object, ids: Callable[[], list[int]]) -> None:
-    """A preview stands until `scope` changes, so the button never retries other than what is on the page."""
-    if st.button("Preview retry", icon=":material/replay:", key="retry.ask"):
+    if st.button(label, icon=":material/replay:", key="retry.ask", on_click=ask):
         visit.operator()
-        st.session_state[_PREVIEW] = (scope, retries.preview(visit.conn, ids()))
-    previewed_scope, preview = st.session_state.get(_PREVIEW, (None, None))
-    if preview is None or previewed_scope != scope:
-        st.session_state.pop(_PREVIEW, None)
-        return
+        asked_in, asked = st.session_state[_ASKED]
+        _OFFER.put(_Offer(retries.preview(visit.conn, asked), visit.now), asked_in)
+    if held := _OFFER.get(scope):
+        with st.container(border=True):
+            _describe(held.value)
+            if _is_confirmed(held):
+                _carry_out(visit, place, held.value)
+
+
+def _describe(offer: _Offer) -> None:
+    preview = offer.preview
     able = len(preview.will_send)
-    with st.container(border=True):
-        ui.notice(
-            "info" if able else "plain", f"{able:,} will be sent again, and {preview.cannot.total():,} cannot be."
-        )
-        if preview.cannot:
-            ui.table(("Cannot", "Why"), ((f"{count:,}", why) for why, count in preview.cannot.most_common()))
-        if preview.may_fail_again:
-            headline = f"{preview.may_fail_again:,} will fail again unless the cause has been fixed."
-            ui.notice("plain", headline, "A closed topic, a wrong address or a missing sender shows only on trying.")
-        accepted = True
-        if preview.may_duplicate:
-            headline = f"{preview.may_duplicate:,} may have arrived already."
-            ui.notice("warn", headline, "A retry can give the person a duplicate.")
-            accepted = st.checkbox("I accept the risk of a duplicate", key="retry.accept")
-        label = f"Retry {words.counted(able, 'delivery', 'deliveries')}"
-        if able and st.button(label, type="primary", disabled=not accepted, key="retry.confirm") and accepted:
-            queued = retries.carry_out(visit.conn, preview.will_send, actor=visit.operator())
-            del st.session_state[_PREVIEW]
-            rest = f" {able - queued:,} had been retried or had changed since the preview." if queued < able else ""
-            ui.announce(f"Queued {queued:,} for another attempt.{rest}")
+    headline = f"{able:,} will be retried, and {len(preview.lines) - able:,} cannot be."
+    ui.notice("info" if able else "plain", headline, f"As of {words.utc(offer.at)}.")
+    with st.container(height=360 if len(preview.lines) > _SHOWN_WITHOUT_SCROLLING else "content", border=False):
+        ui.table(("Notification", "What a retry does"), map(_line, preview.lines))
+    if again := sum(each.may_fail_again for each in preview.lines):
+        headline = f"{again:,} will fail again unless the cause has been fixed."
+        ui.notice("plain", headline, "Whether it has shows only on trying.")
+    if preview.may_duplicate:
+        headline = f"{preview.may_duplicate:,} may have arrived already."
+        ui.notice("warn", headline, "A retry can give the person a duplicate.")
 
 
-def review(visit: Visit, choose_ids: Callable[[], list[int]]) -> None:
-    if not visit.member.is_operator:
-        st.caption("Only an operator can mark a delivery as reviewed.")
-        return
-    with st.form("review", border=False):
-        ids = choose_ids()
-        note = st.text_input(
-            "What did you find?", placeholder="They confirmed that it arrived", max_chars=reviews.LONGEST_NOTE
+def _line(line: retries.Line) -> tuple[object, object]:
+    who = ui.with_note(ui.notification_link(line.id), line.recipient and f"to {line.recipient}")
+    if line.obstacle:
+        return who, ui.with_note(ui.badge("Will not go", "plain"), line.obstacle)
+    remarks = [
+        "It goes together with the rest of its digest." if line.is_taken_along else "",
+        line.waits,
+        "It may have arrived already." if line.may_duplicate else "",
+        words.cause(line.reason) if line.may_fail_again else "",
+    ]
+    badge = ui.badge("Will be queued, and wait", "late") if line.waits else ui.badge("Will be tried again", "info")
+    return who, ui.with_note(badge, " ".join(filter(None, remarks)))
+
+
+def _is_confirmed(held: Held[_Offer]) -> bool:
+    preview = held.value.preview
+    accepted = not preview.may_duplicate or st.checkbox("I accept the risk of a duplicate", key=f"{held.token}.accept")
+    label = f"Retry {words.counted(len(preview.will_send), 'delivery', 'deliveries')}"
+    with st.container(horizontal=True):
+        is_clicked = bool(preview.will_send) and st.button(
+            label, type="primary", disabled=not accepted, key=f"{held.token}.confirm"
         )
-        if not st.form_submit_button("Mark as reviewed", icon=":material/done:"):
-            return
-    if not ids or not note.strip():
-        ui.notice("warn", "Write a note first." if ids else "Choose a delivery first.")
-        return
-    actor = visit.operator()
-    ui.announce(f"Marked {sum(reviews.mark(visit.conn, each, note, actor=actor) for each in ids):,} as reviewed.")
+        _OFFER.dismissal(held, "Cancel")
+    return is_clicked and accepted
+
+
+def _carry_out(visit: Visit, place: object, offer: _Offer) -> None:
+    shown, actor = offer.preview.will_send, visit.operator()
+    with offer.lock:
+        if offer.left_out is None:
+            offer.left_out = retries.carry_out(visit.conn, shown, actor=actor)
+    _OFFER.drop()
+    st.session_state[_ROUND] = st.session_state.get(_ROUND, 0) + 1
+    rest = f" Left out {len(offer.left_out):,} that had changed since the preview." if offer.left_out else ""
+    receipts.give(place, f"Queued {len(shown) - len(offer.left_out):,} for another attempt.{rest}", offer.left_out)

@@ -10,7 +10,7 @@ from db.connection import Conn
 from db.facts import Candidate
 from db.history import audit
 from db.notifications import UNDELIVERED
-from domain.decision import Stop, decide
+from domain.decision import Decision, Stop, decide
 from domain.delivery import retried_by_hand
 from domain.explanations import explain_reason
 from domain.kinds import Kind
@@ -34,10 +34,15 @@ def obstacle(candidate: Candidate, kinds: Mapping[str, Kind], now: datetime) -> 
         return CannotRetry(
             f"is_{delivery.state}", f"It is {delivery.state}, and only a failed or uncertain one can be."
         )
-    decision = decide(replace(candidate.facts(kinds), delivery=retried_by_hand(delivery, now)), now)
-    if isinstance(decision, Stop):
-        return CannotRetry(decision.reason, explain_reason(decision.reason, over_telegram=delivery.channel == TELEGRAM))
+    decided = decision(candidate, kinds, now)
+    if isinstance(decided, Stop):
+        return CannotRetry(decided.reason, explain_reason(decided.reason, over_telegram=delivery.channel == TELEGRAM))
     return None
+
+
+def decision(candidate: Candidate, kinds: Mapping[str, Kind], now: datetime) -> Decision:
+    """What a worker would do with a failed or uncertain delivery, were it retried now."""
+    return decide(replace(candidate.facts(kinds), delivery=retried_by_hand(candidate.delivery, now)), now)
 
 
 def obstacles(conn: Conn, found: Sequence[Candidate], now: datetime) -> dict[int, CannotRetry | None]:
@@ -62,6 +67,8 @@ def retry(conn: Conn, notification_id: int, *, actor: str) -> None:
             items = deliveries.load(conn, digests.items(conn, delivery.id, UNDELIVERED))
             reopened = [delivery, *items.values()]
         deliveries.save(conn, [retried_by_hand(each, now) for each in reopened])
+        # A review is of one doubt. The count of attempts cannot tell the next apart for an item of a digest.
+        conn.execute("DELETE FROM tellwell.reviews WHERE delivery_id = ANY (%s)", [[each.id for each in reopened]])
         for each in reopened:
             audit(conn, actor, "retry", delivery_id=each.id, was=each.state, reason=each.reason)
         broker.nudge(conn, locked.name)

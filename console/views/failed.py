@@ -9,7 +9,7 @@ from functools import partial
 import streamlit as st
 from markupsafe import Markup
 
-from console import advice, bridge_failures, export, handling, lists, ui, words
+from console import advice, bridge_failures, export, handling, lists, receipts, ui, words
 from console.access import Visit
 from db import catalog
 from db.connection import Row
@@ -34,6 +34,7 @@ _CHECKED_OF_A_CAUSE = 50
 
 def show(visit: Visit) -> None:
     _deliveries(visit)
+    receipts.show("ended")
     if ui.asked("state") not in (State.EXPIRED, State.SUPPRESSED):
         bridge_failures.show(visit, State.FAILED)
 
@@ -45,18 +46,29 @@ def _deliveries(visit: Visit) -> None:
         state = State(_filter("Outcome", "state", [each.value for each in _ABOUT], words.label))
     with columns[1]:
         kinds = ["", *catalog.read_kinds(visit.conn), "digest", "welcome_back"]
+        # A kind that is no longer defined still has its deliveries.
+        kinds = list(dict.fromkeys([*kinds, ui.asked("kind")]))
         kind = _filter("Kind", "kind", kinds, lambda name: words.label(name) or "Every kind")
     with columns[2]:
         period = _filter("Ended", "period", list(_PERIODS), lambda name: _PERIODS[name][0])
     with top:
         ui.title(words.label(state), _ABOUT[state])
+        for name, used in (("state", state), ("period", period)):
+            if ui.asked(name) not in ("", used):
+                ui.notice("warn", f"The address asks for a {name} that does not exist.", "Check the filters below.")
     length = _PERIODS[period][1]
     wanted = ended.Filter(state=state, kind=kind or None, since=visit.now - length if length else None)
     causes = ended.causes(visit.conn, wanted)
+    reason = ui.asked("cause")
+    every = ui.link("Show every cause", "failed", state=state, kind=kind or None, period=period)
+    cause = next((each for each in causes if each["reason"] == reason), None)
     if not causes:
         ui.empty(f"No {state} delivery matches these filters. Any that did would be grouped here by cause.")
         return
-    cause = next((each for each in causes if each["reason"] == ui.asked("cause")), None)
+    if reason and not cause:
+        ui.heading(f"{words.label(reason)}: no deliveries", every)
+        ui.empty(f"No {state} delivery with this cause matches these filters now.")
+        return
     to_cause = partial(_cause_link, state=state, kind=kind or None, period=period)
     checked = ended.latest_by_cause(visit.conn, wanted, _CHECKED_OF_A_CAUSE) if state is State.FAILED else []
     obstacles = retries.obstacles_by_cause(visit.conn, checked)
@@ -76,7 +88,6 @@ def _deliveries(visit: Visit) -> None:
     amount = words.counted(total, "delivery", "deliveries")
     if cause:
         wanted = replace(wanted, reason=cause["reason"])
-        every = ui.link("Show every cause", "failed", state=state, kind=kind or None, period=period)
         ui.heading(f"{words.label(cause['reason'])}: {amount}", every)
     else:
         ui.heading(f"Every cause: {amount}", "Choose a cause above to see only its deliveries.")

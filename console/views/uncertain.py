@@ -4,7 +4,7 @@ from functools import partial
 
 import streamlit as st
 
-from console import bridge_failures, export, handling, lists, ui
+from console import bridge_failures, export, handling, lists, receipts, reviewing, ui
 from console.access import Visit
 from db.support import ended
 from domain.states import State
@@ -13,7 +13,9 @@ _TABS = {"To review": False, "Reviewed": True, "All": None}
 
 
 def show(visit: Visit) -> None:
+    reviewing.settle(visit, "uncertain")
     _deliveries(visit)
+    receipts.show("uncertain")
     bridge_failures.show(visit, State.UNCERTAIN)
 
 
@@ -24,7 +26,7 @@ def _deliveries(visit: Visit) -> None:
         "These may have arrived.",
         "They are not failures, and a retry can make a duplicate. Ask the person if you can, then note what you found.",
     )
-    tab = st.segmented_control("Show", list(_TABS), default="To review", label_visibility="collapsed") or "To review"
+    tab = st.segmented_control("Show", list(_TABS), default="To review", required=True, label_visibility="collapsed")
     wanted = ended.Filter(state=State.UNCERTAIN, reviewed=_TABS[tab])
     when_empty = (
         "None has been reviewed. Each would appear here with its note."
@@ -40,7 +42,6 @@ def _deliveries(visit: Visit) -> None:
     left, right = st.columns(2, gap="large")
     with left:
         handling.retry_from_list(visit, "uncertain", wanted, shown, total)
-    if unreviewed := [row for row in shown if not row["reviewed_by"]]:
-        with right:
-            ui.heading("Review")
-            handling.review(visit, lambda: handling.choose("Which you looked into", unreviewed, "Choose"))
+    with right:
+        ui.heading("Review")
+        reviewing.form(visit, shown, scope=tab, is_a_choice=True)

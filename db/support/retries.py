@@ -1,22 +1,27 @@
 """Retrying from a preview: what was shown is retried, once."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from db import catalog, deliveries, facts, retrying
+from db import catalog, deliveries, digests, facts, retrying, workers
 from db.calls import Refusal
 from db.connection import Conn, now
-from domain.decision import is_still_on_offer
+from db.facts import Candidate
+from db.notifications import UNDELIVERED
+from domain.decision import JoinDigest, Wait, is_still_on_offer
 from domain.delivery import Delivery
-from domain.states import Reason, State
+from domain.explanations import explain_reason
+from domain.senders import TELEGRAM
+from domain.states import Purpose, Reason, State
 
 # Causes that last until someone mends them, and that no check before sending can see.
 _BEYOND_THE_CHECKS = frozenset(
     {Reason.NO_SENDER, Reason.CANNOT_RENDER, Reason.MALFORMED_REQUEST, Reason.TOPIC_CLOSED, Reason.TOPIC_UNKNOWN}
     | {Reason.MAIL_REFUSED}
 )
+_GONE = "Its delivery is no longer on record."
+_CHANGED = "It has been retried, or has changed, since the preview."
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,15 +31,34 @@ class Seen:
     id: int
     attempts: int
     retried_at: datetime | None
+    notification_id: int
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Line:
+    """What a retry would do to one notification."""
+
+    id: int
+    recipient: str | None = None
+    reason: str = ""
+    # Why it cannot be retried, or why it would not go at once, in words.
+    obstacle: str = ""
+    waits: str = ""
+    may_duplicate: bool = False
+    may_fail_again: bool = False
+    # It was not asked for, but shares a digest with one that was.
+    is_taken_along: bool = False
 
 
 @dataclass(frozen=True, slots=True)
 class Preview:
     will_send: list[Seen]
-    may_duplicate: int
-    may_fail_again: int
-    # Each obstacle in words, and how many it stops.
-    cannot: Counter[str]
+    # Those that cannot go come first.
+    lines: list[Line]
+
+    @property
+    def may_duplicate(self) -> int:
+        return sum(each.may_duplicate for each in self.lines)
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,46 +93,87 @@ def obstacles_by_cause(conn: Conn, ids: Sequence[int]) -> dict[str, list[retryin
 
 
 def preview(conn: Conn, ids: Sequence[int]) -> Preview:
-    found = facts.read(conn, deliveries.latest(conn, ids))
-    obstacles = retrying.obstacles(conn, found, now(conn))
-    able: list[Delivery] = []
-    cannot = Counter({"Its delivery is no longer on record.": len(ids) - len(found)})
-    for each in found:
-        if obstacle := obstacles[each.delivery.id]:
-            cannot[obstacle.explanation] += 1
-        else:
-            able.append(each.delivery)
+    at, kinds = now(conn), catalog.read_kinds(conn)
+    asked = facts.read(conn, deliveries.latest(conn, ids))
+    obstacles = retrying.obstacles(conn, asked, at)
+    along = _rest_of_their_digests(conn, [each.delivery for each in asked if not obstacles[each.delivery.id]])
+    others = facts.read(conn, sorted(along - obstacles.keys()))
+    obstacles |= retrying.obstacles(conn, others, at)
+    held = _held(conn)
+
+    def line(candidate: Candidate, *, is_taken_along: bool) -> Line:
+        delivery = candidate.delivery
+        if obstacle := obstacles[delivery.id]:
+            return Line(id=_notification(delivery), recipient=delivery.recipient_id, obstacle=obstacle.explanation)
+        decision, waits = retrying.decision(candidate, kinds, at), held.get(delivery.sender, "")
+        if isinstance(decision, Wait):
+            waits = explain_reason(decision.reason, over_telegram=delivery.channel == TELEGRAM)
+        elif isinstance(decision, JoinDigest) and delivery.digest_id is None:
+            waits = explain_reason(Reason.AWAITING_DIGEST)
+        return Line(
+            id=_notification(delivery),
+            recipient=delivery.recipient_id,
+            reason=delivery.reason,
+            waits=waits,
+            may_duplicate=delivery.state is State.UNCERTAIN,
+            may_fail_again=delivery.reason in _BEYOND_THE_CHECKS,
+            is_taken_along=is_taken_along,
+        )
+
+    lines = [line(each, is_taken_along=False) for each in asked] + [line(each, is_taken_along=True) for each in others]
+    on_record = {each.id for each in lines} | obstacles.keys()
+    lines += [Line(id=each, obstacle=_GONE) for each in ids if each not in on_record]
     return Preview(
-        will_send=[_seen(each) for each in able],
-        may_duplicate=sum(each.state is State.UNCERTAIN for each in able),
-        may_fail_again=sum(each.reason in _BEYOND_THE_CHECKS for each in able),
-        cannot=+cannot,
+        will_send=[_seen(each.delivery) for each in (*asked, *others) if not obstacles[each.delivery.id]],
+        lines=sorted(lines, key=lambda each: not each.obstacle),
     )
 
 
-def carry_out(conn: Conn, shown: Sequence[Seen], *, actor: str) -> int:
-    """How many were queued. One transaction each, since workers wait while one is open."""
-    queued = 0
+def carry_out(conn: Conn, shown: Sequence[Seen], *, actor: str) -> dict[int, str]:
+    """Why each was left out that was, by notification. One transaction each, since workers wait while one is open."""
+    left_out: dict[int, str] = {}
     reopened_digests: set[int] = set()
     for seen in shown:
         try:
             with conn.transaction():
-                retrying.lock_latest(conn, seen.id)
+                latest, _ = retrying.lock_latest(conn, seen.id)
                 delivery = deliveries.load(conn, [seen.id]).get(seen.id)
                 if delivery is None:
-                    continue
+                    raise retrying.CannotRetry("gone", _GONE)
                 # A digest and its items go back together, on the retry of the first of them.
                 whole = delivery.digest_id or delivery.id
                 if whole not in reopened_digests:
-                    if _seen(delivery) != seen:
-                        continue
+                    if latest != seen.id or _seen(delivery) != seen:
+                        raise retrying.CannotRetry("changed", _CHANGED)
                     retrying.retry(conn, seen.id, actor=actor)
-        except Refusal:
-            continue
-        reopened_digests.add(whole)
-        queued += 1
-    return queued
+            reopened_digests.add(whole)
+        except Refusal as refusal:
+            left_out[seen.notification_id] = refusal.explanation if isinstance(refusal, retrying.CannotRetry) else _GONE
+    return left_out
+
+
+def _rest_of_their_digests(conn: Conn, able: Sequence[Delivery]) -> set[int]:
+    wholes = {each.digest_id or each.id for each in able if each.digest_id or each.purpose is Purpose.DIGEST}
+    return wholes.union(*(digests.items(conn, each, UNDELIVERED) for each in wholes))
+
+
+def _held(conn: Conn) -> dict[str, str]:
+    """Why each sender that sends nothing now does not."""
+    served, held = workers.senders_served(conn), {}
+    query = "SELECT name, channel, (tellwell.hold_of(s, tellwell.now())).reason FROM tellwell.senders AS s"
+    for row in conn.execute(query):
+        is_a_bot = row["channel"] == TELEGRAM
+        # What is for any other sender fails without a worker, and does not wait.
+        if row["name"] not in served and (is_a_bot or not served):
+            held[row["name"]] = "No running worker has its sender."
+        elif row["reason"]:
+            held[row["name"]] = explain_reason(Reason(row["reason"]), over_telegram=is_a_bot)
+    return held
+
+
+def _notification(delivery: Delivery) -> int:
+    return delivery.inbox_id or delivery.id
 
 
 def _seen(delivery: Delivery) -> Seen:
-    return Seen(delivery.id, delivery.attempts, delivery.retried_at)
+    return Seen(delivery.id, delivery.attempts, delivery.retried_at, _notification(delivery))

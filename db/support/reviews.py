@@ -1,10 +1,44 @@
 """A note that someone has looked into an uncertain delivery. It never changes the delivery."""
 
+from dataclasses import dataclass
+
 from db.calls import Refusal, storable
-from db.connection import Conn
+from db.connection import Conn, Row
 from db.history import audit
 
 LONGEST_NOTE = 1000
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    is_kept: bool
+    # The `actor` and `note` of a review that came before it.
+    first: Row | None = None
+
+
+def add(conn: Conn, seen: Row, note: str, *, actor: str) -> Result:
+    """For the entry that the reviewer saw. The first review stands, and a later note joins it in the audit trail."""
+    with conn.transaction():
+        # Locked, so that no retry comes between this look and the note.
+        is_the_same_doubt = conn.execute(
+            """
+            SELECT FROM tellwell.deliveries
+             WHERE id = %(delivery_id)s AND id = tellwell.latest_delivery(%(id)s) AND state = 'uncertain'
+               AND attempts = %(attempts)s AND retried_at IS NOT DISTINCT FROM %(retried_at)s FOR SHARE
+            """,
+            seen,
+        ).rowcount
+        if not is_the_same_doubt:
+            return Result(is_kept=False)
+        if mark(conn, seen["id"], note, actor=actor):
+            return Result(is_kept=True)
+        first = conn.execute(
+            "SELECT actor, note FROM tellwell.reviews WHERE delivery_id = %(delivery_id)s", seen
+        ).fetchone()
+        if first == {"actor": actor, "note": note.strip()}:
+            return Result(is_kept=True)
+        audit(conn, actor, "review", delivery_id=seen["id"], note=storable(note.strip(), "note"))
+        return Result(is_kept=True, first=first)
 
 
 def mark(conn: Conn, notification_id: int, note: str, *, actor: str) -> bool:

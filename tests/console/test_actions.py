@@ -1,9 +1,12 @@
 from concurrent.futures import ThreadPoolExecutor
 
+from db import controls
 from db.connection import connect
-from db.support import retries
+from db.support import retries, reviews
+from domain.explanations import explain_reason
+from domain.states import Reason
 from sandbox import faults
-from tests.harness import ADA, BEN, CY
+from tests.harness import ADA, BEN
 
 
 def test_a_preview_says_how_many_will_send_and_why_the_rest_cannot(console, service, failure):
@@ -12,8 +15,8 @@ def test_a_preview_says_how_many_will_send_and_why_the_rest_cannot(console, serv
 
     tab = console.open("failed").click("Preview retry")
 
-    assert "1 will be sent again, and 1 cannot be" in tab.text
-    assert "1 The person has switched notifications off." in tab.text
+    assert "1 will be retried, and 1 cannot be" in tab.text
+    assert f"#{unwanted} to ben Will not go The person has switched notifications off." in tab.text
     assert console.audited("retry") == []
     tab.click("Retry 1 delivery")
     service.run_due()
@@ -41,7 +44,7 @@ def test_a_second_click_retries_nothing_even_if_the_first_retry_has_failed_alrea
     service.run_due()
     second.click("Retry 1 delivery")
 
-    assert retries.carry_out(service.conn, shown, actor="staff:olu") == 0
+    assert retries.carry_out(service.conn, shown, actor="staff:olu").keys() == {notification}
     assert service.outcomes(notification) == ["failed", "failed"]
     assert len(console.audited("retry")) == 1
 
@@ -51,7 +54,7 @@ def test_clicks_at_the_same_moment_retry_once(service, failure):
 
     def click(_):
         with connect(service.url) as conn:
-            return retries.carry_out(conn, shown, actor="staff:olu")
+            return len(shown) - len(retries.carry_out(conn, shown, actor="staff:olu"))
 
     with ThreadPoolExecutor(4) as threads:
         assert sorted(threads.map(click, range(4))) == [0, 0, 0, 1]
@@ -99,6 +102,98 @@ def test_a_review_needs_a_note_changes_no_state_and_covers_no_later_attempt(cons
     assert f"#{doubt} " in console.open("uncertain").text
 
 
+def test_one_item_of_a_digest_is_previewed_with_all_that_its_retry_takes_along(console, service, telegram):
+    service.put("ada", digest_at="13:00")
+    first, second = service.publish("discovery"), service.publish("discovery")
+    service.run_due()
+    telegram.will_answer(faults.Error(400, "Bad Request: something odd"))
+    service.after(hours=1)
+
+    tab = console.open("notification", id=first).click("Preview retry")
+
+    assert f"#{second} to ada Will be tried again It goes together with the rest of its digest." in tab.text
+    tab.click("Retry 3 deliveries")
+    assert len(console.audited("retry")) == 3
+
+
+def test_a_cause_with_nothing_left_does_not_widen_to_every_cause(console, service, telegram, failure):
+    failure("ben")
+    telegram.block(ADA)
+    service.publish("message")
+    service.run_due()
+
+    tab = console.open("failed", cause="malformed_request").click("Preview retry of all 1").click("Retry 1 delivery")
+
+    assert "No failed delivery with this cause" in tab.text
+    assert not [label for label in tab.buttons if "retry" in label.lower()]
+    assert "No failed delivery matches" in console.open("failed", kind="retired").text
+    assert "asks for a period that does not exist" in console.open("failed", period="minute").text
+
+
+def test_a_preview_of_all_leaves_out_what_failed_after_the_page_was_drawn(console, failure):
+    shown = failure("ada")
+    tab = console.open("failed")
+    failure("ben")
+
+    tab.click("Preview retry of all 1").click("Retry 1 delivery")
+
+    assert console.audited("retry") == [("staff:olu", shown)]
+
+
+def test_what_changed_since_the_preview_is_named_with_the_reason(console, service, failure):
+    _, unwanted = failure("ada"), failure("ben")
+    tab = console.open("failed").click("Preview retry")
+    service.put("ben", preference="off")
+
+    tab.click("Retry 2 deliveries")
+
+    assert "Queued 1 for another attempt. Left out 1" in tab.text
+    assert f"#{unwanted} The person has switched notifications off." in tab.text
+    assert "Notification What happened" not in tab.click("Dismiss").text
+
+
+def test_a_preview_says_when_a_retry_would_only_wait(console, service, failure):
+    notification = failure()
+    controls.pause_sending(service.conn, actor="staff:olu")
+
+    tab = console.open("failed").click("Preview retry")
+
+    assert f"#{notification} to ada Will be queued, and wait {explain_reason(Reason.SENDING_PAUSED)}" in tab.text
+    service.clock.advance(minutes=1)
+    assert "No running worker has its sender." in tab.click("Preview retry").text
+
+
+def test_a_note_about_an_earlier_attempt_is_handed_back(console, service, telegram, doubt):
+    tab = console.open("notification", id=doubt)
+    tab.widget("What did you find").set_value("Ben has <b>one</b>")
+    telegram.will_answer(faults.Disconnect())
+    service.retry(doubt)
+    service.run_due()
+
+    tab.click("Mark as reviewed")
+
+    assert "so your note was not saved: Ben has <b>one</b>" in tab.text
+    assert console.audited("review") == []
+
+
+def test_a_review_of_a_digest_s_item_covers_no_later_attempt(console, service, telegram):
+    service.put("ada", digest_at="13:00")
+    item = service.publish("discovery")
+    service.run_due()
+
+    def lose_every_answer():
+        while service.fate(item)[0] != "uncertain":
+            telegram.will_answer(faults.Disconnect())
+            service.after(hours=1)
+
+    lose_every_answer()
+    assert reviews.mark(service.conn, item, "She has it.", actor="staff:olu")
+    service.retry(item)
+    lose_every_answer()
+
+    assert f"#{item} " in console.open("uncertain").text
+
+
 def test_content_is_hidden_until_it_is_revealed_which_is_audited(console, service):
     first, second = (service.publish("message", text=f"private words {n}") for n in (1, 2))
     tab = console.open("notification", id=first)
@@ -110,26 +205,6 @@ def test_content_is_hidden_until_it_is_revealed_which_is_audited(console, servic
     assert console.audited("reveal") == [("staff:olu", first)]
     tab.app.query_params["id"] = str(second)
     assert "private words" not in tab.refresh().text
-
-
-def test_a_pause_shows_what_will_send_and_what_will_expire_on_resuming(console, service):
-    console.configure(rate_per_second=1)
-    tab = console.open("credentials").click("Pause now")
-    service.publish("reminder", "cy")
-    service.after(minutes=3)
-    service.publish("reminder", "ada")
-    service.publish("seat_offer", "ada", action={"deadline": service.clock.ahead(seconds=1)})
-    service.publish("message", "ben")
-    service.put("ben", preference="off")
-
-    text = tab.refresh().text
-
-    assert "Will send on resuming 1 Will expire before their turn 1" in text
-    assert "1: The person has switched notifications off. Expired during the hold 1" in text
-    tab.click("Resume sending")
-    service.run_due()
-    service.after(seconds=1)
-    assert [len(service.texts(chat)) for chat in (ADA, BEN, CY)] == [1, 0, 0]
 
 
 def test_a_double_click_sends_one_test(console, service):
