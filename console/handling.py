@@ -89,12 +89,12 @@ def _describe(offer: _Offer) -> None:
     preview = offer.preview
     able = len(preview.will_send)
     headline = f"{able:,} will be retried, and {len(preview.lines) - able:,} cannot be."
-    ui.notice("info" if able else "plain", headline, f"As of {words.utc(offer.at)}.")
+    ui.notice("info" if able else "plain", headline, ui.unbroken(f"As of {words.utc(offer.at)}."))
     with st.container(height=360 if len(preview.lines) > _SHOWN_WITHOUT_SCROLLING else "content", border=False):
         ui.table(("Notification", "What a retry does"), map(_line, preview.lines))
-    if again := sum(each.may_fail_again for each in preview.lines):
+    if again := sum(bool(each.fails_on) for each in preview.lines):
         headline = f"{again:,} will fail again unless the cause has been fixed."
-        ui.notice("plain", headline, "Whether it has shows only on trying.")
+        ui.notice("plain", headline)
     if preview.may_duplicate:
         headline = f"{preview.may_duplicate:,} may have arrived already."
         ui.notice("warn", headline, "A retry can give the person a duplicate.")
@@ -106,11 +106,13 @@ def _line(line: retries.Line) -> tuple[object, object]:
         return who, ui.with_note(ui.badge("Will not go", "plain"), line.obstacle)
     remarks = [
         "It goes together with the rest of its digest." if line.is_taken_along else "",
-        line.waits,
         "It may have arrived already." if line.may_duplicate else "",
-        words.cause(line.reason) if line.may_fail_again else "",
+        *dict.fromkeys([line.fails_on, line.waits]),
     ]
-    badge = ui.badge("Will be queued, and wait", "late") if line.waits else ui.badge("Will be tried again", "info")
+    if line.fails_on:
+        badge = ui.badge("Will fail unless fixed", "warn")
+    else:
+        badge = ui.badge("Will be queued, and wait", "late") if line.waits else ui.badge("Will be tried again", "info")
     return who, ui.with_note(badge, " ".join(filter(None, remarks)))
 
 

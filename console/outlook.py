@@ -44,5 +44,7 @@ def show(visit: Visit, sender: SenderHealth, since: datetime) -> None:
             ("Sending will take", f"About {words.span(takes)}" if takes >= _WORTH_A_MENTION else None),
         ]
     )
+    if outlook.will_expire and start == visit.now:
+        st.caption("These figures are for resuming this instant. More may expire with every second.")
     if outlook.unchecked:
         st.caption(f"The first {resuming.CHECKED:,} had every check, and the rest only that of the deadline.")

@@ -2,9 +2,9 @@
 
 import heapq
 from collections import defaultdict, deque
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from domain.decision import Send, Stop, decide
 from domain.facts import Facts
@@ -36,14 +36,12 @@ class Waits:
 Fate = Goes | Refused | Waits | Stop
 
 
-def forecast(queue: Sequence[Facts], rates: Rates, start: datetime, *, shut: Mapping[Topic, Reason]) -> dict[int, Fate]:
-    """By the id of each delivery. `queue` is in the order of turns, and every answer is taken to come at once."""
-    return dict(_played(queue, rates, start, shut))
-
-
-def _played(
-    queue: Sequence[Facts], rates: Rates, at: datetime, shut: Mapping[Topic, Reason]
-) -> Iterator[tuple[int, Fate]]:
+def forecast(
+    queue: Sequence[Facts], rates: Rates, start: datetime, *, shut: Mapping[Topic, Reason], answer_in: timedelta
+) -> dict[int, Fate]:
+    """By the id of each delivery. `queue` is in the order of turns."""
+    fates: dict[int, Fate] = {}
+    at = start
     lines: dict[str | None, deque[int]] = defaultdict(deque)
     for place, facts in enumerate(queue):
         lines[_address(facts)].append(place)
@@ -64,15 +62,18 @@ def _played(
             continue
         heapq.heappop(ready)
         fate, address = _fate(facts, at, shut), _address(facts)
-        yield facts.delivery.id, fate
+        fates[facts.delivery.id] = fate
         if isinstance(fate, Goes | Refused):
             paces[paid] = paces[paid].spend(1, rate, at)
         line = lines[address]
         line.popleft()
         if line:
-            # A refused request takes nothing from the endpoint's pace.
-            free_at = at + rates.chat_interval(address) if address and isinstance(fate, Goes) else at
+            # An endpoint's pause begins with the answer, and a refusal takes nothing from its pace.
+            free_at = at + answer_in if isinstance(fate, Goes | Refused) else at
+            if address and isinstance(fate, Goes):
+                free_at += rates.chat_interval(address)
             heapq.heappush(resting, (free_at, line[0]))
+    return fates
 
 
 def _address(facts: Facts) -> str | None:

@@ -3,10 +3,10 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from db import catalog, facts, senders
-from db.connection import Conn, Row, one
+from db.connection import Conn, Row, one, scalar
 from db.support import ended
 from domain.decision import Stop
 from domain.facts import Facts
@@ -43,7 +43,7 @@ def outlook(conn: Conn, start: datetime, *, sender: str, held_since: datetime) -
     first = [each.facts(kinds) for each in facts.read(conn, queue["first"])]
     # Replies and revisions take their turns too, but no list shows them.
     unlisted = set(queue["unlisted"])
-    played = forecast(first, rates, start, shut=_shut_topics(conn, sender, first))
+    played = forecast(first, rates, start, shut=_shut_topics(conn, sender, first), answer_in=_answer_in(conn, sender))
     fates = [fate for delivery_id, fate in played.items() if delivery_id not in unlisted]
     stops = [each.reason for each in fates if isinstance(each, Stop)]
     sends = [each.at for each in fates if isinstance(each, Goes)]
@@ -89,6 +89,18 @@ def _queue(conn: Conn, sender: str, rates: Rates, start: datetime) -> Row:
             "chat_gap": 1 / rates.chat_per_second,
         },
     )
+
+
+def _answer_in(conn: Conn, sender: str) -> timedelta:
+    """The median of its recent requests. Only the latest of all senders are read, so a quiet one costs no search."""
+    query = """
+        SELECT percentile_disc(0.5) WITHIN GROUP (ORDER BY d.finished_at - a.started_at)
+          FROM (SELECT id, sender, attempts, parts_total, finished_at FROM tellwell.deliveries
+                 WHERE finished_at IS NOT NULL AND listed AND state = 'sent' ORDER BY finished_at DESC LIMIT 200) AS d
+          JOIN tellwell.attempts AS a ON (a.delivery_id, a.number) = (d.id, d.attempts)
+         WHERE d.sender = %s AND d.parts_total = 1
+    """
+    return scalar(conn, query, [sender]) or timedelta(0)
 
 
 def _shut_topics(conn: Conn, sender: str, queue: Sequence[Facts]) -> dict[Topic, Reason]:

@@ -17,9 +17,9 @@ from domain.states import Purpose, Reason, State
 
 # Causes that last until someone mends them, and that no check before sending can see.
 _BEYOND_THE_CHECKS = frozenset(
-    {Reason.NO_SENDER, Reason.CANNOT_RENDER, Reason.MALFORMED_REQUEST, Reason.TOPIC_CLOSED, Reason.TOPIC_UNKNOWN}
-    | {Reason.MAIL_REFUSED}
+    {Reason.CANNOT_RENDER, Reason.MALFORMED_REQUEST, Reason.TOPIC_CLOSED, Reason.TOPIC_UNKNOWN} | {Reason.MAIL_REFUSED}
 )
+_UNSERVED = "No running worker has its sender."
 _GONE = "Its delivery is no longer on record."
 _CHANGED = "It has been retried, or has changed, since the preview."
 
@@ -40,12 +40,12 @@ class Line:
 
     id: int
     recipient: str | None = None
-    reason: str = ""
     # Why it cannot be retried, or why it would not go at once, in words.
     obstacle: str = ""
     waits: str = ""
     may_duplicate: bool = False
-    may_fail_again: bool = False
+    # What it will fail on unless that is mended first.
+    fails_on: str = ""
     # It was not asked for, but shares a digest with one that was.
     is_taken_along: bool = False
 
@@ -99,7 +99,8 @@ def preview(conn: Conn, ids: Sequence[int]) -> Preview:
     along = _rest_of_their_digests(conn, [each.delivery for each in asked if not obstacles[each.delivery.id]])
     others = facts.read(conn, sorted(along - obstacles.keys()))
     obstacles |= retrying.obstacles(conn, others, at)
-    held = _held(conn)
+    served = workers.senders_served(conn)
+    held = _held(conn, served)
 
     def line(candidate: Candidate, *, is_taken_along: bool) -> Line:
         delivery = candidate.delivery
@@ -113,10 +114,9 @@ def preview(conn: Conn, ids: Sequence[int]) -> Preview:
         return Line(
             id=_notification(delivery),
             recipient=delivery.recipient_id,
-            reason=delivery.reason,
             waits=waits,
             may_duplicate=delivery.state is State.UNCERTAIN,
-            may_fail_again=delivery.reason in _BEYOND_THE_CHECKS,
+            fails_on=_fails_on(delivery, served),
             is_taken_along=is_taken_along,
         )
 
@@ -157,15 +157,24 @@ def _rest_of_their_digests(conn: Conn, able: Sequence[Delivery]) -> set[int]:
     return wholes.union(*(digests.items(conn, each, UNDELIVERED) for each in wholes))
 
 
-def _held(conn: Conn) -> dict[str, str]:
+def _fails_on(delivery: Delivery, served: set[str]) -> str:
+    over_telegram = delivery.channel == TELEGRAM
+    if not over_telegram and delivery.sender not in served:
+        return _UNSERVED
+    if delivery.reason in _BEYOND_THE_CHECKS:
+        return f"The last attempt found: {explain_reason(delivery.reason, over_telegram=over_telegram)}"
+    return ""
+
+
+def _held(conn: Conn, served: set[str]) -> dict[str, str]:
     """Why each sender that sends nothing now does not."""
-    served, held = workers.senders_served(conn), {}
+    held = {}
     query = "SELECT name, channel, (tellwell.hold_of(s, tellwell.now())).reason FROM tellwell.senders AS s"
     for row in conn.execute(query):
         is_a_bot = row["channel"] == TELEGRAM
         # What is for any other sender fails without a worker, and does not wait.
         if row["name"] not in served and (is_a_bot or not served):
-            held[row["name"]] = "No running worker has its sender."
+            held[row["name"]] = _UNSERVED
         elif row["reason"]:
             held[row["name"]] = explain_reason(Reason(row["reason"]), over_telegram=is_a_bot)
     return held

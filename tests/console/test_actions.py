@@ -111,7 +111,7 @@ def test_one_item_of_a_digest_is_previewed_with_all_that_its_retry_takes_along(c
 
     tab = console.open("notification", id=first).click("Preview retry")
 
-    assert f"#{second} to ada Will be tried again It goes together with the rest of its digest." in tab.text
+    assert f"#{second} to ada Will fail unless fixed It goes together with the rest of its digest." in tab.text
     tab.click("Retry 3 deliveries")
     assert len(console.audited("retry")) == 3
 
@@ -152,15 +152,27 @@ def test_what_changed_since_the_preview_is_named_with_the_reason(console, servic
     assert "Notification What happened" not in tab.click("Dismiss").text
 
 
-def test_a_preview_says_when_a_retry_would_only_wait(console, service, failure):
-    notification = failure()
+def test_a_preview_says_when_a_retry_would_only_wait(console, service, doubt):
     controls.pause_sending(service.conn, actor="staff:olu")
 
-    tab = console.open("failed").click("Preview retry")
+    tab = console.open("uncertain").click("Preview retry")
 
-    assert f"#{notification} to ada Will be queued, and wait {explain_reason(Reason.SENDING_PAUSED)}" in tab.text
+    assert f"#{doubt} to ben Will be queued, and wait" in tab.text
+    assert explain_reason(Reason.SENDING_PAUSED) in tab.text
     service.clock.advance(minutes=1)
     assert "No running worker has its sender." in tab.click("Preview retry").text
+
+
+def test_a_preview_names_an_absent_sender_and_a_closed_topic(console, service, telegram):
+    telegram.add_chat(-100, topics=[5])
+    telegram.close_topic(-100, 5)
+    topic, sms = service.publish("message", "chat:-100:5"), service.publish("message", channel="sms")
+    service.run_due()
+
+    text = console.open("failed").click("Preview retry").text
+
+    assert f"#{sms} to ada Will fail unless fixed No running worker has its sender." in text
+    assert f"#{topic} to chat:-100:5 Will fail unless fixed The last attempt found: The topic is closed." in text
 
 
 def test_a_note_about_an_earlier_attempt_is_handed_back(console, service, telegram, doubt):

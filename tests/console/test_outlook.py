@@ -45,6 +45,18 @@ def test_twenty_for_one_chat_go_only_as_fast_as_that_chat_takes_them(console, se
     assert promised(console) == resume(service, queued, step=1) == {"sent": 9, "expired": 11}
 
 
+def test_answers_are_taken_to_be_as_slow_as_they_have_been(console, service, telegram, pause):
+    held = faults.Held()
+    telegram.will_answer(held)
+    service.publish("message", "ben")
+    with service.in_flight(held):
+        service.clock.advance(seconds=2)
+    pause()
+    offers(service, ["ada"] * 5, seconds=9)
+
+    assert promised(console) == {"sent": 3, "expired": 2}
+
+
 @pytest.mark.settings(chat_rate_per_second=2, group_rate_per_minute=30)
 def test_the_paces_are_those_of_the_workers_and_a_group_s_is_slower(console, service, telegram, pause):
     telegram.add_chat(GROUP)

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from datetime import timedelta
 
 from domain.decision import Stop
 from domain.facts import Endpoint
@@ -12,14 +13,18 @@ def to(address, *, topic=None, ready_at=None, **given):
     return facts(endpoint=Endpoint(address=address, thread_id=topic, ready_at=ready_at), **given)
 
 
-def fates(*queue, shut=None, **rates):
+def fates(*queue, shut=None, answer_in=0, **rates):
     numbered = [replace(each, delivery=replace(each.delivery, id=place)) for place, each in enumerate(queue)]
-    played = forecast(numbered, Rates(**rates), NOON, shut=shut or {})
+    played = forecast(numbered, Rates(**rates), NOON, shut=shut or {}, answer_in=timedelta(seconds=answer_in))
     return [played[place] for place in range(len(queue))]
 
 
 def test_a_chat_takes_one_a_second_and_holds_up_no_other():
     assert fates(to("1"), to("1"), to("2")) == [Goes(NOON), Goes(at(seconds=1)), Goes(NOON)]
+
+
+def test_a_chat_s_pause_begins_with_the_answer():
+    assert fates(to("1"), to("1"), answer_in=0.25) == [Goes(NOON), Goes(at(seconds=1.25))]
 
 
 def test_the_topics_of_a_group_share_its_slower_pace():
