@@ -19,10 +19,10 @@ _OUTCOMES = {
 _DELAYS = {"Median": "#3574dc", "95th percentile": "#9dbdf0"}
 
 
-def outcomes(counted: list[Row], step: timedelta) -> None:
+def outcomes(counted: list[Row]) -> None:
     values = [
         {
-            **_bar(row, step),
+            **_bar(row),
             "outcome": words.label(row["state"]),
             "place": list(_OUTCOMES).index(words.label(row["state"])),
             "deliveries": row["count"],
@@ -30,7 +30,7 @@ def outcomes(counted: list[Row], step: timedelta) -> None:
         for row in counted
     ]
     encoding = {
-        "x": _time_axis(counted, step),
+        "x": _time_axis(counted),
         "x2": {"field": "end"},
         "y": {"field": "top", "type": "quantitative", "title": None, "axis": {"tickMinStep": 1, "format": "~s"}},
         "y2": {"field": "bottom"},
@@ -41,10 +41,10 @@ def outcomes(counted: list[Row], step: timedelta) -> None:
     _draw(values, {"mark": "rect", "transform": [stack], "encoding": encoding})
 
 
-def delays(measured: list[Row], counted: list[Row], step: timedelta) -> None:
+def delays(measured: list[Row], counted: list[Row]) -> None:
     # The taller bar comes first, so that the median is drawn in front of it.
     values = [
-        {**_bar(row, step), "measure": name, "seconds": round(row[column], 2)}
+        {**_bar(row), "measure": name, "seconds": round(row[column], 2)}
         for name, column in (("95th percentile", "slow"), ("Median", "median"))
         for row in measured
     ]
@@ -58,7 +58,7 @@ def delays(measured: list[Row], counted: list[Row], step: timedelta) -> None:
     )
     axis = {"values": ticks, "labelExpr": label}
     encoding = {
-        "x": _time_axis(counted, step),
+        "x": _time_axis(counted),
         "x2": {"field": "end"},
         "y": {"field": "seconds", "type": "quantitative", "title": None, "scale": scale, "axis": axis},
         "y2": {"datum": 0},
@@ -68,8 +68,8 @@ def delays(measured: list[Row], counted: list[Row], step: timedelta) -> None:
     _draw(values, {"mark": "rect", "encoding": encoding})
 
 
-def _bar(row: Row, step: timedelta) -> dict[str, object]:
-    start = row["start"]
+def _bar(row: Row) -> dict[str, object]:
+    start, step = row["start"], row["stop"] - row["start"]
     return {
         "start": _milliseconds(start + step * 0.08),
         "end": _milliseconds(start + step * 0.92),
@@ -77,14 +77,14 @@ def _bar(row: Row, step: timedelta) -> dict[str, object]:
     }
 
 
-def _time_axis(counted: list[Row], step: timedelta) -> dict[str, Any]:
-    first, last = counted[0]["start"], counted[-1]["start"] + step
+def _time_axis(counted: list[Row]) -> dict[str, Any]:
+    first, last = counted[0]["start"], counted[-1]["stop"]
     return {
         "field": "start",
         "type": "temporal",
         "title": None,
         "scale": {"type": "utc", "domain": [_milliseconds(first), _milliseconds(last)]},
-        "axis": {"format": "%H:%M" if last - first <= timedelta(days=1) else "%-d %b", "tickCount": 6},
+        "axis": {"format": "%H:%M" if last - first <= timedelta(days=2) else "%-d %b", "tickCount": 6},
     }
 
 

@@ -90,7 +90,7 @@ def test_charts_count_notifications_and_leave_out_answers_to_commands(service):
 
     assert len(service.texts(BEN)) == 1
     assert [(row["state"], row["count"]) for row in counted if row["count"]] == [("sent", 1)]
-    assert [row["median"] for row in charts.delays(service.conn, counted, step=hour)] == [4]
+    assert [row["median"] for row in charts.delays(service.conn, counted)] == [4]
 
 
 def test_one_box_finds_a_notification_by_anything_that_names_it(console, service):

@@ -1,0 +1,43 @@
+from datetime import timedelta
+
+from db.support import charts, ended
+from domain.states import State
+from tests.harness import NOON
+
+DAY = timedelta(hours=24)
+
+
+def test_24_hours_begin_exactly_24_hours_ago(console, service, failure):
+    service.clock.advance(minutes=20)
+    failure("ada")
+    failure("ben")
+    [last] = service.rows("SELECT max(finished_at) AS at FROM tellwell.deliveries")
+
+    for late, count in ((timedelta(0), 1), (timedelta(microseconds=1), 0)):
+        now = last["at"] + DAY + late
+        counted = charts.outcomes(service.conn, now, step=timedelta(hours=1), steps=24)
+
+        assert sum(row["count"] for row in counted) == count
+        assert ended.count(service.conn, ended.Filter(state=State.FAILED, since=now - DAY)) == count
+
+
+def test_what_ended_this_instant_is_in_the_last_bar(service):
+    service.publish()
+    service.run_due()
+
+    counted = charts.outcomes(service.conn, NOON, step=timedelta(days=1), steps=30)
+
+    assert [(row["stop"], row["count"]) for row in counted if row["count"]] == [(counted[-1]["stop"], 1)]
+
+
+def test_the_charts_narrow_to_a_sender_and_a_kind_and_a_doubt_is_its_own_outcome(console, service, doubt):
+    service.publish("message", ["ada", "cy"])
+    service.run_due()
+    service.conn.execute("INSERT INTO tellwell.senders VALUES ('alerts', 'telegram', 'alerts')")
+    tab = console.open("overview")
+
+    assert "Outcomes 2 sent · 1 uncertain Delay" in tab.text
+    assert "Outcomes 1 uncertain Delay" in tab.set("Kind", "feed").text
+    assert "No such delivery was sent" in tab.text
+    assert "Outcomes 2 sent Delay" in tab.set("Kind", "message").set("Sender", "default").text
+    assert "Nothing that matches ended" in tab.set("Sender", "alerts").text
