@@ -6,12 +6,11 @@ from actors.screening import Screening
 from db import digests
 from db.facts import Candidate
 from domain import delivery as rules
+from domain.composing import DIGEST_ITEMS
 from domain.decision import Stop, Wait, decide
 from domain.delivery import Result
 from domain.facts import Facts
 from domain.states import Reason, State
-
-_ITEMS_IN_A_MESSAGE = 30
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,9 +25,9 @@ def next_listing(screening: Screening, digest: Facts) -> Listing:
     """Items that fail a check end here, and so does a digest that is left with none."""
     # Items join a digest and leave it through the database, so it is brought up to date first.
     screening.ledger.save()
-    ids = digests.items(screening.conn, digest.delivery.id, [State.PENDING], _ITEMS_IN_A_MESSAGE + 1)
-    listing = Listing([], [], more=len(ids) > _ITEMS_IN_A_MESSAGE)
-    for candidate in screening.take(ids[:_ITEMS_IN_A_MESSAGE]):
+    ids = digests.items(screening.conn, digest.delivery.id, [State.PENDING], DIGEST_ITEMS + 1)
+    listing = Listing([], [], more=len(ids) > DIGEST_ITEMS)
+    for candidate in screening.take(ids[:DIGEST_ITEMS]):
         facts = screening.facts(candidate)
         if isinstance(decision := decide(facts, screening.now), Stop):
             screening.stop(facts, decision.reason)

@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import logging
 import os
 import signal
 import sys
@@ -17,12 +18,13 @@ from cli import exits
 from cli.exits import Stop
 from cli.runtime import plain_errors, read_settings, serving_database
 from cli.supervisor import require_free_port
-from config import PREFIX
+from config import PREFIX, SettingsError
 from db import catalog, credentials, senders
 from db.connection import open_pool
 from domain.polling import GiveUp
 from domain.senders import TELEGRAM, Route
 
+log = logging.getLogger("tellwell")
 T = TypeVar("T")
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
@@ -143,5 +145,11 @@ def console() -> None:
         require_free_port(settings.console_host, settings.console_port, PREFIX + "CONSOLE_PORT")
         from console.server import serve
 
+        try:
+            templates = load_catalog(settings.kinds_dir, settings.languages).templates
+        except SettingsError as error:
+            # Staff need the console most when something is misconfigured.
+            log.warning("The console will show content as it was published, without templates. %s", error)
+            templates = None
         with serving_database(settings) as installation:
-            serve(settings, installation.database_url)
+            serve(settings, installation.database_url, templates)

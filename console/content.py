@@ -1,32 +1,150 @@
-"""What a notification said. It is hidden until an operator reveals it."""
+"""A notification's message as the chat shows it. It is hidden until an operator reveals it."""
 
 import streamlit as st
 
-from console import ui, words
+from console import bubbles, deployment, ui, words
 from console.access import Visit
+from db import catalog
+from db.connection import Conn
 from db.history import audit
-from db.support import details
+from db.support import contents
+from db.support.contents import Source
+from domain import composing
+from domain.events import Event
+from domain.message import Message
+from domain.senders import EMAIL
+from domain.showing import Shown, Standing, relayed, shown
+from domain.standing import Notice
+from domain.states import State
+from domain.text.formatted import Text
+from domain.text.templates import TemplateError, Templates
 
 _REVEALED = "revealed"
+_NOTES = {
+    Standing.AS_SENT: "As it was sent.",
+    Standing.EDITED: "As it reads now, after an edit.",
+    Standing.IN_DOUBT: "An edit was not confirmed, so it may read otherwise.",
+    Standing.REPLACED: "As it read before a newer version replaced it.",
+    Standing.DELETED: "As it read before it was deleted from the chat.",
+}
+_UNCONFIRMED = {
+    None: "The record of its delivery has been pruned, so it may not have been sent, or have been edited since.",
+    State.UNCERTAIN: "It may or may not have arrived.",
+}
+_ABSENT = (Standing.REPLACED, Standing.DELETED, Standing.UNCONFIRMED)
 
 
 def show(visit: Visit, notification_id: int) -> None:
+    here = ui.kept_while_here()
     if not visit.member.is_operator:
+        here.pop(_REVEALED, None)
         st.caption("Hidden. Only an operator can reveal it.")
         return
-    if st.session_state.get(_REVEALED) != notification_id:
+    revealed: set[int] = here.setdefault(_REVEALED, set())
+
+    def reveal(each: int) -> None:
+        if each not in revealed:
+            audit(visit.conn, visit.operator(), "reveal", delivery_id=each)
+            revealed.add(each)
+
+    if notification_id not in revealed:
         st.caption("Hidden. Revealing it is recorded under your name.")
-        if st.button("Reveal content", icon=":material/visibility:"):
-            audit(visit.conn, visit.operator(), "reveal", delivery_id=notification_id)
-            st.session_state[_REVEALED] = notification_id
+        if st.button("Reveal content", key=f"reveal.{notification_id}", icon=":material/visibility:"):
+            reveal(notification_id)
             st.rerun()
         return
-    content = details.content(visit.conn, notification_id)
-    if content is None:
+    _draw(visit.conn, notification_id)
+    if newer := contents.successor(visit.conn, notification_id):
+        # It is another notification's content, so it has an entry of its own.
+        reveal(newer)
+        ui.say(ui.joined(["The same message was then edited into ", ui.notification_link(newer), ":"]))
+        _draw(visit.conn, newer)
+    st.button("Hide content", icon=":material/visibility_off:", on_click=revealed.clear)
+
+
+def _draw(conn: Conn, notification_id: int) -> None:
+    source, templates = contents.read(conn, notification_id), deployment.current().templates
+    if source is None:
         st.caption("Tellwell made this message itself, so it has no content of its own.")
         return
-    fields = [*content["data"].items(), ("button", content["label"]), ("link", content["url"])]
-    fields += [("choice", each["label"]) for each in content["choices"]]
-    fields += [(each["type"], each["name"] or each["url"]) for each in content["attachments"]]
+    if source.relay is None and any(event.kind == "gateway" for event in source.events) and source.state is None:
+        st.caption("The text of a call of the gateway is pruned with its delivery.")
+        return
+    try:
+        messages = _messages(conn, source, templates)
+    except TemplateError:
+        st.caption("The console's templates cannot make this message. This is what the application published.")
+        for event in source.events:
+            _published(event)
+        return
+    if not messages:
+        st.caption("This digest lists nothing.")
+    for each in messages:
+        note = _NOTES.get(each.standing) or _UNCONFIRMED.get(source.state, "Not sent. This is how it would read.")
+        before = each.before and bubbles.bubble(each.before, "As it was first sent.", is_in_chat=False)
+        ui.draw(ui.joined([before or "", bubbles.bubble(each.message, note, is_in_chat=each.standing not in _ABSENT)]))
+    _caveats(source, templates)
+
+
+def _messages(conn: Conn, source: Source, templates: Templates | None) -> list[Shown]:
+    def notice_words(notice: Notice) -> Text:
+        return composing.notice_text(_needed(templates), notice, source.events[0], source.reader, source.chosen)
+
+    parts = _parts(conn, source, templates)
+    confirmed = len(parts) if source.state is State.SENT else source.confirmed
+    return shown(parts, source.sent, confirmed=confirmed, words=notice_words)
+
+
+def _parts(conn: Conn, source: Source, templates: Templates | None) -> list[Message]:
+    most, plain = deployment.current().max_parts, source.progress.plain
+    if source.relay:
+        return relayed(source.relay, plain=plain, max_parts=most)
+    if source.is_digest or source.digest_id:
+        parts: list[Message] = []
+        events = source.events
+        while events:
+            text, count = composing.digest_part(
+                _needed(templates), events[: composing.DIGEST_ITEMS], source.reader, continued=bool(parts), plain=plain
+            )
+            parts, events = [*parts, Message(text)], events[count:]
+        return parts
+    [event] = source.events
+    if (kind := catalog.read_kinds(conn).get(event.kind)) is None:
+        raise TemplateError("its kind has been removed")
+    plan, _ = composing.compose(
+        _needed(templates),
+        event,
+        kind,
+        source.reader,
+        source.progress,
+        recipient=source.recipient,
+        channel=source.channel,
+        max_parts=None if source.channel == EMAIL else most,
+    )
+    return list(map(plan.message, range(plan.total)))
+
+
+def _needed(templates: Templates | None) -> Templates:
+    if templates is None:
+        raise TemplateError("the console could not load the templates")
+    return templates
+
+
+def _caveats(source: Source, templates: Templates | None) -> None:
+    if source.relay:
+        st.caption("From the caller's request. Markdown keeps its marks, and the caller's own edits are not on record.")
+    elif source.digest_id:
+        ui.say(ui.joined(["This is only its own line of the digest ", ui.notification_link(source.digest_id), "."]))
+    elif source.inbox_text is not None and templates is not None:
+        text = composing.render_event(templates, source.events[0], source.reader, source.recipient)
+        if text.text != source.inbox_text:
+            headline = "The workers had other templates than the console has, so the words above may be wrong."
+            ui.notice("warn", headline, ui.with_note("For the inbox they wrote:", ui.verbatim(source.inbox_text)))
+
+
+def _published(event: Event) -> None:
+    fields = list(event.data.items())
+    if action := event.action:
+        fields += [("button", action.label), ("link", action.url), *(("choice", each.label) for each in action.choices)]
+    fields += [(each.type, each.name or each.url) for each in event.attachments]
     ui.facts((words.label(name), ui.verbatim(str(value))) for name, value in fields if value is not None)
-    st.button("Hide content", icon=":material/visibility_off:", on_click=st.session_state.pop, args=(_REVEALED, None))

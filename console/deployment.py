@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass
 
+from config import Settings
 from console.settings import ConsoleSettings
 from db.connection import Pool
+from domain.text.templates import Templates
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -11,6 +13,9 @@ class Deployment:
     pool: Pool
     settings: ConsoleSettings
     is_demo: bool = False
+    # For showing a message as it was sent. None if they could not be loaded.
+    templates: Templates | None = None
+    max_parts: int = Settings.model_fields["max_parts"].default
 
     @property
     def sign_in(self) -> str:

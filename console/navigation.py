@@ -7,7 +7,7 @@ from importlib.resources import files
 
 import streamlit as st
 
-from console import frame
+from console import frame, ui
 from console.access import Visit
 from console.views import (
     audit,
@@ -67,6 +67,7 @@ def run() -> None:
 
 
 def _show(view: View) -> None:
+    ui.note_place(view.path)
     frame.guarded(view.path, view.show, refresh_seconds=view.refresh_seconds)
 
 

@@ -16,6 +16,7 @@ from console.gate import Gate
 from console.settings import LOOPBACK_NAMES, ConsoleSettings
 from db.connection import Conn, open_pool
 from db.support import demo, staff
+from domain.text.templates import Templates
 
 _OPTIONS = {
     "server.headless": True,
@@ -51,14 +52,14 @@ _OPTIONS = {
 }
 
 
-def serve(settings: Settings, database_url: str) -> None:
+def serve(settings: Settings, database_url: str, templates: Templates | None) -> None:
     own = load(ConsoleSettings)
     own.check()
     with open_pool(database_url, size=8, pgbouncer=settings.pgbouncer) as pool:
         with pool.connection() as conn:
             is_demo = is_the_demo(conn, own, settings.console_host)
             secrets = oidc_secrets(conn, own) if own.console_sign_in == "oidc" else None
-        site = Deployment(pool=pool, settings=own, is_demo=is_demo)
+        site = Deployment(pool=pool, settings=own, is_demo=is_demo, templates=templates, max_parts=settings.max_parts)
         deployment.install(site)
         address = {
             "server.address": settings.console_host,

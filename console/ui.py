@@ -1,7 +1,7 @@
 """The pieces of a page. Most Streamlit labels are Markdown, so users' text goes only through here, escaped."""
 
 from collections.abc import Iterable, Sequence
-from typing import Literal
+from typing import Any, Literal
 from urllib.parse import urlencode
 
 import streamlit as st
@@ -11,7 +11,7 @@ from console import deployment
 
 Tone = Literal["good", "bad", "warn", "info", "plain", "late"]
 
-_NEWS = "news"
+_NEWS, _PLACE, _HERE = "news", "place", "here"
 
 
 def draw(html: Markup) -> None:
@@ -118,6 +118,19 @@ def asked(name: str) -> str:
 
 def cleaned(text: str) -> str:
     return text.replace("\0", "\ufffd").encode(errors="replace").decode()[:1000]
+
+
+def note_place(path: str) -> None:
+    """Forgets what was kept for another address, even if the visitor comes back to it."""
+    place = (path, st.query_params.to_dict())
+    if st.session_state.get(_PLACE) != place:
+        st.session_state[_PLACE], st.session_state[_HERE] = place, {}
+
+
+def kept_while_here() -> dict[str, Any]:
+    """State that lasts through refreshes, and ends with leaving the page."""
+    kept: dict[str, Any] = st.session_state.setdefault(_HERE, {})
+    return kept
 
 
 def announce(news: str) -> None:

@@ -19,6 +19,7 @@ from domain.text.templates import Templates
 from domain.text.words import Words
 
 __all__ = [
+    "DIGEST_ITEMS",
     "Action",
     "Event",
     "Plan",
@@ -35,6 +36,8 @@ __all__ = [
     "resumed",
 ]
 
+# The most that one message of a digest lists.
+DIGEST_ITEMS = 30
 _DIGEST_TITLE_UNITS = 200
 _NAME_UNITS = 24
 

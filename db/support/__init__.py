@@ -1,1 +1,1 @@
-"""The support console's queries. Lists are paged, and none but `details.content` reads a message's text."""
+"""The support console's queries. Lists are paged, and none but those of `contents` read a message's text."""

@@ -1,0 +1,42 @@
+"""A message drawn as a chat shows it. Nothing in it is a link or is fetched, so staff cannot act for the person."""
+
+import re
+
+from markupsafe import Markup
+
+from console import ui, words
+from domain.attachments import Attachment
+from domain.message import Button, Message
+from domain.text.formatted import Text
+from domain.text.html import to_html
+
+# Exact, because `to_html` has escaped every other angle bracket and quote.
+_BARE_LINK = re.compile(r'<a href="([^"]*)">\1</a>')
+_LINK = re.compile(r'<a href="([^"]*)">')
+
+
+def bubble(message: Message, note: object = "", *, is_in_chat: bool = True) -> Markup:
+    files = [*map(_file, message.attachments)]
+    if message.document is not None:
+        files.append(Markup('<div class="file">{}</div>').format(ui.with_note("Document", "The whole text, as a file")))
+    subject = Markup("<p><b>{}</b></p>").format(message.subject) if message.subject else ""
+    keys = (Markup('<div class="keys">{}</div>').format(ui.joined(map(_key, row))) for row in message.buttons)
+    html = Markup('<figure class="message {}"><div class="bubble">{}{}<div dir="auto">{}</div></div>{}{}</figure>')
+    caption = Markup("<figcaption>{}</figcaption>").format(note) if note else ""
+    absent = "" if is_in_chat else "absent"
+    return html.format(absent, subject, ui.joined(files), _inert(message.text), ui.joined(keys), caption)
+
+
+def _inert(text: Text) -> Markup:
+    html = _BARE_LINK.sub(r"\1", to_html(text, styled=False))
+    return Markup(_LINK.sub(r'<span class="link" title="\1">', html).replace("</a>", "</span>"))
+
+
+def _file(file: Attachment) -> Markup:
+    size = f"{file.size / 1000:,.0f} kB" if file.size >= 1000 else words.counted(file.size, "byte") if file.size else ""
+    about = " · ".join(filter(None, (words.label(file.type), size, file.url)))
+    return Markup('<div class="file">{}</div>').format(ui.with_note(file.name or "No name", about))
+
+
+def _key(button: Button) -> Markup:
+    return Markup("<span>{}</span>").format(ui.with_note(button.label, button.url))
