@@ -94,7 +94,18 @@ def _milliseconds(at: datetime) -> int:
 
 def _colours(field: str, colours: dict[str, str]) -> dict[str, Any]:
     scale = {"domain": list(colours), "range": list(colours.values())}
-    return {"field": field, "scale": scale, "legend": {"orient": "bottom", "title": None}}
+    return {
+        "field": field,
+        "scale": scale,
+        "legend": {
+            "orient": "bottom",
+            "title": None,
+            "columnPadding": 6,
+            "labelFontSize": 12,
+            "symbolSize": 60,
+            "labelOffset": 2,
+        },
+    }
 
 
 def _draw(values: list[dict[str, Any]], spec: dict[str, Any]) -> None:

@@ -136,7 +136,7 @@ def _controls(visit: Visit, event: Broadcast, states: dict[str, int]) -> None:
         key = f"{control}.{event.id}.{is_allowed}"
         with st.popover(label, key=key, icon=f":material/{icon}:", disabled=not is_allowed):
             if is_allowed:
-                ui.notice("warn", f"{label} {event.key} for good?", warning)
+                ui.notice("warn", f"{label} “{event.key}” for good?", warning)
                 button(control, f"{label} for {words.counted(event.total, 'recipient')}", icon)
 
     stops = (
@@ -184,7 +184,7 @@ def _estimate(visit: Visit, event: Broadcast, progress: calls.Json) -> Markup:
     at = datetime.fromisoformat(progress["estimated_done_at"])
     if at >= event.deadline:
         return ui.with_note("Not before its deadline", f"What is still unsent expires {_when(visit, event)}.")
-    return ui.with_note(f"in about {words.span(at - visit.now)}" if at > visit.now else "any moment", words.utc(at))
+    return ui.with_note(f"in {words.span(at - visit.now)}" if at > visit.now else "any moment", words.utc(at))
 
 
 def _when(visit: Visit, event: Broadcast) -> str:

@@ -22,7 +22,7 @@ def show(visit: Visit) -> None:
     ui.draw(notices or ui.notice_html("good", "Changes are being posted." if backlog.count else "Nothing is waiting."))
     lag = words.span(seen.now - state.unposted_since) if state.unposted_since else "None"
     ui.tiles(
-        ui.tile("Lag", lag, "Age of the oldest change that waits", "bad" if trouble and backlog.count else None),
+        ui.tile("Lag", lag, "How long the next one has been in line", "bad" if trouble and backlog.count else None),
         ui.tile("Waiting", f"{backlog.count:,}", "Changes, of every type"),
     )
     if state.is_failing:

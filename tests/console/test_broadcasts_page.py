@@ -33,7 +33,7 @@ def test_the_list_gives_progress_and_an_estimate_and_leaves_out_events_for_one(c
 
     tab = console.open("broadcasts")
 
-    assert "news Invitation Under way 2 of 3 ended, 1 to go in about 5 h 2027-07-14 18:00:00 UTC" in tab.text
+    assert "news Invitation Under way 2 of 3 ended, 1 to go in 5 h 2027-07-14 18:00:00 UTC" in tab.text
     assert "<img src=x> Message Finished 2" in tab.text.partition("Ended")[2]
     assert ("personal" in tab.text, "<img" in tab.html) == (False, False)
     assert "Message to 1 recipient Finished" in tab.set("Open any event", " personal ").text
@@ -110,7 +110,7 @@ def test_double_clicks_act_once_and_withdrawing_takes_a_confirmation(page, origi
     expect(page.get_by_text("Not while it is paused")).to_be_visible()
 
     page.get_by_role("button", name="Withdraw").click()
-    expect(page.get_by_text("Withdraw news for good?")).to_be_visible()
+    expect(page.get_by_text("Withdraw “news” for good?")).to_be_visible()
     assert on_record(service) == [("pause_event", "news")]
     page.get_by_role("button", name="Withdraw for 3 recipients").dblclick()
 

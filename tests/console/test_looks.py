@@ -29,7 +29,8 @@ FLAWS = """() => {
 
 @pytest.mark.parametrize(("scheme", "background"), [("light", "rgb(248, 250, 252)"), ("dark", "rgb(14, 21, 33)")])
 def test_every_page_is_legible_and_fits_a_phone(page, origin, failure, doubt, scheme, background):
-    notification = failure(key="a-long-key-" * 9)
+    key = "a-long-key-" * 9
+    notification = failure(key=key)
     page.emulate_media(color_scheme=scheme)
     page.set_viewport_size({"width": 390, "height": 844})
     page.goto(origin)
@@ -44,3 +45,8 @@ def test_every_page_is_legible_and_fits_a_phone(page, origin, failure, doubt, sc
         expect(app).to_have_attribute("data-test-script-state", "notRunning")
 
         assert page.evaluate(FLAWS) == [], view.path
+
+    page.goto(f"{origin}/broadcasts?key={key}")
+    page.get_by_role("button", name="Recall").click()
+    expect(page.get_by_text("for good?")).to_be_visible()
+    assert page.evaluate(FLAWS) == []
