@@ -10,11 +10,11 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from playwright.sync_api import Page, sync_playwright
+from playwright.sync_api import Locator, Page, sync_playwright
 
 from actors.catalog import load_catalog
 from console import passwords
@@ -25,6 +25,7 @@ from db.support import staff
 
 _BUDGET_MS = 1000
 # One broadcast, a tenth of all, is still waiting. The rest ended within the last day, so every chart covers it all.
+# A tenth went to the topics of one chat, and the webhook has posted nothing.
 _FILL = """
     INSERT INTO tellwell.recipients (id, created_at)
     SELECT 'person-' || n, now() FROM generate_series(0, {people} - 1) AS n;
@@ -39,7 +40,9 @@ _FILL = """
       FROM linked;
 
     CREATE TEMPORARY TABLE planned AS
-    SELECT n AS id, CASE WHEN waits THEN 0 ELSE (n + 9) / 10 END AS event_id, 'person-' || n % {people} AS recipient_id,
+    SELECT n AS id, CASE WHEN waits THEN 0 ELSE (n + 9) / 10 END AS event_id,
+           CASE WHEN NOT waits AND (n + 9) / 10 % 9 = 0 THEN 'chat:-100:' || 1 + n % 10
+                ELSE 'person-' || n % {people} END AS recipient_id,
            now() - interval '23 h' * CASE WHEN waits THEN 0.01 ELSE 1 - n / {total}.0 END AS at,
            CASE WHEN waits THEN 'pending' WHEN dice < 85 THEN 'sent' WHEN dice < 92 THEN 'suppressed'
                 WHEN dice < 97 THEN 'failed' WHEN dice < 99 THEN 'expired' ELSE 'uncertain' END AS state
@@ -48,7 +51,7 @@ _FILL = """
     INSERT INTO tellwell.events (id, key, content_hash, kind, channel, data, silent, action_id,
                                  occurred_at, due_at, deadline, published_at) OVERRIDING SYSTEM VALUE
     SELECT event_id, 'event-' || event_id, '', (ARRAY['message', 'commitment_update', 'invitation'])[1 + event_id % 3],
-           'telegram', '{{"title": "Book club"}}', false, 'action-' || event_id / 100,
+           'telegram', '{{"title": "Book club", "text": "Hello"}}', false, 'action-' || event_id / 100,
            min(at), min(at), min(at) + interval '24 h', min(at)
       FROM planned GROUP BY event_id;
     INSERT INTO tellwell.inbox (id, event_id, recipient_id, version_at)
@@ -78,18 +81,34 @@ _FILL = """
     SELECT at, 'staff:' || id % 7, 'reveal', id FROM planned WHERE id % 10 = 0;
     INSERT INTO tellwell.feed_signatures (subject, signature, recipient_id, first_posted_at, notification_id)
     SELECT 'subject-' || id % 1000, id, recipient_id, at, id FROM planned WHERE id % 10 = 0;
+    INSERT INTO tellwell.changes
+    SELECT tellwell.place_at(at), at, 'notification.' || state, jsonb_build_object('id', id, 'recipient', recipient_id)
+      FROM planned WHERE state <> 'pending';
+    INSERT INTO tellwell.webhook (fingerprint, seen_at, posted_through, failures, failing_since, retry_at, failed_place,
+                                  last_status, last_error)
+    SELECT '', now() + interval '1 h', 0, 280, min(at), now() + interval '1 h', min(place), 503, 'HTTP 503'
+      FROM tellwell.changes;
+    -- No worker runs, but without one on record the pages would skip their estimates.
+    INSERT INTO tellwell.workers VALUES ('benchmark', now() + interval '1 h');
+    UPDATE tellwell.senders SET per_second = 30;
 """
-# From following a link until Streamlit has run the page and the browser has painted what it sent.
-_FOLLOW = """address => new Promise(resolve => {
-    const app = document.querySelector("[data-testid=stApp]"), began = performance.now();
+# From following a link, or from a click, until Streamlit has run the page and the browser has painted what it sent.
+_WATCH = """() => { window.taken = new Promise(resolve => {
+    const app = document.querySelector("[data-testid=stApp]");
+    let began = performance.now();
+    addEventListener("pointerdown", () => { began = performance.now(); }, {capture: true, once: true});
     new MutationObserver((_, observer) => {
         if (app.dataset.testScriptState !== "notRunning") return;
         observer.disconnect();
         requestAnimationFrame(() => setTimeout(() => resolve(performance.now() - began)));
     }).observe(app, {attributeFilter: ["data-test-script-state"]});
-    history.pushState({}, "", address);
+}); }"""
+_FOLLOW = f"""address => {{
+    ({_WATCH})();
+    history.pushState({{}}, "", address);
     dispatchEvent(new PopStateEvent("popstate"));
-})"""
+    return window.taken;
+}}"""
 
 
 def main() -> int:
@@ -116,6 +135,7 @@ def main() -> int:
             page.get_by_text("Type an id").wait_for(timeout=120_000)
             print(f"Load average {os.getloadavg()[0]:.1f}\n\n| Page | Median, ms | Slowest, ms |\n|---|---|---|")
             medians = [_time(page, *each, loads=options.loads) for each in _pages(conn)]
+            medians += [_time(page, *each, loads=options.loads) for each in _clicks(conn)]
             controls.pause_sending(conn, actor="benchmark")
             medians.append(_time(page, "Credentials, paused", "/credentials", "Will send on", loads=options.loads))
             began = time.perf_counter()
@@ -143,22 +163,54 @@ def _pages(conn: Conn) -> list[tuple[str, str, str]]:
         ("Search, the broadcast's key", "/search?q=event-0", "Notifications of this event"),
         ("Search, an action", "/search?q=action-1", "Notifications with this action"),
         ("Search, a feed", "/search?q=subject-10", "Items of this feed"),
+        ("Search, a busy chat", "/search?q=-100", "Sent to this chat"),
         ("Notification", f"/notification?id={failed}", "Link to this page"),
         ("Uncertain", "/uncertain", "Mark as reviewed"),
         ("Failed", "/failed?period=all", "Preview retry"),
         ("Suppressed, one cause", "/failed?state=suppressed&cause=muted", "Muted: "),
+        ("Broadcasts", "/broadcasts", "to go"),
+        ("The broadcast to 100,000", "/broadcasts?key=event-0", "Should be done"),
         ("Recipients", "/recipients", "To come back"),
         ("One recipient", "/recipients?id=person-77", "History of changes"),
         ("Credentials", "/credentials", "Updates set aside"),
+        ("Webhook", "/webhook", "Next in line"),
         ("Audit", "/audit", "Page 1"),
     ]
 
 
-def _time(page: Page, name: str, address: str, proof: str, *, loads: int) -> float:
+def _clicks(conn: Conn) -> list[tuple[str, str, str, Callable[[Page], Locator]]]:
+    """As `_pages`, and what to click there. Only the click is timed."""
+
+    def sender(page: Page) -> Locator:
+        page.get_by_role("combobox", name="Sender").click()
+        return page.get_by_role("option", name="Bot default")
+
+    sent = scalar(conn, "SELECT min(id) FROM tellwell.deliveries WHERE state = 'sent'")
+    return [
+        ("Overview, 30 days", "/", "First deadline", lambda page: page.get_by_text("30 days", exact=True)),
+        ("Overview, one sender", "/", "First deadline", sender),
+        (
+            "Revealing content",
+            f"/notification?id={sent}",
+            "As it was sent",
+            lambda page: page.get_by_text("Reveal content"),
+        ),
+    ]
+
+
+def _time(
+    page: Page, name: str, address: str, proof: str, target: Callable[[Page], Locator] | None = None, *, loads: int
+) -> float:
     taken: list[float] = []
     for _ in range(loads):
         page.evaluate(_FOLLOW, "/notification" if address.startswith("/search") else "/search")
         taken.append(page.evaluate(_FOLLOW, address))
+        if target:
+            found = target(page)
+            found.wait_for()
+            page.evaluate(_WATCH)
+            found.click()
+            taken[-1] = page.evaluate("window.taken")
         page.get_by_text(proof).first.wait_for()
     print(f"| {name} | {statistics.median(taken):.0f} | {max(taken):.0f} |", flush=True)
     return statistics.median(taken)
