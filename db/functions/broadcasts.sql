@@ -130,7 +130,9 @@ BEGIN
     WITH counted AS (
         SELECT d.state, d.sender, count(*) AS count, min(d.id) AS first_id, max(d.parts_total) AS parts,
                max(d.check_at) FILTER (WHERE d.reason <> 'event_paused') AS last_due
-          FROM tellwell.inbox AS i JOIN tellwell.deliveries AS d ON d.inbox_id = i.id
+          FROM tellwell.inbox AS i
+         -- Fenced off, or for a large event the planner reads every delivery that is kept.
+         CROSS JOIN LATERAL (SELECT * FROM tellwell.deliveries WHERE inbox_id = i.id OFFSET 0) AS d
          WHERE i.event_id = event.id AND d.purpose = 'notification'
            -- The one that speaks for its notification, as latest_delivery finds it.
            AND NOT d.sent_otherwise AND (d.followed_by IS NULL OR d.state = 'sent')

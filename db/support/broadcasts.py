@@ -44,10 +44,7 @@ def find(conn: Conn, key: str) -> Broadcast | None:
     event_id = scalar(conn, "SELECT id FROM tellwell.events WHERE key = %s", [key])
     if event_id is None:
         return None
-    query = f"""
-        SELECT count(*) FROM tellwell.deliveries
-         WHERE inbox_id IN (SELECT id FROM tellwell.inbox WHERE event_id = %s) AND {_OPEN}
-    """
+    query = f"SELECT count(*) FROM tellwell.deliveries WHERE event_id = %s AND {_OPEN}"
     [count] = conn.execute(query, [event_id], prepare=False).fetchall()
     return Broadcast(**_read(conn, [event_id], {event_id: count["count"]})[0])
 

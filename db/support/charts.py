@@ -1,4 +1,4 @@
-"""Outcomes and delay over time. Unless a sender is named, both read only the index `deliveries_ended`."""
+"""Outcomes and delay over time. Both read only the index `deliveries_ended`."""
 
 from dataclasses import asdict, dataclass
 from datetime import datetime, timedelta
@@ -41,15 +41,13 @@ def outcomes(conn: Conn, until: datetime, *, step: timedelta, steps: int, only: 
         f"""
         SELECT start, stop, wanted.state,
                (SELECT count(*) FROM tellwell.deliveries WHERE state = wanted.state AND {_IN_THE_BAR})
-          FROM generate_series(date_bin(%(step)s, %(since)s::timestamptz, '2000-01-01 00:00Z'), %(until)s,
-                               make_interval(secs => %(seconds)s)) AS round,
-               LATERAL (SELECT greatest(round, %(since)s), round + make_interval(secs => %(seconds)s))
-                   AS bar (start, stop),
+          FROM generate_series(date_bin(%(step)s, %(since)s::timestamptz, '2000-01-01 00:00Z'), %(until)s, %(step)s)
+                   AS round,
+               LATERAL (SELECT greatest(round, %(since)s), round + %(step)s) AS bar (start, stop),
                unnest('{{sent,uncertain,failed,expired,suppressed}}'::text[]) AS wanted (state)
          ORDER BY start
         """,
-        # In seconds, because a day of an interval has 23 or 25 hours when the server's zone changes its clocks.
-        {"since": until - step * steps, "until": until, "step": step, "seconds": step.total_seconds(), **asdict(only)},
+        {"since": until - step * steps, "until": until, "step": step, **asdict(only)},
         prepare=False,
     ).fetchall()
 
