@@ -73,6 +73,12 @@ def render_inbox() -> None:
 
 
 @_actor
+def note_incidents() -> None:
+    """Writes down each problem of the health model as it begins and ends."""
+    serving.get().note_incidents()
+
+
+@_actor
 def prune() -> None:
     """Deletes records that are past their retention."""
     serving.get().prune()

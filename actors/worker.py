@@ -19,7 +19,7 @@ from actors.posting import Poster
 from actors.setup import process_name
 from actors.sweep import sweep_unserved
 from config import Settings, diagnostic, with_fields
-from db import broker, changes, deliveries, pruning, senders, webhook, workers
+from db import broker, changes, deliveries, incidents, pruning, senders, webhook, workers
 from db.connection import now, open_pool
 
 log = logging.getLogger("tellwell.worker")
@@ -28,7 +28,7 @@ _SWEEP_SECONDS = 1
 _PRUNE_SECONDS = 60
 # Delivering, sweeping and probing each have a thread, so that no sender waits for another.
 _JOBS_OF_A_SENDER = 3
-_OTHER_JOBS = 5
+_OTHER_JOBS = 6
 _CONNECTIONS = 4
 
 
@@ -59,6 +59,7 @@ class Worker:
                 self.start(jobs.sweep_unserved)
                 self.start(jobs.place_changes)
                 self.start(jobs.render_inbox)
+                self.start(jobs.note_incidents)
                 if self._webhook:
                     self.start(jobs.post_changes)
                 if time.monotonic() >= prune_at:
@@ -101,6 +102,10 @@ class Worker:
         retention = timedelta(days=self._settings.retention_days)
         with self._pool.connection() as conn:
             render_wanted(conn, self._catalog, retention, is_stopping=self._stopping.is_set)
+
+    def note_incidents(self) -> None:
+        with self._pool.connection() as conn:
+            incidents.bring_up_to_date(conn)
 
     def prune(self) -> None:
         """A batch with every sweep, for as long as there is a backlog."""

@@ -15,11 +15,16 @@ log = logging.getLogger("tellwell.alarms")
 
 # A restart or a deploy passes within this many looks, and should wake nobody.
 LOOKS_TO_BE_SURE = 3
-# Other problems are either deliberate, or matter only once they stall the queue.
+# Every problem but the minor ones, and an operator's own pause.
 TITLES = {
     "database_unreachable": "database unreachable",
     "token_refused": "bot token refused",
+    "token_rejected": "new token unusable",
     "account_refused": "account refused",
+    "telegram_unreachable": "Telegram unreachable",
+    "sender_unreachable": "server unreachable",
+    "sender_failing": "requests failing",
+    "no_worker": "no worker",
     "no_worker_for_sender": "no worker has this sender",
     "poller_dead": "poller dead",
     "poller_conflict": "poller conflict",
@@ -28,6 +33,7 @@ TITLES = {
     "failure_surge": "surge of failures",
     "webhook_failing": "webhook failing",
     "webhook_behind": "webhook behind",
+    "bridge_down": "bridge down",
 }
 
 
@@ -59,7 +65,7 @@ class Bell:
         if problem is None:
             title, body, kind = f"Tellwell: over: {what}", "This has ended.", apprise.NotifyType.SUCCESS
         else:
-            title, body = f"Tellwell: {what}", f"{problem.summary}\n{problem.fix}"
+            title, body = f"Tellwell: {what}", f"{problem.in_full}\n{problem.fix}"
             kind = apprise.NotifyType.FAILURE
         for place, (key, destination) in enumerate(self._destinations.items(), start=1):
             ringing = self._told.setdefault(key, [])

@@ -2,12 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import asdict
 from itertools import accumulate
 from typing import Annotated, Literal
 
 import psycopg
 from fastapi import APIRouter, Query, Response
+from fastapi.encoders import jsonable_encoder
 from fastapi.responses import JSONResponse
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
@@ -47,7 +47,7 @@ def ready(
     except schema.SchemaError as error:
         found = [Problem("schema_mismatch", str(error), "Run the same version of Tellwell everywhere.")]
     is_ready = not any(each.stops_delivery for each in found)
-    return JSONResponse({"ready": is_ready, "problems": [asdict(each) for each in found]}, 200 if is_ready else 503)
+    return JSONResponse({"ready": is_ready, "problems": jsonable_encoder(found)}, 200 if is_ready else 503)
 
 
 @router.get("/metrics")
@@ -68,12 +68,15 @@ class _Collector:
             waiting.add_metric(labels, count)
         yield waiting
 
-        yield from _health(health.snapshot(self._conn))
+        yield from _health(health.snapshot(self._conn, count_waiting=False))
 
 
 def _health(seen: Snapshot) -> Iterator[Metric]:
-    due_since = min((each.due_since for each in seen.senders if each.due_since), default=seen.now)
-    due_for = (seen.now - due_since).total_seconds()
+    found = GaugeMetricFamily("tellwell_problem", "1 for each problem that /ready lists", labels=["name", "sender"])
+    for labels in dict.fromkeys((each.name, each.sender or "") for each in problems(seen)):
+        found.add_metric(labels, 1)
+    yield found
+    due_for = seen.due_for.total_seconds()
     yield GaugeMetricFamily("tellwell_oldest_due_seconds", "How long the oldest due delivery has been due", due_for)
     yield GaugeMetricFamily("tellwell_workers", "Workers that are alive", seen.workers)
     all_poll = not any(each.poller and each.poller.is_silent for each in seen.senders)

@@ -13,7 +13,7 @@ from aiogram.methods import GetUpdates
 from bot.answers import ApiReply
 from bot.transport import Transport
 from config import diagnostic, with_fields
-from db import updates
+from db import credentials, updates
 from db.connection import Conn, Pool, now
 from domain.polling import GiveUp, Trouble
 from domain.states import Reason
@@ -154,9 +154,13 @@ class Poller(Receiver):
             wait = _TOKEN_WAIT_SECONDS
         else:
             self._trouble, wait = self._trouble.after_failure()
-        await in_database(
-            self._pool, lambda conn: updates.note_trouble(conn, self._transport.bot_id, error, self._trouble)
-        )
+
+        def note(conn: Conn) -> None:
+            updates.note_trouble(conn, self._transport.bot_id, error, self._trouble)
+            if result.credential is not None:
+                credentials.refuse(conn, result.credential, now(conn))
+
+        await in_database(self._pool, note)
         if isinstance(wait, GiveUp):
             return wait
         log.warning("Polling failed", extra=with_fields(error=error, next_try_in=wait))

@@ -34,16 +34,20 @@ class TokenWatch:
         """Take a replaced token into use. One that is unusable, or another bot's, leaves the old one in place."""
         try:
             token = self._bot.current_token()
-            if fingerprint(token) != self._adopted:
+            in_use = self._adopted
+            if fingerprint(token) != in_use:
                 credentials.adopt(conn, token, self._bot.name)
                 forwarding.note_mode(conn, self._bot.name, is_polled=self._bot.is_polled)
                 self._transport.use(token)
                 self._adopted = self._transport.fingerprint
                 log.info("Using a bot token", extra=with_fields(bot=self._bot.name, fingerprint=self._adopted))
+            if self._complaint and in_use:
+                credentials.note_rejection(conn, in_use, None)
             self._complaint = None
         except SettingsError as error:
             if self._adopted is None:
                 raise
+            credentials.note_rejection(conn, self._adopted, str(error))
             if self._complaint != str(error):
                 self._complaint = str(error)
                 log.error("Keeping the token in use: %s", error)

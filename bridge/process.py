@@ -22,7 +22,7 @@ from bridge.runtime import AgentRuntime
 from bridge.settings import BridgeSettings
 from bridge.succession import Succession
 from config import PREFIX, diagnostic, with_fields
-from db.bridge import chats, commands, turns
+from db.bridge import chats, commands, leases, turns
 from db.connection import open_pool
 from domain.message import Message
 from domain.polling import GiveUp
@@ -43,6 +43,7 @@ async def run_bridge(settings: BridgeSettings, database_url: str, *, clock: Cloc
 
         async def serve() -> None:
             await in_database(pool, succession.note_holder)
+            await in_database(pool, lambda conn: leases.announce(conn, transport.bot_id))
             runtime, pacer = _runtime(settings, clock), Pacer(settings.rates, clock)
             context = Context(
                 settings=settings, pool=pool, transport=transport, runtime=runtime, pacer=pacer, clock=clock

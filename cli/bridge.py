@@ -1,10 +1,11 @@
 """`tellwell bridge`: the process that lets a person drive an agent from Telegram."""
 
 from bridge.settings import SHARED_TOKEN, BridgeSettings
+from cli import output
 from cli.processes import end_polling, until_signal
-from cli.runtime import plain_errors, serving_database
+from cli.runtime import plain_errors, serving_database, session
 from config import SettingsError, bot_id_of, configure_logging, load
-from db.bridge import chats
+from db.bridge import chats, leases
 
 
 def is_configured() -> bool:
@@ -24,3 +25,9 @@ def bridge() -> None:
             from bridge.process import run_bridge
 
             end_polling(until_signal(run_bridge(settings, installation.database_url)))
+
+
+def forget_stopped() -> None:
+    with session() as (_, conn):
+        forgotten = leases.forget_stopped(conn)
+    output.say("It is no longer expected to run." if forgotten else "There is no stopped bridge to forget.")

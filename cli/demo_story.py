@@ -156,7 +156,7 @@ class Story:
         telegram.type(_CHAT["hana"], "/start")
         telegram.push_update({"message": {"chat": {"id": "unreadable"}, "text": "/start"}})
         # Updates are handled in order, so this last one shows that the others have had their effect.
-        self._until(lambda: health.read(self._conn).set_aside > 0)
+        self._until(lambda: health.last_set_aside_at(self._conn) is not None)
         self._post_comment("hana", 2, "Friday works for me.")
 
     def _post_comment(self, to: str, number: int, text: str) -> int:

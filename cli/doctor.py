@@ -21,8 +21,7 @@ from db import credentials, health, outages, schema, senders, workers
 from db.connection import Conn
 from db.embedded import EmbeddedError
 from domain.delivery import Result
-from domain.forwarding import conflict_fix
-from domain.health import DATABASE_UNREACHABLE, NO_WORKER, problems
+from domain.health import DATABASE_UNREACHABLE, Polling, problems
 from domain.senders import DEFAULT_BOT
 from domain.states import Reason
 
@@ -31,6 +30,10 @@ _CHECKS = {
     "no_worker": "workers",
     "poller_dead": "poller",
     "poller_conflict": "poller",
+    "poller_interrupted": "poller",
+    "token_rejected": "token",
+    "bridge_down": "bridge",
+    "bridge_interrupted": "bridge",
     "updates_unhandled": "updates",
     "webhook_failing": "changes",
     "webhook_behind": "changes",
@@ -132,22 +135,18 @@ def _service(conn: Conn, tokens: Mapping[str, str], accepted: Collection[str]) -
             yield _about(bot, Finding("sending", "ok", "It was on hold for a cause that has passed. That is lifted."))
     seen = health.snapshot(conn)
     found = problems(seen)
-    if NO_WORKER not in found:
+    if seen.workers:
         yield Finding("workers", "ok", f"{seen.workers} running.")
     for sender in seen.senders:
         if sender.forwarded and not sender.forwarded.is_behind(seen.now):
             yield _about(sender.name, Finding("updates", "ok", "They are forwarded, and none has been left waiting."))
-        if sender.poller is None or sender.poller.is_silent or sender.poller.is_contested(seen.now):
-            continue
-        if trouble := sender.poller.trouble:
-            fix = conflict_fix(sender.name) if trouble.startswith("conflict") else "Read `tellwell bot`'s log."
-            yield _about(sender.name, Finding("poller", "warning", f"Its last trouble: {trouble}", fix))
-        else:
+        if sender.poller and sender.poller.state(seen.now) is Polling.LISTENING:
             yield _about(sender.name, Finding("poller", "ok", "Polling."))
     if seen.webhook and not any(_CHECKS.get(each.name) == "changes" for each in found):
         yield Finding("changes", "ok", "The webhook is neither failing nor behind.")
     for problem in found:
-        yield Finding(_CHECKS.get(problem.name, "sending"), "failed", problem.summary, problem.fix)
+        check = _CHECKS.get(problem.name, "sending")
+        yield Finding(check, "warning" if problem.is_minor else "failed", problem.in_full, problem.fix)
 
 
 def _lift_stale_hold(conn: Conn, bot: str, token: str) -> bool:

@@ -104,11 +104,16 @@ def console() -> None:
 
 
 @app.command(rich_help_panel=_PROCESS)
-def bridge() -> None:
+def bridge(
+    forget: Annotated[bool, typer.Option("--forget", help="Stop reporting a stopped bridge as down.")] = False,
+) -> None:
     """Stream an agent's answers into a chat, through a bot of its own."""
-    from cli.bridge import bridge
+    from cli.bridge import bridge, forget_stopped
 
-    bridge()
+    if forget:
+        forget_stopped()
+    else:
+        bridge()
 
 
 @app.command(rich_help_panel=_PROCESS)

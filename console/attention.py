@@ -1,129 +1,99 @@
-"""What needs a person's attention, in words, with the steps that fix it."""
+"""What needs a person's attention: the health model's problems in its own words, and deliveries to look at."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from config import PREFIX
-from console import words
-from console.ui import Tone
-from db.connection import Row
-from db.support.health import Health, SenderDetails
-from domain.forwarding import conflict_fix
-from domain.health import SenderHealth, Snapshot, problems
-from domain.senders import DEFAULT_BOT, EMAIL, TELEGRAM, token_variable
-from domain.states import Reason
+from markupsafe import Markup
 
-LATE_AFTER = timedelta(minutes=2)
+from console import ui, words
+from console.ui import Tone
+from domain.health import SENDING_PAUSED, STALLED_AFTER, Polling, Problem, Snapshot, problems
+from domain.senders import DEFAULT_BOT, TELEGRAM
+from domain.states import State
+
 RECENT = timedelta(hours=24)
-# Problems of the health model that staff are shown in its own words.
-_AS_THEY_ARE = ("account_refused", "sender_unreachable", "no_worker_for_sender", "updates_unhandled")
-_CONFLICT_MATTERS_FOR = timedelta(minutes=5)
+POLLING_TONES: dict[Polling, Tone] = {each: "good" if each is Polling.LISTENING else "bad" for each in Polling}
+_PAGES = {
+    "token_refused": "credentials",
+    "token_rejected": "credentials",
+    "sending_paused": "credentials",
+    "failure_surge": "failed",
+    "webhook_failing": "webhook",
+    "webhook_behind": "webhook",
+}
 
 
 @dataclass(frozen=True, slots=True)
 class Concern:
     tone: Tone
     headline: str
-    steps: str
-    page: str | None = "credentials"
+    steps: object
+    page: str | None = None
 
 
-def of_the_service(health: Health, now: datetime) -> list[Concern]:
-    found = [_workers(health.seen), _pause(health.seen)]
-    for problem in problems(health.seen):
-        if problem.name in _AS_THEY_ARE:
-            # The health model names every sender but this one.
-            prefix = f"{words.sender(DEFAULT_BOT, TELEGRAM)}: " if problem.sender == DEFAULT_BOT else ""
-            found.append(Concern("bad", (prefix if len(health.bots) > 1 else "") + problem.summary, problem.fix))
-        elif problem.name.startswith("webhook_"):
-            found.append(Concern("warn", problem.summary, problem.fix, None))
-    for sender in health.senders:
-        own = (_credential(sender), _hold(sender.health, now), _poller(sender, now))
-        prefix = f"{words.sender(sender.health.name, sender.health.channel)}: " if len(health.senders) > 1 else ""
-        found += [replace(each, headline=prefix + each.headline) for each in own if each]
-    if health.last_set_aside_at and now - health.last_set_aside_at < RECENT:
-        headline = f"An update from Telegram was set aside {words.relative(health.last_set_aside_at, now)}."
-        found.append(Concern("plain", headline, "Ask the person to try again, and pass the error to a developer."))
-    return [concern for concern in found if concern]
+def notices(concerns: Iterable[Concern], *, on: str) -> Markup:
+    """`on` is the page that shows them, to which none needs a link."""
+    return ui.joined(
+        ui.notice_html(
+            each.tone,
+            each.headline,
+            each.steps,
+            link=ui.link("Look →", each.page) if each.page not in (None, on) else "",
+        )
+        for each in concerns
+    )
 
 
-def of_deliveries(now: datetime, *, oldest: Row | None, failed: int, expired: int, unreviewed: int) -> list[Concern]:
-    found = []
-    if oldest and now - oldest["since"] > LATE_AFTER:
-        headline = f"A delivery has been due for {words.span(now - oldest['since'])}."
-        found.append(Concern("warn", headline, "Unless sending is held or no worker runs, there is a backlog.", None))
+def of_the_service(seen: Snapshot) -> list[Concern]:
+    return [of_problem(problem, seen) for problem in problems(seen)]
+
+
+def of_problem(problem: Problem, seen: Snapshot) -> Concern:
+    headline = problem.summary
+    # The health model names every sender but this one.
+    is_unnamed = problem.sender == DEFAULT_BOT and f"bot {DEFAULT_BOT}" not in headline
+    if is_unnamed and sum(each.channel == TELEGRAM for each in seen.senders) > 1:
+        headline = f"{words.sender(DEFAULT_BOT, TELEGRAM)}: {headline}"
+    if problem.name == SENDING_PAUSED.name:
+        headline = f"{headline.removesuffix('.')}: {seen.paused_by}."
+    steps = ui.with_note(problem.extent, _with_code(problem.fix))
+    tone: Tone = "bad" if problem.stops_delivery or (problem.waiting and not problem.is_minor) else "warn"
+    return Concern(tone, headline, steps, _PAGES.get(problem.name, "senders"))
+
+
+def _with_code(text: str) -> Markup:
+    pieces = enumerate(text.split("`"))
+    return ui.joined(Markup("<code>{}</code>").format(piece) if place % 2 else piece for place, piece in pieces)
+
+
+def of_deliveries(seen: Snapshot, *, retrying: int, failed: int, expired: int, unreviewed: int) -> Iterator[Concern]:
     if failed:
         headline = f"{words.counted(failed, 'delivery', 'deliveries')} failed in the last 24 hours."
-        found.append(Concern("bad", headline, "Each cause comes with what to do about it.", "failed"))
+        yield Concern("bad", headline, "Each cause comes with what to do about it.", "failed")
+    if seen.due_for > STALLED_AFTER and not any(each.stops_delivery for each in problems(seen)):
+        yield Concern("warn", f"A delivery has been due for {words.span(seen.due_for)}.", "Others are ahead of it.")
+    if retrying:
+        headline = f"{words.counted(retrying, 'delivery waits', 'deliveries wait')} for another attempt."
+        yield Concern("warn", headline, "The last one was not confirmed.")
     if unreviewed:
-        headline = (
-            f"{words.counted(unreviewed, 'uncertain delivery has', 'uncertain deliveries have')} not been reviewed."
-        )
-        found.append(Concern("warn", headline, "These may have arrived.", "uncertain"))
+        counted = words.counted(unreviewed, "uncertain delivery has", "uncertain deliveries have")
+        yield Concern("warn", f"{counted} not been reviewed.", "These may have arrived.", "uncertain")
     if expired:
         headline = f"{words.counted(expired, 'delivery', 'deliveries')} expired in the last 24 hours."
-        found.append(Concern("late", headline, "It became too late to send them.", "failed?state=expired"))
-    return found
+        yield Concern("late", headline, "It became too late to send them.", "failed?state=expired")
 
 
-def _workers(seen: Snapshot) -> Concern | None:
-    if seen.workers:
-        return None
-    steps = "Start one with “tellwell worker” or “tellwell up”. Deadlines keep running."
-    return Concern("bad", "No worker is running, so nothing is sent.", steps)
+def of_the_bridge(failures: Mapping[State, int]) -> Iterator[Concern]:
+    for state, count in failures.items():
+        fate = "failed" if state is State.FAILED else "went unconfirmed"
+        headline = f"{words.counted(count, 'message')} of the agent bridge {fate} in the last 24 hours."
+        yield Concern("warn", headline, "The person can ask the agent again.", state.value)
 
 
-def _pause(seen: Snapshot) -> Concern | None:
-    if seen.paused_at is None:
-        return None
-    headline = f"All sending was paused {words.relative(seen.paused_at, seen.now)} by {seen.paused_by}."
-    return Concern("bad", headline, "Deadlines keep running until an operator resumes it.")
-
-
-def _credential(sender: SenderDetails) -> Concern | None:
-    credential, variable = sender.credential, token_variable(sender.health.name)
-    if credential and credential["refused_at"]:
-        steps = (
-            f"Get a token from @BotFather. Put it in the file that {variable}_FILE names, or set "
-            f"{variable} and restart the workers and the bot. Sending then resumes by itself."
+def of_updates(last_set_aside_at: datetime | None, now: datetime) -> Iterator[Concern]:
+    if last_set_aside_at and now - last_set_aside_at < RECENT:
+        headline = f"An update from Telegram was set aside {words.relative(last_set_aside_at, now)}."
+        yield Concern(
+            "plain", headline, "Ask the person to try again, and pass the error to a developer.", "credentials"
         )
-        return Concern("bad", "Telegram refuses the bot's token, so nothing is sent through it.", steps)
-    # A hold has a notice of its own, which names the cause.
-    if credential and credential["probe_error"] and sender.health.held_for in (None, Reason.BOT_HELD):
-        what = "the token" if credential["bot_id"] else "its server"
-        return Concern("warn", f"The last check of {what} failed.", "Read its error, and ask for another check.")
-    return None
-
-
-def _hold(sender: SenderHealth, now: datetime) -> Concern | None:
-    if sender.held_for is Reason.TELEGRAM_UNREACHABLE:
-        steps = f"Check the workers' network and {PREFIX}TELEGRAM_URL. Sending resumes by itself when it answers."
-        return Concern("bad", "Telegram cannot be reached, so nothing is sent through the bot.", steps)
-    if sender.held_for is Reason.BOT_HELD and sender.holds.held_until:
-        ends = words.relative(sender.holds.held_until, now)
-        steps = f"Sending resumes {ends}. If this keeps happening, lower {_rate_variable(sender)}."
-        who = "Telegram asked the bot" if sender.channel == TELEGRAM else "Its server asked it"
-        return Concern("warn", f"{who} to slow down.", steps)
-    return None
-
-
-def _rate_variable(sender: SenderHealth) -> str:
-    if sender.channel == TELEGRAM and sender.name != DEFAULT_BOT:
-        return f"{PREFIX}BOTS__{sender.name.upper()}__RATE_PER_SECOND"
-    return f"{PREFIX}{'EMAIL_' if sender.name == EMAIL else ''}RATE_PER_SECOND"
-
-
-def _poller(sender: SenderDetails, now: datetime) -> Concern | None:
-    if sender.health.poller is None:
-        return None
-    poller = sender.poller or {}
-    if poller.get("gave_up"):
-        steps = f"{conflict_fix(sender.health.name)} Then restart Tellwell."
-        is_contested = sender.health.poller.is_contested(now)
-        return Concern("bad", "The bot has stopped receiving commands.", steps if is_contested else poller["gave_up"])
-    if poller.get("conflict_at") and now - poller["conflict_at"] < _CONFLICT_MATTERS_FOR:
-        return Concern("warn", "Something else is taking this bot's updates.", conflict_fix(sender.health.name))
-    if not sender.is_polling:
-        steps = "Commands, blocks and returns go unnoticed. Start “tellwell bot”, or read its log if it is running."
-        return Concern("warn", "The bot is not receiving updates.", steps)
-    return None

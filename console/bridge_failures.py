@@ -23,7 +23,7 @@ def show(visit: Visit, state: State) -> None:
                     f"{words.label(row['what'])}, part {row['part']}",
                     row["chat_id"],
                     lists.state_badge(row["state"]),
-                    ui.with_note(words.why(row["reason"]), row["error"]),
+                    ui.with_note(words.why(row["reason"], past=True), row["error"]),
                     lists.moment(row["at"], visit.now),
                 )
                 for row in rows

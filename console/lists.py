@@ -80,12 +80,16 @@ def notifications(rows: Sequence[Row], now: datetime) -> None:
                 ),
                 ui.with_note(ui.person_link(row["recipient"]), _through(row)),
                 state_badge(row["state"]),
-                ui.with_note(words.why(row["reason"], row["channel"]) if row["state"] else PRUNED, _remark(row)),
+                ui.with_note(what_happened(row) if row["state"] else PRUNED, _remark(row)),
                 moment(row["finished_at"] or row["due_at"], now),
             )
             for row in rows
         ),
     )
+
+
+def what_happened(delivery: Row) -> str:
+    return words.why(delivery["reason"], delivery["channel"], past=delivery["finished_at"] is not None)
 
 
 def _through(row: Row) -> str | None:

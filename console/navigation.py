@@ -18,6 +18,7 @@ from console.views import (
     overview,
     recipients,
     search,
+    senders,
     uncertain,
     webhook,
 )
@@ -39,6 +40,7 @@ VIEWS = (
     View("failed", "error", failed.show),
     View("broadcasts", "campaign", broadcasts.show, 5),
     View("recipients", "group", recipients.show),
+    View("senders", "outbox", senders.show, 10),
     View("credentials", "key", credentials.show, 3),
     View("webhook", "webhook", webhook.show, 3),
     View("audit", "history", audit.show),

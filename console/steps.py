@@ -10,6 +10,7 @@ from db.timeline import Step
 
 _MANUAL = {"review": "marked it as reviewed", "reveal": "revealed its content", "send_test": "sent it as a test"}
 _BY_THE_LINK = {"unsubscribe": "unsubscribed", "resubscribe": "subscribed again"}
+_CAUSES = ("created", "attempt", "decision", "withdrawn", "recalled", "answered")
 # Facts that are worth a mention only when they stand in the way.
 _OBSTACLES = {
     ("permitted", False): "no permission",
@@ -30,13 +31,13 @@ def draw(found: Row, steps: list[Step]) -> None:
     elif found["finished_at"] and found["state"] != "sent" and not _is_told(found, steps):
         place = sum(step.at <= found["finished_at"] and step.type != "audit" for step in steps)
         place += sum(step.at < found["finished_at"] and step.type == "audit" for step in steps)
-        ending = f"Ended as {found['state']}. {words.why(found['reason'], found['channel'])}"
+        ending = f"Ended as {found['state']}. {lists.what_happened(found)}"
         items.insert(place, _item(found["finished_at"], zone, lists.TONES[found["state"]], ending))
     ui.draw(Markup('<ol class="timeline">{}</ol>').format(ui.joined(items)))
 
 
 def _is_told(found: Row, steps: list[Step]) -> bool:
-    causes = [step.detail.get("reason") or step.detail.get("error") or "" for step in steps if step.type != "audit"]
+    causes = [step.detail.get("reason") or step.detail.get("error") or "" for step in steps if step.type in _CAUSES]
     return any(cause.partition(":")[0] == found["reason"] for cause in causes[-1:])
 
 
@@ -46,6 +47,9 @@ def _step(step: Step, zone: str) -> Markup:
         took = "" if detail["elapsed_ms"] is None else f"Took {detail['elapsed_ms']:,} ms."
         timing = ui.with_note("", f"{took} {detail['error'] or ''}")
         return _item(step.at, zone, lists.TONES.get(detail["outcome"], "info"), step.text, timing)
+    if step.type == "incident":
+        text = _readable(_readable(step.text, detail["started_at"], None), detail["ended_at"], None)
+        return _item(step.at, zone, "bad", text)
     if step.type == "decision":
         return _item(step.at, zone, "plain", _readable(step.text, detail["until"], zone), _facts(detail["facts"]))
     if step.type == "audit" and detail["action"] in _MANUAL:
@@ -57,11 +61,11 @@ def _step(step: Step, zone: str) -> Markup:
     return _item(step.at, zone, tone, _readable(step.text, detail.get("due_at"), zone))
 
 
-def _readable(text: str, iso: str | None, zone: str) -> str:
+def _readable(text: str, iso: str | None, zone: str | None) -> str:
     if iso is None:
         return text
     at = datetime.fromisoformat(iso)
-    return text.replace(iso, f"{words.utc(at)} ({words.local(at, zone)})")
+    return text.replace(iso, f"{words.utc(at)} ({words.local(at, zone)})" if zone else words.utc(at))
 
 
 def _facts(facts: Row) -> Markup:

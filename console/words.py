@@ -4,6 +4,7 @@ from collections.abc import Collection
 from datetime import UTC, datetime, timedelta
 
 from domain.explanations import explain_reason
+from domain.health import SenderHealth, Snapshot
 from domain.senders import DEFAULT_BOT, EMAIL, TELEGRAM
 from domain.states import Reason
 from domain.timezones import shown, zone_named
@@ -47,16 +48,24 @@ def sender(name: str, channel: str) -> str:
     return "E-mail" if channel == EMAIL else f"Channel {name}"
 
 
-def why(reason: str, channel: str | None = TELEGRAM) -> str:
+def sending(sender: SenderHealth, seen: Snapshot) -> str:
+    if not sender.is_served:
+        return "Stopped"
+    if seen.paused_at or sender.hold:
+        return "Held"
+    return "Failing" if sender.holds.is_failing else "Running"
+
+
+def why(reason: str, channel: str | None = TELEGRAM, *, past: bool = False) -> str:
     try:
-        return explain_reason(Reason(reason), over_telegram=channel == TELEGRAM)
+        return explain_reason(Reason(reason), over_telegram=channel == TELEGRAM, past=past)
     except ValueError:
         return label(reason) + "."
 
 
 def cause(reason: str) -> str:
-    """For a group of deliveries, which may be of several channels."""
-    return why(reason, None if reason in _ON_ANY_CHANNEL else TELEGRAM)
+    """For a group of ended deliveries, which may be of several channels."""
+    return why(reason, None if reason in _ON_ANY_CHANNEL else TELEGRAM, past=True)
 
 
 def place(sender: str, address: str, thread_id: int | None, *, bots: Collection[str]) -> str:

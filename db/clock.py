@@ -30,4 +30,5 @@ def skip(conn: Conn, by: timedelta) -> None:
     with conn.transaction():
         advance(conn, by)
         conn.execute("UPDATE tellwell.workers SET seen_at = seen_at + %s", [by])
-        conn.execute("UPDATE tellwell.pollers SET polled_at = polled_at + %s", [by])
+        conn.execute("UPDATE tellwell.watch SET noted_at = noted_at + %s", [by])
+        conn.execute("UPDATE tellwell.pollers SET polled_at = polled_at + %s, lease_until = lease_until + %s", [by, by])

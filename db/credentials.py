@@ -11,9 +11,10 @@ from db.history import audit
 from domain.delivery import Result
 from domain.holds import next_probe
 from domain.senders import DEFAULT_BOT, token_variable
-from domain.states import REFUSES_SENDER, Reason
+from domain.states import Reason
 
-_ANSWERED = REFUSES_SENDER | {Reason.CONFIRMED, Reason.RATE_LIMITED, Reason.MAIL_DEFERRED}
+# A process repeats its complaint about a new token every second, so one that has stopped leaves none behind.
+REJECTION_LASTS = workers.SILENT_FOR
 
 
 def require_same_bot(conn: Conn, token: str, bot: str = DEFAULT_BOT) -> None:
@@ -58,7 +59,36 @@ def forget_bot(conn: Conn, *, actor: str, bot: str = DEFAULT_BOT) -> None:
 
 def adopt(conn: Conn, token: str, bot: str = DEFAULT_BOT) -> None:
     require_same_bot(conn, token, bot)
-    take_into_use(conn, bot, config.fingerprint(token), bot_id=bot_id_of(token))
+    fingerprint = config.fingerprint(token)
+    with conn.transaction():
+        # Every process notices the same replacement, and only the first records it.
+        conn.execute("SELECT FROM tellwell.credentials WHERE sender = %s ORDER BY fingerprint FOR UPDATE", [bot])
+        old = current(conn, bot)
+        take_into_use(conn, bot, fingerprint, bot_id=bot_id_of(token))
+        if old and old["fingerprint"] != fingerprint:
+            audit(conn, "tellwell", "token_replaced", bot=bot, fingerprint=fingerprint, replaced=old["fingerprint"])
+
+
+def note_rejection(conn: Conn, fingerprint: str, why: str | None) -> None:
+    """Why this token stays in use although another has been put in its place. None when that is over."""
+    with conn.transaction():
+        query = """
+            SELECT sender, CASE WHEN rejected_at > tellwell.now() - %s THEN rejection END AS rejection
+              FROM tellwell.credentials WHERE fingerprint = %s FOR UPDATE
+        """
+        old = conn.execute(query, [REJECTION_LASTS, fingerprint]).fetchone()
+        if old is None:
+            return
+        conn.execute(
+            """
+            UPDATE tellwell.credentials SET rejection = %s, rejected_at = tellwell.now(),
+                   rejected_since = CASE WHEN %s THEN tellwell.now() ELSE rejected_since END
+             WHERE fingerprint = %s
+            """,
+            [why, old["rejection"] is None, fingerprint],
+        )
+        if why is not None and why != old["rejection"]:
+            audit(conn, "tellwell", "token_rejected", bot=old["sender"], why=why)
 
 
 def take_into_use(conn: Conn, sender: str, fingerprint: str, *, bot_id: int | None = None) -> None:
@@ -92,7 +122,7 @@ def claim_probe(conn: Conn, fingerprint: str, *, at_once: bool = False) -> bool:
     seen = one(
         conn,
         """
-        SELECT c.*, s.unreachable_since, tellwell.now() AS now
+        SELECT c.*, s.unreachable_since, s.failing_since, tellwell.now() AS now
           FROM tellwell.credentials AS c JOIN tellwell.senders AS s ON s.name = c.sender WHERE fingerprint = %s
         """,
         [fingerprint],
@@ -103,6 +133,8 @@ def claim_probe(conn: Conn, fingerprint: str, *, at_once: bool = False) -> bool:
         token_refused_at=seen["refused_at"],
         unreachable_since=seen["unreachable_since"],
         is_confirmed=seen["bot_id"] is None or seen["username"] is not None,
+        is_bot=seen["bot_id"] is not None,
+        failing_since=seen["failing_since"],
     )
     if at_once and (seen["refused_at"] or seen["unreachable_since"]):
         due = None
@@ -132,5 +164,5 @@ def record_probe(conn: Conn, fingerprint: str, result: Result, username: str | N
             refuse(conn, fingerprint, locked.now)
         elif accepted and fingerprint in locked.refused_tokens:
             audit(conn, "telegram", "token_accepted", fingerprint=fingerprint)
-        if result.reason in _ANSWERED:
-            senders.save_holds(conn, sender, locked.holds.reachable())
+        if (holds := locked.holds.after_probe(result, locked.now)) != locked.holds:
+            senders.save_holds(conn, sender, holds)

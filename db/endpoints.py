@@ -104,6 +104,8 @@ def pause(
         {"sender": sender, "address": address, "now": now, "reason": reason.value, "seen_epoch": seen_epoch},
     )
     if was_active and paused.rowcount:
+        query = "INSERT INTO tellwell.incidents (cause, sender, address, started_at) VALUES (%s, %s, %s, %s)"
+        conn.execute(query, [reason.value, sender, address, now])
         changes.note_at(conn, sender, address, "recipient.paused", reason=reason)
 
 
@@ -130,6 +132,8 @@ def resume(conn: Conn, sender: str, address: str, now: datetime) -> bool:
         where,
     )
     for each in filter(None, returning):
+        query = "UPDATE tellwell.incidents SET ended_at = %s WHERE address = %s AND sender = %s AND ended_at IS NULL"
+        conn.execute(query, [now, address, each])
         changes.note_at(conn, each, address, "recipient.returned")
     if was_paused := sender in returning:
         revisions.look_again(conn, sender, address, now)

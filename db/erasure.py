@@ -108,6 +108,11 @@ def _forget_endpoint(conn: Conn, endpoint: calls.Json) -> None:
         """,
         endpoint,
     )
+    query = """
+        DELETE FROM tellwell.incidents WHERE address = %(address)s AND sender = %(sender)s
+           AND NOT EXISTS (SELECT FROM tellwell.recipients_at(%(sender)s, %(address)s))
+    """
+    conn.execute(query, endpoint)
     conn.execute("DELETE FROM tellwell.updates WHERE chat_id::text = %(address)s AND state = 'set_aside'", endpoint)
     # What they chose in a private chat was audited under their Telegram id, which is the chat's.
     query = "UPDATE tellwell.audit SET actor = 'telegram', detail = '{}' WHERE actor = 'telegram:' || %(address)s"

@@ -1,50 +1,72 @@
 """Reads the state of the service as a whole, and of each sender."""
 
+from dataclasses import replace
 from datetime import datetime
 
-from db import senders, updates, webhook, workers
-from db.connection import Conn, Row, one
-from domain.health import ForwardedHealth, PollerHealth, SenderHealth, Snapshot
+from db import credentials, readings, senders, updates, webhook, workers
+from db.connection import Conn, Row, one, scalar
+from domain.health import SURGE_WINDOW, CredentialHealth, ForwardedHealth, PollerHealth, SenderHealth, Snapshot
 from domain.holds import hold_of
 from domain.senders import DEFAULT_BOT, TELEGRAM
 from domain.states import Reason, State
 
+_SERVICE = """
+    SELECT paused_at, paused_by, tellwell.now() AS now,
+           greatest(noted_at, (SELECT max(seen_at) FROM tellwell.workers)) AS last_worker_at
+      FROM tellwell.sending_pause, tellwell.watch
+"""
 _SENDERS = """
-    SELECT s.*, c.fingerprint, c.refused_at AS token_refused_at, poller.polled_at,
-           coalesce(poller.conflicts, 0) AS conflicts, poller.conflict_at,
+    SELECT s.*, c.fingerprint, c.bot_id, c.username, c.probed_at, c.probe_error, c.refused_at AS token_refused_at,
+           CASE WHEN c.rejected_at > %(now)s - %(rejection_lasts)s THEN c.rejection END AS rejection, c.rejected_since,
            (SELECT min(received_at) FROM tellwell.updates
              WHERE state = 'received' AND bot_id = c.bot_id) AS unhandled_since,
-           coalesce(poller.gave_up, poller.error,
-                    CASE WHEN poller.holder IS NULL AND polled_at IS NOT NULL THEN 'it was stopped' END) AS trouble,
-           (SELECT min(since) FROM (
-                SELECT head.since FROM generate_series(0, 9) AS level CROSS JOIN LATERAL (
-                    SELECT greatest(check_at, created_at) AS since FROM tellwell.deliveries
-                     WHERE sender = s.name AND priority = level AND check_at <= %(now)s
-                     ORDER BY check_at LIMIT 1) AS head
-                UNION ALL
-                SELECT min(ready_at) FROM tellwell.endpoints
-                 WHERE has_waiting AND sender = s.name AND ready_at <= %(now)s
-           ) AS heads) AS due_since,
-           checks.since AS unanswered_checks_since
+           due.since AS due_since, due.id AS due_id,
+           (SELECT min(greatest(not_before, created_at)) FROM tellwell.deliveries
+             WHERE sender = s.name AND state = 'pending' AND last_error LIKE 'check_unanswered%%'
+               AND reason IN ('awaiting_check', 'check_unanswered')) AS unanswered_checks_since
       FROM tellwell.senders AS s CROSS JOIN tellwell.current_credential(s.name) AS c
-      LEFT JOIN tellwell.pollers AS poller ON poller.bot_id = c.bot_id
-      LEFT JOIN (SELECT sender, min(greatest(not_before, created_at)) AS since FROM tellwell.deliveries
-                  WHERE state = 'pending' AND reason IN ('awaiting_check', 'check_unanswered')
-                    AND last_error LIKE 'check_unanswered%%' GROUP BY sender) AS checks ON checks.sender = s.name
+      LEFT JOIN LATERAL (
+            SELECT head.* FROM generate_series(0, 9) AS level CROSS JOIN LATERAL (
+                SELECT CASE WHEN listed THEN notification_id END AS id, greatest(check_at, created_at) AS since
+                  FROM tellwell.deliveries WHERE sender = s.name AND priority = level AND check_at <= %(now)s
+                 ORDER BY check_at LIMIT 1) AS head
+             UNION ALL
+            SELECT (SELECT CASE WHEN listed THEN notification_id END FROM tellwell.deliveries
+                     WHERE waits_on = e.address AND sender = s.name ORDER BY priority, not_before, id LIMIT 1), ready_at
+              FROM (SELECT address, ready_at FROM tellwell.endpoints
+                     WHERE has_waiting AND sender = s.name AND ready_at <= %(now)s ORDER BY ready_at LIMIT 1) AS e
+             ORDER BY since, id LIMIT 1) AS due ON true
      ORDER BY s.name <> 'default', s.channel <> 'telegram', s.name
+"""
+_WAITING = """
+    SELECT count(*) FROM tellwell.deliveries
+     WHERE state IN ('pending', 'sending') AND sender = %s AND listed
+       AND (state = 'sending' OR check_at <= %s OR waits_on IS NOT NULL
+            OR reason IN ('retry_scheduled', 'behind_earlier'))
 """
 
 
-def snapshot(conn: Conn) -> Snapshot:
-    pause = one(conn, "SELECT paused_at, paused_by, tellwell.now() AS now FROM tellwell.sending_pause")
-    served = workers.senders_served(conn)
-    rows = conn.execute(_SENDERS, pause).fetchall()
-    in_use = [row for row in rows if _is_in_use(row, served)] or rows[:1]
+def snapshot(conn: Conn, *, count_waiting: bool = True) -> Snapshot:
+    """Counting what waits for a sender in trouble reads its whole queue. All else takes constant time."""
+    service = one(conn, _SERVICE)
+    now, served = service["now"], workers.senders_served(conn)
+    rows = conn.execute(_SENDERS, {"now": now, "rejection_lasts": credentials.REJECTION_LASTS}).fetchall()
+    pollers = {row["bot_id"]: row for row in conn.execute("SELECT * FROM tellwell.pollers ORDER BY bot_id")}
+    found = []
+    for row in [row for row in rows if _is_in_use(row, served)] or rows[:1]:
+        sender = _sender(row, _poller(pollers.get(row["bot_id"]), now), now, is_served=row["name"] in served)
+        if count_waiting and sender.is_in_trouble:
+            sender = replace(sender, waiting=scalar(conn, _WAITING, [sender.name, now]))
+        found.append(sender)
+    recent = readings.since(conn, now - SURGE_WINDOW).values()
     return Snapshot(
-        **pause,
+        **service,
         workers=workers.alive(conn),
-        senders=[_sender(row, pause["now"], is_served=row["name"] in served) for row in in_use],
+        senders=found,
         webhook=webhook.health(conn),
+        bridges=[_poller(row, now) for row in pollers.values() if row["is_bridge"]],
+        recent_failures=sum(each.failures for each in recent),
+        recent_confirmations=sum(each.confirmed for each in recent),
     )
 
 
@@ -62,11 +84,24 @@ def _is_in_use(row: Row, served: set[str]) -> bool:
     return row["name"] != DEFAULT_BOT or row["fingerprint"] is not None or row["due_since"] is not None
 
 
-def _sender(row: Row, now: datetime, *, is_served: bool) -> SenderHealth:
-    holds, polled_at = senders.holds_of(row), row["polled_at"]
-    is_silent = polled_at is None or now - polled_at > updates.SILENT_FOR
-    poller = PollerHealth(polled_at, is_silent, row["trouble"], row["conflicts"], row["conflict_at"])
-    is_bot = row["channel"] == TELEGRAM
+def _poller(row: Row | None, now: datetime) -> PollerHealth:
+    if row is None:
+        return PollerHealth(polled_at=None, is_silent=True, trouble=None, is_stopped=True)
+    polled_at = row["polled_at"]
+    return PollerHealth(
+        polled_at=polled_at,
+        is_silent=polled_at is None or now - polled_at > updates.SILENT_FOR,
+        trouble=row["gave_up"] or row["error"],
+        conflicts=row["conflicts"],
+        conflict_at=row["conflict_at"],
+        failing_since=row["failing_since"],
+        is_stopped=row["holder"] is None or row["lease_until"] <= now,
+    )
+
+
+def _sender(row: Row, poller: PollerHealth, now: datetime, *, is_served: bool) -> SenderHealth:
+    holds, is_bot = senders.holds_of(row), row["channel"] == TELEGRAM
+    known = ("fingerprint", "bot_id", "username", "probed_at", "probe_error", "rejection", "rejected_since")
     return SenderHealth(
         name=row["name"],
         channel=row["channel"],
@@ -74,8 +109,11 @@ def _sender(row: Row, now: datetime, *, is_served: bool) -> SenderHealth:
         holds=holds,
         hold=hold_of(holds, now, channel=row["channel"], token_refused_at=row["token_refused_at"]),
         due_since=row["due_since"],
+        due_id=row["due_id"],
+        per_second=row["per_second"],
         last_request_at=row["last_request_at"],
         unanswered_checks_since=row["unanswered_checks_since"],
         poller=poller if is_bot and row["is_polled"] else None,
         forwarded=ForwardedHealth(row["unhandled_since"]) if is_bot and not row["is_polled"] else None,
+        credential=CredentialHealth(**{name: row[name] for name in known}) if row["fingerprint"] else None,
     )

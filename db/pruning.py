@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from db import changes, files, gateway, inbox_texts
+from db import changes, files, gateway, inbox_texts, incidents
 from db.bridge import pruning as bridge
 from db.connection import Conn, now, scalar
 
@@ -15,7 +15,7 @@ def prune(conn: Conn, retention: timedelta, *, batch: int = 1000) -> bool:
     at = now(conn)
     limits = {"before": at - retention, "now": at, "updates_before": at - _UPDATES_KEPT, "batch": batch}
     counts = [scalar(conn, query, limits) for query in (_DELIVERIES, _UPDATES, _LINKS)]
-    counts += [each.prune(conn, at - retention, batch) for each in (bridge, changes, files, inbox_texts)]
+    counts += [each.prune(conn, at - retention, batch) for each in (bridge, changes, files, inbox_texts, incidents)]
     return int(max(gateway.prune(conn, at, batch), *counts)) >= batch
 
 

@@ -1,16 +1,18 @@
 """All that is on record about one notification, in time order and in plain words."""
 
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Literal
 
+from db import incidents
 from db.calls import Json
 from db.connection import Conn
 from domain.explanations import explain_reason
+from domain.incidents import Incident, in_words
 from domain.senders import TELEGRAM
 from domain.states import Outcome, Reason
 
-StepType = Literal["created", "attempt", "decision", "audit", "withdrawn", "recalled", "answered"]
+StepType = Literal["created", "attempt", "decision", "audit", "withdrawn", "recalled", "answered", "incident"]
 
 _OUTCOMES = {
     Outcome.STARTED: "is under way",
@@ -68,10 +70,31 @@ def timeline(conn: Conn, notification_id: int) -> list[Step]:
         """,
         {"id": notification_id},
     )
-    return [
+    steps = [
         Step(row["at"], row["type"], _in_words(row["type"], row["detail"], row["channel"]), row["detail"])
         for row in rows
     ]
+    for outage in _outages(conn, notification_id):
+        # After the publishing that it met, and before what it caused.
+        earlier = sum(step.at < outage.at or (step.at == outage.at and step.type == "created") for step in steps)
+        steps.insert(earlier, outage)
+    return steps
+
+
+def _outages(conn: Conn, notification_id: int) -> list[Step]:
+    query = "SELECT * FROM tellwell.deliveries WHERE id = ANY (tellwell.deliveries_of(%s)) ORDER BY id"
+    found: dict[Incident, Step] = {}
+    for delivery in conn.execute(query, [notification_id]).fetchall():
+        for each in incidents.met_by(conn, delivery):
+            start, end = _iso(each.started_at), each.ended_at and _iso(each.ended_at)
+            at = max(each.started_at, delivery["due_at"], delivery["created_at"])
+            detail = {"cause": each.cause, "sender": each.sender, "started_at": start, "ended_at": end}
+            found.setdefault(each, Step(at, "incident", _in_words("incident", detail, delivery["channel"]), detail))
+    return list(found.values())
+
+
+def _iso(at: datetime) -> str:
+    return f"{at.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"
 
 
 def _in_words(step: StepType, detail: Json, channel: str) -> str:
@@ -95,6 +118,9 @@ def _in_words(step: StepType, detail: Json, channel: str) -> str:
             return "The application asked for what had been sent to be taken back."
         case "answered":
             return f"{detail['by']} chose {detail['choice']}."
+        case "incident":
+            lasted = f"until {detail['ended_at']}" if detail["ended_at"] else "and it has not ended"
+            return f"{in_words(detail['cause'], channel)}, from {detail['started_at']} {lasted}."
         case "audit":
             if detail["action"] == "retry":
                 return f"{detail['actor']} asked for another attempt."
@@ -110,6 +136,6 @@ def _verdict(decision: Json) -> str:
 
 def _reason(code: str, channel: str) -> str:
     try:
-        return explain_reason(Reason(code), over_telegram=channel == TELEGRAM)
+        return explain_reason(Reason(code), over_telegram=channel == TELEGRAM, past=True)
     except ValueError:
         return code.replace("_", " ") + "."

@@ -43,7 +43,8 @@ def release_lease(conn: Conn, holder: str, *, gave_up: str | None) -> None:
 def note_trouble(conn: Conn, bot_id: int, error: str | None, trouble: Trouble) -> None:
     conn.execute(
         """
-        UPDATE tellwell.pollers SET error = %s, conflicts = %s, conflict_at = coalesce(%s, conflict_at)
+        UPDATE tellwell.pollers SET error = %s, conflicts = %s, conflict_at = coalesce(%s, conflict_at),
+               failing_since = coalesce(failing_since, tellwell.now())
          WHERE bot_id = %s
         """,
         [error, trouble.conflicts, trouble.conflict_at, bot_id],
@@ -60,10 +61,11 @@ def store(conn: Conn, bot_id: int, updates: Iterable[Mapping[str, Any]]) -> None
             """,
             [(bot_id, update["update_id"], *_envelope(update), json.dumps(update)) for update in updates],
         )
-        conn.execute(
-            "UPDATE tellwell.pollers SET polled_at = tellwell.now(), error = NULL, gave_up = NULL WHERE bot_id = %s",
-            [bot_id],
-        )
+        query = """
+            UPDATE tellwell.pollers SET polled_at = tellwell.now(), error = NULL, gave_up = NULL, failing_since = NULL
+             WHERE bot_id = %s
+        """
+        conn.execute(query, [bot_id])
 
 
 def unhandled(conn: Conn, bot_id: int) -> list[Stored]:

@@ -96,6 +96,31 @@ _REASONS = {
     Reason.ALREADY_ANSWERED: "It has been answered, so it is not sent again.",
 }
 
+# These may since have changed, so the record of what has ended must not say that they are so.
+_AS_IT_WAS = {
+    Reason.BLOCKED: "The person had blocked the bot.",
+    Reason.DEACTIVATED: "The person's Telegram account had been deleted.",
+    Reason.KICKED: "The bot was no longer in that group or channel.",
+    Reason.CHAT_NOT_FOUND: "Telegram did not know this chat: the id was wrong, or nobody had started the bot there.",
+    Reason.NO_WRITE_ACCESS: "The bot was not allowed to write in that chat.",
+    Reason.DOCUMENTS_FORBIDDEN: "It was long enough to go as a file, and the bot could not send files in that chat.",
+    Reason.MEDIA_FORBIDDEN: "The bot was not allowed to send such files in that chat.",
+    Reason.TOPIC_CLOSED: "The topic was closed. Nothing was posted elsewhere in the group.",
+    Reason.TOPIC_UNKNOWN: "The group had no such topic. Nothing was posted elsewhere in the group.",
+    Reason.TOKEN_REFUSED: "Telegram refused the bot's token.",
+    Reason.ACCOUNT_REFUSED: "The sender's account was refused.",
+    Reason.NO_SENDER: "Nothing was set up to send on the event's channel.",
+    Reason.UNKNOWN_KIND: "The event's kind was no longer defined.",
+    Reason.ACTION_UNAVAILABLE: "What it offered was no longer available.",
+    Reason.UNLINKED: "The person had not connected a Telegram chat.",
+    Reason.NOT_PERMITTED: "The person had not given permission for Telegram messages.",
+    Reason.PAUSED: "The chat was paused then, because the bot could not write there.",
+    Reason.INELIGIBLE: "The application marked the person as not eligible for notifications.",
+    Reason.MUTED: "The person had muted this kind of notification.",
+    Reason.PREFERENCE_OFF: "The person had switched notifications off.",
+    Reason.ORGANIZER_IGNORED: "The person was ignoring this organizer.",
+}
+
 RECALLS = {
     Recall.PENDING: "It is being taken back.",
     Recall.STAYS: "It could not be taken back, and the person can still read some or all of it.",
@@ -114,17 +139,25 @@ _ON_OTHER_CHANNELS = {
     Reason.CONFIRMED: "The server accepted it. Whether it has reached the person is not known.",
     Reason.PREFERENCE_OFF: "The person has switched notifications off, or has unsubscribed on this channel.",
 }
+_AS_IT_WAS_ON_OTHER_CHANNELS = {
+    Reason.NOT_PERMITTED: "The person had not given permission for notifications.",
+    Reason.UNLINKED: "The person had no address on this channel.",
+    Reason.PREFERENCE_OFF: "The person had switched notifications off, or had unsubscribed on this channel.",
+}
 
 
-def explain_reason(reason: Reason, *, over_telegram: bool = True) -> str:
-    if over_telegram:
-        return _REASONS[reason]
-    return _ON_OTHER_CHANNELS.get(reason) or _for_any_server(_REASONS[reason])
+def explain_reason(reason: Reason, *, over_telegram: bool = True, past: bool = False) -> str:
+    """`past` is for an attempt or a delivery that has ended."""
+    if past and reason in _AS_IT_WAS:
+        words, elsewhere = _AS_IT_WAS[reason], _AS_IT_WAS_ON_OTHER_CHANNELS
+    else:
+        words, elsewhere = _REASONS[reason], _ON_OTHER_CHANNELS
+    return words if over_telegram else elsewhere.get(reason) or _for_any_server(words)
 
 
 def explain(state: State, reason: Reason, *, over_telegram: bool = True) -> str:
     words = _STATES[state] if over_telegram else _for_any_server(_STATES[state])
-    return f"{words} {explain_reason(reason, over_telegram=over_telegram)}"
+    return f"{words} {explain_reason(reason, over_telegram=over_telegram, past=not state.is_open)}"
 
 
 def _for_any_server(words: str) -> str:

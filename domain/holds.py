@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 from domain.delivery import Result
 from domain.senders import TELEGRAM
-from domain.states import REFUSES_SENDER, Outcome, Reason
+from domain.states import MAY_HAVE_ARRIVED, REFUSES_SENDER, Outcome, Reason
 
 _FLOODED_CHATS = 3
 _CONNECT_FAILURES = 5
@@ -16,7 +16,15 @@ _TOGETHER = timedelta(seconds=20)
 REFUSAL_HOLDS_FOR = timedelta(seconds=60)
 _PROBE_WHEN_REFUSED = timedelta(seconds=60)
 _PROBE_WHEN_UNREACHABLE = timedelta(seconds=5)
-_PROBE_WHEN_WELL = timedelta(minutes=10)
+# So that a revoked token shows within a minute, even while nothing is sent.
+PROBE_A_BOT_EVERY = timedelta(seconds=30)
+PROBE_OTHERS_EVERY = timedelta(minutes=10)
+_FAILING_AFTER = 3
+_SERVER_FAILURES = (MAY_HAVE_ARRIVED - {Reason.LEASE_LAPSED}) | {Reason.CONNECT_FAILED}
+_ANSWERS_A_PROBE = REFUSES_SENDER | {Reason.CONFIRMED, Reason.RATE_LIMITED, Reason.MAIL_DEFERRED}
+_WITHOUT_A_REQUEST = (Reason.LEASE_LAPSED, Reason.NOT_STARTED, Reason.FORCED_FAILURE)
+# A server can answer probes and fail every message. This outlasts the wait for a second retry.
+_QUIET_FOR = timedelta(seconds=150)
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,12 +48,41 @@ class Holds:
     refusal: str | None = None
     refused_since: datetime | None = None
     refused_until: datetime | None = None
+    # A run of requests and probes that got no proper answer. It holds nothing, since any next one may get through.
+    failures: int = 0
+    failing_since: datetime | None = None
+    failure: str | None = None
+    # Of the last in that run which was no probe. None once a probe has failed since.
+    request_failed_at: datetime | None = None
+
+    @property
+    def is_failing(self) -> bool:
+        return self.failures >= _FAILING_AFTER
 
     def reason(self, now: datetime) -> Reason | None:
         hold = hold_of(self, now)
         return hold.reason if hold else None
 
     def after(self, result: Result, *, chat_id: int | str, now: datetime) -> "Holds":
+        holds = self._held_after(result, chat_id, now)
+        if result.reason in _SERVER_FAILURES:
+            return replace(holds._failed(result, now), request_failed_at=now)
+        return holds._answered() if holds.failures and result.reason not in _WITHOUT_A_REQUEST else holds
+
+    def after_probe(self, result: Result, now: datetime) -> "Holds":
+        if result.reason in _SERVER_FAILURES:
+            return replace(self._failed(result, now), request_failed_at=None)
+        holds = self.reachable() if result.reason in _ANSWERS_A_PROBE else self
+        only_messages_fail = self.request_failed_at is not None and now - self.request_failed_at < _QUIET_FOR
+        return holds if only_messages_fail and self.unreachable_since is None else holds._answered()
+
+    def _failed(self, result: Result, now: datetime) -> "Holds":
+        return replace(self, failures=self.failures + 1, failing_since=self.failing_since or now, failure=result.error)
+
+    def _answered(self) -> "Holds":
+        return replace(self, failures=0, failing_since=None, failure=None, request_failed_at=None)
+
+    def _held_after(self, result: Result, chat_id: int | str, now: datetime) -> "Holds":
         if result.reason is Reason.CONNECT_FAILED:
             return self._after_connect_failure(now)
         if result.reason is Reason.RATE_LIMITED:
@@ -114,11 +151,18 @@ def hold_of(
 
 
 def next_probe(
-    last: datetime, *, token_refused_at: datetime | None, unreachable_since: datetime | None, is_confirmed: bool
+    last: datetime,
+    *,
+    token_refused_at: datetime | None,
+    unreachable_since: datetime | None,
+    is_confirmed: bool,
+    is_bot: bool = False,
+    failing_since: datetime | None = None,
 ) -> datetime:
-    """A probe is a request that sends nothing, such as getMe. `is_confirmed` says that the last one succeeded."""
+    """A probe is a request that sends nothing, such as getMe. `is_confirmed` says that one has ever succeeded."""
     if token_refused_at is not None:
         return max(last, token_refused_at) + _PROBE_WHEN_REFUSED
-    if unreachable_since is not None or not is_confirmed:
-        return max(last, unreachable_since or last) + _PROBE_WHEN_UNREACHABLE
-    return last + _PROBE_WHEN_WELL
+    trouble_since = unreachable_since or failing_since
+    if trouble_since is not None or not is_confirmed:
+        return max(last, trouble_since or last) + _PROBE_WHEN_UNREACHABLE
+    return last + (PROBE_A_BOT_EVERY if is_bot else PROBE_OTHERS_EVERY)

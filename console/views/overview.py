@@ -1,23 +1,24 @@
 """What needs attention, and then how things stand."""
 
+from collections.abc import Sequence
+
 from markupsafe import Markup
 
 from console import attention, lists, trends, ui, words
 from console.access import Visit
 from db.connection import Row
-from db.support import ended, health
-from db.support.health import Health, SenderDetails
-from domain.health import ForwardedHealth, Snapshot
-from domain.states import State
+from db.health import snapshot
+from db.support import bridge, ended, health
+from domain.health import ForwardedHealth, PollerHealth, Polling, Snapshot
+from domain.states import Reason, State
 
 
 def show(visit: Visit) -> None:
     ui.title("Overview", f"As of {words.utc(visit.now)}. This page refreshes itself.")
-    state = health.read(visit.conn)
-    oldest = health.oldest_due(visit.conn, visit.now)
+    seen = snapshot(visit.conn)
     waiting = health.waiting(visit.conn, visit.now)
-    _concerns(visit, state, oldest)
-    _vital_signs(visit, state, oldest, sum(row["count"] for row in waiting))
+    _concerns(visit, seen, waiting)
+    _vital_signs(seen, sum(row["count"] for row in waiting))
     trends.show(visit)
     ui.heading("What is waiting, and why")
     if waiting:
@@ -35,61 +36,61 @@ def show(visit: Visit) -> None:
         ui.empty("Nothing is waiting. Deliveries that are scheduled, queued or held back would be counted here.")
 
 
-def _concerns(visit: Visit, state: Health, oldest: Row | None) -> None:
+def _concerns(visit: Visit, seen: Snapshot, waiting: list[Row]) -> None:
     conn, since = visit.conn, visit.now - attention.RECENT
-    concerns = attention.of_the_service(state, visit.now) + attention.of_deliveries(
-        visit.now,
-        oldest=oldest,
+    # What waits for a sender in trouble is counted in that problem.
+    well = {each.name for each in seen.senders if not each.is_in_trouble}
+    of_deliveries = attention.of_deliveries(
+        seen,
+        retrying=sum(r["count"] for r in waiting if r["reason"] == Reason.RETRY_SCHEDULED and r["sender"] in well),
         failed=ended.count(conn, ended.Filter(state=State.FAILED, since=since)),
         expired=ended.count(conn, ended.Filter(state=State.EXPIRED, since=since)),
         unreviewed=ended.count(conn, ended.Filter(state=State.UNCERTAIN, reviewed=False)),
     )
-    notices = [
-        ui.notice_html(each.tone, each.headline, each.steps, link=ui.link("Look →", each.page) if each.page else "")
-        for each in sorted(concerns, key=lambda each: ("bad", "warn", "late", "plain").index(each.tone))
+    concerns = [
+        *attention.of_the_service(seen),
+        *of_deliveries,
+        *attention.of_the_bridge(bridge.count_failures(conn, since)),
+        *attention.of_updates(health.last_set_aside_at(conn), visit.now),
     ]
-    ui.draw(ui.joined(notices) or ui.notice_html("good", "Nothing needs attention."))
+    ui.draw(attention.notices(concerns, on="overview") or ui.notice_html("good", "Nothing needs attention."))
 
 
-def _vital_signs(visit: Visit, state: Health, oldest: Row | None, waiting: int) -> None:
-    polled = [each for each in state.bots if each.health.poller]
-    forwarded = [each.health.forwarded for each in state.bots if each.health.forwarded]
+def _vital_signs(seen: Snapshot, waiting: int) -> None:
+    polled = [each.poller for each in seen.senders if each.poller]
+    forwarded = [each.forwarded for each in seen.senders if each.forwarded]
+    due = seen.longest_due
+    which = ui.notification_link(due.due_id) if due and due.due_id else "A reply or an edit"
     ui.tiles(
-        _sending(state.seen),
-        *([_polling(visit, polled)] if polled else []),
-        *([_forwarded(visit, forwarded)] if forwarded else []),
+        _sending(seen),
+        *([_polling("Poller", polled, seen)] if polled else []),
+        *([_forwarded(forwarded, seen)] if forwarded else []),
+        *([_polling("Agent bridge", seen.bridges, seen)] if seen.bridges else []),
         ui.tile("Waiting", f"{waiting:,}", "Scheduled, queued or held"),
-        ui.tile(
-            "Oldest due delivery",
-            words.span(visit.now - oldest["since"]) if oldest else "None",
-            ui.notification_link(oldest["id"]) if oldest else "Nothing is overdue",
-        ),
+        ui.tile("Oldest due delivery", words.span(seen.due_for) if due else "None", which if due else "Nothing is due"),
     )
 
 
 def _sending(seen: Snapshot) -> Markup:
-    held = [each for each in seen.senders if seen.paused_at or each.hold or not each.is_served]
-    if not seen.workers:
-        word = "Stopped"
-    else:
-        word = "Running" if not held else "Held" if len(held) == len(seen.senders) else "Partly held"
-    return ui.tile(
-        "Sending", word, f"{words.counted(seen.workers, 'worker')} alive", "good" if word == "Running" else "bad"
-    )
+    states = {words.sending(each, seen) for each in seen.senders}
+    troubles = sorted(states - {"Running"})
+    word = f"Partly {troubles[0].lower()}" if len(states) > 1 else min(states)
+    return ui.tile("Sending", word, f"{words.counted(seen.workers, 'worker')} alive", "bad" if troubles else "good")
 
 
-def _forwarded(visit: Visit, bots: list[ForwardedHealth]) -> Markup:
-    is_behind = any(each.is_behind(visit.now) for each in bots)
+def _forwarded(bots: list[ForwardedHealth], seen: Snapshot) -> Markup:
+    is_behind = any(each.is_behind(seen.now) for each in bots)
     word, note = ("Waiting", "The bot process is behind") if is_behind else ("Up to date", "None was left waiting")
     return ui.tile("Forwarded updates", word, note, "bad" if is_behind else "good")
 
 
-def _polling(visit: Visit, bots: list[SenderDetails]) -> Markup:
-    silent = [each for each in bots if not each.is_polling]
-    if len(bots) > 1:
-        note = f"{len(bots) - len(silent)} of {len(bots)} bots"
+def _polling(label: str, pollers: Sequence[PollerHealth], seen: Snapshot) -> Markup:
+    states = [each.state(seen.now) for each in pollers]
+    worst = next((each for each in states if each is not Polling.LISTENING), Polling.LISTENING)
+    if len(pollers) > 1:
+        note = f"{states.count(Polling.LISTENING)} of {len(pollers)} bots listen"
     else:
-        polled_at = bots[0].poller and bots[0].poller["polled_at"]
-        note = f"Last poll {words.relative(polled_at, visit.now)}" if polled_at else "It has never polled"
-    word = "Listening" if not silent else "Silent" if len(silent) == len(bots) else "Partly silent"
-    return ui.tile("Poller", word, note, "bad" if silent else "good")
+        polled_at = pollers[0].polled_at
+        note = f"Last good poll {words.relative(polled_at, seen.now)}" if polled_at else "It has never polled"
+    word = f"Partly {worst}" if len(set(states)) > 1 else words.label(worst)
+    return ui.tile(label, word, note, attention.POLLING_TONES[worst])

@@ -11,12 +11,21 @@ from console.access import Visit
 from db import senders
 from db.connection import Row
 from db.support import people
+from domain.states import State
 
 _TONES: dict[str, ui.Tone] = {
     **dict.fromkeys(("active", "normal"), "good"),
     **dict.fromkeys(("partly_active", "unsubscribed", "off"), "warn"),
     "paused": "bad",
     "silent": "info",
+}
+_TABS = {
+    "Inbox": ((), "Their inbox is empty. Every notification for them would appear here, sent or not."),
+    "Missed": (
+        (State.FAILED, State.EXPIRED, State.SUPPRESSED),
+        "They have missed nothing. What is known not to have arrived would appear here.",
+    ),
+    "May have arrived": ((State.UNCERTAIN,), "Nothing is in doubt. What was never confirmed would appear here."),
 }
 
 
@@ -93,17 +102,13 @@ def _person(visit: Visit, person: Row) -> None:
         ui.tile("Eligible", "Yes" if person["eligible"] else "No", "Set by the application"),
     )
     ui.heading("Notifications")
-    tab = st.segmented_control("Show", ["Inbox", "Missed"], default="Inbox", label_visibility="collapsed")
-    missed = tab == "Missed"
-    lists.paged(
-        "inbox",
-        (recipient, missed),
-        partial(people.inbox, visit.conn, recipient, only_missed=missed),
-        partial(lists.notifications, now=visit.now),
-        "They have missed nothing. What ended without a confirmation would appear here."
-        if missed
-        else "Their inbox is empty. Every notification for them would appear here, sent or not.",
-    )
+    tab = st.segmented_control("Show", _TABS, default="Inbox", label_visibility="collapsed") or "Inbox"
+    states, when_empty = _TABS[tab]
+    fetch = partial(people.inbox, visit.conn, recipient, only=states)
+    lists.paged("inbox", (recipient, tab), fetch, partial(lists.notifications, now=visit.now), when_empty)
+    if people.pauses(visit.conn, person).rows:
+        ui.heading("Pauses", "Each time that a sender could not write to them, and when it could again.")
+        lists.paged("pauses", recipient, partial(people.pauses, visit.conn, person), partial(_pauses, visit, bots), "")
     left, right = st.columns([1, 2], gap="medium")
     with left:
         ui.heading("Settings")
@@ -120,8 +125,9 @@ def _person(visit: Visit, person: Row) -> None:
     with right:
         ui.heading("History of changes")
         when_empty = "Nothing has been changed. Each change would appear here, with who made it."
-        fetch = partial(people.changes, visit.conn, recipient)
-        lists.paged("changes", recipient, fetch, partial(_changes, visit), when_empty)
+        lists.paged(
+            "changes", recipient, partial(people.changes, visit.conn, recipient), partial(_changes, visit), when_empty
+        )
 
 
 def _obstacles(person: Row, bots: Collection[str]) -> None:
@@ -148,6 +154,23 @@ def _obstacles(person: Row, bots: Collection[str]) -> None:
                 f"{where}Someone typed /stop in this chat.",
                 "Only the chat itself can undo that.",
             )
+
+
+def _pauses(visit: Visit, bots: Collection[str], rows: list[Row]) -> None:
+    def back(pause: Row) -> Markup:
+        return lists.moment(pause["ended_at"], visit.now) if pause["ended_at"] else ui.badge("Not yet", "bad")
+
+    ui.table(
+        ("Paused", "Why", "Came back"),
+        (
+            (
+                lists.moment(row["started_at"], visit.now),
+                ui.with_note(words.why(row["cause"], past=True), _place(row, bots)),
+                back(row),
+            )
+            for row in rows
+        ),
+    )
 
 
 def _changes(visit: Visit, rows: list[Row]) -> None:

@@ -1,51 +1,14 @@
-"""Whether the service is well: its processes, its holds and its queue."""
+"""What the console shows beside the health model: the queue by cause, and updates that were set aside."""
 
-from dataclasses import dataclass
 from datetime import datetime
 
-from db import credentials, health
-from db.connection import Conn, Row, one
+from db.connection import Conn, Row, scalar
 from db.support.paging import SIZE, Cursor, Page, id_before, page_of
-from domain.health import SenderHealth, Snapshot
-from domain.senders import TELEGRAM
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class SenderDetails:
-    health: SenderHealth
-    credential: Row | None
-    poller: Row | None
-
-    @property
-    def is_polling(self) -> bool:
-        is_heard = self.health.poller is not None and not self.health.poller.is_silent
-        return bool(is_heard and self.poller and self.poller["holder"])
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Health:
-    seen: Snapshot
-    senders: list[SenderDetails]
-    set_aside: int
-    last_set_aside_at: datetime | None
-
-    @property
-    def bots(self) -> list[SenderDetails]:
-        return [each for each in self.senders if each.health.channel == TELEGRAM]
-
-
-def read(conn: Conn) -> Health:
-    seen = health.snapshot(conn)
-    aside = one(conn, "SELECT count(*), max(received_at) AS latest FROM tellwell.updates WHERE state = 'set_aside'")
-    senders = [_details(conn, each) for each in seen.senders]
-    return Health(seen=seen, senders=senders, set_aside=aside["count"], last_set_aside_at=aside["latest"])
-
-
-def _details(conn: Conn, sender: SenderHealth) -> SenderDetails:
-    credential = credentials.current(conn, sender.name)
-    query = "SELECT * FROM tellwell.pollers WHERE bot_id = %s"
-    poller = conn.execute(query, [credential and credential["bot_id"]]).fetchone()
-    return SenderDetails(health=sender, credential=credential, poller=poller)
+def last_set_aside_at(conn: Conn) -> datetime | None:
+    at: datetime | None = scalar(conn, "SELECT max(received_at) FROM tellwell.updates WHERE state = 'set_aside'")
+    return at
 
 
 def set_aside(conn: Conn, after: Cursor | None = None) -> Page:
@@ -77,23 +40,3 @@ def waiting(conn: Conn, now: datetime) -> list[Row]:
         {"now": now},
         prepare=False,
     ).fetchall()
-
-
-def oldest_due(conn: Conn, now: datetime) -> Row | None:
-    """Its `id`, and `since` when only a worker, the pace or a hold on its sender has kept it back."""
-    return conn.execute(
-        """
-        SELECT notification_id AS id, since FROM (
-            SELECT d.* FROM tellwell.senders AS s, generate_series(0, 9) AS level, LATERAL (
-                SELECT notification_id, greatest(check_at, created_at) AS since FROM tellwell.deliveries
-                 WHERE sender = s.name AND priority = level AND check_at <= %(now)s AND listed
-                 ORDER BY check_at, id LIMIT 1) AS d
-             UNION ALL
-            SELECT d.notification_id, greatest(d.not_before, d.created_at, e.held_until)
-              FROM tellwell.endpoints AS e
-              JOIN tellwell.deliveries AS d ON d.waits_on = e.address AND d.sender = e.sender
-             WHERE e.has_waiting AND listed
-        ) AS due WHERE since <= %(now)s ORDER BY since, id LIMIT 1
-        """,
-        {"now": now},
-    ).fetchone()

@@ -1,12 +1,15 @@
 """Who is paused, and one person's record."""
 
+from collections.abc import Collection
+
 from db import calls, endpoints, senders
 from db.calls import Json
-from db.connection import Conn, scalar
+from db.connection import Conn, scalar, to_json
 from db.support import entries
 from db.support.paging import SIZE, Cursor, Page, id_before, page_of
 from domain.consent import endpoint_decides
 from domain.senders import is_chat_address, is_private_chat
+from domain.states import State
 
 
 def person(conn: Conn, recipient: str) -> Json | None:
@@ -49,15 +52,24 @@ def changes(conn: Conn, recipient: str, after: Cursor | None = None) -> Page:
     return page_of(conn.execute(query, [recipient, id_before(after), SIZE + 1]).fetchall(), "id")
 
 
-def inbox(conn: Conn, recipient: str, after: Cursor | None = None, *, only_missed: bool = False) -> Page:
+def pauses(conn: Conn, person: Json, after: Cursor | None = None) -> Page:
+    """Each time that one of their present endpoints was paused, the latest first."""
+    query = """
+        SELECT i.* FROM json_to_recordset(%s::json) AS own (sender text, address text)
+          JOIN tellwell.incidents AS i ON i.address = own.address AND i.sender = own.sender
+         WHERE i.id < %s ORDER BY i.id DESC LIMIT %s
+    """
+    return page_of(conn.execute(query, [to_json(person["endpoints"]), id_before(after), SIZE + 1]).fetchall(), "id")
+
+
+def inbox(conn: Conn, recipient: str, after: Cursor | None = None, *, only: Collection[State] = ()) -> Page:
     rows = conn.execute(
         """
         SELECT id FROM tellwell.inbox AS i
          WHERE recipient_id = %s AND id < %s
-           AND (NOT %s OR (SELECT finished_at IS NOT NULL AND state <> 'sent' FROM tellwell.deliveries
-                            WHERE id = tellwell.latest_delivery(i.id)))
+           AND (%s OR (SELECT state = ANY (%s) FROM tellwell.deliveries WHERE id = tellwell.latest_delivery(i.id)))
          ORDER BY id DESC LIMIT %s
         """,
-        [recipient, id_before(after), only_missed, SIZE + 1],
+        [recipient, id_before(after), not only, [each.value for each in only], SIZE + 1],
     )
     return entries.page(conn, rows.fetchall(), "id")

@@ -6,7 +6,7 @@ import pytest
 from alarms.bell import LOOKS_TO_BE_SURE, Bell
 from alarms.watch import Watch
 from config import SettingsError, bot_id_of
-from db import controls, updates
+from db import controls, readings, updates
 from db.connection import connect
 from sandbox import faults
 from tests.harness import answering, eventually
@@ -47,6 +47,7 @@ class Alarms:
             bot_id = bot_id_of(self._service.telegram.token)
             updates.hold_lease(self._service.conn, bot_id, "poller")
             updates.store(self._service.conn, bot_id, [])
+        readings.take(self._service.conn, self._service.clock.now)
         for _ in range(times):
             self._bell.update(self._watch.look())
 
@@ -92,6 +93,22 @@ def test_pausing_does_not_end_the_alarm_of_a_refused_token(service, telegram, al
     assert pager.titles == ["bot token refused"]
 
 
+@pytest.mark.parametrize("method", ["sendMessage", None])
+def test_an_outage_rings_once_with_its_extent_and_ends_once(service, telegram, alarms, pager, method):
+    telegram.will_answer(faults.HtmlError(502), method=method, times=None)
+    service.publish(to=["ada", "ben", "cy"])
+    for seconds in (0, 5, 25, 120):
+        service.after(seconds=seconds)
+        alarms.look()
+    assert pager.titles == ["requests failing"]
+    assert "It began at 2027-07-14 12:00:00 UTC. 3 deliveries are waiting." in pager.bodies[0]
+
+    telegram.clear_faults()
+    service.after(minutes=10)
+    alarms.look()
+    assert pager.titles == ["requests failing", "over: requests failing"]
+
+
 def test_a_poller_that_has_not_succeeded_lately_is_dead(service, alarms, pager):
     alarms.poller_is_up = False
     service.after(seconds=90)
@@ -107,11 +124,11 @@ def test_a_queue_that_nobody_works_is_stalled(service, clock, alarms, pager):
     service.publish()
     clock.advance(minutes=2)
     alarms.look()
-    assert "tellwell worker" in pager.bodies[0]
+    assert all("tellwell worker" in body for body in pager.bodies)
     service.run_due()
     alarms.look()
 
-    assert pager.titles == ["queue stalled", "over: queue stalled"]
+    assert pager.titles == ["no worker", "queue stalled", "over: no worker", "over: queue stalled"]
 
 
 @pytest.mark.settings(rate_per_second=1)
@@ -161,7 +178,7 @@ def test_a_database_that_is_away_rings_and_ends_no_other_alarm(service, clock, a
     alarms.database_is_up = True
     alarms.look()
 
-    assert pager.titles == ["queue stalled", "database unreachable", "over: database unreachable"]
+    assert pager.titles == ["no worker", "queue stalled", "database unreachable", "over: database unreachable"]
 
 
 def test_a_blip_wakes_nobody(alarms, pager):

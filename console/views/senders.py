@@ -1,0 +1,106 @@
+"""Each sender with its health, its pace and its incidents on a time line."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime, timedelta
+
+from markupsafe import Markup
+
+from console import attention, lists, ui, words
+from console.access import Visit
+from db import incidents, readings
+from db.health import snapshot
+from domain.health import SURGE_WINDOW, SenderHealth, Snapshot, problems
+from domain.incidents import OUTAGES, Incident, in_words
+
+_BAR = timedelta(minutes=15)
+_LISTED_FOR = timedelta(days=30)
+_MOST_LISTED = 10
+
+
+def show(visit: Visit) -> None:
+    ui.title("Senders", "Each way out, with its last 24 hours. This page refreshes itself.")
+    seen = snapshot(visit.conn)
+    found, past = problems(seen), incidents.since(visit.conn, visit.now - _LISTED_FOR)
+    recent = readings.since(visit.conn, visit.now - SURGE_WINDOW)
+    ui.draw(attention.notices((attention.of_problem(p, seen) for p in found if p.sender is None), on="senders"))
+    for sender in seen.senders:
+        ui.heading(words.sender(sender.name, sender.channel))
+        own = (attention.of_problem(each, seen) for each in found if each.sender == sender.name)
+        ui.draw(attention.notices(own, on="senders"))
+        pace = readings.by_minute(visit.conn, sender.name, visit.now - attention.RECENT)
+        _tiles(sender, seen, recent.get(sender.name, readings.Totals()), pace)
+        met = [each for each in past if each.sender == sender.name or (not each.sender and each.cause in OUTAGES)]
+        _time_line(pace, met, sender.channel, visit.now)
+        _incidents(met, sender.channel, visit.now)
+    if others := [each for each in past if each.sender is None and each.cause not in OUTAGES]:
+        ui.heading("Other incidents")
+        _incidents(others, None, visit.now)
+
+
+def _tiles(sender: SenderHealth, seen: Snapshot, recent: readings.Totals, pace: Mapping[datetime, int]) -> None:
+    state, last = words.sending(sender, seen), sender.last_request_at
+    note = f"Last attempt {words.relative(last, seen.now)}" if last else "It has made no attempt yet"
+    limit = f"Its limit is {sender.per_second * 60:,}" if sender.per_second else ""
+    tiles = [
+        ui.tile("Sending", state, note, "good" if state == "Running" else "bad"),
+        ui.tile("Last 5 minutes", f"{recent.confirmed:,} confirmed", f"{recent.failures:,} failed or unconfirmed"),
+        ui.tile("Busiest minute", f"{max(pace.values(), default=0):,} confirmed", limit),
+    ]
+    if sender.poller:
+        polling = sender.poller.state(seen.now)
+        tiles.append(ui.tile("Poller", words.label(polling), "", attention.POLLING_TONES[polling]))
+    ui.tiles(*tiles)
+
+
+def _time_line(pace: Mapping[datetime, int], met: Iterable[Incident], channel: str, now: datetime) -> None:
+    start = now - attention.RECENT
+    counts = [0] * (attention.RECENT // _BAR)
+    for minute, count in pace.items():
+        counts[min((minute - start) // _BAR, len(counts) - 1)] += count
+
+    def across(moment: datetime) -> float:
+        return 100 * max((moment - start) / attention.RECENT, 0)
+
+    bar = Markup('<i style="height:{:.0f}%" title="{:,} confirmed from {}"></i>')
+    bars = (
+        bar.format(count and max(100 * count / max(counts), 4), count, words.utc(start + place * _BAR))
+        for place, count in enumerate(counts)
+    )
+    span = Markup('<u class="{}" style="right:{:.2f}%;width:{:.2f}%" title="{}"></u>')
+    spans = (
+        span.format(
+            "bad" if each.cause in OUTAGES else "warn",
+            100 - across(each.ended_at or now),
+            across(each.ended_at or now) - across(each.started_at),
+            in_words(each.cause, channel),
+        )
+        for each in met
+        if (each.ended_at or now) > start
+    )
+    html = Markup(
+        '<figure class="day"><div class="bars">{}</div><div class="spans">{}</div>'
+        "<figcaption><small>24 h ago</small><small>12 h ago</small><small>Now</small></figcaption>"
+        "<small>The bars are confirmed requests in each quarter of an hour. The marks below are incidents.</small>"
+        "</figure>"
+    )
+    ui.draw(html.format(ui.joined(bars), ui.joined(spans)))
+
+
+def _incidents(met: Sequence[Incident], channel: str | None, now: datetime) -> None:
+    if not met:
+        ui.empty("No incident is on record for the last 30 days.")
+        return
+
+    def lasted(incident: Incident) -> Markup:
+        length = words.span((incident.ended_at or now) - incident.started_at)
+        return ui.joined([length, *([] if incident.ended_at else [ui.badge("Ongoing", "bad")])], " ")
+
+    ui.table(
+        ("Incident", "Began", "Lasted"),
+        (
+            (in_words(each.cause, channel) + ".", lists.moment(each.started_at, now), lasted(each))
+            for each in met[:_MOST_LISTED]
+        ),
+    )
+    if len(met) > _MOST_LISTED:
+        ui.say(f"These are the latest {_MOST_LISTED} of {len(met):,} in the last 30 days.")

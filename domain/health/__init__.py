@@ -1,0 +1,68 @@
+"""The one health model: measured facts go in, and a list of problems with their fixes comes out."""
+
+from dataclasses import replace
+
+from domain.health import receiving, sending, webhook
+from domain.health.facts import (
+    SURGE_WINDOW,
+    CredentialHealth,
+    ForwardedHealth,
+    PollerHealth,
+    Polling,
+    SenderHealth,
+    Snapshot,
+    Verdict,
+    WebhookHealth,
+)
+from domain.health.problem import (
+    DATABASE_UNREACHABLE,
+    NO_WORKER,
+    SENDING_PAUSED,
+    TELEGRAM_UNREACHABLE,
+    TOKEN_REFUSED,
+    Problem,
+)
+from domain.health.sending import STALLED_AFTER, surge, token_refused
+from domain.senders import TELEGRAM
+
+__all__ = [
+    "DATABASE_UNREACHABLE",
+    "NO_WORKER",
+    "SENDING_PAUSED",
+    "STALLED_AFTER",
+    "SURGE_WINDOW",
+    "TELEGRAM_UNREACHABLE",
+    "TOKEN_REFUSED",
+    "CredentialHealth",
+    "ForwardedHealth",
+    "PollerHealth",
+    "Polling",
+    "Problem",
+    "SenderHealth",
+    "Snapshot",
+    "Verdict",
+    "WebhookHealth",
+    "problems",
+    "surge",
+    "token_refused",
+]
+
+
+def problems(seen: Snapshot) -> list[Problem]:
+    """The gravest first."""
+    found = [] if seen.workers else [replace(NO_WORKER, since=seen.last_worker_at)]
+    if seen.paused_at:
+        found.append(replace(SENDING_PAUSED, since=seen.paused_at))
+    has_bots = any(each.channel == TELEGRAM for each in seen.senders)
+    for sender in seen.senders:
+        # With a bot that is well, a failing mail server or plug-in leaves the service ready.
+        is_essential = sender.channel == TELEGRAM or not has_bots
+        for problem in sending.of_sender(sender, seen):
+            found.append(replace(problem, sender=sender.name, stops_delivery=problem.stops_delivery and is_essential))
+    others = [
+        surge(failures=seen.recent_failures, confirmed=seen.recent_confirmations),
+        webhook.of_webhook(seen.webhook, seen.now) if seen.webhook else None,
+        *(receiving.of_bridge(bridge, seen.now) for bridge in seen.bridges),
+    ]
+    found += filter(None, others)
+    return sorted(found, key=lambda each: (each.name != TOKEN_REFUSED.name, not each.stops_delivery, each.is_minor))

@@ -1,0 +1,177 @@
+"""What is measured of a running service."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from enum import StrEnum
+
+from domain.holds import PROBE_A_BOT_EVERY, PROBE_OTHERS_EVERY, Hold, Holds
+from domain.polling import QUIET
+from domain.senders import DEFAULT_BOT, EMAIL, TELEGRAM
+from domain.states import Reason
+
+SURGE_WINDOW = timedelta(minutes=5)
+_UNHANDLED_AFTER = timedelta(minutes=1)
+# A probe may itself take this long.
+_CHECK_GRACE = timedelta(minutes=1)
+
+
+class Polling(StrEnum):
+    LISTENING = "listening"
+    FAILING = "failing"
+    CONTESTED = "contested"
+    STOPPED = "stopped"
+    SILENT = "silent"
+
+
+class Verdict(StrEnum):
+    ACCEPTED = "accepted"
+    REFUSED = "refused"
+    NOT_CONFIRMED = "not_confirmed"
+    NOT_CHECKED_LATELY = "not_checked_lately"
+
+
+@dataclass(frozen=True, slots=True)
+class PollerHealth:
+    polled_at: datetime | None
+    is_silent: bool
+    trouble: str | None
+    # In a row, the last at `conflict_at`. Telegram answers so when something else takes the bot's updates.
+    conflicts: int = 0
+    conflict_at: datetime | None = None
+    # Every poll since then has failed.
+    failing_since: datetime | None = None
+    # No process holds its lease.
+    is_stopped: bool = False
+
+    def is_contested(self, now: datetime) -> bool:
+        """One conflict is usual after a restart, while the old process's poll is still open."""
+        if self.conflict_at is None:
+            return False
+        if self.is_silent:
+            return self.polled_at is None or self.polled_at <= self.conflict_at
+        return self.conflicts > 1 and now - self.conflict_at < QUIET
+
+    def state(self, now: datetime) -> Polling:
+        if self.is_stopped:
+            return Polling.STOPPED
+        if self.is_contested(now):
+            return Polling.CONTESTED
+        if self.failing_since:
+            return Polling.FAILING
+        return Polling.SILENT if self.is_silent else Polling.LISTENING
+
+
+@dataclass(frozen=True, slots=True)
+class ForwardedHealth:
+    # When the oldest update that still waits for the bot process was stored.
+    unhandled_since: datetime | None
+
+    def is_behind(self, now: datetime) -> bool:
+        return self.unhandled_since is not None and now - self.unhandled_since >= _UNHANDLED_AFTER
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class CredentialHealth:
+    fingerprint: str
+    bot_id: int | None = None
+    username: str | None = None
+    probed_at: datetime | None = None
+    probe_error: str | None = None
+    # Why a running process does not take the token that has been put in this one's place.
+    rejection: str | None = None
+    rejected_since: datetime | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class SenderHealth:
+    name: str
+    channel: str
+    # Some running worker has it.
+    is_served: bool
+    holds: Holds
+    # Its own, whether or not an operator has paused all sending.
+    hold: Hold | None
+    # Of the delivery that has been due for longest and could go now.
+    due_since: datetime | None
+    last_request_at: datetime | None
+    unanswered_checks_since: datetime | None
+    # A bot has one of these two, and any other sender neither.
+    poller: PollerHealth | None
+    forwarded: ForwardedHealth | None = None
+    # The notification that has been due since `due_since`. None for a reply of the bot's own.
+    due_id: int | None = None
+    credential: CredentialHealth | None = None
+    # Its pace, as the workers are set.
+    per_second: int | None = None
+    # Deliveries that are due or to be tried again. They are counted only while it is in trouble.
+    waiting: int | None = None
+
+    @property
+    def held_for(self) -> Reason | None:
+        return self.hold.reason if self.hold else None
+
+    @property
+    def title(self) -> str:
+        if self.channel == TELEGRAM:
+            return "the bot" if self.name == DEFAULT_BOT else f"the bot {self.name}"
+        return "the mail server" if self.name == EMAIL else f"the channel {self.name}"
+
+    @property
+    def capital_title(self) -> str:
+        return self.title[0].upper() + self.title[1:]
+
+    @property
+    def is_in_trouble(self) -> bool:
+        return self.hold is not None or self.holds.is_failing or not self.is_served
+
+    def verdict(self, now: datetime) -> Verdict:
+        """What is known of its credentials. An old success says nothing about now."""
+        credential = self.credential
+        if self.held_for is Reason.TOKEN_REFUSED:
+            return Verdict.REFUSED
+        if credential is None or credential.probed_at is None or credential.probe_error or self.holds.unreachable_since:
+            return Verdict.NOT_CONFIRMED
+        every = PROBE_A_BOT_EVERY if self.channel == TELEGRAM else PROBE_OTHERS_EVERY
+        return Verdict.ACCEPTED if now - credential.probed_at <= every + _CHECK_GRACE else Verdict.NOT_CHECKED_LATELY
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class WebhookHealth:
+    # Since when the oldest change that is still to be posted has been in the log.
+    unposted_since: datetime | None
+    failing_since: datetime | None
+    failed_id: str | None
+    last_status: int | None
+    last_error: str | None
+
+    @property
+    def is_failing(self) -> bool:
+        return bool(self.failing_since and self.unposted_since)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Snapshot:
+    now: datetime
+    workers: int
+    paused_at: datetime | None
+    paused_by: str | None
+    senders: Sequence[SenderHealth]
+    webhook: WebhookHealth | None = None
+    # When a worker was last known to run.
+    last_worker_at: datetime | None = None
+    # The poller of each agent bridge that has run.
+    bridges: Sequence[PollerHealth] = ()
+    # Of all senders, within SURGE_WINDOW.
+    recent_failures: int = 0
+    recent_confirmations: int = 0
+
+    @property
+    def longest_due(self) -> SenderHealth | None:
+        """The sender that has the oldest due delivery."""
+        due = [each for each in self.senders if each.due_since]
+        return min(due, key=lambda each: each.due_since or self.now, default=None)
+
+    @property
+    def due_for(self) -> timedelta:
+        return self.now - ((self.longest_due and self.longest_due.due_since) or self.now)

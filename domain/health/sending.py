@@ -1,0 +1,188 @@
+"""What is wrong with one sender, and with sending as a whole."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from datetime import timedelta
+
+from domain.health.facts import SenderHealth, Snapshot
+from domain.health.problem import NO_WORKER, TELEGRAM_UNREACHABLE, TOKEN_REFUSED, Problem
+from domain.health.receiving import of_updates
+from domain.senders import DEFAULT_BOT, EMAIL, TELEGRAM, token_variable
+from domain.states import CONFIRMS, REFUSES_SENDER, Reason
+
+# Longer than any ordinary wait for a chat's turn, a lease or a live check.
+STALLED_AFTER = timedelta(minutes=2)
+# A refused account is tried again when its hold ends, which must not look like a recovery.
+_TRIAL = timedelta(seconds=10)
+_SURGE_AT_LEAST = 20
+_SURGE_SHARE = 0.25
+_WITHOUT_AN_ATTEMPT = (Reason.NO_SENDER, Reason.UNKNOWN_KIND, Reason.CANNOT_RENDER, Reason.INTERNAL_ERROR)
+
+
+def of_sender(sender: SenderHealth, seen: Snapshot) -> Iterator[Problem]:
+    """One cause gives one problem: a refused token also stalls the queue and the poller."""
+    if seen.workers and not sender.is_served:
+        yield _unserved(sender)
+        return
+    if rejected := _replacement_rejected(sender):
+        yield rejected
+    if sender.hold and sender.held_for is Reason.TOKEN_REFUSED:
+        refused = token_refused(sender.name, is_only_sender=len(seen.senders) == 1)
+        yield replace(refused, since=sender.hold.since, waiting=sender.waiting)
+        return
+    outage = _outage(sender, seen)
+    if outage:
+        yield replace(outage, waiting=sender.waiting)
+    elif not seen.paused_at and (late := _stalled(sender, seen) or _slowed(sender)):
+        yield late
+    if not outage and (doubt := _check_failed(sender)):
+        yield doubt
+    unheard = of_updates(sender, seen.now)
+    if unheard and not (outage and unheard.is_minor):
+        yield unheard
+
+
+def _unserved(sender: SenderHealth) -> Problem:
+    forget = f"tellwell forget-bot --bot {sender.name}"
+    return Problem(
+        "no_worker_for_sender",
+        f"No running worker has {sender.title}, so nothing is sent through it.",
+        f"Give the workers {token_variable(sender.name)}. If it is no longer used, run `{forget}`.",
+        stops_delivery=sender.due_since is not None,
+        waiting=sender.waiting,
+    )
+
+
+def _outage(sender: SenderHealth, seen: Snapshot) -> Problem | None:
+    holds = sender.holds
+    if holds.refused_until is not None and seen.now < holds.refused_until + _TRIAL:
+        return replace(_account_refused(sender), since=holds.refused_since)
+    if sender.hold and sender.held_for in (Reason.TELEGRAM_UNREACHABLE, Reason.SENDER_UNREACHABLE):
+        return replace(_unreachable(sender), since=min(sender.hold.since, holds.failing_since or sender.hold.since))
+    if not holds.is_failing:
+        return None
+    who = "Telegram" if sender.channel == TELEGRAM else sender.capital_title
+    whose = f" for {sender.title}" if sender.channel == TELEGRAM and len(seen.senders) > 1 else ""
+    return Problem(
+        "sender_failing",
+        f"{who} is failing: the last {holds.failures:,} requests{whose} got no proper answer ({holds.failure}).",
+        "Each delivery is tried again until its attempts or its time run out. If this lasts, check the workers' "
+        "network and any proxy. Afterwards, look at the console's Uncertain page.",
+        since=holds.failing_since,
+    )
+
+
+def token_refused(bot: str, *, is_only_sender: bool = False) -> Problem:
+    if bot == DEFAULT_BOT and is_only_sender:
+        return TOKEN_REFUSED
+    variable = token_variable(bot)
+    return Problem(
+        TOKEN_REFUSED.name,
+        f"Telegram refuses the token of the bot {bot}, so nothing is being sent through it.",
+        f"Get the bot's token from @BotFather. Put it in {variable}_FILE, or in {variable} and restart.",
+    )
+
+
+def _account_refused(sender: SenderHealth) -> Problem:
+    if sender.channel == TELEGRAM:
+        who = f"Telegram refuses the account of {sender.title}"
+        fix = "Ask @BotFather or Telegram's support why. A paid broadcast needs enough Stars."
+    elif sender.name == EMAIL:
+        who, fix = "The mail server refuses Tellwell", "Check TELLWELL_SMTP_URL and TELLWELL_EMAIL_FROM."
+    else:
+        who, fix = f"The server of {sender.title} refuses Tellwell", "Check the plug-in's credentials."
+    summary = f"{who} ({sender.holds.refusal or 'no reason given'}), so that sender is on hold."
+    return Problem("account_refused", summary, f"{fix} It is tried again every minute, and its queue is kept.")
+
+
+def _unreachable(sender: SenderHealth) -> Problem:
+    if sender.name == DEFAULT_BOT:
+        return TELEGRAM_UNREACHABLE
+    if sender.channel == TELEGRAM:
+        return replace(TELEGRAM_UNREACHABLE, summary=f"Telegram cannot be reached, so {sender.title} is on hold.")
+    setting = " and TELLWELL_SMTP_URL" if sender.name == EMAIL else ""
+    return Problem(
+        "sender_unreachable",
+        f"{sender.capital_title} cannot be reached, so its messages are on hold.",
+        f"Check the workers' network{setting}. Sending resumes by itself.",
+    )
+
+
+def _replacement_rejected(sender: SenderHealth) -> Problem | None:
+    if sender.credential is None or sender.credential.rejection is None:
+        return None
+    return Problem(
+        "token_rejected",
+        f"The new token of {sender.title} cannot be used, so the old one stays. A restart would fail.",
+        sender.credential.rejection,
+        stops_delivery=False,
+        since=sender.credential.rejected_since,
+    )
+
+
+def _check_failed(sender: SenderHealth) -> Problem | None:
+    if sender.credential is None or sender.credential.probe_error is None:
+        return None
+    summary = f"The last check of {sender.title} failed ({sender.credential.probe_error})."
+    return Problem("check_failed", summary, "It is checked again by itself.", stops_delivery=False, is_minor=True)
+
+
+def _slowed(sender: SenderHealth) -> Problem | None:
+    if sender.hold is None or sender.hold.reason is not Reason.BOT_HELD:
+        return None
+    return Problem(
+        "sender_slowed",
+        f"{_asked(sender)} to slow down.",
+        _after_a_flood(sender),
+        stops_delivery=False,
+        is_minor=True,
+        since=sender.hold.since,
+        waiting=sender.waiting,
+    )
+
+
+def _asked(sender: SenderHealth) -> str:
+    return f"Telegram asked {sender.title}" if sender.channel == TELEGRAM else f"{sender.capital_title} asked Tellwell"
+
+
+def _after_a_flood(sender: SenderHealth) -> str:
+    is_further_bot = sender.channel == TELEGRAM and sender.name != DEFAULT_BOT
+    whose = f"BOTS__{sender.name.upper()}__" if is_further_bot else "EMAIL_" if sender.name == EMAIL else ""
+    return f"Sending resumes by itself. If this keeps happening, lower TELLWELL_{whose}RATE_PER_SECOND."
+
+
+def _stalled(sender: SenderHealth, seen: Snapshot) -> Problem | None:
+    """A long queue that is moving is a broadcast, and no problem."""
+    waiting_since = min(filter(None, (sender.due_since, sender.unanswered_checks_since)), default=None)
+    if waiting_since is None or seen.now - max(waiting_since, sender.last_request_at or waiting_since) < STALLED_AFTER:
+        return None
+    minutes = (seen.now - waiting_since) // timedelta(minutes=1)
+    if not seen.workers:
+        fix = NO_WORKER.fix
+    elif sender.held_for is Reason.BOT_HELD:
+        fix = f"{_asked(sender)} to wait. {_after_a_flood(sender)}"
+    elif sender.unanswered_checks_since:
+        fix = "The application does not answer live checks. Look at what serves TELLWELL_CHECK_URL."
+    else:
+        fix = "Read the workers' logs, and restart them."
+    which = "Deliveries" if sender.name == DEFAULT_BOT else f"Deliveries for {sender.title}"
+    summary = f"{which} have been due for {minutes} minutes, and none is going out."
+    return Problem("queue_stalled", summary, fix, since=waiting_since, waiting=sender.waiting)
+
+
+def failures_among(attempts: Mapping[str, int], failed_deliveries: Mapping[str, int]) -> int:
+    """Of counts by reason, those that make a surge. A refused sender is a problem of its own."""
+    unconfirmed = sum(count for reason, count in attempts.items() if reason not in CONFIRMS | REFUSES_SENDER)
+    return unconfirmed + sum(failed_deliveries.get(reason, 0) for reason in _WITHOUT_AN_ATTEMPT)
+
+
+def surge(*, failures: int, confirmed: int) -> Problem | None:
+    """From the counts of the last SURGE_WINDOW."""
+    if failures < _SURGE_AT_LEAST or failures < _SURGE_SHARE * (failures + confirmed):
+        return None
+    return Problem(
+        "failure_surge",
+        f"{failures} attempts or deliveries failed in five minutes, while {confirmed} were confirmed.",
+        "The console's Failed and Uncertain pages group them by cause.",
+        stops_delivery=False,
+    )
