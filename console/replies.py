@@ -3,9 +3,11 @@
 import re
 from collections.abc import Callable
 from datetime import datetime
+from functools import partial
 
 from console.advice import way_back
 from db.connection import Row
+from domain.incidents import Incident
 from domain.senders import EMAIL, TELEGRAM
 from domain.states import EXPIRES, PAUSES_CHAT, Reason, Recall, State
 from domain.timezones import shown, zone_named
@@ -48,6 +50,15 @@ _BECAUSE_ELSEWHERE: dict[str, str] = {
     Reason.PREFERENCE_OFF: "you had unsubscribed, or switched your notifications off.",
     Reason.MAIL_REFUSED: "the mail server refused it. Could you check the address in your account?",
 }
+_OUTAGES = {
+    "sending_paused": "we had paused sending",
+    "token_refused": "our bot could not sign in to Telegram",
+    "account_refused": "{server} refused our account",
+    "telegram_unreachable": "we could not reach Telegram",
+    "sender_unreachable": "we could not reach {server}",
+    "sender_failing": "we got no proper answers from {server}",
+    "sender_slowed": "{server} had asked us to wait",
+}
 _RAN_OUT = "its time ran out before we could deliver it. We are sorry."
 _OUR_FAULT = "of a technical problem on our side. We are sorry."
 _WAITS: dict[str, str] = {
@@ -68,18 +79,33 @@ _WITHOUT_ATTACHMENT = "An attachment could not be sent with it."
 
 
 def reply(found: Row) -> str:
-    text = _reply(found)
+    text = _reply(found) + _outage(found)
     if found["which_bot"] is None:
         return text
     return re.sub(r"\b(our|the) bot\b", lambda words: f"{words[0]} @{found['which_bot']}", text, count=1)
 
 
+def _moment(timezone: str, moment: datetime) -> str:
+    place = shown(timezone).rpartition("/")[2].replace("_", " ")
+    return f"{moment.astimezone(zone_named(timezone)):%-d %B at %H:%M} ({place} time)"
+
+
+def _outage(found: Row) -> str:
+    outage: Incident | None = found["outage"]
+    if outage is None:
+        return ""
+    server = "Telegram" if found["channel"] == TELEGRAM else "the server that passes our messages on"
+    what = _OUTAGES.get(outage.cause, "our notification service was not sending").format(server=server)
+    zone, began = zone_named(found["timezone"]), _moment(found["timezone"], outage.started_at)
+    if outage.ended_at is None:
+        return f" From {began}, {what}, and that is not mended yet."
+    end = outage.ended_at.astimezone(zone)
+    day = "" if end.date() == outage.started_at.astimezone(zone).date() else f"{end:%-d %B} at "
+    return f" From {began} until {day}{end:%H:%M}, {what}."
+
+
 def _reply(found: Row) -> str:
-    place = shown(found["timezone"]).rpartition("/")[2].replace("_", " ")
-
-    def at(moment: datetime) -> str:
-        return f"{moment.astimezone(zone_named(found['timezone'])):%-d %B at %H:%M} ({place} time)"
-
+    at = partial(_moment, found["timezone"])
     thing = _NOUNS.get(found["kind"], "notification")
     state = found["state"]
     if state is None:

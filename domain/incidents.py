@@ -6,6 +6,7 @@ from datetime import datetime
 
 from domain.health import Problem
 from domain.senders import TELEGRAM
+from domain.states import PERMANENT, Reason
 
 # These keep messages from going out. `{server}` is Telegram, or another sender's server.
 OUTAGES = {
@@ -32,6 +33,14 @@ _OTHERS = {
     "bridge_down": "The agent bridge did not receive messages",
 }
 _RECORDED = OUTAGES | _OTHERS
+# A delivery that ended or waits for one of these would have done so without any outage.
+WHATEVER_THE_SERVICE = PERMANENT | {
+    Reason.CANNOT_RENDER,
+    Reason.UNKNOWN_KIND,
+    Reason.OUTSIDE_HOURS,
+    Reason.AWAITING_DIGEST,
+    Reason.EVENT_PAUSED,
+}
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -11,7 +11,7 @@ from db.connection import Row
 from db.support import details, search
 from db.timeline import timeline
 from domain.senders import TELEGRAM
-from domain.states import State
+from domain.states import Operation, Purpose, State
 
 
 def show(visit: Visit) -> None:
@@ -33,6 +33,8 @@ def show(visit: Visit) -> None:
         ui.heading("A reply for the person")
         st.code(replies.reply(found), language=None, wrap_lines=True)
         handling.of_notification(visit, found)
+        _deliveries(visit, found)
+        _answers(visit, found)
         ui.heading("Timeline")
         steps.draw(found, timeline(visit.conn, found["id"]))
     with right:
@@ -70,7 +72,6 @@ def _details(found: Row) -> None:
             ("Action", searchable("action_id")),
             ("Sender", found["sender"] and words.sender(found["sender"], found["channel"])),
             ("Chat" if found["channel"] == TELEGRAM else "Address", searchable("address")),
-            *(("Fell back from", _given_up(each)) for each in found["earlier"]),
             ("Digest", found["digest_id"] and ui.notification_link(found["digest_id"])),
             ("Due", time("due_at")),
             ("Deadline", time("deadline")),
@@ -81,9 +82,53 @@ def _details(found: Row) -> None:
     )
 
 
-def _given_up(delivery: Row) -> Markup:
-    channel = delivery["channel"]
-    return ui.with_note(words.sender(delivery["sender"], channel), words.why(delivery["reason"], channel))
+def _deliveries(visit: Visit, found: Row) -> None:
+    rows = details.deliveries(visit.conn, found["id"])
+    if len(rows) < 2 and not any(row["version"] for row in rows):
+        return
+    ui.heading("Deliveries", "Each channel that was tried, and each later change to the message.")
+    ui.table(
+        ("What", "State", "What happened", "When"),
+        (
+            (
+                ui.with_note(_operation(row), words.sender(row["sender"], row["channel"])),
+                lists.state_badge(row["state"]),
+                lists.what_happened(row | {"reason": row["standing"]}),
+                lists.moment(row["finished_at"] or row["created_at"], visit.now),
+            )
+            for row in rows
+        ),
+    )
+
+
+def _operation(delivery: Row) -> object:
+    if delivery["is_newer"]:
+        return ui.joined(["Update by ", ui.notification_link(delivery["version"])])
+    if delivery["version"] and delivery["operation"] == Operation.EDIT:
+        return ui.joined(["Update of ", ui.notification_link(delivery["version"])])
+    is_fallback = delivery["purpose"] == Purpose.NOTIFICATION and delivery["id"] != delivery["inbox_id"]
+    return "Fallback" if is_fallback else words.label(delivery["operation"])
+
+
+def _answers(visit: Visit, found: Row) -> None:
+    rows = details.answers(visit.conn, found["id"], found["action_id"])
+    if not rows:
+        return
+    ui.heading("Answers", f"To this message, and the latest {details.OTHERS_ANSWERS} of others to the same action.")
+    ui.table(
+        ("To", "Choice", "Pressed by", "When"),
+        (
+            (
+                "This message"
+                if row["notification_id"] == found["id"]
+                else ui.with_note(ui.notification_link(row["notification_id"]), row["recipient"]),
+                row["choice"],
+                row["actor"],
+                lists.moment(row["at"], visit.now),
+            )
+            for row in rows
+        ),
+    )
 
 
 def _origin() -> str:

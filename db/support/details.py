@@ -1,8 +1,12 @@
 """One notification in full."""
 
+from db import incidents
 from db.calls import Json
 from db.connection import Conn, Row, one, scalar
 from db.support import entries, retries
+from domain.incidents import WHATEVER_THE_SERVICE, Incident, to_blame
+
+OTHERS_ANSWERS = 5
 
 
 def read(conn: Conn, notification_id: int) -> Row | None:
@@ -32,7 +36,61 @@ def read(conn: Conn, notification_id: int) -> Row | None:
         found[0],
     )
     delivery_id = found[0]["delivery_id"]
-    return found[0] | more | {"earlier": _earlier(conn, delivery_id), "prospect": retries.prospect(conn, delivery_id)}
+    return (
+        found[0]
+        | more
+        | {
+            "earlier": _earlier(conn, delivery_id),
+            "prospect": retries.prospect(conn, delivery_id),
+            "outage": _outage(conn, delivery_id),
+        }
+    )
+
+
+def _outage(conn: Conn, delivery_id: int | None) -> Incident | None:
+    """The one that keeps the delivery back, or did so when its fate was decided."""
+    query = """
+        SELECT *, least(finished_at, deadline, tellwell.now()) AS decided_at FROM tellwell.deliveries
+         WHERE id = %s AND state NOT IN ('sent', 'suppressed') AND reason <> ALL (%s)
+    """
+    delivery = conn.execute(query, [delivery_id, [*map(str, WHATEVER_THE_SERVICE)]]).fetchone()
+    return to_blame(incidents.met_by(conn, delivery), delivery["decided_at"]) if delivery else None
+
+
+def deliveries(conn: Conn, notification_id: int) -> list[Row]:
+    """All that was done for it, in order: each channel that was tried, and each later edit or deletion.
+
+    `version` is the other notification where one took the other's place in the chat.
+    """
+    query = """
+        WITH own AS (SELECT id FROM tellwell.deliveries WHERE inbox_id = %(id)s OR id = %(id)s)
+        SELECT d.*, tellwell.status_of(d) ->> 'reason' AS standing, false AS is_newer,
+               (SELECT nullif(inbox_id, %(id)s) FROM tellwell.deliveries WHERE id = d.message_of) AS version
+          FROM tellwell.deliveries AS d WHERE id = ANY (ARRAY(SELECT id FROM own))
+         UNION ALL
+        SELECT d.*, d.reason, true, d.inbox_id
+          FROM tellwell.inbox AS i
+          JOIN tellwell.inbox AS later ON later.recipient_id = i.recipient_id AND later.series = i.series
+           AND later.occurred_at >= i.occurred_at AND later.id <> i.id
+          JOIN tellwell.deliveries AS d ON d.inbox_id = later.id AND d.purpose = 'notification'
+         WHERE i.id = %(id)s AND d.message_of IN (SELECT id FROM own)
+         ORDER BY id
+    """
+    return conn.execute(query, {"id": notification_id}).fetchall()
+
+
+def answers(conn: Conn, notification_id: int, action_id: str | None) -> list[Row]:
+    """Its own answer, and then the latest of others to the same action."""
+    query = """
+        SELECT a.*, i.recipient_id AS recipient FROM (
+            (SELECT * FROM tellwell.answers WHERE notification_id = %(id)s)
+             UNION ALL
+            (SELECT * FROM tellwell.answers WHERE action_id = %(action)s AND notification_id <> %(id)s
+              ORDER BY at DESC LIMIT %(others)s)) AS a
+          JOIN tellwell.inbox AS i ON i.id = a.notification_id
+         ORDER BY a.notification_id <> %(id)s, a.at DESC, a.notification_id
+    """
+    return conn.execute(query, {"id": notification_id, "action": action_id, "others": OTHERS_ANSWERS}).fetchall()
 
 
 def _earlier(conn: Conn, delivery_id: int | None) -> list[Row]:

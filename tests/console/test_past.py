@@ -131,3 +131,29 @@ def test_no_page_shows_a_zone_as_iana_spells_an_offset(console, service):
     pages = [console.open("recipients", id="ada"), console.open("notification", id=waiting)]
 
     assert [("UTC-05:00" in each.text, "Etc/" in each.text) for each in pages] == [(True, False)] * 2
+
+
+def test_a_notification_s_page_has_its_edits_and_the_answers_to_its_action(console, service, telegram):
+    choices = [{"id": "accept", "label": "Accept", "closes": True}]
+    action = {"id": "seat", "deadline": service.clock.ahead(minutes=30), "choices": choices}
+    won, lost = service.publish("seat_offer", ["ada", "ben"], action=action)
+    service.run_due()
+    service.press(ADA, "Accept")
+    service.after(seconds=1)
+
+    winner, loser = (console.open("notification", id=each).text for each in (won, lost))
+
+    assert f"This message accept telegram:{ADA}" in winner
+    assert f"#{won} ada accept telegram:{ADA}" in loser
+    assert "Edit Bot default Sent" in loser
+
+
+def test_versions_of_one_message_lead_to_each_other(console, service):
+    versions = []
+    for text in ("Placed", "Shipped"):
+        versions.append(service.publish("message", text=text, series="order", replace=True))
+        service.after(seconds=2)
+    old, new = versions
+
+    assert f"Update by #{new} Bot default Sent" in console.open("notification", id=old).text
+    assert f"Update of #{old} Bot default Sent" in console.open("notification", id=new).text

@@ -24,7 +24,7 @@ def token_file(tmp_path, telegram):
 
 @pytest.fixture
 def settings(token_file):
-    return {"bot_token": None, "bot_token_file": token_file, "request_timeout": 0.5}
+    return {"bot_token": None, "bot_token_file": token_file, "read_timeout": 0.5}
 
 
 @pytest.mark.parametrize("fault", [faults.HtmlError(502), faults.NoAnswer()], ids=["502", "timeout"])

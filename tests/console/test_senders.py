@@ -103,7 +103,8 @@ def test_a_notification_that_fell_back_says_so_and_has_not_failed(console, servi
 
     page = console.open("notification", id=offer).text
 
-    assert "Fell back from Bot default The person has blocked the bot." in page
+    assert "Send Bot default Failed The person had blocked the bot." in page
+    assert "Fallback E-mail Sent The server accepted it." in page
     assert "by e-mail on 14 July at 12:00 (UTC time), because we could not reach you in Telegram." in page
     assert "ada E-mail, as a fallback Sent" in console.open("search", q="Ada@Example.org").text
     assert "No failed delivery" in console.open("failed").text
