@@ -129,7 +129,8 @@ def _reply(found: Row) -> str:
             "has not been confirmed yet, though it may have reached you" if found["doubts"] else "has not gone out yet"
         )
         waits = _WAITS.get(found["reason"], "We are still trying to send it.")
-        upcoming = f" We expect to try on {at(found['next_attempt_at'])}." if found["next_attempt_at"] else ""
+        expected = None if found["outage"] else found["next_attempt_at"]
+        upcoming = f" We expect to try on {at(expected)}." if expected else ""
         return f"Your {thing} {opening}. {waits}{upcoming}"
     if state == State.UNCERTAIN:
         text = (

@@ -157,7 +157,13 @@ def explain_reason(reason: Reason, *, over_telegram: bool = True, past: bool = F
 
 def explain(state: State, reason: Reason, *, over_telegram: bool = True) -> str:
     words = _STATES[state] if over_telegram else _for_any_server(_STATES[state])
-    return f"{words} {explain_reason(reason, over_telegram=over_telegram, past=not state.is_open)}"
+    return f"{words} {explain_reason(reason, over_telegram=over_telegram)}"
+
+
+def as_it_was(explanation: str, reason: Reason, *, over_telegram: bool = True) -> str:
+    """The explanation that applications are given, for staff who read it long after the delivery ended."""
+    now, then = (explain_reason(reason, over_telegram=over_telegram, past=past) for past in (False, True))
+    return explanation.replace(now, then)
 
 
 def _for_any_server(words: str) -> str:

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from console import lists, ui, words
+from console import attention, lists, ui, words
 from console.access import Visit
 from db import health, webhook
 from db.webhook import Backlog
@@ -18,7 +18,7 @@ def show(visit: Visit) -> None:
         ui.empty("No running worker has a webhook. With TELLWELL_WEBHOOK_URL, its lag and errors would appear here.")
         return
     trouble = [each for each in problems(seen) if each.name.startswith("webhook_") or each.name == NO_WORKER.name]
-    notices = ui.joined(ui.notice_html("bad", each.summary, each.fix) for each in trouble)
+    notices = attention.notices((attention.of_problem(each, seen) for each in trouble), on="webhook")
     ui.draw(notices or ui.notice_html("good", "Changes are being posted." if backlog.count else "Nothing is waiting."))
     lag = words.span(seen.now - state.unposted_since) if state.unposted_since else "None"
     ui.tiles(

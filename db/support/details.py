@@ -71,7 +71,7 @@ def deliveries(conn: Conn, notification_id: int) -> list[Row]:
         SELECT d.*, d.reason, true, d.inbox_id
           FROM tellwell.inbox AS i
           JOIN tellwell.inbox AS later ON later.recipient_id = i.recipient_id AND later.series = i.series
-           AND later.occurred_at >= i.occurred_at AND later.id <> i.id
+           AND later.id <> i.id
           JOIN tellwell.deliveries AS d ON d.inbox_id = later.id AND d.purpose = 'notification'
          WHERE i.id = %(id)s AND d.message_of IN (SELECT id FROM own)
          ORDER BY id

@@ -4,11 +4,14 @@ from collections.abc import Sequence
 
 from db.connection import Conn, Row, id_array
 from db.support.paging import Page, page_of
+from domain.explanations import as_it_was
+from domain.senders import TELEGRAM
+from domain.states import Reason
 
 
 def read(conn: Conn, ids: Sequence[int]) -> list[Row]:
     """In the order given, each by its own id or by a delivery's. `state` is null once the delivery is pruned."""
-    return conn.execute(
+    rows = conn.execute(
         """
         SELECT coalesce(i.id, d.id) AS id, d.id AS delivery_id, d.channel, d.sender,
                coalesce(d.purpose = 'notification' AND d.id <> d.inbox_id, false) AS fell_back,
@@ -29,6 +32,11 @@ def read(conn: Conn, ids: Sequence[int]) -> list[Row]:
         """,
         [id_array(ids)],
     ).fetchall()
+    for row in rows:
+        if row["finished_at"] and row["explanation"]:
+            over_telegram = row["channel"] == TELEGRAM
+            row["explanation"] = as_it_was(row["explanation"], Reason(row["reason"]), over_telegram=over_telegram)
+    return rows
 
 
 def page(conn: Conn, keys: list[Row], *key: str) -> Page:

@@ -17,7 +17,6 @@ from config import Settings, SettingsError, load
 from console import attention
 from db import calls, changes, health, webhook
 from db.connection import connect, scalar
-from db.support import health as support_health
 from domain.health import problems
 from domain.webhooks import LEASE, LONGEST_RETRY_AFTER, Failure, failure_of, retry_delay
 from tests.harness import NOON, eventually, free_port
@@ -103,8 +102,8 @@ def test_a_receiver_that_is_down_gets_everything_afterwards_and_is_reported_mean
     assert (ready["ready"], problem.fix in [each["fix"] for each in ready["problems"]]) == (True, True)
     assert "tellwell_webhook_failing 1.0" in api.get("/metrics").text
     assert Watch(lambda: connect(service.url)).look()["webhook_failing"] == problem
-    concerns = attention.of_the_service(support_health.read(service.conn), service.clock.now)
-    assert problem.fix in [each.steps for each in concerns]
+    concerns = attention.of_the_service(health.snapshot(service.conn))
+    assert problem.summary in [each.headline for each in concerns]
 
     receiver.answer = lambda _: (204, {})
     receiver.connections.clear()

@@ -30,7 +30,7 @@ def test_explain_tells_attempts_manual_steps_and_decisions_in_time_order(service
         "2027-07-14 12:00:00 UTC  Attempt 1 failed. "
         "Telegram refused the request as it stands, so repeating it would not help.",
         "2027-07-14 12:01:00 UTC  tester asked for another attempt.",
-        "2027-07-14 12:02:00 UTC  Decided not to send it. The person has switched notifications off.",
+        "2027-07-14 12:02:00 UTC  Decided not to send it. The person had switched notifications off.",
     ]
     last = json.loads(tellwell.run("explain", notification, "--json").stdout)["timeline"][-1]
     assert (last["at"], last["detail"]["facts"]["preference"]) == ("2027-07-14T12:02:00Z", "off")

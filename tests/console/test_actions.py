@@ -232,7 +232,7 @@ def test_a_double_click_sends_one_test(console, service):
 
 def test_a_mistyped_test_makes_no_recipient(console, service):
     tab = console.open("credentials")
-    for to, problem in (("adda", "There is no recipient"), ("chat:x", "not accepted")):
+    for to, problem in (("adda", "There is no recipient"), ("chat:x", "Not sent. The recipients")):
         tab.widget("Recipient id").set_value(to)
         assert problem in tab.click("Send test").text
 

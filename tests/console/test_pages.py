@@ -8,6 +8,7 @@ from console import export, lists, replies
 from console.navigation import VIEWS
 from db import calls, controls, erasure
 from db.connection import open_pool
+from db.health import snapshot
 from db.support import charts, details, entries, health
 from db.support.paging import SIZE
 from domain.states import Reason, State
@@ -43,7 +44,7 @@ def test_with_the_database_down_a_page_says_so(console, server, database_url):
 
 def test_an_error_of_a_page_is_logged_and_its_message_is_not_shown(console, monkeypatch, caplog):
     tab = console.open("overview")
-    monkeypatch.setattr(health, "read", lambda conn: int("someone's words"))
+    monkeypatch.setattr(health, "waiting", lambda *_: int("someone's words"))
 
     tab.app.run()
 
@@ -61,7 +62,7 @@ def test_the_overview_puts_what_needs_attention_first(console, service, failure,
 
     text = console.open("overview").text
 
-    concerns = ["No worker is running", "paused 5 min ago by staff:olu", "1 delivery failed", "due for 5 min"]
+    concerns = ["No worker is running", "paused all sending: staff:olu. It began at", "1 delivery failed"]
     assert all(text.index(concern) < text.index("Outcomes") for concern in [*concerns, "1 uncertain delivery"])
     assert f"Oldest due delivery 5 min #{waiting}" in text
     assert "1 Bot default An operator has paused all sending." in text
@@ -77,7 +78,7 @@ def test_what_waits_is_counted_under_the_reason_that_its_status_gives(service, t
 
     assert counted == {service.fate(each)[1]: 1 for each in ids}
     assert "chat_held" in counted
-    assert health.oldest_due(service.conn, service.clock.now) is None
+    assert snapshot(service.conn).longest_due is None
 
 
 def test_charts_count_notifications_and_leave_out_answers_to_commands(service):
@@ -203,8 +204,8 @@ def test_a_refused_token_is_shown_by_its_fingerprint_with_the_steps_that_fix_it(
 
     tab = console.open("credentials")
 
-    assert "Get a token from @BotFather" in tab.text
-    assert f"{health.read(service.conn).senders[0].credential['fingerprint']} Refused" in tab.text
+    assert "Get the bot's token from @BotFather" in tab.text
+    assert f"{snapshot(service.conn).senders[0].credential.fingerprint} Refused" in tab.text
     assert telegram.token.partition(":")[2] not in tab.html
     telegram.restore_token()
     tab.click("Check now")

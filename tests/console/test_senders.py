@@ -47,7 +47,7 @@ def test_a_refused_token_is_said_to_stop_only_its_own_bot(console, service, aler
 
     overview, credentials = console.open("overview").text, console.open("credentials").text
 
-    assert "Bot alerts: Telegram refuses the bot's token, so nothing is sent through it." in overview
+    assert "Telegram refuses the token of the bot alerts, so nothing is being sent through it." in overview
     assert "TELLWELL_BOTS__ALERTS__TOKEN" in overview
     assert "Nothing is sent" not in overview + credentials
 
