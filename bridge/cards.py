@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from bridge import wording
+from bridge import card_wording
 from bridge.live import LiveTurn
 from db.bridge.failures import Failure
 from domain.bridge.turn import with_card
@@ -22,7 +22,7 @@ async def keep_cards(live: LiveTurn) -> None:
             if card.is_open and not card.posted:
                 await _post(live, index)
             elif not card.is_open and card.message_id is not None and not card.retired:
-                await live.line.deliver(live.turn.topic, wording.settled_card(card))
+                await live.line.deliver(live.turn.topic, card_wording.settled_card(card))
                 live.update(with_card(live.turn, index, replace(live.turn.cards[index], retired=True)))
         if live.turn.ended is not None and not live.cards_changed.is_set():
             return
@@ -42,4 +42,4 @@ async def _post(live: LiveTurn, index: int) -> None:
         live.update(with_card(live.turn, index, card))
         await live.save(None if result.outcome is Outcome.SENT else Failure("approval", result))
 
-    await live.line.deliver(live.turn.topic, wording.open_card(live.turn, index, live.line.prefix), then=note)
+    await live.line.deliver(live.turn.topic, card_wording.open_card(live.turn, index, live.line.prefix), then=note)

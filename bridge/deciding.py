@@ -3,7 +3,7 @@
 from contextlib import suppress
 from dataclasses import replace
 
-from bridge import wording
+from bridge import card_wording, wording
 from bridge.live import LiveTurn, TakenOver
 from bridge.runtime import NotFound
 from domain.bridge.events import Choice, Effect
@@ -16,7 +16,7 @@ def pressed(turn: AgentTurn, token: str) -> Pick | None:
     """Only this chat's own turn is searched, which binds a button to its chat."""
     for index, card in enumerate(turn.cards):
         for number, choice in enumerate(card.ask.choices):
-            if card.is_open and wording.choice_token(turn, index, number) == token:
+            if card.is_open and card_wording.choice_token(turn, index, number) == token:
                 return index, choice
     return None
 

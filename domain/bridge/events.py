@@ -1,6 +1,6 @@
 """What an agent runtime reports, in terms that every runtime shares."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 
 
@@ -28,6 +28,27 @@ class Choice:
     value: str = ""
 
 
+@dataclass(frozen=True, slots=True)
+class FileEdit:
+    path: str
+    # None for a new file.
+    old: str | None
+    new: str
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Subject:
+    """What an approval would let the agent do. Nothing that the runtime said of it is left out, or said twice."""
+
+    command: str = ""
+    edits: tuple[FileEdit, ...] = ()
+    # An edit that the agent gave as a diff already.
+    patch: str = ""
+    paths: tuple[str, ...] = ()
+    # The tool's other parameters, by name, each as text.
+    parameters: tuple[tuple[str, str], ...] = ()
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Ask:
     """An approval, or one question. The questions of one request are answered together."""
@@ -37,6 +58,18 @@ class Ask:
     title: str
     detail: str = ""
     choices: tuple[Choice, ...] = ()
+    # Of an approval. None where the runtime has not said what is being approved.
+    subject: Subject | None = None
+    # Of a question.
+    takes_several: bool = False
+    takes_text: bool = True
+
+
+@dataclass(frozen=True, slots=True)
+class PromptFile:
+    name: str
+    media_type: str
+    content: bytes = field(repr=False)
 
 
 @dataclass(frozen=True, slots=True)
