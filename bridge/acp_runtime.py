@@ -13,12 +13,13 @@ import acp
 from acp import schema
 from acp.client.connection import ClientSideConnection
 
+from bridge.acp_prompt import Block, blocks, takes
 from bridge.acp_session import Listener, Session
 from bridge.clock import Clock
-from bridge.runtime import NotFound, Refused, RuntimeTrouble, Unanswered
+from bridge.runtime import FILE_REFUSED, NotFound, Refused, RuntimeTrouble, Unanswered
 from bridge.settings import BridgeSettings
 from config import PREFIX, diagnostic, with_fields
-from domain.bridge.events import Ask, Choice, Ended, Ending, ThreadEvent, ThreadView, well_formed
+from domain.bridge.events import Ask, Choice, Ended, Ending, PromptFile, ThreadEvent, ThreadView, well_formed
 
 log = logging.getLogger("tellwell.bridge")
 T = TypeVar("T")
@@ -89,16 +90,21 @@ class AcpRuntime:
     async def read(self, thread: str) -> ThreadView:
         return self._session(thread).view()
 
-    async def start(self, thread: str, prompt: str, model: str | None) -> str:
+    async def accepts(self, media_type: str) -> bool:
+        return takes((await self._running()).hello, media_type)
+
+    async def start(self, thread: str, prompt: str, model: str | None, files: Sequence[PromptFile] = ()) -> str:
         agent, session = await self._running(), self._session(thread)
+        if not all(takes(agent.hello, file.media_type) for file in files):
+            raise Refused(FILE_REFUSED)
         await self._choose_model(agent, thread, model)
-        return self._begin(agent, thread, session, prompt)
+        return self._begin(agent, thread, session, blocks(prompt, files))
 
     async def compact(self, thread: str) -> str:
         session = self._session(thread)
         if "compact" not in session.commands:
             raise Refused("This agent does not offer to compact a thread.")
-        return self._begin(await self._running(), thread, session, "/compact")
+        return self._begin(await self._running(), thread, session, blocks("/compact"))
 
     async def interrupt(self, thread: str, turn: str) -> None:
         session, agent = self._session(thread), self._agent
@@ -123,17 +129,16 @@ class AcpRuntime:
     def _session(self, thread: str) -> Session:
         return self._sessions.setdefault(thread, Session())
 
-    def _begin(self, agent: _Agent, thread: str, session: Session, prompt: str) -> str:
+    def _begin(self, agent: _Agent, thread: str, session: Session, prompt: list[Block]) -> str:
         turn = session.begin()
         task = asyncio.create_task(self._prompt(agent, thread, session, prompt))
         self._prompts.add(task)
         task.add_done_callback(self._prompts.discard)
         return turn
 
-    async def _prompt(self, agent: _Agent, thread: str, session: Session, prompt: str) -> None:
-        block = schema.TextContentBlock(type="text", text=prompt)
+    async def _prompt(self, agent: _Agent, thread: str, session: Session, prompt: list[Block]) -> None:
         try:
-            answer = await _answered(agent, agent.connection.prompt(session_id=thread, prompt=[block]), None)
+            answer = await _answered(agent, agent.connection.prompt(session_id=thread, prompt=[*prompt]), None)
             session.end(_ENDINGS.get(answer.stop_reason, Ended(Ending.COMPLETED)))
         except RuntimeTrouble as trouble:
             session.end(Ended(Ending.LOST) if agent.broken else Ended(Ending.FAILED, str(trouble)))

@@ -9,9 +9,9 @@ from urllib.parse import quote
 import aiohttp
 
 from bridge.codewhale_json import at, read_event, read_thread, text
-from bridge.runtime import NotFound, Refused, Unanswered
+from bridge.runtime import FILE_REFUSED, NotFound, Refused, Unanswered
 from bridge.settings import BridgeSettings
-from domain.bridge.events import Ask, Choice, Effect, ThreadEvent, ThreadView
+from domain.bridge.events import Ask, Choice, Effect, PromptFile, ThreadEvent, ThreadView
 
 # Three of the server's keep-alives.
 _SILENCE = 45
@@ -48,7 +48,7 @@ class CodeWhale:
 
     async def new_thread(self, model: str | None) -> str:
         workspace = self._settings.bridge_workspace
-        body = self._policy | {"model": model or "auto"} | ({"workspace": str(workspace)} if workspace else {})
+        body = self._policy | _model(model) | ({"workspace": str(workspace)} if workspace else {})
         return _required(text(await self._call("POST", "threads", body), "id"))
 
     async def open(self, thread: str) -> ThreadView:
@@ -60,9 +60,15 @@ class CodeWhale:
             raise Unanswered(_UNREADABLE)
         return view
 
-    async def start(self, thread: str, prompt: str, model: str | None) -> str:
+    async def accepts(self, media_type: str) -> bool:
+        """A turn's request has a field for text and none for files."""
+        return False
+
+    async def start(self, thread: str, prompt: str, model: str | None, files: Sequence[PromptFile] = ()) -> str:
+        if files:
+            raise Refused(FILE_REFUSED)
         # The thread has its policy. Sent again, it could override the lasting access that a person has granted.
-        body = {"prompt": prompt, "model": model or "auto"}
+        body = {"prompt": prompt} | _model(model)
         return _required(text(await self._call("POST", _path("threads", thread, "turns"), body), "turn", "id"))
 
     async def compact(self, thread: str) -> str:
@@ -152,6 +158,11 @@ async def _frames(content: aiohttp.StreamReader) -> AsyncIterator[bytes]:
                 yield b"\n".join(data)
                 data = []
         unfinished.append(rest)
+
+
+def _model(name: str | None) -> dict[str, str]:
+    """Left out unless chosen, since even `auto` overrides the model that CodeWhale's user has configured."""
+    return {"model": name} if name else {}
 
 
 def _path(*segments: str) -> str:

@@ -3,7 +3,9 @@
 from collections.abc import AsyncGenerator, Sequence
 from typing import Protocol
 
-from domain.bridge.events import Ask, Choice, ThreadEvent, ThreadView
+from domain.bridge.events import Ask, Choice, PromptFile, ThreadEvent, ThreadView
+
+FILE_REFUSED = "This agent does not take such a file, so nothing was passed on."
 
 
 class RuntimeTrouble(Exception):
@@ -38,8 +40,11 @@ class AgentRuntime(Protocol):
 
     async def read(self, thread: str) -> ThreadView: ...
 
-    async def start(self, thread: str, prompt: str, model: str | None) -> str:
-        """The turn's id."""
+    async def accepts(self, media_type: str) -> bool:
+        """Whether a prompt may carry a file of this type."""
+
+    async def start(self, thread: str, prompt: str, model: str | None, files: Sequence[PromptFile] = ()) -> str:
+        """The turn's id. A file that the agent does not accept refuses the whole prompt."""
 
     async def compact(self, thread: str) -> str:
         """Compaction is a turn too."""
@@ -47,7 +52,7 @@ class AgentRuntime(Protocol):
     async def interrupt(self, thread: str, turn: str) -> None: ...
 
     async def answer(self, thread: str, answers: Sequence[tuple[Ask, Choice]]) -> None:
-        """Settles one request."""
+        """Settles one request. There is a pair for each selection, so a question may repeat."""
 
     def events(self, thread: str, *, since: int, until: int | None) -> AsyncGenerator[ThreadEvent, None]:
         """Stored events, then live ones. It ends only at `until`; a stream that breaks raises."""

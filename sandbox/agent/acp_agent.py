@@ -2,6 +2,7 @@
 
 import asyncio
 import secrets
+from base64 import b64decode
 from collections.abc import Iterable
 from typing import Any, cast
 
@@ -23,10 +24,24 @@ def _block(text: str) -> schema.TextContentBlock:
     return schema.TextContentBlock(type="text", text=text)
 
 
+def _as_text(block: object) -> str:
+    """A script sees a file as a line in brackets, followed by its content if that is text."""
+    match block:
+        case schema.TextContentBlock():
+            return block.text
+        case schema.ImageContentBlock():
+            return f"[{block.mime_type}, {len(b64decode(block.data))} bytes]"
+        case schema.EmbeddedResourceContentBlock(resource=schema.TextResourceContents() as file):
+            return f"[{file.uri}, {file.mime_type}]\n{file.text}"
+        case schema.EmbeddedResourceContentBlock(resource=schema.BlobResourceContents() as blob):
+            return f"[{blob.uri}, {blob.mime_type}, {len(b64decode(blob.blob))} bytes]"
+    return ""
+
+
 class ScriptedAgent:
-    def __init__(self, script: Script, *, loads_sessions: bool = True) -> None:
+    def __init__(self, script: Script, *, loads_sessions: bool = True, takes_files: bool = True) -> None:
         self.model = MODELS[0]
-        self._script, self._loads_sessions = script, loads_sessions
+        self._script, self._loads_sessions, self._takes_files = script, loads_sessions, takes_files
         self._playing: dict[str, asyncio.Task[None]] = {}
 
     def serve(self) -> None:
@@ -37,9 +52,10 @@ class ScriptedAgent:
         self._client = conn
 
     async def initialize(self, protocol_version: int, **_: Any) -> schema.InitializeResponse:
+        files = schema.PromptCapabilities(image=self._takes_files, embedded_context=self._takes_files)
         return schema.InitializeResponse(
             protocol_version=acp.PROTOCOL_VERSION,
-            agent_capabilities=schema.AgentCapabilities(load_session=self._loads_sessions),
+            agent_capabilities=schema.AgentCapabilities(load_session=self._loads_sessions, prompt_capabilities=files),
             agent_info=schema.Implementation(name="scripted", version="1"),
         )
 
@@ -62,7 +78,7 @@ class ScriptedAgent:
         return schema.SetSessionConfigOptionResponse(config_options=[self._models()])
 
     async def prompt(self, session_id: str, prompt: list[Any], **_: Any) -> schema.PromptResponse:
-        text = "".join(block.text for block in prompt if isinstance(block, schema.TextContentBlock))
+        text = "\n".join(map(_as_text, prompt))
         steps = [] if text == "/compact" else self._script(text)
         playing = self._playing[session_id] = asyncio.create_task(self._play(session_id, steps))
         await asyncio.wait([playing])

@@ -20,5 +20,5 @@ def script(prompt):
     }.get(prompt, [Think("Hmm"), Say(f"Re: **{prompt}**", 2)])
 
 
-agent = ScriptedAgent(script, loads_sessions="forgetful" not in sys.argv)
+agent = ScriptedAgent(script, loads_sessions="forgetful" not in sys.argv, takes_files="textual" not in sys.argv)
 agent.serve()

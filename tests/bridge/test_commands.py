@@ -113,7 +113,7 @@ def test_each_button_of_the_menu_does_its_work(bridge, agent):
     assert replies["Threads"].startswith("1. Empty (current)")
     assert (replies["Interrupt"], replies["Compact"]) == (wording.IDLE, "The thread has been compacted.")
     assert "/resume" in replies["Help"]
-    assert [call.body["model"] for call in agent.calls("start")] == ["large", "auto"]
+    assert [call.body.get("model") for call in agent.calls("start")] == ["large", None]
 
 
 def test_while_a_turn_streams_its_chat_can_interrupt_it_and_other_chats_go_on(bridge, agent, gate):
