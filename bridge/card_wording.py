@@ -32,6 +32,10 @@ def settled_card(card: Card) -> Message:
     return Message(_card_text(card.ask, (card.outcome or "")[:300]), edits=card.message_id)
 
 
+def older_copy(message_id: int) -> Message:
+    return Message(Text("This is shown again below."), edits=message_id)
+
+
 def _card_text(ask: Ask, footer: str) -> Text:
     heading = "The agent asks" if ask.question is not None else "The agent wants approval"
     pieces = [bold(heading) + "\n" + lead(Text(ask.title), 500)]

@@ -29,6 +29,10 @@ class Card:
     chosen: Choice | None = None
     outcome: str | None = None
     retired: bool = False
+    # Earlier messages that show it, and still have their buttons.
+    copies: tuple[int, ...] = ()
+    # It has changed since its message was drawn.
+    outdated: bool = False
 
     @property
     def is_open(self) -> bool:
@@ -134,6 +138,16 @@ def with_cards_due(turn: AgentTurn) -> AgentTurn:
     return replace(turn, cards=tuple(replace(card, posted=card.message_id is not None) for card in turn.cards))
 
 
+def with_cards_again(turn: AgentTurn) -> AgentTurn:
+    """Every open card is to be shown at the bottom. Its older copy keeps its buttons until the new one is there."""
+    return replace(turn, cards=tuple(replace(card, posted=False) if card.is_open else card for card in turn.cards))
+
+
+def shown_in(card: Card, message_id: int) -> Card:
+    older = () if card.message_id is None else (card.message_id,)
+    return replace(card, posted=True, message_id=message_id, copies=(*card.copies, *older))
+
+
 def restored(turn: AgentTurn) -> AgentTurn:
     return replace(with_cards_due(turn), answer=turn.answer.restored())
 
@@ -169,5 +183,12 @@ def _after_said(turn: AgentTurn, said: Said) -> AgentTurn:
 
 
 def _with_asks(turn: AgentTurn, asks: Iterable[Ask]) -> AgentTurn:
-    known = {(card.ask.request, card.ask.question) for card in turn.cards}
-    return replace(turn, cards=(*turn.cards, *(Card(ask) for ask in asks if (ask.request, ask.question) not in known)))
+    cards = {(card.ask.request, card.ask.question): card for card in turn.cards}
+    for ask in asks:
+        card = cards.setdefault((ask.request, ask.question), Card(ask))
+        # A thread's list of pending approvals may lack what its events tell. A settled card stays as it was decided on.
+        if card.is_open and card.ask.subject is None and ask.subject is not None:
+            # The buttons that are out name their choices by position.
+            completed = replace(ask, choices=card.ask.choices)
+            cards[ask.request, ask.question] = replace(card, ask=completed, outdated=True)
+    return replace(turn, cards=tuple(cards.values()))

@@ -11,8 +11,8 @@ from domain.bridge import answer as answers
 from domain.bridge.access import Allowlist
 from domain.bridge.answer import MARK, AnswerLayout
 from domain.bridge.cadence import Cadence, reconnect_wait, retry_wait
-from domain.bridge.events import Ask, Asked, Ended, Ending, Said, Settled, ThreadEvent, ThreadView
-from domain.bridge.turn import AgentTurn, Phase, after_event, after_view, closing
+from domain.bridge.events import Ask, Asked, Ended, Ending, Said, Settled, Subject, ThreadEvent, ThreadView
+from domain.bridge.turn import AgentTurn, Phase, after_event, after_view, closing, shown_in, with_card, with_cards_again
 from domain.delivery import Result
 from domain.states import MAY_HAVE_ARRIVED, Reason
 from domain.text.markdown import from_markdown
@@ -103,6 +103,24 @@ def test_an_approval_found_in_the_thread_is_not_doubled_by_its_event():
     turn = after_view(TURN, ThreadView(turns=(("ours", None),), pending=(SHELL,)))
 
     assert (turn.phase, len(played(turn, Asked((SHELL,))).cards)) == (Phase.WAITING, 1)
+
+
+def test_a_later_ask_with_a_subject_completes_an_open_one_without():
+    told = replace(SHELL, subject=Subject(command="ls"))
+    [card] = played(TURN, Asked((SHELL,)), Asked((told,)), Asked((SHELL,))).cards
+    [decided] = played(TURN, Asked((SHELL,)), Settled("a1", "Allowed."), Asked((told,))).cards
+
+    assert (card.ask, card.outdated, decided.ask) == (told, True, SHELL)
+
+
+def test_only_open_cards_are_shown_again_and_the_older_copy_stands_until_the_new_one_does():
+    turn = played(TURN, Asked((SHELL, replace(SHELL, request="a2"))), Settled("a2", "Denied."))
+    for index, card in enumerate(turn.cards):
+        turn = with_card(turn, index, shown_in(card, 10 + index))
+    waiting, decided = with_cards_again(turn).cards
+
+    assert (waiting.posted, waiting.message_id, waiting.copies, decided.posted) == (False, 10, (), True)
+    assert shown_in(waiting, 12).copies == (10,)
 
 
 def test_events_that_the_runtime_no_longer_has_are_admitted_to():
