@@ -2,7 +2,8 @@
 
 from datetime import datetime, timedelta
 
-from db.connection import Conn
+from db import readings
+from db.connection import Conn, now
 
 
 def install(conn: Conn, *, frozen_at: datetime | None = None) -> None:
@@ -31,4 +32,5 @@ def skip(conn: Conn, by: timedelta) -> None:
         advance(conn, by)
         conn.execute("UPDATE tellwell.workers SET seen_at = seen_at + %s", [by])
         conn.execute("UPDATE tellwell.watch SET noted_at = noted_at + %s", [by])
+        readings.take(conn, now(conn))
         conn.execute("UPDATE tellwell.pollers SET polled_at = polled_at + %s, lease_until = lease_until + %s", [by, by])

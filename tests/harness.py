@@ -20,7 +20,7 @@ from bot.handlers import ALLOWED_UPDATES, Handlers
 from bot.incoming import handle_stored
 from bot.transport import Transport
 from config import Settings, bot_id_of
-from db import calls, catalog, changes, clock, notifications, readings, retrying, updates
+from db import calls, catalog, changes, clock, notifications, retrying, updates
 from db.connection import scalar
 
 # A Wednesday in July, when Lisbon is an hour ahead of UTC.
@@ -202,9 +202,8 @@ class Service:
 
     def live(self, **amount):
         """Lets time pass while a worker keeps the record of incidents, and the bot process polls."""
-        self.clock.advance(**amount)
-        self.conn.execute("UPDATE tellwell.watch SET noted_at = tellwell.now() WHERE noted_at IS NOT NULL")
-        readings.take(self.conn, self.clock.now)
+        clock.skip(self.conn, timedelta(**amount))
+        self.clock.now += timedelta(**amount)
         for bot in self.settings.all_bots:
             updates.hold_lease(self.conn, bot_id_of(bot.current_token()), "poller")
             updates.store(self.conn, bot_id_of(bot.current_token()), [])

@@ -62,7 +62,7 @@ def _outage(sender: SenderHealth, seen: Snapshot) -> Problem | None:
     if not holds.is_failing:
         return None
     who = "Telegram" if sender.channel == TELEGRAM else sender.capital_title
-    whose = f" for {sender.title}" if sender.channel == TELEGRAM and len(seen.senders) > 1 else ""
+    whose = f" for {sender.title}" if sender.channel == TELEGRAM and sender.name != DEFAULT_BOT else ""
     return Problem(
         "sender_failing",
         f"{who} is failing: the last {holds.failures:,} requests{whose} got no proper answer ({holds.failure}).",

@@ -140,7 +140,7 @@ def test_a_bridge_that_stopped_is_reported_everywhere_until_it_is_forgotten(cons
     updates.store(service.conn, BRIDGE, [])
     assert "Agent bridge Listening" in console.open("overview").text
 
-    service.live(minutes=2)
+    service.after(minutes=2)
     assert "The agent bridge is not receiving messages." in console.open("overview").text
     assert 'tellwell_problem{name="bridge_down",sender=""} 1.0' in api.get("/metrics").text
 
