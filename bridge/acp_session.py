@@ -1,7 +1,6 @@
 """What an ACP agent tells the bridge, kept as numbered events so that it reads like any other runtime."""
 
 import asyncio
-import json
 import secrets
 from collections.abc import AsyncGenerator
 from dataclasses import dataclass, field
@@ -9,11 +8,11 @@ from typing import Any
 
 from acp import schema
 
+from bridge.acp_tools import ToolCall
 from bridge.clock import Clock
 from domain.bridge.events import (
     Ask,
     Asked,
-    Choice,
     Effect,
     Ended,
     Happening,
@@ -25,13 +24,6 @@ from domain.bridge.events import (
 )
 from domain.bridge.turn import OVER
 
-# The agent names its options as it likes, so the label starts with what the option does.
-_KINDS = {
-    "allow_once": (Effect.ALLOW, "Allow once"),
-    "allow_always": (Effect.ALLOW_ALWAYS, "Always allow"),
-    "reject_once": (Effect.DENY, "Deny"),
-    "reject_always": (Effect.DENY_ALWAYS, "Always deny"),
-}
 _TURNS_KEPT = 2
 
 
@@ -46,7 +38,7 @@ class Session:
     def __init__(self) -> None:
         self.commands: set[str] = set()
         self.permissions: dict[str, Permission] = {}
-        self.tools: dict[str, schema.ToolCallStart] = {}
+        self.tools: dict[str, ToolCall] = {}
         self.turn: str | None = None
         # Text on either side of a tool call belongs to different paragraphs.
         self.paragraph = 0
@@ -60,7 +52,7 @@ class Session:
         return ThreadView(cursor=self._seq, turns=tuple(self._turns.items()), pending=pending)
 
     def begin(self) -> str:
-        self.turn = secrets.token_hex(8)
+        self.turn, self.tools = secrets.token_hex(8), {}
         self._turns = dict([*self._turns.items(), (self.turn, None)][-_TURNS_KEPT:])
         self._events = [event for event in self._events if event.turn in self._turns]
         return self.turn
@@ -79,6 +71,11 @@ class Session:
             self._events.append(ThreadEvent(self._seq, self.turn, what))
             self._grew.set()
             self._grew = asyncio.Event()
+
+    def note_call(self, update: schema.ToolCallStart | schema.ToolCallProgress | schema.ToolCallUpdate) -> ToolCall:
+        call = self.tools.setdefault(update.tool_call_id, ToolCall())
+        call.apply(update)
+        return call
 
     def settle(self, request: str, option: str | None, outcome: str) -> bool:
         permission = self.permissions.pop(request, None)
@@ -115,7 +112,10 @@ class Listener:
                 session.add(Said(well_formed(text), f"{session.paragraph}/{well_formed(update.message_id)}"))
             case schema.ToolCallStart():
                 session.paragraph += 1
-                session.tools[update.tool_call_id] = update
+                session.tools[update.tool_call_id] = ToolCall()
+                session.note_call(update)
+            case schema.ToolCallProgress():
+                session.note_call(update)
             case schema.AvailableCommandsUpdate():
                 session.commands = {command.name for command in update.available_commands}
 
@@ -124,7 +124,7 @@ class Listener:
     ) -> schema.RequestPermissionResponse:
         session, option = self._sessions.get(session_id), None
         if session is not None and session.turn is not None:
-            option = await self._ask(session, _as_ask(tool_call, session.tools.get(tool_call.tool_call_id), options))
+            option = await self._ask(session, session.note_call(tool_call).as_ask(options))
         if option is None:
             return schema.RequestPermissionResponse(outcome=schema.DeniedOutcome(outcome="cancelled"))
         return schema.RequestPermissionResponse(outcome=schema.AllowedOutcome(outcome="selected", option_id=option))
@@ -140,20 +140,3 @@ class Listener:
         finally:
             session.settle(ask.request, None, "Withdrawn.")
         return permission.option
-
-
-def _as_ask(
-    call: schema.ToolCallUpdate, announced: schema.ToolCallStart | None, options: list[schema.PermissionOption]
-) -> Ask:
-    """A request need only name a tool call that was described earlier."""
-    title = call.title or (announced and announced.title) or "A tool"
-    given = call.raw_input or (announced and announced.raw_input) or ""
-    detail = given if isinstance(given, str) else json.dumps(given, ensure_ascii=False, indent=1)
-    choices = []
-    for option in options:
-        effect, label = _KINDS[option.kind]
-        if sum(other.kind == option.kind for other in options) > 1:
-            label += f": {well_formed(option.name)[:40]}"
-        choices.append(Choice(effect, label, option.option_id))
-    request = secrets.token_hex(3)
-    return Ask(request=request, title=well_formed(title), detail=well_formed(detail), choices=tuple(choices))

@@ -2,21 +2,25 @@
 
 import json
 from collections.abc import AsyncGenerator, AsyncIterator, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import aclosing, contextmanager, suppress
+from dataclasses import replace
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, urlencode
 
 import aiohttp
 
 from bridge.codewhale_json import at, read_event, read_thread, text
-from bridge.runtime import FILE_REFUSED, NotFound, Refused, Unanswered
+from bridge.codewhale_tools import ToolCalls
+from bridge.runtime import FILE_REFUSED, NotFound, Refused, RuntimeTrouble, Unanswered
 from bridge.settings import BridgeSettings
-from domain.bridge.events import Ask, Choice, Effect, PromptFile, ThreadEvent, ThreadView
+from domain.bridge.events import Ask, Asked, Choice, Effect, PromptFile, Settled, Subject, ThreadEvent, ThreadView
 
 # Three of the server's keep-alives.
 _SILENCE = 45
 # Stored events come without a pause, so one this long means that there are no more.
 _END_OF_HISTORY = 10
+# The most that the server allows. It keeps the newest events, and a call starts shortly before its ask.
+_LONGEST_REPLAY = 4096
 _UNREADABLE = "The agent's answer could not be read."
 
 
@@ -52,12 +56,14 @@ class CodeWhale:
         return _required(text(await self._call("POST", "threads", body), "id"))
 
     async def open(self, thread: str) -> ThreadView:
-        return await self.read(thread)
+        return await self._view(thread)
 
     async def read(self, thread: str) -> ThreadView:
-        view = read_thread(await self._call("GET", _path("threads", thread)))
-        if view is None:
-            raise Unanswered(_UNREADABLE)
+        view = await self._view(thread)
+        if any(ask.question is None for ask in view.pending):
+            # Whoever reads the thread to stop its turn must not be held up by this. The ask's event completes it.
+            with suppress(RuntimeTrouble):
+                return await self._with_subjects(thread, view)
         return view
 
     async def accepts(self, media_type: str) -> bool:
@@ -77,6 +83,12 @@ class CodeWhale:
 
     async def interrupt(self, thread: str, turn: str) -> None:
         await self._call("POST", _path("threads", thread, "turns", turn, "interrupt"))
+        # An approval that is left waiting would hold the interrupted turn until it timed out.
+        view = await self._view(thread)
+        for ask in view.pending if view.running == turn else ():
+            if ask.question is None:
+                with suppress(NotFound):
+                    await self.answer(thread, [(ask, Choice(Effect.DENY, "Deny"))])
 
     async def answer(self, thread: str, answers: Sequence[tuple[Ask, Choice]]) -> None:
         ask, choice = answers[0]
@@ -89,26 +101,67 @@ class CodeWhale:
             await self._call("POST", _path("user-input", thread, ask.request), {"answers": listed})
 
     async def events(self, thread: str, *, since: int, until: int | None) -> AsyncGenerator[ThreadEvent, None]:
+        calls = ToolCalls()
+        async with aclosing(self._stream(thread, since, until)) as stream:
+            async for envelope, event in stream:
+                if calls.lacks_history_for(envelope):
+                    calls = await self._calls_before(thread, event.seq)
+                yield replace(event, what=calls.note(envelope, event.what))
+
+    async def close(self) -> None:
+        await self._session.close()
+
+    async def _view(self, thread: str) -> ThreadView:
+        view = read_thread(await self._call("GET", _path("threads", thread)))
+        if view is None:
+            raise Unanswered(_UNREADABLE)
+        return view
+
+    async def _calls_before(self, thread: str, seq: int) -> ToolCalls:
+        calls = ToolCalls()
+        async with aclosing(self._stream(thread, 0, seq, replay_limit=_LONGEST_REPLAY)) as stream:
+            async for envelope, event in stream:
+                if event.seq < seq:
+                    calls.note(envelope, event.what)
+        calls.is_whole = True
+        return calls
+
+    async def _with_subjects(self, thread: str, view: ThreadView) -> ThreadView:
+        """The thread's list of approvals lacks their input, so the events that asked for them are read again."""
+        calls = ToolCalls()
+        found: dict[str, Subject | None] = {}
+        wanted = {ask.request for ask in view.pending if ask.question is None}
+        async with aclosing(self._stream(thread, 0, view.cursor, replay_limit=_LONGEST_REPLAY)) as stream:
+            async for envelope, event in stream:
+                what = calls.note(envelope, event.what)
+                if isinstance(what, Asked) and event.turn == view.running:
+                    found |= {ask.request: ask.subject for ask in what.asks}
+                elif isinstance(what, Settled):
+                    found.pop(what.request, None)
+                if wanted <= found.keys():
+                    break
+        return replace(view, pending=tuple(replace(ask, subject=found.get(ask.request)) for ask in view.pending))
+
+    async def _stream(
+        self, thread: str, since: int, until: int | None, **query: int
+    ) -> AsyncGenerator[tuple[Any, ThreadEvent], None]:
         if until is not None and since >= until:
             return
-        path = f"{_path('threads', thread, 'events')}?since_seq={since}"
+        path = f"{_path('threads', thread, 'events')}?{urlencode({'since_seq': since} | query)}"
         with _as_trouble():
             async with self._request("GET", path, None, _SILENCE if until is None else _END_OF_HISTORY) as response:
                 if response.status != 200:
                     raise self._refusal(response.status, await response.read())
                 try:
                     async for data in _frames(response.content):
-                        if (event := read_event(_json(data))) is not None:
-                            yield event
+                        if (event := read_event(envelope := _json(data))) is not None:
+                            yield envelope, event
                             if until is not None and event.seq >= until:
                                 return
                 except aiohttp.SocketTimeoutError:
                     if until is not None:
                         return
         raise Unanswered("The agent's events broke off.")
-
-    async def close(self) -> None:
-        await self._session.close()
 
     def _request(self, method: str, path: str, body: object, patience: float) -> Any:
         timeout = aiohttp.ClientTimeout(connect=self._settings.connect_timeout, sock_read=patience)

@@ -62,12 +62,15 @@ def read_thread(body: Any) -> ThreadView | None:
     return ThreadView(cursor=cursor, turns=turns, pending=(*approvals, *questions))
 
 
+def name_of(envelope: Any) -> str:
+    return text(envelope, "event") or text(envelope, "kind")
+
+
 def read_event(envelope: Any) -> ThreadEvent | None:
     seq = _number(envelope, "seq")
     if seq is None:
         return None
-    name = text(envelope, "event") or text(envelope, "kind")
-    what = _happening(name, at(envelope, "payload"), text(envelope, "item_id"))
+    what = _happening(name_of(envelope), at(envelope, "payload"), text(envelope, "item_id"))
     return ThreadEvent(seq, text(envelope, "turn_id") or None, what, _number(envelope, "previous_seq"))
 
 
@@ -132,6 +135,8 @@ def _questions(payload: Any) -> tuple[Ask, ...]:
                 title=text(question, "question") or text(question) or "It needs more from you.",
                 detail="\n".join(described),
                 choices=tuple(Choice(Effect.ANSWER, text(each, "label"), text(each, "label")) for each in options),
+                takes_several=at(question, "multi_select") is True,
+                takes_text=at(question, "allow_free_text") is True or not options,
             )
         )
     return tuple(asks)

@@ -31,7 +31,7 @@ class Choice:
 @dataclass(frozen=True, slots=True)
 class FileEdit:
     path: str
-    # None for a new file.
+    # None where `new` is the whole file, which is new or replaces one that the runtime has not shown.
     old: str | None
     new: str
 

@@ -121,13 +121,22 @@ class ScriptedAgent:
                 case Approve():
                     allowed = await self._approved(session_id, step)
                     await self._play(session_id, step.allowed if allowed else step.denied)
-                case Fail(error):
-                    raise acp.RequestError(-32603, error)
+                case Fail(error, cause):
+                    raise acp.RequestError(-32603, error, cause)
                 case _:
                     raise acp.RequestError(-32603, f"The ACP agent cannot play a {type(step).__name__}")
 
     async def _approved(self, session_id: str, step: Approve) -> bool:
-        call = schema.ToolCallUpdate(tool_call_id=secrets.token_hex(4), title=step.tool, raw_input=step.description)
+        call = schema.ToolCallUpdate(tool_call_id=secrets.token_hex(4))
+        if step.input is None:
+            call.title, call.raw_input = step.tool, step.description
+        else:
+            remarks = [acp.tool_content(_block(step.description))]
+            for update in (
+                acp.start_tool_call(call.tool_call_id, step.tool, content=remarks),
+                acp.update_tool_call(call.tool_call_id, raw_input=dict(step.input)),
+            ):
+                await self._client.session_update(session_id=session_id, update=update)
         answer = await self._client.request_permission(session_id=session_id, tool_call=call, options=_OPTIONS)
         return isinstance(answer.outcome, schema.AllowedOutcome) and answer.outcome.option_id != "no"
 

@@ -120,7 +120,7 @@ class Routes:
                 "items": [each["payload"]["item"] for each in thread.events if each["event"] == "item.completed"],
                 "latest_seq": thread.latest_seq,
                 "pending_approvals": own(self._threads.approvals),
-                "pending_user_inputs": own(self._threads.questions),
+                "pending_user_inputs": own(self._threads.questions | self._threads.expired),
             }
         )
 
@@ -141,7 +141,7 @@ class Routes:
         thread = self._thread(request)
         if thread.playing is None or thread.turns[-1]["id"] != request.match_info["turn"]:
             raise Refusal(409, "The turn is not running")
-        self._threads.interrupt(thread)
+        self._threads.ask_to_stop(thread)
         return web.json_response(thread.turns[-1])
 
     async def _decide(self, request: web.Request) -> web.Response:
@@ -152,28 +152,34 @@ class Routes:
         return web.json_response({"ok": True, "approval_id": key, "decision": body["decision"], "delivered": True})
 
     async def _answer(self, request: web.Request) -> web.Response:
-        _settle(self._threads.questions, request.match_info["id"], await _body(request))
+        key = request.match_info["id"]
+        _settle(
+            self._threads.expired if key in self._threads.expired else self._threads.questions,
+            key,
+            await _body(request),
+        )
         return web.json_response({"ok": True})
 
     async def _events(self, request: web.Request) -> web.StreamResponse:
         thread, since = self._thread(request), request.query.get("since_seq", "0")
-        if not since.isdecimal():
-            raise Refusal(400, "since_seq must be a number")
+        limit = request.query.get("replay_limit", str(len(thread.events)))
+        if not (since.isdecimal() and limit.isdecimal()):
+            raise Refusal(400, "since_seq and replay_limit must be numbers")
+        position = max(sum(event["seq"] <= int(since) for event in thread.events), len(thread.events) - int(limit))
         response, transport = web.StreamResponse(headers={"Content-Type": "text/event-stream"}), request.transport
         if transport is None:
             return response
         self.streams.add(transport)
         try:
             await response.prepare(request)
-            await self._stream(thread, int(since), response)
+            await self._stream(thread, position, response)
         except ConnectionError:
             pass
         finally:
             self.streams.discard(transport)
         return response
 
-    async def _stream(self, thread: Thread, since: int, response: web.StreamResponse) -> None:
-        position = sum(event["seq"] <= since for event in thread.events)
+    async def _stream(self, thread: Thread, position: int, response: web.StreamResponse) -> None:
         while True:
             if position == len(thread.events):
                 try:

@@ -64,12 +64,18 @@ class ScriptedRuntime:
     def pending_approvals(self) -> list[str]:
         return self._inside(lambda: list(self._threads.approvals))
 
+    @property
+    def pending_questions(self) -> list[str]:
+        return self._inside(lambda: list(self._threads.questions))
+
     def decide(self, approval: str, decision: str) -> None:
         """As another client of the same server would."""
         self._inside(lambda: self._threads.approvals.pop(approval).reply.set_result({"decision": decision}))
 
     def time_out(self, approval: str) -> None:
-        self._inside(lambda: self._threads.approvals.pop(approval).reply.set_result({"timeout": True}))
+        """An approval, or a request's questions."""
+        waiting = self._threads.questions if approval in self.pending_questions else self._threads.approvals
+        self._inside(lambda: waiting.pop(approval).reply.set_result({"timeout": True}))
 
     def skip_event(self, seq: int) -> None:
         self._inside(lambda: self._routes.skipped.add(seq))

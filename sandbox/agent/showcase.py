@@ -30,7 +30,8 @@ _CODE = f"These tests are too long for one message, so they roll over into a sec
 def showcase(prompt: str) -> list[Step]:
     approval = Approve(
         "shell",
-        "pytest tests/test_scheduler.py",
+        "Runs a command in the workspace.",
+        input={"command": "pytest tests/test_scheduler.py"},
         allowed=[Wait(1), Say("You allowed it. In this script, all **24** tests pass.", 4, 0.05)],
         denied=[Say("You denied it, so I ran nothing.", 4, 0.05)],
     )

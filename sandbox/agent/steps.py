@@ -1,6 +1,6 @@
 """The steps of a scripted turn."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
 from dataclasses import dataclass
@@ -38,6 +38,8 @@ class Approve:
     description: str = ""
     allowed: Sequence["Step"] = ()
     denied: Sequence["Step"] = ()
+    # What the tool is given, such as {"command": "make"}. It is announced before the request, which does not repeat it.
+    input: Mapping[str, object] | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,11 +47,16 @@ class Question:
     """Each question with its options. Waits until they are answered."""
 
     questions: Mapping[str, Sequence[str]]
+    # The questions that take several options, and those that take no free text.
+    several: Collection[str] = ()
+    options_only: Collection[str] = ()
 
 
 @dataclass(frozen=True, slots=True)
 class Fail:
     error: str
+    # Over ACP, the error's `data`.
+    cause: object = None
 
 
 class Gate:

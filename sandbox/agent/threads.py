@@ -15,6 +15,10 @@ class TurnFailed(Exception):
     pass
 
 
+class _Interrupted(Exception):
+    pass
+
+
 @dataclass(slots=True)
 class Thread:
     record: Json
@@ -22,6 +26,7 @@ class Thread:
     events: list[Json] = field(default_factory=list)
     grew: asyncio.Event = field(default_factory=asyncio.Event)
     playing: asyncio.Task[None] | None = None
+    interrupted: bool = False
 
     @property
     def latest_seq(self) -> int:
@@ -41,6 +46,8 @@ class Threads:
         self.by_id: dict[str, Thread] = {}
         self.approvals: dict[str, Pending] = {}
         self.questions: dict[str, Pending] = {}
+        # Until its turn ends, a question that has expired is still listed, and an answer to it is discarded.
+        self.expired: dict[str, Pending] = {}
         self._approval_timeout = approval_timeout
         self._seq, self._ids = itertools.count(1), itertools.count(1)
 
@@ -57,6 +64,14 @@ class Threads:
         thread.playing = asyncio.create_task(self._play_turn(thread, steps))
         return turn
 
+    def ask_to_stop(self, thread: Thread) -> None:
+        """A waiting approval holds the turn until it is settled."""
+        if any(pending.thread is thread for pending in self.approvals.values()):
+            thread.interrupted = True
+            self._emit(thread, "turn.interrupt_requested", {})
+        else:
+            self.interrupt(thread)
+
     def interrupt(self, thread: Thread) -> None:
         if thread.playing is not None:
             thread.playing.cancel()
@@ -64,7 +79,8 @@ class Threads:
             self._end(thread, {"status": "interrupted"})
 
     def _end(self, thread: Thread, outcome: Json) -> None:
-        thread.playing = None
+        thread.playing, thread.interrupted = None, False
+        self.expired = {key: pending for key, pending in self.expired.items() if pending.thread is not thread}
         thread.turns[-1] |= outcome
         self._emit(thread, "turn.completed", {"turn": dict(thread.turns[-1])})
 
@@ -93,6 +109,8 @@ class Threads:
             await self._play(thread, steps)
         except TurnFailed as failure:
             self._end(thread, {"status": "failed", "error": str(failure)})
+        except _Interrupted:
+            self._end(thread, {"status": "interrupted"})
         else:
             self._end(thread, {"status": "completed"})
 
@@ -130,6 +148,7 @@ class Threads:
 
     async def _approved(self, thread: Thread, step: Approve) -> bool:
         key = self._id("approval")
+        item = None if step.input is None else self._start_tool(thread, key, step.tool, dict(step.input))
         payload = {"id": key, "approval_id": key, "tool_name": step.tool, "description": step.description}
         self._emit(thread, "approval.required", payload)
         decided: Json = {"decision": "allow", "auto": True}
@@ -141,17 +160,44 @@ class Threads:
         if allowed and decided.get("remember"):
             thread.record["auto_approve"] = True
         self._emit(thread, "approval.decided", {"approval_id": key, "decision": "deny", "remember": False} | decided)
+        if thread.interrupted:
+            raise _Interrupted
+        if item is not None:
+            self._end_item(thread, item, "completed" if allowed else "failed")
         return allowed
+
+    def _start_tool(self, thread: Thread, key: str, name: str, given: Json) -> Json:
+        item = {"id": self._id("item"), "kind": "tool_call", "status": "in_progress", "summary": f"{name} started"}
+        tool = {"id": key, "name": name, "input": given}
+        self._emit(thread, "item.started", {"item": item, "tool": tool}, item["id"])
+        return item
+
+    def _end_item(self, thread: Thread, item: Json, status: str) -> None:
+        self._emit(thread, f"item.{status}", {"item": item | {"status": status}}, item["id"])
 
     async def _ask(self, thread: Thread, step: Question) -> None:
         questions = [
-            {"id": f"q{number}", "question": question, "options": [{"label": label} for label in options]}
+            {
+                "id": f"q{number}",
+                "question": question,
+                "options": [{"label": label} for label in options],
+                "multi_select": question in step.several,
+                "allow_free_text": question not in step.options_only,
+            }
             for number, (question, options) in enumerate(step.questions.items(), 1)
         ]
-        payload = {"id": self._id("input"), "request": {"questions": questions}}
+        key = self._id("input")
+        item = self._start_tool(thread, key, "request_user_input", {"questions": questions})
+        payload = {"id": key, "request": {"questions": questions}}
         self._emit(thread, "user_input.required", payload)
-        await self._reply(self.questions, thread, payload, None)
-        self._emit(thread, "user_input.answered", {"id": payload["id"]})
+        if (await self._reply(self.questions, thread, payload, self._approval_timeout)).get("timeout"):
+            self.expired[key] = Pending(thread, payload, asyncio.get_running_loop().create_future())
+            status = {"id": self._id("item"), "kind": "status", "summary": "User input timed out"}
+            self._end_item(thread, status, "completed")
+            self._end_item(thread, item, "failed")
+        else:
+            self._emit(thread, "user_input.answered", {"id": key, "input_id": key})
+            self._end_item(thread, item, "completed")
 
     async def _reply(self, waiting: dict[str, Pending], thread: Thread, payload: Json, seconds: float | None) -> Json:
         pending = waiting[payload["id"]] = Pending(thread, payload, asyncio.get_running_loop().create_future())
