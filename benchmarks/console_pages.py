@@ -172,6 +172,7 @@ def _pages(conn: Conn) -> list[tuple[str, str, str]]:
         ("The broadcast to 100,000", "/broadcasts?key=event-0", "Should be done"),
         ("Recipients", "/recipients", "To come back"),
         ("One recipient", "/recipients?id=person-77", "History of changes"),
+        ("Senders", "/senders", "Busiest minute"),
         ("Credentials", "/credentials", "Updates set aside"),
         ("Webhook", "/webhook", "Next in line"),
         ("Audit", "/audit", "Page 1"),
