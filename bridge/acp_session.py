@@ -40,12 +40,19 @@ class Session:
         self.permissions: dict[str, Permission] = {}
         self.tools: dict[str, ToolCall] = {}
         self.turn: str | None = None
+        # Of the turn: whether its prompt is with the agent, it has been interrupted, and it waits for another.
+        self.prompted = self.interrupted = False
+        self.held_up = asyncio.Event()
         # Text on either side of a tool call belongs to different paragraphs.
         self.paragraph = 0
         self._turns: dict[str, Ended | None] = {}
         self._events: list[ThreadEvent] = []
-        self._seq = 0
+        self._seq = self._began_at = 0
         self._grew = asyncio.Event()
+
+    @property
+    def has_acted(self) -> bool:
+        return bool(self.tools) or self._seq > self._began_at
 
     def view(self) -> ThreadView:
         pending = tuple(permission.ask for permission in self.permissions.values())
@@ -53,6 +60,7 @@ class Session:
 
     def begin(self) -> str:
         self.turn, self.tools = secrets.token_hex(8), {}
+        self.interrupted, self.held_up, self._began_at = False, asyncio.Event(), self._seq
         self._turns = dict([*self._turns.items(), (self.turn, None)][-_TURNS_KEPT:])
         self._events = [event for event in self._events if event.turn in self._turns]
         return self.turn
@@ -62,10 +70,10 @@ class Session:
         self.add(ended)
         if self.turn is not None:
             self._turns[self.turn] = ended
-        self.turn, self.tools = None, {}
+        self.turn, self.tools, self.prompted = None, {}, False
+        self.held_up.set()
 
     def add(self, what: Happening) -> None:
-        """Outside a turn the agent is replaying a loaded session's history, which the chat already has."""
         if self.turn is not None:
             self._seq += 1
             self._events.append(ThreadEvent(self._seq, self.turn, what))
@@ -108,6 +116,11 @@ class Listener:
         # An agent may list its commands before the answer that names the new session has been read.
         session = self._sessions.setdefault(session_id, Session())
         match update:
+            case schema.AvailableCommandsUpdate():
+                session.commands = {command.name for command in update.available_commands}
+            case _ if not session.prompted:
+                # The agent is replaying a loaded session's history, which the chat already has.
+                pass
             case schema.AgentMessageChunk(content=schema.TextContentBlock(text=text)):
                 session.add(Said(well_formed(text), f"{session.paragraph}/{well_formed(update.message_id)}"))
             case schema.ToolCallStart():
@@ -116,14 +129,12 @@ class Listener:
                 session.note_call(update)
             case schema.ToolCallProgress():
                 session.note_call(update)
-            case schema.AvailableCommandsUpdate():
-                session.commands = {command.name for command in update.available_commands}
 
     async def request_permission(
         self, session_id: str, tool_call: schema.ToolCallUpdate, options: list[schema.PermissionOption], **_: Any
     ) -> schema.RequestPermissionResponse:
         session, option = self._sessions.get(session_id), None
-        if session is not None and session.turn is not None:
+        if session is not None and session.prompted and not session.interrupted:
             option = await self._ask(session, session.note_call(tool_call).as_ask(options))
         if option is None:
             return schema.RequestPermissionResponse(outcome=schema.DeniedOutcome(outcome="cancelled"))

@@ -81,6 +81,9 @@ class CodeWhale:
         answer = await self._call("POST", _path("threads", thread, "compact"), {"reason": "Asked for in Telegram"})
         return _required(text(answer, "turn", "id"))
 
+    async def must_wait(self, thread: str) -> bool:
+        return False
+
     async def interrupt(self, thread: str, turn: str) -> None:
         await self._call("POST", _path("threads", thread, "turns", turn, "interrupt"))
         # An approval that is left waiting would hold the interrupted turn until it timed out.

@@ -12,6 +12,7 @@ from bridge.following import follow, limit_time
 from bridge.live import LiveTurn, TakenOver
 from bridge.runtime import NotFound, RuntimeTrouble
 from bridge.streaming import Streamer
+from bridge.waiting import tell_if_waiting
 from config import diagnostic, with_fields
 from db.bridge.failures import Failure
 from domain.bridge.events import Ended, Ending
@@ -64,6 +65,7 @@ async def _see_through(live: LiveTurn, after: LiveTurn | None, *, restarted: boo
     async with asyncio.TaskGroup() as tasks:
         chores = [tasks.create_task(work) for work in (follow(live), limit_time(live), live.keep_saving())]
         await live.attached.wait()
+        chores.append(tasks.create_task(tell_if_waiting(live)))
         if restarted and not _is_lost(live):
             await live.line.reply(live.turn.topic, wording.reattached(live.turn))
         elif restarted:

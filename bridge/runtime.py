@@ -49,6 +49,9 @@ class AgentRuntime(Protocol):
     async def compact(self, thread: str) -> str:
         """Compaction is a turn too."""
 
+    async def must_wait(self, thread: str) -> bool:
+        """Whether the turn just started waits for another thread's. It may take the whole turn to tell."""
+
     async def interrupt(self, thread: str, turn: str) -> None: ...
 
     async def answer(self, thread: str, answers: Sequence[tuple[Ask, Choice]]) -> None:

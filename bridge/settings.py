@@ -2,6 +2,7 @@
 
 import shlex
 from contextlib import suppress
+from pathlib import Path
 from typing import Annotated
 
 from pydantic import AfterValidator, Field, SecretStr
@@ -65,6 +66,7 @@ class BridgeSettings(Settings):
 
     bridge_agent_command: Annotated[str, AfterValidator(_command)] | None = None
     bridge_agent_env: Annotated[str, AfterValidator(_harmless_names)] = ""
+    bridge_agent_one_at_a_time: bool = False
     bridge_approval_timeout: Positive = 300
 
     @property
@@ -74,6 +76,10 @@ class BridgeSettings(Settings):
     @property
     def agent_env_names(self) -> list[str]:
         return _names(self.bridge_agent_env)
+
+    @property
+    def agent_errors_file(self) -> Path:
+        return self.state_dir / "bridge-agent-errors.txt"
 
     def bridge_token(self) -> str:
         if self.bridge_bot_token is None:

@@ -10,6 +10,7 @@ from actors.catalog import load_catalog
 from alarms.bell import read_destinations
 from bridge.settings import BridgeSettings
 from cli import bridge, exits, output
+from cli.doctor_bridge import examine_agent
 from cli.doctor_chat import examine_chat
 from cli.doctor_mail import examine_mail
 from cli.doctor_telegram import examine_telegram
@@ -81,6 +82,8 @@ def _examine() -> Iterator[Finding]:
             yield _about(bot.name, finding)
     if settings.smtp_url is not None:
         yield from examine_mail(settings)
+    if bridge.is_configured():
+        yield from examine_agent(load(BridgeSettings))
     yield from _database(settings, tokens, accepted)
 
 

@@ -39,9 +39,12 @@ def _as_text(block: object) -> str:
 
 
 class ScriptedAgent:
-    def __init__(self, script: Script, *, loads_sessions: bool = True, takes_files: bool = True) -> None:
+    def __init__(
+        self, script: Script, *, loads_sessions: bool = True, takes_files: bool = True, one_at_a_time: bool = False
+    ) -> None:
         self.model = MODELS[0]
         self._script, self._loads_sessions, self._takes_files = script, loads_sessions, takes_files
+        self._one_at_a_time = one_at_a_time
         self._playing: dict[str, asyncio.Task[None]] = {}
 
     def serve(self) -> None:
@@ -60,11 +63,13 @@ class ScriptedAgent:
         )
 
     async def new_session(self, cwd: str, **_: Any) -> schema.NewSessionResponse:
+        self._refuse_if_occupied()
         session_id = f"session-{secrets.token_hex(4)}"
         await self._list_commands(session_id)
         return schema.NewSessionResponse(session_id=session_id, config_options=[self._models()])
 
     async def load_session(self, cwd: str, session_id: str, **_: Any) -> schema.LoadSessionResponse:
+        self._refuse_if_occupied()
         await self._say(session_id, "A loaded session replays its history.")
         await self._list_commands(session_id)
         return schema.LoadSessionResponse(config_options=[self._models()])
@@ -72,12 +77,14 @@ class ScriptedAgent:
     async def set_config_option(
         self, config_id: str, session_id: str, value: str | bool, **_: Any
     ) -> schema.SetSessionConfigOptionResponse:
+        self._refuse_if_occupied()
         if value not in MODELS:
             raise acp.RequestError(-32602, "No such model")
         self.model = str(value)
         return schema.SetSessionConfigOptionResponse(config_options=[self._models()])
 
     async def prompt(self, session_id: str, prompt: list[Any], **_: Any) -> schema.PromptResponse:
+        self._refuse_if_occupied()
         text = "\n".join(map(_as_text, prompt))
         steps = [] if text == "/compact" else self._script(text)
         playing = self._playing[session_id] = asyncio.create_task(self._play(session_id, steps))
@@ -90,6 +97,11 @@ class ScriptedAgent:
     async def cancel(self, session_id: str, **_: Any) -> None:
         if playing := self._playing.get(session_id):
             playing.cancel()
+
+    def _refuse_if_occupied(self) -> None:
+        """As CodeWhale does over ACP."""
+        if self._one_at_a_time and not all(playing.done() for playing in self._playing.values()):
+            raise acp.RequestError(-32603, "a session/prompt turn is already in progress")
 
     def _models(self) -> schema.SessionConfigOptionSelect:
         options = [schema.SessionConfigSelectOption(value=name, name=name) for name in MODELS]
@@ -127,14 +139,17 @@ class ScriptedAgent:
                     raise acp.RequestError(-32603, f"The ACP agent cannot play a {type(step).__name__}")
 
     async def _approved(self, session_id: str, step: Approve) -> bool:
-        call = schema.ToolCallUpdate(tool_call_id=secrets.token_hex(4))
+        key = secrets.token_hex(4)
+        call = schema.ToolCallUpdate(tool_call_id=key)
         if step.input is None:
             call.title, call.raw_input = step.tool, step.description
         else:
-            remarks = [acp.tool_content(_block(step.description))]
+            remarks = [schema.ContentToolCallContent(type="content", content=_block(step.description))]
             for update in (
-                acp.start_tool_call(call.tool_call_id, step.tool, content=remarks),
-                acp.update_tool_call(call.tool_call_id, raw_input=dict(step.input)),
+                schema.ToolCallStart(session_update="tool_call", tool_call_id=key, title=step.tool, content=[*remarks]),
+                schema.ToolCallProgress(
+                    session_update="tool_call_update", tool_call_id=key, raw_input=dict(step.input)
+                ),
             ):
                 await self._client.session_update(session_id=session_id, update=update)
         answer = await self._client.request_permission(session_id=session_id, tool_call=call, options=_OPTIONS)

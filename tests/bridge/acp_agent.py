@@ -10,15 +10,20 @@ from sandbox.agent.acp_agent import ScriptedAgent
 
 def script(prompt):
     print(f"The agent's stderr has {prompt} " + "." * 200_000, file=sys.stderr)
-    shell = Approve("shell", "make", allowed=[Say("Ran it")], denied=[Say("Left it")])
+    shell = Approve("shell", "Runs a command.", [Say("Ran it")], [Say("Left it")], input={"command": "make clean"})
     return {
         "approve": [Say("May I?"), shell],
         "hang": [Say(f"pid {os.getpid()}"), Wait(3600)],
-        "fail": [Fail("out of credit")],
+        "fail": [Fail("Internal error", {"details": "out of credit"})],
         "model": [Say(agent.model)],
         "env": [Say(f"```\n{Path.cwd()} {' '.join(os.environ)}\n```")],
     }.get(prompt, [Think("Hmm"), Say(f"Re: **{prompt}**", 2)])
 
 
-agent = ScriptedAgent(script, loads_sessions="forgetful" not in sys.argv, takes_files="textual" not in sys.argv)
+agent = ScriptedAgent(
+    script,
+    loads_sessions="forgetful" not in sys.argv,
+    takes_files="textual" not in sys.argv,
+    one_at_a_time="single" in sys.argv,
+)
 agent.serve()

@@ -10,6 +10,9 @@ from pathlib import Path
 import pytest
 
 from bridge import wording
+from bridge.settings import BridgeSettings
+from bridge.waiting import WAITING
+from cli.doctor_bridge import examine_agent
 from tests.bridge.support import MARK, labels
 from tests.harness import ADA, BEN
 
@@ -33,7 +36,7 @@ def hang(bridge):
 def test_an_acp_agent_answers_prompts_and_commands(bridge, caplog, capfd):
     caplog.set_level("DEBUG", "tellwell")
     assert bridge.say("Moonlight") == ["Re: Moonlight"]
-    assert bridge.say("fail") == ["The turn failed: The agent said: out of credit"]
+    assert bridge.say("fail") == ["The turn failed: The agent said: Internal error: out of credit"]
     assert bridge.say("/compact") == ["The thread has been compacted."]
     assert "Runtime: scripted 1, over ACP" in bridge.say("/status")[0]
     bridge.say("/model large")
@@ -102,3 +105,71 @@ def test_an_agent_that_cannot_start_is_reported(idle_bridge, command):
     idle_bridge.bot.type(ADA, "Hi")
 
     assert idle_bridge.shows("The agent could not be started")
+
+
+def test_why_an_agent_cannot_start_is_kept_for_the_operator_and_out_of_logs_and_chats(
+    idle_bridge, monkeypatch, tmp_path, caplog
+):
+    monkeypatch.setenv("MODEL_KEY", "sk-of-the-model")
+    idle_bridge.start(bridge_agent_command="sh -c 'echo Bad key $MODEL_KEY >&2; exit 3'", bridge_agent_env="MODEL_KEY")
+    [told] = idle_bridge.say("Hi")
+    kept = tmp_path / "bridge-agent-errors.txt"
+
+    assert kept.read_text() == "The agent exited with status 3.\nBad key [hidden]\n"
+    assert kept.stat().st_mode & 0o777 == 0o600
+    assert {"file": str(kept)} in [getattr(record, "fields", None) for record in caplog.records]
+    assert "Bad key" not in told + caplog.text
+
+
+@pytest.mark.settings(bridge_agent_command=AGENT + " single")
+@pytest.mark.parametrize("had_a_thread", ["no", "yes", "before a restart"])
+@pytest.mark.long
+def test_an_agent_that_takes_one_prompt_at_a_time_gets_them_in_turn(bridge, had_a_thread):
+    if had_a_thread != "no":
+        bridge.say("Earlier", BEN)
+    if had_a_thread == "before a restart":
+        bridge.restart()
+    before = len(bridge.texts(BEN))
+    hang(bridge)
+    bridge.bot.type(BEN, "Mine")
+    bridge.shows(WAITING, BEN)
+    bridge.say("/interrupt")
+    bridge.say("Next", BEN)
+
+    assert bridge.texts(BEN)[before:] == [WAITING, "Re: Mine", "Re: Next"]
+    assert bridge.say("/compact", BEN) == ["The thread has been compacted."]
+
+
+@pytest.mark.settings(bridge_agent_one_at_a_time=True)
+@pytest.mark.long
+def test_a_waiting_prompt_can_be_withdrawn_without_touching_the_running_one(bridge):
+    pid = hang(bridge)
+    bridge.bot.type(BEN, "Mine")
+    bridge.shows(WAITING, BEN)
+    bridge.bot.type(BEN, "/interrupt")
+    bridge.shows("Interrupted.", BEN)
+    assert bridge.texts() == [f"pid {pid} {MARK}"]
+    bridge.say("/interrupt")
+
+    assert bridge.say("Next", BEN) == ["Re: Next"]
+    assert "Re: Mine" not in bridge.texts(BEN)
+
+
+@pytest.mark.long
+def test_doctor_starts_the_agent(settings):
+    [finding] = examine_agent(BridgeSettings(_env_file=None, **settings))
+
+    assert (finding.status, finding.message) == ("ok", "Started scripted 1 over ACP, and opened a session.")
+
+
+@pytest.mark.parametrize(
+    ("command", "said"),
+    [
+        ("/no/such/agent", "/no/such/agent could not be run: No such file or directory."),
+        ("sh -c 'echo No key >&2; exit 3'", "The agent exited with status 3. Its error output ends: No key"),
+    ],
+)
+def test_doctor_says_why_an_agent_cannot_start(settings, command, said):
+    [finding] = examine_agent(BridgeSettings(_env_file=None, **settings | {"bridge_agent_command": command}))
+
+    assert (finding.status, finding.message) == ("failed", said)

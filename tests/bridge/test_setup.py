@@ -10,6 +10,7 @@ import pytest
 from bridge.settings import BridgeSettings
 from cli import bridge as command
 from cli.demo_bridge import AGENT_BOT, AGENT_CHAT, scripted_bridge
+from cli.doctor_bridge import examine_agent
 from config import SettingsError, load
 from db import credentials
 from db.bridge import chats, failures
@@ -74,6 +75,13 @@ def test_a_bot_that_a_worker_has_used_is_refused(tellwell, conn):
     ran = tellwell.run("bridge", bot_token="", bridge_bot_token=TOKEN, bridge_runtime_token="secret")
 
     assert (ran.returncode, "notification bot" in ran.stderr) == (78, True)
+
+
+@pytest.mark.parametrize(("token", "status"), [(None, "ok"), ("another", "failed")])
+def test_doctor_tries_the_codewhale_server_with_its_token(environment, agent, token, status):
+    environment(bridge_bot_token=TOKEN, bridge_runtime_url=agent.url, bridge_runtime_token=token or agent.token)
+
+    assert [each.status for each in examine_agent(load(BridgeSettings))] == [status]
 
 
 def test_pruning_takes_old_rows_in_batches_and_spares_a_current_thread(conn, clock):

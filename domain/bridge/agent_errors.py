@@ -1,0 +1,30 @@
+"""What an ACP agent's error means."""
+
+import re
+
+from domain.bridge.subject import as_text
+
+_COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
+_LINES_SHOWN = 8
+_INTERNAL_ERROR = -32603
+# The protocol has no code for it. "Busy" would not do: that is how a model's overloaded server words it.
+_OCCUPIED = re.compile(r"\b(prompt|turn)\b.*\balready (in progress|running)", re.IGNORECASE)
+
+
+def explained(message: str, data: object) -> str:
+    """The message is often just "Internal error", and the cause is in `data`, which can be any JSON."""
+    parts = [as_text(message)]
+    for name, value in data.items() if isinstance(data, dict) else [("details", data)]:
+        if value not in (None, "", [], {}) and (said := as_text(value)) not in parts[0]:
+            parts.append(said if name in ("details", "message", "error") else f"{as_text(name)}: {said}")
+    return ": ".join(filter(None, (parts[0], "; ".join(parts[1:]))))
+
+
+def last_lines(output: str) -> str:
+    """The end of a program's error output as one line, without what a terminal would obey."""
+    plain = ("".join(filter(str.isprintable, _COLOUR.sub("", line))).strip() for line in output.splitlines())
+    return " | ".join([line[:200] for line in plain if line][-_LINES_SHOWN:])
+
+
+def means_occupied(code: int, said: str) -> bool:
+    return code == _INTERNAL_ERROR and _OCCUPIED.search(said) is not None
