@@ -18,7 +18,7 @@ from db.bridge.chats import Thread
 from db.bridge.commands import Command
 from db.connection import Conn
 from domain.bridge.events import ThreadView
-from domain.bridge.turn import AgentTurn, Phase, with_cards_due
+from domain.bridge.turn import AgentTurn, Phase, with_cards_again
 from domain.message import Message
 
 log = logging.getLogger("tellwell.bridge")
@@ -259,7 +259,7 @@ class Conversation:
         lines = [f"Thread: {thread or 'none yet'}", f"Model: {model or 'the default'}", f"Turn: {state}", *about]
         if live is not None:
             # A card whose send was not confirmed is not repeated unasked, so this is the way to it.
-            live.update(with_cards_due(live.turn))
+            live.update(with_cards_again(live.turn))
         return wording.notice(*lines)
 
 

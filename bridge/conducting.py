@@ -11,7 +11,7 @@ from bridge.cards import keep_cards
 from bridge.following import follow, limit_time
 from bridge.live import LiveTurn, TakenOver
 from bridge.runtime import NotFound, RuntimeTrouble
-from bridge.streaming import Streamer
+from bridge.streaming import GAP, Streamer
 from bridge.waiting import tell_if_waiting
 from config import diagnostic, with_fields
 from db.bridge.failures import Failure
@@ -58,16 +58,18 @@ async def _resume(live: LiveTurn, after: LiveTurn | None, unseen_for: timedelta)
     elif live.turn.ended is None and not context.runtime.outlives_bridge:
         await _drop(live, wording.LOST)
     else:
-        await _see_through(live, after, restarted=True)
+        await _see_through(live, after, restarted=True, has_gap=in_flight is not None)
 
 
-async def _see_through(live: LiveTurn, after: LiveTurn | None, *, restarted: bool) -> None:
+async def _see_through(live: LiveTurn, after: LiveTurn | None, *, restarted: bool, has_gap: bool = False) -> None:
     async with asyncio.TaskGroup() as tasks:
         chores = [tasks.create_task(work) for work in (follow(live), limit_time(live), live.keep_saving())]
         await live.attached.wait()
         chores.append(tasks.create_task(tell_if_waiting(live)))
         if restarted and not _is_lost(live):
             await live.line.reply(live.turn.topic, wording.reattached(live.turn))
+            if has_gap and not live.turn.answer.done:
+                await live.line.reply(live.turn.topic, GAP)
         elif restarted:
             # The chat may show more than was saved, and an edit would take that away.
             live.update_answer(replace(live.turn.answer, done=True, stranded=None))

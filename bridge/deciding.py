@@ -5,17 +5,18 @@ from dataclasses import replace
 
 from bridge import card_wording, wording
 from bridge.live import LiveTurn, TakenOver
-from bridge.runtime import NotFound
+from bridge.runtime import NotFound, Refused
 from domain.bridge.events import Choice, Effect
-from domain.bridge.turn import AgentTurn, answers_with, settled, with_card
+from domain.bridge.turn import AgentTurn, answers_with, decided, settled, toggled, with_card
 
-Pick = tuple[int, Choice]
+# A card, and its choice. None stands for "Done" under a question that takes several.
+Pick = tuple[int, Choice | None]
 
 
 def pressed(turn: AgentTurn, token: str) -> Pick | None:
     """Only this chat's own turn is searched, which binds a button to its chat."""
     for index, card in enumerate(turn.cards):
-        for number, choice in enumerate(card.ask.choices):
+        for number, choice in enumerate(card_wording.offered(card.ask)):
             if card.is_open and card_wording.choice_token(turn, index, number) == token:
                 return index, choice
     return None
@@ -39,22 +40,40 @@ def typed(turn: AgentTurn, argument: str, *, allow: bool) -> Pick | None:
 
 
 def written(turn: AgentTurn, text: str) -> Pick | None:
-    questions = (index for index, card in enumerate(turn.cards) if card.is_open and card.ask.question is not None)
+    questions = (index for index, card in enumerate(turn.cards) if card.is_open and card.takes_text)
     return next(((index, Choice(Effect.ANSWER, "Other", text)) for index in questions), None)
 
 
-async def decide(live: LiveTurn, index: int, choice: Choice) -> str | None:
+async def decide(live: LiveTurn, index: int, choice: Choice | None) -> str | None:
     """Gives what to tell the person, if the card does not say it all."""
-    request = live.turn.cards[index].ask.request
+    card = live.turn.cards[index]
+    if choice is None and not card.selected:
+        return card_wording.CHOOSE_FIRST
+    if choice is not None and card.ask.takes_several and choice in card.ask.choices:
+        live.update(with_card(live.turn, index, toggled(card, choice)))
+        await _save(live)
+        return None
     if (answers := answers_with(live.turn, index, choice)) is not None:
+        # The runtime's word that the request is settled can overtake its reply.
+        _mark(live, index, submitted=True)
         try:
             await live.context.runtime.answer(live.turn.thread, answers)
-        except NotFound:
-            live.update(settled(live.turn, request, wording.SETTLED_ELSEWHERE))
+        except Refused as refusal:
+            _mark(live, index, submitted=False)
+            if not isinstance(refusal, NotFound):
+                raise
+            live.update(settled(live.turn, card.ask.request, wording.SETTLED_ELSEWHERE))
             return "That had already been settled."
-    outcome = f"You answered: {choice.value}" if choice.effect is Effect.ANSWER else f"You chose: {choice.label}"
-    live.update(with_card(live.turn, index, replace(live.turn.cards[index], chosen=choice, outcome=outcome)))
+    live.update(decided(live.turn, index, choice))
+    await _save(live)
+    return None
+
+
+def _mark(live: LiveTurn, index: int, *, submitted: bool) -> None:
+    live.update(with_card(live.turn, index, replace(live.turn.cards[index], submitted=submitted)))
+
+
+async def _save(live: LiveTurn) -> None:
     # The turn may have ended, and its row gone, while the runtime answered.
     with suppress(TakenOver):
         await live.save()
-    return None

@@ -2,9 +2,9 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable
-from contextlib import suppress
-from dataclasses import replace
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from contextlib import contextmanager, suppress
+from itertools import count
 from typing import Literal
 
 from aiogram.methods import SendChatAction
@@ -18,22 +18,19 @@ from config import with_fields
 from db.bridge import chats, failures
 from db.bridge.chats import ChatKey
 from db.bridge.failures import Failure
-from domain.bridge.cadence import TYPING_INTERVAL, TYPING_PATIENCE, retry_wait
+from domain.attachments import MAX_FILE_BYTES, Attachment, MediaType
+from domain.bridge.cadence import TYPING_INTERVAL, TYPING_PATIENCE, resend_wait, retry_wait
 from domain.delivery import Result
 from domain.message import Message
+from domain.planning import in_plain
+from domain.senders import Envelope
 from domain.states import Outcome, Reason
-from domain.text.formatted import Text, as_plain
-from domain.text.splitting import fits
+from domain.text.formatted import Text
 
 log = logging.getLogger("tellwell.bridge")
 
 # Stands for "no typing" where None stands for "no topic".
 Nowhere = Literal[False]
-
-
-def plain(text: Text) -> Text:
-    written_out = as_plain(text)
-    return written_out if fits(written_out) else Text(text.text)
 
 
 class Line:
@@ -44,11 +41,31 @@ class Line:
         # What must be typed before anything for the bridge to hear it.
         self.prefix = context.settings.bridge_group_prefix if chat_id < 0 else None
         self._context = context
-        self._sender = TelegramSender(context.transport, markup=context.settings.markup)
+        self._sender = TelegramSender(context.transport, markup=context.settings.markup, read_file=self._read_file)
+        self._files: dict[Attachment, bytes] = {}
+        self._file_numbers = count(1)
+
+    @contextmanager
+    def document(self, name: str, content: str) -> Iterator[Attachment]:
+        """An attachment that can be sent until the block ends. It is not stored, as no answer outlasts its turn."""
+        data = content.encode()
+        file = Attachment(place=0, type=MediaType.DOCUMENT, name=name, file=next(self._file_numbers), size=len(data))
+        self._files[file] = data
+        try:
+            yield file
+        finally:
+            del self._files[file]
+
+    async def _read_file(self, attachment: Attachment) -> AsyncIterator[bytes]:
+        yield self._files[attachment]
 
     async def attempt(self, topic: int | None, message: Message) -> Result:
         """One request, for a caller that holds a slot."""
-        result = await self._sender.send(self.chat.chat_id, topic, message)
+        if any(each.size > MAX_FILE_BYTES for each in message.attachments):
+            return Result(Reason.ATTACHMENT_REFUSED, "larger than Telegram takes")
+        # The bridge's messages are no deliveries, and a bot makes no use of that id.
+        envelope = Envelope(address=str(self.chat.chat_id), thread_id=topic, delivery_id=0)
+        result = await self._sender.deliver(envelope, message)
         if result.reason is Reason.RATE_LIMITED:
             self._context.pacer.hold(self.chat.chat_id, result.retry_after)
             await self._context.db(lambda conn: chats.hold(conn, self.chat, result.retry_after))
@@ -64,15 +81,20 @@ class Line:
         *,
         urgency: Urgency = Urgency.ANSWER,
         then: Callable[[Result], Awaitable[None]] | None = None,
+        wanted: Callable[[], bool] | None = None,
     ) -> Result:
-        """`then` gets the last result, even if the bridge is stopped while that request is out."""
+        """`then` gets the last result, even if the bridge is stopped while that request is out.
+
+        With `wanted`, a send that is known not to have arrived gets more than three attempts, as long as that holds.
+        """
 
         async def once(number: int) -> tuple[Result, float | None]:
             nonlocal message
             result = await self.attempt(topic, message)
-            wait = retry_wait(result, number, edit=message.edits is not None)
+            is_edit = message.edits is not None
+            wait = retry_wait(result, number, edit=is_edit) if wanted is None else resend_wait(result, number)
             if result.reason is Reason.FORMATTING_REFUSED and message.text.entities:
-                message, wait = replace(message, text=plain(message.text)), 0
+                message, wait = in_plain(message), 0
             if wait is None and then is not None:
                 await then(result)
             return result, wait
@@ -85,6 +107,8 @@ class Line:
             if wait is None:
                 return result
             await self._context.clock.sleep(wait)
+            if wanted is not None and not wanted():
+                return result
 
     async def reply(self, topic: int | None, message: Message | str) -> None:
         if isinstance(message, str):

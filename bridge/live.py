@@ -29,6 +29,8 @@ class LiveTurn:
         self.over_there = False
         self.text_changed, self.cards_changed = asyncio.Event(), asyncio.Event()
         self.ended, self.delivered = asyncio.Event(), asyncio.Event()
+        # Set while all the text that belongs above a card is in the chat.
+        self.caught_up = asyncio.Event()
         self._saved, self._saved_at = turn, context.clock.now()
         self._saving = asyncio.Lock()
         self.update(turn)
@@ -49,6 +51,10 @@ class LiveTurn:
     def update(self, turn: AgentTurn) -> None:
         before, self.turn = self.turn, turn
         self.text_changed.set()
+        if turn.next_break is None:
+            self.caught_up.set()
+        else:
+            self.caught_up.clear()
         if turn.cards != before.cards or turn.phase is not before.phase:
             self.cards_changed.set()
         if before.phase is Phase.WAITING and turn.phase is Phase.RUNNING:

@@ -11,12 +11,14 @@ from dataclasses import dataclass, replace
 
 from domain.text.formatted import Text, italic, join
 from domain.text.markdown import from_markdown
-from domain.text.splitting import split
+from domain.text.splitting import MAX_UNITS, split
 
 MARK = " ▌"
 # What a message becomes when finished markup has made the answer shorter than its draft.
 _EMPTIED = Text("…")
 _FENCE = re.compile(r"^[ \t]*(`{3,}|~{3,})(.*)$", re.MULTILINE)
+_LONGEST_WORD = 200
+_FEW_MESSAGES = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +32,8 @@ class Part:
 class Round:
     upto: int
     final: bool
+    # A card follows it, so its messages are finished though the answer is not.
+    closes: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +43,7 @@ class Stranded:
     message_id: int
     start: int
     end: int
+    rejoins: bool = False
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -55,6 +60,10 @@ class AnswerLayout:
     sending: int | None = None
     in_doubt: bool = False
     done: bool = False
+    # What is sealed ends in a draft that may not have arrived, and so perhaps in the middle of a word.
+    rejoins: bool = False
+    # A draft that may have arrived was replaced by a new one.
+    began_again: bool = False
 
     @property
     def is_editable(self) -> bool:
@@ -78,19 +87,37 @@ class Write:
     text: Text
     edits: int | None
     is_last: bool
+    # It ends in the mark.
+    is_draft: bool = False
 
 
 def has_news(answer: AnswerLayout, source: str) -> bool:
     return answer.unfinished is not None or bool(source[answer.shown : _reach(answer, source)].strip())
 
 
-def next_write(answer: AnswerLayout, source: str, closing: str | None) -> Write | AnswerLayout:
-    """`closing` is None while the source may grow. With nothing to write, the round is over at once."""
-    final = closing is not None
-    current = answer.unfinished or Round(len(source) if final else _reach(answer, source), final)
-    pieces = _pieces(source, answer.sealed, current.upto, closing if current.final else None)
-    if pieces and not current.final and answer.is_editable:
-        pieces[-1] += MARK
+def wants_file(answer: AnswerLayout, source: str) -> bool:
+    """Cards cut a short answer into many messages too, and that needs no file."""
+    is_long = answer.sealed_parts + len(answer.parts) > _FEW_MESSAGES and len(source) > 2 * MAX_UNITS
+    return is_long or answer.in_doubt
+
+
+def next_write(answer: AnswerLayout, source: str, closing: str | None, stop: int | None = None) -> Write | AnswerLayout:
+    """`closing` is None while the source may grow, and `stop` is the offset of the next card.
+
+    With nothing to write, the round is over at once.
+    """
+    if answer.unfinished is not None:
+        current = answer.unfinished
+    elif stop is not None:
+        current = Round(max(stop, answer.shown), final=False, closes=True)
+    else:
+        current = Round(_reach(answer, source) if closing is None else len(source), final=closing is not None)
+    start = _word_start(source, answer.sealed, current.upto) if answer.rejoins else answer.sealed
+    pieces = _pieces(source, start, current.upto, closing if current.final else None)
+    grows = bool(pieces) and not (current.final or current.closes) and answer.is_editable
+    marked = len(pieces) - 1 if grows else None
+    if marked is not None:
+        pieces[marked] += MARK
     pieces += [_EMPTIED] * (len(answer.parts) - len(pieces))
     due = [index for index, piece in enumerate(pieces) if _differs(answer, index, piece)]
     if not due:
@@ -103,6 +130,7 @@ def next_write(answer: AnswerLayout, source: str, closing: str | None) -> Write 
         text=pieces[index],
         edits=answer.parts[index].message_id if index < len(answer.parts) else None,
         is_last=len(due) == 1,
+        is_draft=index == marked,
     )
 
 
@@ -125,12 +153,13 @@ def without_edits(answer: AnswerLayout, refused: Write) -> AnswerLayout:
         # The messages hold a mix of two rounds. Sending the rest of this one may repeat text, but loses none.
         return replace(answer, parts=answer.parts[: refused.index])
     last = answer.parts[-1].message_id
-    stranded = None if last is None else Stranded(last, answer.sealed, answer.shown)
+    stranded = None if last is None else Stranded(last, answer.sealed, answer.shown, answer.rejoins)
     return replace(_sealed(answer), stranded=stranded)
 
 
 def unmarked(stranded: Stranded, source: str) -> Text:
-    return (_pieces(source, stranded.start, stranded.end, None) or [_EMPTIED])[-1]
+    start = _word_start(source, stranded.start, stranded.end) if stranded.rejoins else stranded.start
+    return (_pieces(source, start, stranded.end, None) or [_EMPTIED])[-1]
 
 
 def _reach(answer: AnswerLayout, source: str) -> int:
@@ -147,11 +176,23 @@ def _differs(answer: AnswerLayout, index: int, piece: Text) -> bool:
 
 def _after_round(answer: AnswerLayout, finished: Round) -> AnswerLayout:
     answer = replace(answer, shown=finished.upto, unfinished=None, done=finished.final)
-    return answer if answer.is_editable else _sealed(answer)
+    if finished.closes:
+        return _sealed(answer)
+    if answer.is_editable:
+        return answer
+    return replace(_sealed(answer), rejoins=bool(answer.parts) and answer.parts[-1].message_id is None)
 
 
 def _sealed(answer: AnswerLayout) -> AnswerLayout:
-    return replace(answer, sealed=answer.shown, sealed_parts=answer.sealed_parts + len(answer.parts), parts=())
+    parts = answer.sealed_parts + len(answer.parts)
+    return replace(answer, sealed=answer.shown, sealed_parts=parts, parts=(), rejoins=False)
+
+
+def _word_start(source: str, offset: int, end: int) -> int:
+    if offset >= end or source[offset].isspace():
+        return offset
+    word = re.split(r"\s", source[max(offset - _LONGEST_WORD, 0) : offset])[-1]
+    return offset if len(word) == _LONGEST_WORD else offset - len(word)
 
 
 def _pieces(source: str, start: int, end: int, closing: str | None) -> list[Text]:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from domain.delivery import Result
-from domain.states import Outcome, Reason
+from domain.states import REFUSES_SENDER, Outcome, Reason
 
 EDIT_INTERVAL = 0.8
 SLOWEST_INTERVAL = 10.0
@@ -19,6 +19,9 @@ SAVE_INTERVAL = 5.0
 HEARTBEAT = 60.0
 
 _CONNECT_WAITS = (1.0, 2.0)
+# About ten minutes in all.
+_RESEND_WAITS = (*_CONNECT_WAITS, 5.0, 10.0, *[30.0] * 20)
+_MAY_PASS = REFUSES_SENDER | {Reason.CONNECT_FAILED, Reason.RATE_LIMITED, Reason.UNEXPECTED_REFUSAL}
 _RECONNECT_WAITS = (0.0, 0.5, 1.0, 2.0, 5.0, 10.0)
 
 
@@ -60,6 +63,25 @@ def retry_wait(result: Result, attempt: int, *, edit: bool) -> float | None:
     if result.reason is Reason.CONNECT_FAILED or (edit and result.outcome is Outcome.UNCERTAIN):
         return _CONNECT_WAITS[attempt - 1]
     return None
+
+
+def resend_wait(result: Result, attempt: int) -> float | None:
+    """For a send that nothing later makes up for: a finished part of an answer, or a card."""
+    if attempt > len(_RESEND_WAITS) or result.reason not in _MAY_PASS:
+        return None
+    return result.retry_after.total_seconds() if result.reason is Reason.RATE_LIMITED else _RESEND_WAITS[attempt - 1]
+
+
+def redraft_wait(result: Result, attempt: int) -> float | None:
+    """A draft that met a server's error has most likely not arrived, and all that follows would lack its beginning."""
+    return _CONNECT_WAITS[attempt - 1] if result.reason is Reason.SERVER_ERROR and attempt < SEND_ATTEMPTS else None
+
+
+def notice_wait(result: Result, attempt: int) -> float | None:
+    """For the word that something is lost, which had better arrive twice than not at all."""
+    if result.outcome is Outcome.UNCERTAIN and attempt < SEND_ATTEMPTS:
+        return _CONNECT_WAITS[attempt - 1]
+    return resend_wait(result, attempt)
 
 
 def reconnect_wait(failures: int) -> float:

@@ -5,9 +5,11 @@ from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 
 from domain.bridge.answer import AnswerLayout
-from domain.bridge.events import Ask, Asked, Choice, Ended, Ending, Said, Settled, ThreadEvent, ThreadView
+from domain.bridge.events import Ask, Asked, Choice, Effect, Ended, Ending, Said, Settled, ThreadEvent, ThreadView
+from domain.states import Outcome
 
 OVER = "The turn ended first."
+NOT_PASSED_ON = "Your answer to this was not passed on."
 
 
 class Phase(Enum):
@@ -33,10 +35,24 @@ class Card:
     copies: tuple[int, ...] = ()
     # It has changed since its message was drawn.
     outdated: bool = False
+    # What is ticked, of a question that takes several choices.
+    selected: tuple[Choice, ...] = ()
+    # What became of the file with all that does not fit. None if none has been tried.
+    file: Outcome | None = None
+    # Its request's answers are on their way to the runtime, or may have reached it.
+    submitted: bool = False
 
     @property
     def is_open(self) -> bool:
         return self.outcome is None
+
+    @property
+    def picks(self) -> tuple[Choice, ...]:
+        return self.selected if self.chosen is None else (*self.selected, self.chosen)
+
+    @property
+    def takes_text(self) -> bool:
+        return self.ask.question is not None and (self.ask.takes_text or not self.ask.choices)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -57,6 +73,14 @@ class AgentTurn:
     timed_out: bool = False
     has_gap: bool = False
     answer: AnswerLayout = field(default_factory=AnswerLayout)
+    # Offsets into the text at which a card stands in the chat.
+    breaks: tuple[int, ...] = ()
+    # The file with the whole answer has been dealt with.
+    filed: bool = False
+
+    @property
+    def next_break(self) -> int | None:
+        return next((offset for offset in self.breaks if offset > self.answer.sealed), None)
 
     @property
     def phase(self) -> Phase:
@@ -107,30 +131,71 @@ def after_view(turn: AgentTurn, view: ThreadView) -> AgentTurn:
 def ended(turn: AgentTurn, ending: Ended) -> AgentTurn:
     if turn.ended is not None:
         return turn
-    cards = tuple(replace(card, outcome=OVER) if card.is_open else card for card in turn.cards)
-    return replace(turn, ended=ending, cards=cards)
+    for request in {card.ask.request for card in turn.cards if card.is_open}:
+        turn = settled(turn, request, OVER)
+    return replace(turn, ended=ending)
 
 
 def settled(turn: AgentTurn, request: str, outcome: str) -> AgentTurn:
     """The first outcome stands: a timeout is followed by a denial, which says less."""
-    cards = (replace(c, outcome=outcome) if c.is_open and c.ask.request == request else c for c in turn.cards)
-    return replace(turn, cards=tuple(cards))
+    waiting = [card for card in turn.cards if card.is_open and card.ask.request == request]
+    if not waiting:
+        return turn
+
+    def closed(card: Card) -> Card:
+        if card.is_open:
+            return replace(card, outcome=outcome)
+        if any(each.submitted for each in waiting):
+            return card
+        # Its answer was waiting for the request's other questions, so the agent never got it.
+        return replace(card, outcome=f"{outcome}\n{NOT_PASSED_ON}", retired=False)
+
+    return replace(turn, cards=tuple(closed(card) if card.ask.request == request else card for card in turn.cards))
 
 
 def with_card(turn: AgentTurn, index: int, card: Card) -> AgentTurn:
     return replace(turn, cards=(*turn.cards[:index], card, *turn.cards[index + 1 :]))
 
 
-def answers_with(turn: AgentTurn, index: int, choice: Choice) -> list[tuple[Ask, Choice]] | None:
-    """All that the card's request needs, or None while another of its questions is open."""
-    request, answers = turn.cards[index].ask.request, []
+def toggled(card: Card, choice: Choice) -> Card:
+    selected = tuple(each for each in card.ask.choices if (each in card.selected) != (each == choice))
+    return replace(card, selected=selected, outdated=True)
+
+
+def answers_with(turn: AgentTurn, index: int, choice: Choice | None) -> list[tuple[Ask, Choice]] | None:
+    """All that the card's request needs, a pair for each selection. None while another of its questions is open."""
+    request = turn.cards[index].ask.request
+    cards = [card for card in decided(turn, index, choice).cards if card.ask.request == request]
+    return None if any(card.is_open for card in cards) else [(c.ask, pick) for c in cards for pick in c.picks]
+
+
+def decided(turn: AgentTurn, index: int, choice: Choice | None) -> AgentTurn:
+    """`choice` is None when what is ticked is all.
+
+    The runtime's own word that the request is settled may have come first. This replaces it on each of its questions.
+    """
+    turn = with_card(turn, index, replace(turn.cards[index], chosen=choice))
+    request = turn.cards[index].ask.request
     for number, card in enumerate(turn.cards):
-        if card.ask.request == request:
-            chosen = choice if number == index else card.chosen
-            if chosen is None:
-                return None
-            answers.append((card.ask, chosen))
-    return answers
+        if number == index or (card.ask.request == request and not card.is_open and card.picks):
+            if card.picks[0].effect is Effect.ANSWER:
+                outcome = "You answered: " + ", ".join(_as_said(card.ask, pick) for pick in card.picks)
+            else:
+                outcome = f"You chose: {card.picks[0].label}"
+            stands = card.retired and (card.ask.question is None or card.outcome == outcome)
+            turn = with_card(turn, number, replace(card, outcome=outcome, retired=stands))
+    return turn
+
+
+def retired(card: Card) -> Card:
+    """An approval is not drawn again, and its subject, which can hold whole files, would go into every save."""
+    return replace(card, retired=True, ask=replace(card.ask, subject=None))
+
+
+def with_break(turn: AgentTurn) -> AgentTurn:
+    """What the agent says from here on goes into a new message."""
+    end = len(turn.text)
+    return turn if end in (0, *turn.breaks) else replace(turn, breaks=(*turn.breaks, end))
 
 
 def with_cards_due(turn: AgentTurn) -> AgentTurn:
@@ -149,6 +214,9 @@ def shown_in(card: Card, message_id: int) -> Card:
 
 
 def restored(turn: AgentTurn) -> AgentTurn:
+    # A turn that 0.1.0 saved has no breaks.
+    if any(card.is_open and card.posted for card in turn.cards):
+        turn = with_break(turn)
     return replace(with_cards_due(turn), answer=turn.answer.restored())
 
 
@@ -168,9 +236,13 @@ def closing(turn: AgentTurn) -> str | None:
             notes.append("Interrupted, because it ran past the time limit." if turn.timed_out else "Interrupted.")
     if turn.has_gap:
         notes.append("The runtime no longer had all of this answer.")
-    if turn.answer.in_doubt:
-        notes.append("Part of this answer may not have arrived.")
+    if turn.answer.began_again:
+        notes.append("Telegram did not confirm a draft of this answer, so some of it may appear twice.")
     return " ".join(notes)
+
+
+def _as_said(ask: Ask, pick: Choice) -> str:
+    return pick.label if pick in ask.choices else pick.value
 
 
 def _after_said(turn: AgentTurn, said: Said) -> AgentTurn:
@@ -190,5 +262,5 @@ def _with_asks(turn: AgentTurn, asks: Iterable[Ask]) -> AgentTurn:
         if card.is_open and card.ask.subject is None and ask.subject is not None:
             # The buttons that are out name their choices by position.
             completed = replace(ask, choices=card.ask.choices)
-            cards[ask.request, ask.question] = replace(card, ask=completed, outdated=True)
+            cards[ask.request, ask.question] = replace(card, ask=completed, outdated=True, file=None)
     return replace(turn, cards=tuple(cards.values()))

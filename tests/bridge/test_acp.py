@@ -65,7 +65,7 @@ def test_a_permission_is_granted_in_one_chat_and_interrupted_in_another(bridge):
 
     assert labels(card) == ["Allow once", "Always allow", "Deny"]
     assert "“Always allow” grants lasting access" in card.text
-    assert "May I?\n\nRan it" in bridge.texts()
+    assert (bridge.texts()[0], bridge.texts()[-1]) == ("May I?", "Ran it")
     assert any(text.endswith("Interrupted.") for text in bridge.texts(BEN))
     assert not any(message.buttons for chat in (ADA, BEN) for message in bridge.bot.messages(chat))
 
@@ -73,7 +73,7 @@ def test_a_permission_is_granted_in_one_chat_and_interrupted_in_another(bridge):
 @pytest.mark.settings(bridge_approval_timeout=5)
 @pytest.mark.long
 def test_a_permission_that_nobody_answers_is_denied(bridge):
-    assert "May I?\n\nLeft it" in bridge.say("approve")
+    assert bridge.say("approve")[-1].endswith("Left it")
 
 
 @pytest.mark.long

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from domain.bridge import answer as answers
 from domain.bridge.access import Allowlist
 from domain.bridge.answer import MARK, AnswerLayout
-from domain.bridge.cadence import Cadence, reconnect_wait, retry_wait
+from domain.bridge.cadence import Cadence, notice_wait, reconnect_wait, redraft_wait, resend_wait, retry_wait
 from domain.bridge.events import Ask, Asked, Ended, Ending, Said, Settled, Subject, ThreadEvent, ThreadView
 from domain.bridge.turn import AgentTurn, Phase, after_event, after_view, closing, shown_in, with_card, with_cards_again
 from domain.delivery import Result
@@ -61,6 +61,20 @@ def test_a_send_gets_three_attempts(result, waits):
 @pytest.mark.parametrize("reason", sorted(MAY_HAVE_ARRIVED))
 def test_what_may_have_arrived_is_repeated_only_if_it_is_an_edit(reason):
     assert (retry_wait(Result(reason), 1, edit=False), retry_wait(Result(reason), 1, edit=True)) == (None, 1)
+
+
+def test_what_nothing_makes_up_for_is_sent_again_for_ten_minutes_but_only_if_it_cannot_have_arrived():
+    waits = [resend_wait(Result(Reason.CONNECT_FAILED), attempt) for attempt in range(1, 26)]
+
+    assert (waits[:5], sum(waits[:-1]), waits[-1], resend_wait(FLOOD, 9)) == ([1, 2, 5, 10, 30], 618, None, 700)
+    assert {resend_wait(Result(reason), 1) for reason in (*MAY_HAVE_ARRIVED, Reason.BLOCKED)} == {None}
+
+
+def test_of_doubts_only_a_servers_error_starts_a_draft_again_and_any_repeats_a_notice():
+    assert [reason for reason in MAY_HAVE_ARRIVED if redraft_wait(Result(reason), 1)] == [Reason.SERVER_ERROR]
+    for rule in (redraft_wait, notice_wait):
+        assert [rule(Result(Reason.SERVER_ERROR), attempt) for attempt in (1, 2, 3)] == [1, 2, None]
+    assert (notice_wait(Result(Reason.TIMEOUT), 1), notice_wait(SENT, 1)) == (1, None)
 
 
 def test_a_stream_reconnects_at_once_and_then_ever_more_slowly():
@@ -162,6 +176,28 @@ def stream(chunks, fates=()):
             chat[write.edits] = write.text
             answer = answer.restored() if fate == "restart" else answers.after_write(answer, write, write.edits)
     return chat
+
+
+def test_after_a_draft_in_doubt_the_next_message_begins_with_a_whole_word():
+    assert [text.text for text in stream(["Hello wor", "ld!"], ["trouble"])] == [f"Hello wor{MARK}", "world!"]
+
+
+def test_a_card_finishes_the_message_above_it_and_a_code_block_goes_on_below():
+    source, answer, writes = "```\none\ntwo", AnswerLayout(), []
+    for text, stop in ((source[:8], None), (source, 8), (source, None)):
+        writes.append(answers.next_write(answer, text, None, stop))
+        answer = answers.after_write(answer, writes[-1], writes[-1].edits or len(writes))
+
+    assert [(w.text.text, w.edits) for w in writes] == [(f"one{MARK}", None), ("one", 1), (f"two{MARK}", None)]
+    assert writes[-1].text.entities[0].type == "pre"
+
+
+@pytest.mark.parametrize(
+    ("messages", "length", "in_doubt", "wanted"),
+    [(3, 12_000, False, False), (4, 13_000, False, True), (9, 900, False, False), (1, 5, True, True)],
+)
+def test_an_answer_comes_as_a_file_when_it_is_long_or_in_doubt(messages, length, in_doubt, wanted):
+    assert answers.wants_file(AnswerLayout(sealed_parts=messages, in_doubt=in_doubt), "x" * length) is wanted
 
 
 MARKUP = ["**", "*", "`", "```", "```py\n", "\n", "\n\n", "[a](", "http://e.org", ")", "| a | b |\n|-|-|\n", "> ", "- "]

@@ -4,6 +4,7 @@ from itertools import pairwise
 
 import pytest
 
+from bridge.streaming import DOUBT, GAP, WHOLE
 from domain.bridge.cadence import SAVE_INTERVAL
 from sandbox import faults
 from sandbox.agent import Fail, Gate, Say, Think
@@ -102,6 +103,55 @@ def test_a_send_that_timed_out_is_not_repeated_and_later_parts_follow(bridge, ag
     assert text.endswith("Part of this answer may not have arrived.")
     assert bridge.failures() == [("answer", 2, "uncertain", "timeout")]
     assert "long block" not in str(stored_failures(bridge.conn))
+
+
+def test_a_first_draft_that_meets_a_500_begins_again_and_the_answer_says_so(bridge, agent, gate):
+    agent.will_play(Say("Hello wor"), gate, Say("ld"))
+    bridge.bot.will_answer(faults.ServerError())
+    bridge.bot.type(ADA, "Hi")
+    bridge.shows("Hello wor")
+    gate.open()
+    bridge.settle()
+
+    [text] = bridge.texts()
+    assert (text.startswith("Hello world\n"), text.endswith("may appear twice.")) == (True, True)
+    assert bridge.failures() == [("answer", 1, "uncertain", "server_error")]
+
+
+def test_a_gap_is_marked_where_it_is_and_the_whole_answer_follows_as_a_file(bridge, agent, gate):
+    agent.will_play(Say("Hello wor"), gate, Say("ld"))
+    bridge.bot.will_answer(faults.Disconnect(accept=False))
+    bridge.bot.type(ADA, "Hi")
+    bridge.shows(GAP)
+    gate.open()
+    bridge.settle()
+
+    assert bridge.texts() == [GAP, "world", f"{WHOLE} {DOUBT}"]
+    assert [file.content for file in bridge.bot.files(ADA)] == [b"Hello world\n"]
+
+
+def test_a_doubt_about_the_last_message_is_said_even_if_the_file_fails_too(bridge, agent):
+    agent.will_play()
+    bridge.bot.will_answer(faults.ServerError(), times=2)
+    bridge.bot.will_answer(faults.ServerError(), method="sendDocument")
+
+    assert bridge.say("Hi") == [DOUBT]
+
+
+def test_a_finished_part_that_cannot_have_arrived_is_sent_until_it_does(bridge, agent):
+    agent.will_play()
+    bridge.bot.will_answer(faults.Flood(1), times=4)
+
+    assert (bridge.say("Hi"), bridge.failures()) == (["The agent finished without an answer."], [])
+
+
+def test_an_answer_of_more_than_three_messages_also_comes_as_one_file(bridge, agent):
+    agent.will_play(Say(f"{LONG_CODE}\n\n{LONG_CODE}"))
+    *parts, caption = bridge.say("Hi")
+
+    [file] = bridge.bot.files(ADA)
+    assert ("\n".join(parts).split(), caption) == (" ".join(LINES * 2).split(), WHOLE)
+    assert (file.name, file.content.decode()) == ("answer.md", f"{LONG_CODE}\n\n{LONG_CODE}\n")
 
 
 def test_a_flooded_send_waits_as_told_and_stops_after_three_attempts(bridge):
