@@ -4,9 +4,12 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from sandbox.chat import BOT_STATUSES
+from sandbox.errors import Refusal
 from sandbox.people import Person
-from sandbox.records import Json
+from sandbox.records import File, Json
 from sandbox.world import BotState, World
+
+LARGEST_ALBUM = 10
 
 
 class Acting:
@@ -52,6 +55,11 @@ class Acting:
         kinds = {"photo": photos, "document": documents, "text": text}
         with self._changing():
             self._bot.ensure_chat(chat_id).forbidden = frozenset(kind for kind in kinds if kinds[kind])
+
+    def set_privacy(self, on: bool) -> None:
+        """Privacy mode, as @BotFather sets it for all of a bot's groups."""
+        with self._changing():
+            self._bot.privacy = on
 
     def close_topic(self, chat_id: int, topic: int) -> None:
         with self._changing():
@@ -105,13 +113,38 @@ class Acting:
         user_id: int | None = None,
         thread_id: int | None = None,
         language_code: str | None = None,
+        links: dict[str, str] | None = None,
+        reply_to: int | None = None,
+        quote: str | None = None,
+        ago: float = 0,
     ) -> int | None:
+        """A text that is too long for one message is cut into several. `ago` dates it so many seconds back."""
         if not text.strip():
             raise ValueError("A person cannot send an empty message")
-        with self._person(chat_id, user_id) as person:
+        with self._person(chat_id, user_id, ago) as person:
             if language_code is not None:
                 person.speak(language_code)
-            return person.type(text, thread_id)
+            return person.type(text, thread_id, links, reply_to, quote)
+
+    def send_files(
+        self,
+        chat_id: int,
+        files: dict[str, bytes],
+        caption: str = "",
+        as_photos: bool = False,
+        user_id: int | None = None,
+        thread_id: int | None = None,
+    ) -> int | None:
+        """`files` gives each one's bytes by its name. Several make an album."""
+        if not 1 <= len(files) <= LARGEST_ALBUM:
+            raise ValueError(f"A person sends 1 to {LARGEST_ALBUM} files at once")
+        with self._person(chat_id, user_id) as person:
+            try:
+                kind = "photo" if as_photos else "document"
+                accepted = [self._bot.files.accept(kind, File(name, content)) for name, content in files.items()]
+            except Refusal as refusal:
+                raise ValueError(refusal.description) from None
+            return person.send_files(accepted, caption.strip(), thread_id)
 
     def type_anonymously(self, chat_id: int, text: str, thread_id: int | None = None) -> int | None:
         """Write as an administrator who stays anonymous: `sender_chat` is the group."""
@@ -170,10 +203,10 @@ class Acting:
             self._world.changed()
 
     @contextmanager
-    def _person(self, chat_id: int, user_id: int | None = None) -> Iterator[Person]:
-        now = self._world.now()
+    def _person(self, chat_id: int, user_id: int | None = None, ago: float = 0) -> Iterator[Person]:
+        now = self._world.now() - ago
         with self._changing():
-            yield Person(self._bot, chat_id, user_id, now)
+            yield Person(self._bot, chat_id, user_id, now, self._world.spoke_last(self._bot, chat_id))
 
 
 def _check_status(chat_id: int, status: str) -> None:

@@ -1,5 +1,6 @@
 """The control interface's actions: JSON objects turned into calls of the Python interface."""
 
+import base64
 import inspect
 from collections.abc import Callable
 from types import UnionType
@@ -29,8 +30,10 @@ BOT_ACTIONS = (
     "replay",
     "restore_token",
     "revoke_token",
+    "send_files",
     "set_bot_status",
     "set_language",
+    "set_privacy",
     "set_username",
     "type",
     "type_anonymously",
@@ -58,6 +61,8 @@ FAULTS: dict[str, Callable[..., faults.Fault]] = {
 
 
 def act(bot: BotHandle, action: str, arguments: Json) -> object:
+    if action == "send_files" and isinstance(files := arguments.get("files"), dict):
+        arguments["files"] = {name: base64.b64decode(content, validate=True) for name, content in files.items()}
     if action != "will_answer":
         return call_checked(getattr(bot, action), arguments)
     given = arguments.pop("faults", None)

@@ -35,6 +35,8 @@ class ChatState:
     toast: tuple[str, str, bool] | None = None
     latest_press: Press | None = None
     revision: int = 0
+    # Orders the bots of one group by their latest messages, even while the clock stands still. 0 before the first.
+    spoke: int = 0
 
     @property
     def type(self) -> str:

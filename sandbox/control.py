@@ -144,12 +144,14 @@ class Control:
 
     def _file(self, request: web.Request, kind: str) -> File:
         message_id = _integer(request, "message_id")
-        for message in self._handle(request).messages(_integer(request, "chat_id")):
-            if message.message_id == message_id and message.file and message.file.type == kind:
-                if message.file.url:
-                    raise LookupError(f"The {kind} was sent by URL, and the sandbox fetches nothing")
-                return message.file
-        raise LookupError(f"No such {kind}")
+        with self._world.lock:
+            chat = self._bot(request).chats.get(_integer(request, "chat_id"))
+            message = chat.standing(message_id) if chat else None
+        if message is None or message.file is None or message.file.type != kind:
+            raise LookupError(f"No such {kind}")
+        if message.file.url:
+            raise LookupError(f"The {kind} was sent by URL, and the sandbox fetches nothing")
+        return message.file
 
     async def _act(self, request: web.Request) -> web.Response:
         action = request.match_info["action"]

@@ -30,7 +30,7 @@ CHAT_ACTION = re.compile(
 
 
 def get_me(call: Call) -> Json:
-    return {**call.bot.user, "can_join_groups": True, "can_read_all_group_messages": False}
+    return {**call.bot.user, "can_join_groups": True, "can_read_all_group_messages": call.bot.privacy is False}
 
 
 def get_chat(call: Call) -> Json:

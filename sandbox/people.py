@@ -1,17 +1,19 @@
 """What people do in a chat, and the updates that tell the bot."""
 
-import re
+import secrets
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from sandbox.chat import ChatState
+from sandbox.composing import COMMAND, LONGEST_PART, cut, entities_of, units
 from sandbox.members import member_json
-from sandbox.records import Json, Message, Press
+from sandbox.records import File, Json, Message, Press
 from sandbox.world import BotState
 
 # Who acts in a group when a test names nobody.
 GROUP_MEMBER_ID = 1
 # The stand-in that Telegram puts in `from` when an administrator writes as the group.
 ANONYMOUS_ADMIN: Json = {"id": 1087968824, "is_bot": True, "first_name": "Group", "username": "GroupAnonymousBot"}
-COMMAND = re.compile(r"/[A-Za-z0-9_]{1,64}(@[A-Za-z0-9_]+)?")
 
 
 def usual_user(chat_id: int) -> int:
@@ -19,8 +21,10 @@ def usual_user(chat_id: int) -> int:
 
 
 class Person:
-    def __init__(self, bot: BotState, chat_id: int, user_id: int | None, now: float) -> None:
+    def __init__(self, bot: BotState, chat_id: int, user_id: int | None, now: float, spoke_last: bool = False) -> None:
+        """`spoke_last` is whether this bot was the last bot to write in the chat."""
         self._bot = bot
+        self._spoke_last = spoke_last
         self._chat = bot.ensure_chat(chat_id)
         self._now = now
         self._id = user_id or usual_user(chat_id)
@@ -32,12 +36,37 @@ class Person:
     def speak(self, language_code: str) -> None:
         self._bot.languages[self._id] = language_code
 
-    def type(self, text: str, thread_id: int | None) -> int | None:
-        return self._post(text, _entities(text), thread_id, {})
+    def type(
+        self,
+        text: str,
+        thread_id: int | None,
+        links: Mapping[str, str] | None = None,
+        reply_to: int | None = None,
+        quote: str | None = None,
+    ) -> int | None:
+        if not all(label and label in text and isinstance(url, str) for label, url in (links or {}).items()):
+            raise ValueError("A link is a label that the text contains, and its URL")
+        fields, queued = self._reply_fields(reply_to, quote), []
+        for part in cut(text) if units(text) > LONGEST_PART else [text]:
+            message = self._message(part, entities_of(part, links or {}), thread_id)
+            queued.append(self._send(replace(message, reply_to=reply_to, quote=quote), fields))
+        return next(filter(None, queued), None)
+
+    def send_files(self, files: Sequence[File], caption: str, thread_id: int | None) -> int | None:
+        album, queued = str(secrets.randbits(56)) if len(files) > 1 else None, []
+        # The apps put the caption under the first photo, or under the last document.
+        captioned = files[0] if files[0].type == "photo" else files[-1]
+        for file in files:
+            self._bot.files.keep(file)
+            text = caption if file is captioned else ""
+            photo, document = (file, None) if file.type == "photo" else (None, file)
+            message = self._message(text, entities_of(text, {}), thread_id)
+            queued.append(self._send(replace(message, photo=photo, document=document, album=album), {}))
+        return next(filter(None, queued), None)
 
     def type_anonymously(self, text: str, thread_id: int | None) -> int | None:
         as_the_group = {"from": ANONYMOUS_ADMIN, "sender_chat": self._chat.as_json()}
-        return self._post(text, _entities(text), thread_id, as_the_group)
+        return self._post(text, entities_of(text, {}), thread_id, as_the_group)
 
     def grant_write_access(self) -> int | None:
         self._chat.bot_status = "member"
@@ -107,7 +136,10 @@ class Person:
         return self._post("", [], None, {"migrate_to_chat_id": new_id})
 
     def _post(self, text: str, entities: list[Json], thread_id: int | None, fields: Json) -> int | None:
-        message = Message(
+        return self._send(self._message(text, entities, thread_id), fields)
+
+    def _message(self, text: str, entities: list[Json], thread_id: int | None) -> Message:
+        return Message(
             message_id=self._chat.next_message_id,
             text=text,
             at=self._now,
@@ -115,14 +147,37 @@ class Person:
             thread_id=thread_id,
             from_bot=False,
         )
+
+    def _send(self, message: Message, fields: Json) -> int | None:
         self._bot.store(self._chat, message)
+        if not self._is_heard(message):
+            return None
         body = self._chat.message_json(message, self._user) | fields
         return self._bot.updates.push({"channel_post" if self._chat.is_channel else "message": body}, self._now)
 
+    def _is_heard(self, message: Message) -> bool:
+        chat, is_service = self._chat, not (message.text or message.file)
+        if not self._bot.privacy or chat.id > 0 or chat.is_channel or chat.bot_status == "administrator" or is_service:
+            return True
+        if (answered := chat.standing(message.reply_to)) and answered.from_bot:
+            return True
+        if (command := COMMAND.match(message.text)) is None:
+            return False
+        return command[1][1:].lower() == self._bot.username.lower() if command[1] else self._spoke_last
 
-def _entities(text: str) -> list[Json]:
-    command = COMMAND.match(text)
-    return [{"type": "bot_command", "offset": 0, "length": command.end()}] if command else []
+    def _reply_fields(self, reply_to: int | None, quote: str | None) -> Json:
+        if reply_to is None and quote is None:
+            return {}
+        if (answered := self._chat.standing(reply_to)) is None:
+            raise LookupError(f"Chat {self._chat.id} has no message {reply_to} to reply to")
+        author = self._bot.user if answered.from_bot else self._user
+        fields = {"reply_to_message": self._chat.message_json(answered, author)}
+        if quote is None:
+            return fields
+        if not quote or quote not in answered.text:
+            raise ValueError("A quote is a part of the message that is answered")
+        position = units(answered.text.partition(quote)[0])
+        return fields | {"quote": {"text": quote, "position": position, "is_manual": True}}
 
 
 def _bot_messages(chat: ChatState, message_id: int | None) -> list[Message]:

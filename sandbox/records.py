@@ -60,6 +60,9 @@ class Message:
     editable: bool = True
     from_bot: bool = True
     deleted: bool = False
+    # Of a person's message: the id of the one that it answers, and the part of that which they chose.
+    reply_to: int | None = None
+    quote: str | None = None
 
     @property
     def file(self) -> File | None:

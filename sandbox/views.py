@@ -67,6 +67,8 @@ def message_view(message: Message) -> Json:
         "photo": _file_view(message.photo) if message.photo else None,
         "album": message.album,
         "deleted": message.deleted,
+        "reply_to": message.reply_to,
+        "quote": message.quote,
         "at": message.at,
     }
 

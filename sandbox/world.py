@@ -2,6 +2,7 @@
 
 import re
 import threading
+import time
 from collections.abc import Callable
 
 from sandbox.chat import Chat
@@ -46,6 +47,8 @@ class BotState:
         self.translated_commands: dict[str, list[Json]] = {}
         self.languages: dict[int, str] = {}
         self.webhook: Webhook | None = None
+        # Until a test chooses, getMe says that privacy mode is on, and yet the bot hears everything.
+        self.privacy: bool | None = None
 
     def ensure_chat(self, chat_id: int) -> Chat:
         if chat_id not in self.chats:
@@ -90,6 +93,8 @@ class BotState:
         return self.translated_commands.get(language_code.partition("-")[0].lower()) or self.commands
 
     def store(self, chat: Chat, message: Message) -> None:
+        if message.from_bot and message.message_id not in chat.messages:
+            chat.spoke = time.perf_counter_ns()
         chat.messages[message.message_id] = message
         chat.revision += 1
         self.mark_active(chat)
@@ -110,6 +115,10 @@ class World:
 
     def now(self) -> float:
         return self._clock() + self.skipped
+
+    def spoke_last(self, bot: BotState, chat_id: int) -> bool:
+        spoke = {each.id: each.chats[chat_id].spoke for each in self.bots.values() if chat_id in each.chats}
+        return 0 < spoke.get(bot.id, 0) == max(spoke.values())
 
     def changed(self) -> None:
         self.changes += 1

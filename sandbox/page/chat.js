@@ -4,6 +4,7 @@ import {element, setText} from "./dom.js";
 import {renderMessage} from "./message.js";
 
 const TOAST_MS = 3000;
+const LINE_BREAK = "⏎";
 const LANGUAGES = ["en", "de", "de-AT", "es", "pt", "pt-BR", "ru", "fr", "ja", ""];
 
 export class Phone {
@@ -26,9 +27,46 @@ export class Phone {
     this.part("form").onsubmit = event => {
       event.preventDefault();
       const input = this.part("input");
-      if (input.value.trim()) this.type(input.value);
-      input.value = "";
+      if (input.value.trim()) this.act("type", {...withLinks(this.takeText()), ...this.reply});
+      this.replyTo(null);
     };
+    // The box has one line, and would turn a paste's line breaks into spaces.
+    this.part("input").onpaste = event => {
+      const text = event.clipboardData.getData("text");
+      if (!text.includes("\n")) return;
+      event.preventDefault();
+      const {target} = event;
+      target.setRangeText(text.replace(/\r?\n/g, LINE_BREAK), target.selectionStart, target.selectionEnd, "end");
+    };
+    this.part(".replying").onclick = () => this.replyTo(null);
+    this.picker = Object.assign(element("input"), {type: "file", multiple: true, onchange: () => this.sendFiles()});
+    this.part(".attach").onclick = () => this.picker.click();
+  }
+
+  takeText() {
+    const text = this.part("input").value.replaceAll(LINE_BREAK, "\n");
+    this.part("input").value = "";
+    return text;
+  }
+
+  replyTo(message) {
+    const chosen = String(getSelection());
+    const quote = chosen && message?.text.includes(chosen) ? chosen : null;
+    this.reply = message && {reply_to: message.message_id, quote};
+    Object.assign(this.part(".replying"), {textContent: `↩ ${quote ?? message?.text}`, hidden: !message});
+    if (message) this.part("input").focus();
+  }
+
+  quotedBy({reply_to: id, quote}) {
+    return quote ?? this.messages.find(each => each.message_id === id)?.text;
+  }
+
+  async sendFiles() {
+    const chosen = [...this.picker.files];
+    const files = Object.fromEntries(await Promise.all(chosen.map(async file => [file.name, await base64(file)])));
+    this.picker.value = "";
+    const arePhotos = chosen.every(({type}) => ["image/png", "image/jpeg"].includes(type));
+    if (chosen.length) this.act("send_files", {files, caption: this.takeText(), as_photos: arePhotos});
   }
 
   part(selector) {
@@ -87,6 +125,7 @@ export class Phone {
   }
 
   drawMessages(chat) {
+    this.messages = chat.messages;
     const list = this.part(".messages");
     const following = list.scrollHeight - list.scrollTop - list.clientHeight < 60;
     const nodes = chat.earlier ? [element("p", "note", `${chat.earlier} earlier messages`)] : [];
@@ -115,6 +154,24 @@ export class Phone {
     toast.classList.toggle("alert", isAlert);
     if (!isAlert) this.toastTimer = setTimeout(() => { toast.hidden = true; }, TOAST_MS);
   }
+}
+
+// The page has no menu for formatting, so a link is written as [label](https://…).
+function withLinks(written) {
+  const links = {};
+  const text = written.replace(/\[([^[\]]+)\]\((https?:[^\s)]+)\)/g, (_, label, url) => {
+    links[label] = url;
+    return label;
+  });
+  return {text, links};
+}
+
+function base64(file) {
+  return new Promise((resolve, reject) => {
+    const reader = Object.assign(new FileReader(), {onerror: reject});
+    reader.onload = () => resolve(reader.result.split("base64,")[1] ?? "");
+    reader.readAsDataURL(file);
+  });
 }
 
 function description({id, type, username, upgraded_to: upgraded, can_post: canPost}) {

@@ -9,15 +9,19 @@ const TAGS = {
 };
 const BLOCKS = ["pre", "blockquote", "expandable_blockquote"];
 // Telegram finds these in plain text by itself.
-const DETECTED = /(https?:\/\/[^\s<>"]*[^\s<>".,;:!?)]|(?<![^\s(])\/[a-z]\w{0,31}(?![\w/]))/i;
+const DETECTED = /(https?:\/\/[^\s<>"]*[^\s<>".,;:!?)]|(?<![^\s(])\/[a-z]\w{0,31}(?:@\w+)?(?![\w/]))/i;
 
 // `messages` is one message, or the items of an album, which share a bubble.
 export function renderMessage(messages, chat) {
   const [first] = messages;
   const bubble = element("div", "bubble");
   if (first.thread_id) bubble.append(element("div", "topic", `Topic ${first.thread_id}`));
+  if (first.reply_to) bubble.append(element("div", "quoted", chat.quotedBy(first) || "A message"));
   bubble.append(...renderFiles(messages, chat), ...messages.filter(({text}) => text).map(each => words(each, chat)));
   bubble.append(stamp({...first, edits: messages.some(({edits}) => edits)}));
+  const reply = Object.assign(element("button", "reply"), {ariaLabel: "Reply", title: "Reply"});
+  // Pressing a button would clear the selection, which is the part to quote.
+  bubble.append(Object.assign(reply, {onmousedown: event => event.preventDefault(), onclick: () => chat.replyTo(first)}));
   const rows = messages.flatMap(message => message.buttons.map(
     row => element("div", "keys", ...row.map(key => button(key, message, chat)))));
   return element("div", first.from_bot ? "message" : "message mine", bubble, ...rows);
