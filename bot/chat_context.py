@@ -7,7 +7,7 @@ from bot import menu
 from bot.members import Members
 from bot.update import User
 from config import Settings
-from db import catalog, endpoints, forwarding, locales, people, replies, tickets
+from db import catalog, credentials, endpoints, forwarding, locales, people, replies, tickets
 from db.connection import Conn
 from domain.forwarding import Place
 from domain.languages import is_in_use, offered
@@ -74,6 +74,11 @@ class ChatContext:
         """For what only the user sees, such as the answer to a press. In a group, members' languages differ."""
         own = None if self.user_id == self.chat_id else self._language_code()
         return words(own or self.locale(), self.settings.languages)
+
+    def command(self, name: str) -> str:
+        """As it must be typed here. In privacy mode, a bare command reaches only the bot that spoke last in a group."""
+        credential = None if self.is_private else credentials.current(self.conn, self.bot)
+        return f"/{name}@{credential['username']}" if credential and credential["username"] else f"/{name}"
 
     def member_status(self) -> str | None:
         if self.user_id == self.chat_id:

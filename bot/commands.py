@@ -130,7 +130,7 @@ def _help(chat: ChatContext, _: str) -> None:
     else:
         about = words.gettext("This bot posts notifications here. Administrators can use:")
         listed = {"stop": words.gettext("Switch them off"), "on": words.gettext("Switch them on again")}
-    chat.reply(f"{about}\n\n" + "\n".join(f"/{name} – {description}" for name, description in listed.items()))
+    chat.reply(f"{about}\n\n" + "\n".join(f"{chat.command(name)} – {meaning}" for name, meaning in listed.items()))
 
 
 def _may_choose(chat: ChatContext) -> bool:
@@ -161,7 +161,8 @@ def _stop(chat: ChatContext, _: str) -> None:
         if elsewhere
         else words.gettext("Notifications are off in this chat.")
     )
-    way_back = words.gettext("{command} switches them on again.", command="/settings" if chat.is_private else "/on")
+    command = chat.command("settings" if chat.is_private else "on")
+    way_back = words.gettext("{command} switches them on again.", command=command)
     chat.reply(f"{stopped} {way_back}")
 
 
@@ -171,7 +172,7 @@ def _on(chat: ChatContext, _: str) -> None:
         chat.reply(chat.words().gettext("Notifications have not been stopped in this chat."))
     elif _may_choose(chat):
         people.set_preference(chat.conn, here, Preference.NORMAL, actor=chat.actor)
-        chat.reply(chat.words().gettext("This chat's /stop is undone."))
+        chat.reply(chat.words().gettext("This chat's {command} is undone.", command=chat.command("stop")))
 
 
 def _settings(chat: ChatContext, _: str) -> None:

@@ -114,22 +114,26 @@ class Poller(Receiver):
         self._sleep, self._on_conflict = sleep, on_conflict
         self._allowed_updates = list(allowed_updates)
         self._trouble = Trouble()
+        # The latest poll succeeded, so whatever people send arrives at once.
+        self.is_listening = False
 
     async def _receive(self) -> GiveUp:
         # No offset is kept across runs: whatever Telegram repeats is already stored, and is ignored.
         offset: int | None = None
         # The first poll does not wait, so that health shows at once.
-        wait = 0
+        wait, self.is_listening = 0, False
         while True:
             method = GetUpdates(offset=offset, timeout=wait, allowed_updates=self._allowed_updates)
             answer = await self._transport.call(method, patience=wait + 10)
             batch = _readable(answer)
             if batch is None:
+                self.is_listening = False
                 if gave_up := await self._back_off(answer):
                     return gave_up
                 wait = 0
                 continue
             await self._store(batch)
+            self.is_listening = True
             self._trouble, wait = self._trouble.after_success(), _LONG_POLL_SECONDS
             # Not the highest id ever seen: after a quiet week Telegram's ids can start lower.
             offset = batch[-1]["update_id"] + 1 if batch else offset

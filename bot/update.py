@@ -1,9 +1,18 @@
 """The fields of an update that Tellwell reads. Any other may be new, missing or odd without harm."""
 
 from collections.abc import Collection
+from contextlib import suppress
 from typing import Annotated
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
+)
 
 from domain.forwarding import Place
 from domain.rights import why_cannot_post
@@ -13,7 +22,16 @@ from domain.text.formatted import Text, cleaned
 
 # These only adorn an answer, so one that cannot be read counts as absent.
 _Nicety = Annotated[str | None, BeforeValidator(lambda value: value if isinstance(value, str) else None)]
-_Date = Annotated[int, BeforeValidator(lambda value: value if type(value) is int and 0 <= value < 2**63 else 0)]
+_Count = Annotated[int, BeforeValidator(lambda value: value if type(value) is int and 0 <= value < 2**63 else 0)]
+
+
+def _or_absent(value: object, read: ValidatorFunctionWrapHandler) -> object:
+    with suppress(ValidationError):
+        return read(value)
+    return None
+
+
+_IF_READABLE = WrapValidator(_or_absent)
 
 
 class _Part(BaseModel):
@@ -60,17 +78,46 @@ class _InChat(_Part):
         return self.message_thread_id if self.is_topic_message else None
 
 
+class Entity(_Part):
+    offset: int
+    length: int
+    url: _Nicety = None
+
+
+class File(_Part):
+    """A document, or one size of a photo."""
+
+    file_id: str
+    file_name: _Nicety = None
+    mime_type: _Nicety = None
+    file_size: _Count = 0
+    width: _Count = 0
+
+
+class Quote(_Part):
+    text: str
+
+
 class Message(_InChat):
+    message_id: _Count = 0
     from_user: User | None = Field(None, alias="from")
     sender_chat: Chat | None = None
-    date: _Date = 0
+    date: _Count = 0
     text: str | None = None
+    entities: Annotated[list[Entity] | None, _IF_READABLE] = None
+    caption: _Nicety = None
+    caption_entities: Annotated[list[Entity] | None, _IF_READABLE] = None
+    photo: Annotated[list[File] | None, _IF_READABLE] = None
+    document: Annotated[File | None, _IF_READABLE] = None
+    media_group_id: _Nicety = None
+    reply_to_message: Annotated["Message | None", _IF_READABLE] = None
+    quote: Annotated[Quote | None, _IF_READABLE] = None
     write_access_allowed: object = None
     migrate_to_chat_id: int | None = None
     migrate_from_chat_id: int | None = None
 
     def has_any(self, fields: Collection[str]) -> bool:
-        return any(field in fields for field in self.model_extra or ())
+        return any(field in fields for field in self.model_fields_set)
 
 
 class PressedMessage(_InChat):
@@ -92,7 +139,7 @@ class Member(_Part):
 
 class MembershipChange(_Part):
     chat: Chat
-    date: _Date = 0
+    date: _Count = 0
     new_chat_member: Member
 
     @property

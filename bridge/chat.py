@@ -4,29 +4,32 @@ import asyncio
 import logging
 import secrets
 from dataclasses import replace
-from datetime import timedelta
+from datetime import datetime, timedelta
+from functools import partial
 
-from bridge import deciding, wording
+from bridge import deciding, files, wording
 from bridge.conducting import conduct
 from bridge.context import Context
+from bridge.holding import Holding
 from bridge.line import Line, Nowhere
 from bridge.live import LiveTurn
-from bridge.runtime import NotFound, Refused, RuntimeTrouble, Unanswered
+from bridge.replies import Replies, Reply
+from bridge.runtime import Refused, RuntimeTrouble, Unanswered
+from bridge.threads import Threads
 from config import diagnostic, with_fields
-from db.bridge import chats, commands, turns
+from db.bridge import commands, turns
 from db.bridge.chats import Thread
 from db.bridge.commands import Command
-from db.connection import Conn
-from domain.bridge.events import ThreadView
-from domain.bridge.turn import AgentTurn, Phase, with_cards_again
-from domain.message import Message
+from db.bridge.held import HeldPrompt
+from domain.bridge.events import PromptFile
+from domain.bridge.prompt import for_agent
+from domain.bridge.turn import AgentTurn, Phase, with_cards_due
+from domain.bridge.waiting import Hold, doubt_about, is_too_late, was_written_blind
 
 log = logging.getLogger("tellwell.bridge")
 
-Reply = Message | str
 # A prompt or a compaction is not among these: it has no effect until it has become a turn.
 _MARKED_BEFORE_RUNNING = frozenset({"new", "resume", "interrupt", "model", "allow", "deny", "press"})
-_LONGEST_MODEL = 200
 
 
 class Conversation:
@@ -34,27 +37,43 @@ class Conversation:
         self._context, self._runtime, self._tasks = context, context.runtime, tasks
         self._line = Line(context, chat_id)
         self._key = self._line.chat
-        self._commands: asyncio.Queue[Command] = asyncio.Queue()
-        # Replies have a queue of their own, so that a chat which Telegram holds can still interrupt its agent.
-        self._replies: asyncio.Queue[tuple[Command, Reply]] = asyncio.Queue()
+        # None stands for a look at the queued prompts.
+        self._commands: asyncio.Queue[Command | None] = asyncio.Queue()
+        self._replies = Replies(self._line)
+        self._threads, self._holding = Threads(context, self._key), Holding(context, self._replies)
         self._live: LiveTurn | None = None
         self._starting: Command | None = None
-        for work in (self._work(), self._send_replies(), self._line.keep_typing(self._typing_in)):
+        # The approvals that the chat had been shown before a restart, and when that was.
+        self._shown: set[str] = set()
+        self._restored_at: datetime | None = None
+        self._wants_cards = False
+        for work in (self._work(), self._replies.run(), self._line.keep_typing(self._typing_in)):
             tasks.create_task(work)
 
     def submit(self, command: Command) -> None:
         self._commands.put_nowait(command)
 
-    def restore(self, turn: AgentTurn, *, age: timedelta, unseen_for: timedelta) -> None:
+    def restore(self, turn: AgentTurn, *, age: timedelta, unseen_for: timedelta, at: datetime | None = None) -> None:
+        self._shown, self._restored_at = {card.ask.request for card in turn.cards if card.posted}, at
         self._conduct(LiveTurn(self._context, self._line, turn, age=age), unseen_for)
+
+    async def restore_held(self, prompt: HeldPrompt, turn_unseen_for: timedelta | None) -> None:
+        await self._holding.restore(prompt, turn_unseen_for)
+
+    def look_at_queue(self) -> None:
+        self._commands.put_nowait(None)
 
     @property
     def _running(self) -> LiveTurn | None:
         return self._live if self._live is not None and self._live.is_running else None
 
     def _conduct(self, live: LiveTurn, unseen_for: timedelta | None = None) -> None:
-        self._tasks.create_task(conduct(live, after=self._live, unseen_for=unseen_for))
+        conducting = self._tasks.create_task(conduct(live, after=self._live, unseen_for=unseen_for))
         self._live = live
+        # The next prompt need not wait for this answer to be delivered. A turn that is given up never ends.
+        ending = self._tasks.create_task(live.ended.wait())
+        conducting.add_done_callback(lambda _: ending.cancel())
+        ending.add_done_callback(lambda _: self.look_at_queue())
 
     def _typing_in(self) -> int | Nowhere | None:
         if self._starting is not None:
@@ -66,23 +85,44 @@ class Conversation:
             command = await self._commands.get()
             if self._live is not None:
                 await self._live.attached.wait()
-            reply = await self._reply_to(command)
-            self._starting = None
-            if command.name in ("prompt", "compact"):
-                if reply is not None:
-                    # At once, or a restart would start what the person is about to hear was refused.
-                    await self._finish(command)
-                    self._replies.put_nowait((command, reply))
-            elif reply is None:
-                await self._finish(command)
-            else:
-                self._replies.put_nowait((command, reply))
+            if command is not None:
+                await self._serve(command)
+            elif not self._running and (queued := await self._holding.release_next()):
+                await self._serve(queued)
+                # It may have been refused, and then no turn's end would bring on the next.
+                self.look_at_queue()
 
-    async def _reply_to(self, command: Command) -> Reply | None:
+    async def _serve(self, command: Command) -> None:
+        pending = await self._context.db(lambda conn: commands.pending(conn, command.id))
+        # A prompt from the queue is stored as a command, so it comes by a second time.
+        if pending is None:
+            return
+        self._wants_cards = False
+        reply = await self._reply_to(command, pending.age)
+        self._starting = None
+        if reply is not None:
+            if command.name in ("prompt", "compact"):
+                # At once, or a restart would start what the person is about to hear was refused.
+                await self._finish(command)
+            self._replies.say(command.topic, reply)
+            # Only then, so that a restart which swallows the reply still tells the person something.
+            self._replies.then(partial(self._finish, command))
+        elif command.name not in ("prompt", "compact"):
+            await self._finish(command)
+        if self._wants_cards:
+            self._replies.then(self._show_cards_again)
+
+    async def _show_cards_again(self) -> None:
+        if live := self._running:
+            live.update(with_cards_due(live.turn))
+
+    async def _reply_to(self, command: Command, age: timedelta | None) -> Reply | None:
         try:
             if command.name in _MARKED_BEFORE_RUNNING and not await self._mark(command):
                 return wording.not_repeated(command.name)
-            return await self._carry_out(command)
+            if is_too_late(command.name, age):
+                return wording.too_late(command.name)
+            return await (self._prompt(command, age) if command.name == "prompt" else self._carry_out(command))
         except Unanswered:
             return wording.UNANSWERED
         except Refused as refusal:
@@ -90,13 +130,6 @@ class Conversation:
         except Exception as error:
             log.error("A command failed", extra=with_fields(command=command.name, error=diagnostic(error)))
             return wording.BROKE
-
-    async def _send_replies(self) -> None:
-        while True:
-            command, reply = await self._replies.get()
-            await self._line.reply(command.topic, reply)
-            # Only now, so that a restart which swallows the reply still tells the person something.
-            await self._finish(command)
 
     async def _finish(self, command: Command) -> None:
         await self._context.db(lambda conn: commands.finish(conn, command.id))
@@ -108,69 +141,63 @@ class Conversation:
         match command.name:
             case "status":
                 return await self._status()
-            case "prompt" | "compact":
-                return await self._prompt(command)
+            case "compact":
+                return wording.BUSY if self._running else await self._begin(command)
             case "new":
-                return wording.BUSY if self._running else f"Started a new thread, {await self._new_thread()}."
+                return wording.BUSY if self._running else f"Started a new thread, {await self._threads.new()}."
             case "threads":
-                owned = await self._threads()
+                owned = await self._threads.owned()
                 return wording.thread_list(owned) if owned else wording.NO_THREAD
             case "resume":
-                return await self._resume([t for t in await self._threads() if t.thread == command.argument])
+                return await self._resume([t for t in await self._threads.owned() if t.thread == command.argument])
             case "press" if command.argument.startswith("t"):
-                return await self._resume([t for t in await self._threads() if f"t{t.id}" == command.argument])
+                return await self._resume([t for t in await self._threads.owned() if f"t{t.id}" == command.argument])
+            case "press" if command.argument.startswith(wording.HELD):
+                self.look_at_queue()
+                return await self._holding.press(command.argument[1:], is_busy=self._running is not None)
             case "press" | "allow" | "deny":
                 return await self._decide(command)
             case "interrupt":
                 return await self._interrupt()
             case "model":
-                return await self._set_model(command.argument)
+                return await self._threads.set_model(command.argument)
             case "menu":
                 return wording.menu()
             case _:
                 return wording.help_message(self._line.prefix)
-
-    async def _threads(self) -> list[Thread]:
-        return await self._context.db(lambda conn: chats.threads(conn, self._key, self._runtime.name))
-
-    async def _thread_and_model(self) -> tuple[str | None, str | None]:
-        def read(conn: Conn) -> tuple[str | None, str | None]:
-            current = (each.thread for each in chats.threads(conn, self._key, self._runtime.name) if each.current)
-            return next(current, None), chats.model(conn, self._key) or self._context.settings.bridge_model
-
-        return await self._context.db(read)
-
-    async def _use(self, thread: str, title: str | None = None) -> None:
-        await self._context.db(lambda conn: chats.use_thread(conn, self._key, self._runtime.name, thread, title=title))
-
-    async def _new_thread(self) -> str:
-        _, model = await self._thread_and_model()
-        thread = await self._runtime.new_thread(model)
-        await self._use(thread)
-        return thread
 
     async def _resume(self, matches: list[Thread]) -> Reply:
         if not matches:
             return wording.NOT_YOUR_THREAD
         if self._running:
             return wording.BUSY
-        await self._use(matches[0].thread)
+        await self._threads.use(matches[0].thread)
         return f"Resumed {matches[0].thread}."
 
-    async def _prompt(self, command: Command) -> Reply | None:
-        compacts, prompt = command.name == "compact", command.argument
-        if not compacts and not prompt.strip():
+    async def _prompt(self, command: Command, age: timedelta | None) -> Reply | None:
+        text, extras = command.argument, command.extras
+        await files.check(self._runtime, extras)
+        if not (text.strip() or extras.files or extras.quote):
             return "Write your text after /prompt."
-        if live := self._running:
-            if compacts or (pick := deciding.written(live.turn, prompt)) is None:
-                return wording.BUSY
-            await self._finish(command)
-            return await deciding.decide(live, *pick)
+        live, hold = self._running, doubt_about(age, may_be_partial=extras.may_be_partial)
+        if hold is None and live is not None:
+            if text and not extras.files and (pick := deciding.written(live.turn, text)):
+                await self._finish(command)
+                return await deciding.decide(live, *pick)
+            self._wants_cards = live.turn.phase is Phase.WAITING
+            hold = Hold.DECIDING if self._wants_cards else Hold.BUSY
+        if hold is None:
+            return await self._begin(command)
+        await self._holding.hold(command, hold)
+        return None
 
+    async def _begin(self, command: Command) -> Reply | None:
+        compacts = command.name == "compact"
         self._starting = command
         self._line.stirred.set()
-        thread, model = await self._thread_and_model()
-        view = None if thread is None else await self._open(thread)
+        attached = await files.fetch(self._context.transport, command.extras)
+        thread, model = await self._threads.current_and_model()
+        view = None if thread is None else await self._threads.open(thread)
         if thread is None or view is None:
             if compacts:
                 return wording.NO_THREAD
@@ -180,7 +207,8 @@ class Conversation:
             view = await self._runtime.open(thread)
         if view.running is not None:
             return wording.BUSY
-        await self._use(thread, None if compacts else wording.title_of(prompt))
+        title = command.argument or " ".join(file.name for file in attached) or command.extras.quote
+        await self._threads.use(thread, None if compacts else wording.title_of(title))
         turn = AgentTurn(
             key=secrets.token_hex(8),
             thread=thread,
@@ -189,23 +217,17 @@ class Conversation:
             after=view.latest,
             cursor=view.cursor,
         )
-        await self._start(command, turn, model)
+        await self._start(command, turn, model, attached)
         return None
 
-    async def _open(self, thread: str) -> ThreadView | None:
-        try:
-            return await self._runtime.open(thread)
-        except NotFound:
-            return None
-
-    async def _start(self, command: Command, turn: AgentTurn, model: str | None) -> None:
+    async def _start(self, command: Command, turn: AgentTurn, model: str | None, attached: list[PromptFile]) -> None:
         context, runtime = self._context, self._runtime
         if not await context.db(lambda c: turns.begin(c, self._key, turn, command_id=command.id, owner=context.owner)):
             return
         live = LiveTurn(context, self._line, turn)
         try:
-            prompt = command.argument
-            start = runtime.compact(turn.thread) if turn.compacts else runtime.start(turn.thread, prompt, model)
+            prompt, thread = for_agent(command.argument, command.extras.quote), turn.thread
+            start = runtime.compact(thread) if turn.compacts else runtime.start(thread, prompt, model, attached)
             live.update(replace(turn, id=await start))
             live.attached.set()
         except Unanswered:
@@ -216,7 +238,7 @@ class Conversation:
         self._conduct(live)
 
     async def _interrupt(self) -> Reply:
-        thread, _ = await self._thread_and_model()
+        thread, _ = await self._threads.current_and_model()
         live = self._running
         # A turn that was started elsewhere blocks this chat's thread just the same.
         turn = live.turn.id if live else None
@@ -237,19 +259,13 @@ class Conversation:
             pick = deciding.typed(live.turn, command.argument, allow=command.name == "allow")
         if live is None or pick is None:
             return wording.DEAD_BUTTON if by_button else wording.NOTHING_TO_DECIDE
+        is_new = live.turn.cards[pick[0]].ask.request not in self._shown
+        if command.name == "allow" and is_new and was_written_blind(command.sent_at, unshown_until=self._restored_at):
+            return wording.ALLOWED_UNSEEN
         return await deciding.decide(live, *pick)
 
-    async def _set_model(self, name: str) -> Reply:
-        if len(name) > _LONGEST_MODEL or not name.isprintable():
-            return "That is not a model's name."
-        if name:
-            chosen = None if name.lower() == "default" else name
-            await self._context.db(lambda conn: chats.set_model(conn, self._key, chosen))
-        _, model = await self._thread_and_model()
-        return f"Model: {model or 'the default'}"
-
     async def _status(self) -> Reply:
-        thread, model = await self._thread_and_model()
+        thread, model = await self._threads.current_and_model()
         try:
             about = await self._runtime.describe()
         except RuntimeTrouble as trouble:
@@ -257,9 +273,8 @@ class Conversation:
         live = self._running
         state = "none" if live is None else "waiting for you" if live.turn.phase is Phase.WAITING else "running"
         lines = [f"Thread: {thread or 'none yet'}", f"Model: {model or 'the default'}", f"Turn: {state}", *about]
-        if live is not None:
-            # A card whose send was not confirmed is not repeated unasked, so this is the way to it.
-            live.update(with_cards_again(live.turn))
+        # A card whose send was not confirmed is not repeated unasked, so this is the way to it.
+        self._wants_cards = state == "waiting for you"
         return wording.notice(*lines)
 
 

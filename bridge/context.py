@@ -8,6 +8,7 @@ from typing import TypeVar
 from bot.poller import in_database
 from bot.transport import Transport
 from bridge.clock import Clock
+from bridge.identity import Identity
 from bridge.pacer import Pacer
 from bridge.runtime import AgentRuntime
 from bridge.settings import BridgeSettings
@@ -24,6 +25,7 @@ class Context:
     runtime: AgentRuntime
     pacer: Pacer
     clock: Clock
+    identity: Identity = field(default_factory=Identity)
     owner: str = field(default_factory=lambda: secrets.token_hex(8))
 
     async def db(self, work: Callable[[Conn], T]) -> T:

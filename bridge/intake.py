@@ -1,23 +1,24 @@
 """Decides who is admitted, and stores what they ask in the transaction that marks their update handled."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import UTC, datetime
 
 from aiogram.methods import AnswerCallbackQuery
 
-from bot.incoming import read_command
 from bot.update import CallbackQuery, Chat, Message, Update, User
 from bridge import wording
+from bridge.identity import Identity
+from bridge.reading import meaning, piece_of
 from bridge.settings import BridgeSettings
-from db.bridge import commands
+from db import updates
+from db.bridge import commands, pieces
 from db.bridge.chats import ChatKey
+from db.bridge.pieces import Writer
 from db.connection import Conn
-from domain.bridge.events import well_formed
+from domain.bridge.prompt import Piece, continues, joined, may_go_on
 
 ALLOWED_UPDATES = ["message", "callback_query"]
-_MEDIA = frozenset(
-    {"animation", "audio", "contact", "dice", "document", "location", "photo", "poll", "sticker", "story"}
-    | {"venue", "video", "video_note", "voice"}
-)
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,60 +29,74 @@ class TurnedAway:
 
 
 class Intake:
-    def __init__(self, settings: BridgeSettings, bot_id: int) -> None:
-        self.username: str | None = None
+    def __init__(self, settings: BridgeSettings, bot_id: int, identity: Identity | None = None) -> None:
+        self._identity = identity or Identity()
         self._settings, self._allowlist, self._bot_id = settings, settings.allowlist, bot_id
 
     def __call__(self, conn: Conn, update: Update) -> list[TurnedAway | AnswerCallbackQuery]:
+        received_at = updates.received_at(conn, self._bot_id, update.update_id)
         if update.callback_query:
-            notice = self._press(conn, update.callback_query)
+            # A press has no date. Telegram keeps one for only 150 s, so its arrival is near enough.
+            notice = self._press(conn, update.callback_query, received_at)
             return [AnswerCallbackQuery(callback_query_id=update.callback_query.id, text=notice)]
         message = update.message
-        if message and (refusal := self._message(conn, message)):
+        if message and (refusal := self._message(conn, message, received_at)):
             return [TurnedAway(message.chat.id, message.topic, refusal)]
         return []
 
-    def _message(self, conn: Conn, message: Message) -> str | None:
-        sender, text, private = message.from_user, message.text, message.chat.is_private
-        if sender is None or sender.is_bot:
+    def complete(self, conn: Conn, writer: Writer) -> None:
+        """No more of this person's paste or album is coming."""
+        with conn.transaction():
+            if taken := pieces.take(conn, writer):
+                self._request(conn, writer.chat, [piece for piece, _ in taken], sent_at=taken[0][1])
+
+    def _message(self, conn: Conn, message: Message, received_at: datetime) -> str | None:
+        sender = message.from_user
+        piece = piece_of(message, prefix=self._settings.bridge_group_prefix, username=self._identity.username)
+        if sender is None or sender.is_bot or piece is None:
             return None
-        if text is None:
-            is_ours = private and message.has_any(_MEDIA)
-            return (self._refusal(message.chat, sender) or wording.TEXT_ONLY) if is_ours else None
-        if not private:
-            prefix = read_command(text, self.username)
-            if prefix is None or not prefix.for_this_bot or f"/{prefix.name}" != self._settings.bridge_group_prefix:
-                return None
-            text = prefix.argument or "/help"
         if refusal := self._refusal(message.chat, sender):
-            return refusal
-        commands.add(conn, ChatKey(self._bot_id, message.chat.id), message.topic, *_meaning(well_formed(text)))
+            return refusal if piece.is_for_us else None
+        writer = Writer(ChatKey(self._bot_id, message.chat.id), sender.id)
+        sent_at = datetime.fromtimestamp(piece.date, UTC) if 0 < piece.date < received_at.timestamp() else received_at
+        last = pieces.latest(conn, writer)
+        if last is not None and continues(last, piece):
+            pieces.add(conn, writer, piece, sent_at)
+            if not may_go_on(piece):
+                self.complete(conn, writer)
+            return None
+        if last is not None:
+            self.complete(conn, writer)
+        # The caption that addresses an album to the bot may be on its last item.
+        if may_go_on(piece) and (piece.is_for_us or piece.album is not None):
+            pieces.add(conn, writer, piece, sent_at)
+        else:
+            self._request(conn, writer.chat, [piece], sent_at=sent_at)
         return None
 
-    def _press(self, conn: Conn, query: CallbackQuery) -> str | None:
+    def _request(self, conn: Conn, chat: ChatKey, parts: Sequence[Piece], *, sent_at: datetime) -> None:
+        if any(piece.is_for_us for piece in parts):
+            text, extras = joined(parts, hears_all=chat.chat_id > 0 or self._identity.hears_groups)
+            name, argument = meaning(text)
+            # A caption is about its file, whatever it looks like.
+            if name != "prompt" and (extras.files or extras.has_unsupported):
+                name, argument = "prompt", text
+            commands.add(conn, chat, parts[0].topic, name, argument, extras=extras, sent_at=sent_at)
+
+    def _press(self, conn: Conn, query: CallbackQuery, sent_at: datetime) -> str | None:
         data, message = query.data or "", query.message
         if message is None:
             return wording.DEAD_BUTTON
         if refusal := self._refusal(message.chat, query.from_user):
             return refusal
         token = data.removeprefix(wording.ACTION)
-        meaning = wording.FIXED_BUTTONS.get(data) or (("press", token) if token != data else None)
-        if meaning is None:
+        meant = wording.FIXED_BUTTONS.get(data) or (("press", token) if token != data else None)
+        if meant is None:
             return wording.DEAD_BUTTON
-        commands.add(conn, ChatKey(self._bot_id, message.chat.id), message.topic, *meaning)
+        commands.add(conn, ChatKey(self._bot_id, message.chat.id), message.topic, *meant, sent_at=sent_at)
         return None
 
     def _refusal(self, chat: Chat, sender: User) -> str | None:
         if not self._allowlist.admits(chat_id=chat.id, user_id=sender.id, username=sender.username):
             return wording.refusal(chat_id=chat.id, user_id=sender.id)
         return None if chat.is_private or self._settings.bridge_allow_groups else wording.NO_GROUPS
-
-
-def _meaning(text: str) -> tuple[str, str]:
-    """A command that the bridge does not know may be one of the agent's, so it is passed on."""
-    command = read_command(text, None)
-    if command is not None and command.name == "start":
-        return "help", ""
-    if command is not None and command.name in wording.COMMANDS:
-        return command.name, command.argument
-    return "prompt", text

@@ -38,8 +38,6 @@ class Line:
         self.chat = ChatKey(context.transport.bot_id, chat_id)
         # Set whenever typing may have to start, stop or be renewed.
         self.stirred = asyncio.Event()
-        # What must be typed before anything for the bridge to hear it.
-        self.prefix = context.settings.bridge_group_prefix if chat_id < 0 else None
         self._context = context
         self._sender = TelegramSender(context.transport, markup=context.settings.markup, read_file=self._read_file)
         self._files: dict[Attachment, bytes] = {}
@@ -58,6 +56,12 @@ class Line:
 
     async def _read_file(self, attachment: Attachment) -> AsyncIterator[bytes]:
         yield self._files[attachment]
+
+    @property
+    def prefix(self) -> str | None:
+        """What must be typed before a prompt for the bridge to hear it."""
+        context = self._context
+        return context.identity.addressed(context.settings.bridge_group_prefix) if self.chat.chat_id < 0 else None
 
     async def attempt(self, topic: int | None, message: Message) -> Result:
         """One request, for a caller that holds a slot."""

@@ -3,8 +3,10 @@
 import asyncio
 import logging
 from contextlib import suppress
+from datetime import datetime
+from functools import partial
 
-from aiogram.methods import GetMe, SetMyCommands
+from aiogram.methods import SetMyCommands
 from aiogram.types import BotCommand
 
 from bot.incoming import handle_stored
@@ -22,13 +24,16 @@ from bridge.runtime import AgentRuntime
 from bridge.settings import BridgeSettings
 from bridge.succession import Succession
 from config import PREFIX, diagnostic, with_fields
-from db.bridge import chats, commands, leases, turns
-from db.connection import open_pool
+from db.bridge import chats, commands, held, leases, pieces, turns
+from db.connection import now, open_pool
+from domain.bridge.prompt import QUIET
 from domain.message import Message
 from domain.polling import GiveUp
 from domain.text.formatted import Text
 
 log = logging.getLogger("tellwell.bridge")
+
+_ASK_NAME_AGAIN_AFTER = 15
 
 
 async def run_bridge(settings: BridgeSettings, database_url: str, *, clock: Clock | None = None) -> GiveUp:
@@ -50,7 +55,7 @@ async def run_bridge(settings: BridgeSettings, database_url: str, *, clock: Cloc
             )
             try:
                 async with asyncio.TaskGroup() as tasks:
-                    await _Switchboard(context, tasks).run(poller.received)
+                    await _Switchboard(context, tasks, poller).run()
             finally:
                 await runtime.close()
 
@@ -71,14 +76,20 @@ def _runtime(settings: BridgeSettings, clock: Clock) -> AgentRuntime:
 
 
 class _Switchboard:
-    def __init__(self, context: Context, tasks: asyncio.TaskGroup) -> None:
+    def __init__(self, context: Context, tasks: asyncio.TaskGroup, poller: Poller) -> None:
         self._context, self._tasks, self._bot_id = context, tasks, context.transport.bot_id
-        self._intake = Intake(context.settings, self._bot_id)
+        self._intake = Intake(context.settings, self._bot_id, context.identity)
+        self._poller = poller
         self._chats: dict[int, Conversation] = {}
         self._turning_away: set[int] = set()
         self._last_command = 0
+        # By the id of a person's latest piece, since when the next has been listened for.
+        self._quiet_since: dict[int, datetime] = {}
 
-    async def run(self, received: asyncio.Event) -> None:
+    async def run(self) -> None:
+        received = self._poller.received
+        # First, since what counts in a group depends on the bot's name.
+        await self._context.identity.learn(self._context.transport)
         await self._restore()
         self._tasks.create_task(self._context.pacer.run())
         self._tasks.create_task(self._introduce())
@@ -86,7 +97,7 @@ class _Switchboard:
             received.clear()
             await self._take_updates()
             with suppress(TimeoutError):
-                async with asyncio.timeout(1):
+                async with asyncio.timeout(0.2 if self._quiet_since else 1):
                     await received.wait()
 
     def _chat(self, chat_id: int) -> Conversation:
@@ -98,12 +109,20 @@ class _Switchboard:
         context = self._context
         for chat_id, wait in (await context.db(lambda conn: chats.holds(conn, self._bot_id))).items():
             context.pacer.hold(chat_id, wait)
-        for found in await context.db(lambda conn: turns.take_over(conn, self._bot_id, context.owner)):
+        at, running = await context.db(lambda conn: (now(conn), turns.take_over(conn, self._bot_id, context.owner)))
+        unseen_for = {found.chat_id: found.unseen_for for found in running}
+        waiting = await context.db(lambda conn: held.unfinished(conn, self._bot_id))
+        # Before the turns, since the end of one would start a queued prompt, however old.
+        for prompt in waiting:
+            await self._chat(prompt.chat_id).restore_held(prompt, unseen_for.get(prompt.chat_id))
+        for found in running:
             try:
-                self._chat(found.chat_id).restore(found.turn(), age=found.age, unseen_for=found.unseen_for)
+                self._chat(found.chat_id).restore(found.turn(), age=found.age, unseen_for=found.unseen_for, at=at)
             except ValueError as error:
                 log.error("Could not read a saved turn", extra=with_fields(error=diagnostic(error)))
                 self._tasks.create_task(self._discard(found))
+        for chat_id in {prompt.chat_id for prompt in waiting}:
+            self._chat(chat_id).look_at_queue()
 
     async def _discard(self, found: turns.Found) -> None:
         await self._context.db(lambda conn: turns.finish(conn, found.key, self._context.owner))
@@ -111,13 +130,17 @@ class _Switchboard:
 
     async def _introduce(self) -> None:
         transport = self._context.transport
-        me = (await transport.call(GetMe())).value
-        self._intake.username = me.get("username") if isinstance(me, dict) else None
+        while self._context.identity.username is None and not await self._context.identity.learn(transport):
+            await self._context.clock.sleep(_ASK_NAME_AGAIN_AFTER)
         listed = [BotCommand(command=name, description=text) for name, text in wording.COMMANDS.items()]
         await transport.call(SetMyCommands(commands=listed))
 
     async def _take_updates(self) -> None:
-        db = self._context.db
+        db, clock = self._context.db, self._context.clock
+        # Judged before the stored updates are handled, so that a part which came in time is never left out.
+        if not self._poller.is_listening:
+            self._quiet_since.clear()
+        overdue = {piece for piece, since in self._quiet_since.items() if clock.since(since) >= QUIET}
         for effect in await db(lambda conn: handle_stored(conn, self._bot_id, self._intake)):
             if not isinstance(effect, TurnedAway):
                 self._tasks.create_task(self._context.transport.call(effect))
@@ -125,6 +148,10 @@ class _Switchboard:
                 # One at a time, so that a stranger who keeps writing builds up no queue.
                 self._turning_away.add(effect.chat_id)
                 self._tasks.create_task(self._turn_away(effect))
+        writers = await db(lambda conn: pieces.writers(conn, self._bot_id))
+        self._quiet_since = {piece: self._quiet_since.get(piece, clock.now()) for piece in writers}
+        for piece in sorted(overdue & writers.keys()):
+            await db(partial(self._intake.complete, writer=writers[piece]))
         for command in await db(lambda conn: commands.waiting(conn, self._bot_id, after=self._last_command)):
             self._last_command = command.id
             self._chat(command.chat_id).submit(command)

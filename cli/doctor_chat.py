@@ -11,7 +11,7 @@ from cli import exits
 from cli.finding import Finding
 from cli.runtime import session
 from config import Settings
-from db import endpoints, forwarding
+from db import credentials, endpoints, forwarding
 from db.connection import Conn, now
 from domain.explanations import explain_reason
 from domain.rights import forbidden_media, why_cannot_post
@@ -107,7 +107,9 @@ def _on_record(conn: Conn, bot: str, address: str, found: str | None, *, is_reac
         message = f"{since} {explain_reason(Reason(known['pause_reason']))}"
         yield Finding("pause", "failed", message, "It resumes when Telegram says that the bot is back.")
     if known["preference"] == Preference.OFF:
-        fix = "An administrator can undo that with /on." if is_group(known["address"]) else "They can use /settings."
+        credential = credentials.current(conn, bot)
+        on = f"/on@{credential['username']}" if credential and credential["username"] else "/on"
+        fix = f"An administrator can undo that with {on}." if is_group(known["address"]) else "They can use /settings."
         if not forwarding.is_polled(conn, bot):
             fix = "That dates from when Tellwell polled this bot, and only its own commands can undo it."
         yield Finding("stop", "failed", "Notifications were switched off in this chat.", fix)

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 from db.connection import Conn, brief_transaction, scalar
@@ -86,6 +86,12 @@ def take(conn: Conn, stored_id: int) -> str | None:
         [stored_id],
     )
     return payload
+
+
+def received_at(conn: Conn, bot_id: int, update_id: int) -> datetime:
+    query = "SELECT received_at FROM tellwell.updates WHERE bot_id = %s AND update_id = %s"
+    at: datetime = scalar(conn, query, [bot_id, update_id])
+    return at
 
 
 def set_aside(conn: Conn, stored_id: int, error: str) -> None:

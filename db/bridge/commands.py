@@ -1,10 +1,17 @@
 """What people have asked of the bridge and it has not yet carried out."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from datetime import datetime, timedelta
+
+from pydantic import TypeAdapter
 
 from db.bridge.chats import ChatKey
-from db.connection import Conn
+from db.connection import Conn, now, scalar
+from domain.bridge.prompt import Extras
+
+_EXTRAS = TypeAdapter(Extras)
+_NO_EXTRAS = Extras()
 
 
 @dataclass(frozen=True, slots=True)
@@ -14,24 +21,59 @@ class Command:
     topic: int | None
     name: str
     argument: str
+    extras: Extras = _NO_EXTRAS
+    sent_at: datetime | None = None
 
 
-def add(conn: Conn, chat: ChatKey, topic: int | None, name: str, argument: str) -> None:
-    conn.execute(
-        "INSERT INTO tellwell.bridge_commands (bot_id, chat_id, topic, name, argument) VALUES (%s, %s, %s, %s, %s)",
-        [chat.bot_id, chat.chat_id, topic, name, json.dumps(argument)],
+@dataclass(frozen=True, slots=True)
+class Pending:
+    age: timedelta | None
+
+
+def add(
+    conn: Conn,
+    chat: ChatKey,
+    topic: int | None,
+    name: str,
+    argument: str,
+    *,
+    extras: Extras = _NO_EXTRAS,
+    sent_at: datetime | None = None,
+) -> Command:
+    sent_at = sent_at or now(conn)
+    command_id = scalar(
+        conn,
+        """
+        INSERT INTO tellwell.bridge_commands (bot_id, chat_id, topic, name, argument, extras, sent_at)
+        VALUES (%s, %s, %s, %s, %s, %s, %s) RETURNING id
+        """,
+        [chat.bot_id, chat.chat_id, topic, name, json.dumps(argument), json.dumps(asdict(extras)), sent_at],
     )
+    return Command(command_id, chat.chat_id, topic, name, argument, extras, sent_at)
 
 
 def waiting(conn: Conn, bot_id: int, *, after: int) -> list[Command]:
     rows = conn.execute(
         """
-        SELECT id, chat_id, topic, name, argument FROM tellwell.bridge_commands
+        SELECT id, chat_id, topic, name, argument, extras, sent_at FROM tellwell.bridge_commands
          WHERE bot_id = %s AND id > %s ORDER BY id
         """,
         [bot_id, after],
     ).fetchall()
-    return [Command(**row | {"argument": json.loads(row["argument"])}) for row in rows]
+    return [
+        Command(**row | {"argument": json.loads(row["argument"]), "extras": read_extras(row["extras"])}) for row in rows
+    ]
+
+
+def read_extras(stored: str) -> Extras:
+    return _EXTRAS.validate_python(json.loads(stored))
+
+
+def pending(conn: Conn, command_id: int) -> Pending | None:
+    """None once it has been carried out."""
+    query = "SELECT tellwell.now() - sent_at AS age FROM tellwell.bridge_commands WHERE id = %s"
+    row = conn.execute(query, [command_id]).fetchone()
+    return None if row is None else Pending(**row)
 
 
 def start(conn: Conn, command_id: int, owner: str) -> bool:

@@ -3,10 +3,13 @@
 from datetime import datetime
 
 from db.connection import Conn
+from domain.bridge.waiting import OFFERED_FOR
 
 
 def prune(conn: Conn, before: datetime, limit: int) -> int:
-    """Deletes at most `limit` rows: failures, and threads that are neither current nor used since `before`."""
+    """Deletes at most `limit` rows: failures, threads that are neither current nor used since `before`, and prompts
+    that nobody chose to run.
+    """
     failures = conn.execute(
         """
         DELETE FROM tellwell.bridge_failures
@@ -23,4 +26,12 @@ def prune(conn: Conn, before: datetime, limit: int) -> int:
         """,
         {"before": before, "limit": limit - failures},
     ).rowcount
-    return failures + threads
+    prompts = conn.execute(
+        """
+        DELETE FROM tellwell.bridge_held_prompts WHERE key IN (
+            SELECT key FROM tellwell.bridge_held_prompts
+             WHERE coalesce(queued_at, held_at) < tellwell.now() - %s AND coalesce(queued_at < %s, true) LIMIT %s)
+        """,
+        [OFFERED_FOR, before, limit - failures - threads],
+    ).rowcount
+    return failures + threads + prompts

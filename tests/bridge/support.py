@@ -27,7 +27,8 @@ class FastClock(Clock):
         self._began = time.monotonic()
 
     def time(self):
-        return 1_800_000_000 + (time.monotonic() - self._began) * self.SPEED
+        # Ahead of the database's clock, whether that is real or a test's, so that no message is old by accident.
+        return 4_000_000_000 + (time.monotonic() - self._began) * self.SPEED
 
     def now(self):
         return datetime.fromtimestamp(self.time(), UTC)
@@ -93,7 +94,8 @@ class Bridge:
     def handled(self):
         """Waits until all that people have done so far has been carried out."""
         waiting = """SELECT EXISTS (SELECT FROM tellwell.updates WHERE state = 'received')
-                         OR EXISTS (SELECT FROM tellwell.bridge_commands)"""
+                         OR EXISTS (SELECT FROM tellwell.bridge_commands)
+                         OR EXISTS (SELECT FROM tellwell.bridge_pieces)"""
         eventually(lambda: not self.bot.pending_updates and not scalar(self.conn, waiting))
 
     def settle(self):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from bridge import intake, wording
+from bridge import reading, wording
 from sandbox import faults
 from sandbox.agent import Say
 from tests.bridge.support import labels
@@ -14,7 +14,7 @@ GROUP = -500
 def message_from(chat_id, **content):
     sender = {"id": chat_id, "is_bot": False, "first_name": "A"} | content.pop("sender", {})
     chat = {"id": chat_id, "type": "private"}
-    return {"message": {"message_id": 9, "date": 1, "chat": chat, "from": sender} | content}
+    return {"message": {"message_id": 9, "date": 4_000_000_000, "chat": chat, "from": sender} | content}
 
 
 @pytest.mark.settings(bridge_allowlist="")
@@ -63,7 +63,10 @@ def test_in_a_group_only_prefixed_text_counts_and_the_answer_stays_in_its_topic(
 
 
 @pytest.mark.settings(bridge_allow_groups=True)
-def test_in_a_group_advice_names_commands_as_they_must_be_typed_there(bridge):
+def test_in_a_group_advice_names_commands_as_they_must_be_typed_there(idle_bridge):
+    bridge = idle_bridge
+    bridge.bot.set_privacy(False)
+    bridge.start()
     bridge.say("/cw", GROUP, user_id=ADA)
     bridge.say("/cw /resume nothing", GROUP, user_id=ADA)
 
@@ -142,7 +145,7 @@ def test_an_error_in_one_update_skips_no_later_one(bridge, agent, monkeypatch, c
     def unless_cursed(real):
         return lambda text: real(text) if "Cursed" not in text else {}[text]
 
-    monkeypatch.setattr(intake, "read_command", lambda text, name: {}[text] if "Doomed" in text else None)
+    monkeypatch.setattr(reading, "read_command", lambda text, name: {}[text] if "Doomed" in text else None)
     monkeypatch.setattr(wording, "title_of", unless_cursed(wording.title_of))
     for text in ("Doomed", "Cursed", "Fine"):
         bridge.bot.type(ADA, text)

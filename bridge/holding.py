@@ -1,0 +1,78 @@
+"""One chat's prompts that wait: for the person's tap, or for the turn before them."""
+
+import secrets
+from dataclasses import replace
+from datetime import timedelta
+from functools import partial
+
+from bridge import wording
+from bridge.context import Context
+from bridge.replies import Replies
+from db.bridge import held
+from db.bridge.commands import Command
+from db.bridge.failures import Failure
+from db.bridge.held import HeldPrompt
+from domain.bridge.waiting import Hold, stays_queued
+from domain.delivery import Result
+from domain.message import Message
+from domain.states import Outcome
+
+
+class Holding:
+    def __init__(self, context: Context, replies: Replies) -> None:
+        self._db, self._replies, self._line = context.db, replies, replies.line
+        # The messages with buttons. A press can come before its message's id is stored, and a row go before its edit.
+        self._shown_in: dict[str, int] = {}
+
+    async def hold(self, command: Command, reason: Hold) -> None:
+        key = secrets.token_hex(8)
+        if prompt := await self._db(lambda conn: held.hold(conn, self._line.chat, command.id, key, reason)):
+            self._replies.then(partial(self._offer, prompt))
+
+    async def restore(self, prompt: HeldPrompt, turn_unseen_for: timedelta | None) -> None:
+        if prompt.queued_for is None:
+            self._replies.then(partial(self._offer, prompt))
+        elif not stays_queued(queued_for=prompt.queued_for, turn_unseen_for=turn_unseen_for):
+            again = await self._db(lambda conn: held.ask_again(conn, prompt))
+            self._show(prompt, wording.held_note(wording.UNQUEUED, prompt))
+            self._replies.then(partial(self._offer, again))
+
+    async def press(self, token: str, *, is_busy: bool) -> str | None:
+        """Gives what to tell the person, if the prompt's own message does not say it."""
+        key, _, choice = token.partition(":")
+        prompt = await self._db(lambda conn: held.find(conn, self._line.chat, key)) if key.isalnum() else None
+        if prompt is None or choice not in ("run", "drop"):
+            return wording.DEAD_BUTTON
+        if choice == "drop":
+            await self._db(lambda conn: held.drop(conn, key))
+            self._show(prompt, wording.held_note(wording.DISCARDED, prompt))
+        elif prompt.queued_for is None:
+            await self._db(lambda conn: held.queue(conn, key))
+            if is_busy:
+                self._show(prompt, wording.queued(prompt))
+        return None
+
+    async def release_next(self) -> Command | None:
+        released = await self._db(lambda conn: held.release_next(conn, self._line.chat))
+        if released is None:
+            return None
+        prompt, command = released
+        self._show(prompt, wording.held_note(wording.RELEASED, prompt))
+        return command
+
+    async def _offer(self, prompt: HeldPrompt) -> None:
+        async def note(result: Result) -> None:
+            if result.message_id is not None:
+                self._shown_in[prompt.key] = result.message_id
+            await self._db(lambda conn: held.note_offer(conn, prompt.key, result.message_id))
+            if result.outcome is not Outcome.SENT:
+                await self._line.record(Failure("reply", result))
+
+        await self._line.deliver(prompt.topic, wording.offer(prompt, self._line.prefix), then=note)
+
+    def _show(self, prompt: HeldPrompt, message: Message) -> None:
+        async def edit() -> None:
+            message_id = self._shown_in.pop(prompt.key, prompt.message_id)
+            await self._line.reply(prompt.topic, replace(message, edits=message_id))
+
+        self._replies.then(edit)

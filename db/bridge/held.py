@@ -1,0 +1,123 @@
+"""Prompts that wait for the person's tap, or for the turn before them. A prompt is either here or a command."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from datetime import timedelta
+from typing import Any
+
+from db.bridge import commands
+from db.bridge.chats import ChatKey
+from db.bridge.commands import Command
+from db.connection import Conn
+from domain.bridge.prompt import Extras
+from domain.bridge.waiting import OFFERED_FOR, Hold
+
+_COLUMNS = (
+    "key, chat_id, topic, argument, extras, reason, offered, message_id, tellwell.now() - queued_at AS queued_for"
+)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class HeldPrompt:
+    key: str
+    chat_id: int
+    topic: int | None
+    argument: str
+    extras: Extras
+    reason: Hold
+    offered: bool
+    message_id: int | None
+    queued_for: timedelta | None
+
+
+def hold(conn: Conn, chat: ChatKey, command_id: int, key: str, reason: Hold) -> HeldPrompt | None:
+    """None if another process took the command."""
+    conn.execute(
+        """
+        WITH taken AS (DELETE FROM tellwell.bridge_commands WHERE id = %s RETURNING *)
+        INSERT INTO tellwell.bridge_held_prompts (key, bot_id, chat_id, topic, argument, extras, reason, held_at)
+        SELECT %s, bot_id, chat_id, topic, argument, extras, %s, tellwell.now() FROM taken
+        """,
+        [command_id, key, reason.value],
+    )
+    return find(conn, chat, key)
+
+
+def find(conn: Conn, chat: ChatKey, key: str) -> HeldPrompt | None:
+    """Only the chat's own are searched, which binds a button to its chat."""
+    row = conn.execute(
+        f"""
+        SELECT {_COLUMNS} FROM tellwell.bridge_held_prompts
+         WHERE bot_id = %s AND chat_id = %s AND key = %s AND (queued_at IS NOT NULL OR held_at > tellwell.now() - %s)
+        """,
+        [chat.bot_id, chat.chat_id, key, OFFERED_FOR],
+    ).fetchone()
+    return None if row is None else _read(row)
+
+
+def unfinished(conn: Conn, bot_id: int) -> list[HeldPrompt]:
+    """Those for which the bridge has something to do without another tap."""
+    rows = conn.execute(
+        f"""
+        SELECT {_COLUMNS} FROM tellwell.bridge_held_prompts
+         WHERE bot_id = %s AND (queued_at IS NOT NULL OR NOT offered) ORDER BY position
+        """,
+        [bot_id],
+    ).fetchall()
+    return [_read(row) for row in rows]
+
+
+def note_offer(conn: Conn, key: str, message_id: int | None) -> None:
+    query = "UPDATE tellwell.bridge_held_prompts SET offered = true, message_id = %s WHERE key = %s"
+    conn.execute(query, [message_id, key])
+
+
+def queue(conn: Conn, key: str) -> None:
+    """At the end of the queue, unless it is in it already."""
+    conn.execute(
+        """
+        UPDATE tellwell.bridge_held_prompts SET queued_at = tellwell.now(), position = DEFAULT
+         WHERE key = %s AND queued_at IS NULL
+        """,
+        [key],
+    )
+
+
+def ask_again(conn: Conn, prompt: HeldPrompt) -> HeldPrompt:
+    conn.execute(
+        """
+        UPDATE tellwell.bridge_held_prompts
+           SET queued_at = NULL, offered = false, reason = 'late', held_at = tellwell.now() WHERE key = %s
+        """,
+        [prompt.key],
+    )
+    return replace(prompt, queued_for=None, offered=False, reason=Hold.LATE)
+
+
+def drop(conn: Conn, key: str) -> None:
+    conn.execute("DELETE FROM tellwell.bridge_held_prompts WHERE key = %s", [key])
+
+
+def release_next(conn: Conn, chat: ChatKey) -> tuple[HeldPrompt, Command] | None:
+    """The first in the chat's queue becomes a command again, as if it had just been sent."""
+    with conn.transaction():
+        row = conn.execute(
+            f"""
+            DELETE FROM tellwell.bridge_held_prompts WHERE key = (
+                SELECT key FROM tellwell.bridge_held_prompts
+                 WHERE bot_id = %s AND chat_id = %s AND queued_at IS NOT NULL ORDER BY position LIMIT 1)
+            RETURNING {_COLUMNS}
+            """,
+            [chat.bot_id, chat.chat_id],
+        ).fetchone()
+        if row is None:
+            return None
+        prompt = _read(row)
+        extras = replace(prompt.extras, may_be_partial=False)
+        return prompt, commands.add(conn, chat, prompt.topic, "prompt", prompt.argument, extras=extras)
+
+
+def _read(row: Mapping[str, Any]) -> HeldPrompt:
+    read = {"argument": json.loads(row["argument"]), "extras": commands.read_extras(row["extras"])}
+    return HeldPrompt(**{**row, **read, "reason": Hold(row["reason"])})
