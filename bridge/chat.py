@@ -23,7 +23,7 @@ from db.bridge.commands import Command
 from db.bridge.held import HeldPrompt
 from domain.bridge.events import PromptFile
 from domain.bridge.prompt import for_agent
-from domain.bridge.turn import AgentTurn, Phase, with_cards_due
+from domain.bridge.turn import AgentTurn, Phase, with_cards_again
 from domain.bridge.waiting import Hold, doubt_about, is_too_late, was_written_blind
 
 log = logging.getLogger("tellwell.bridge")
@@ -46,6 +46,7 @@ class Conversation:
         # The approvals that the chat had been shown before a restart, and when that was.
         self._shown: set[str] = set()
         self._restored_at: datetime | None = None
+        # The command in hand wants the open cards below its reply.
         self._wants_cards = False
         for work in (self._work(), self._replies.run(), self._line.keep_typing(self._typing_in)):
             tasks.create_task(work)
@@ -54,7 +55,7 @@ class Conversation:
         self._commands.put_nowait(command)
 
     def restore(self, turn: AgentTurn, *, age: timedelta, unseen_for: timedelta, at: datetime | None = None) -> None:
-        self._shown, self._restored_at = {card.ask.request for card in turn.cards if card.posted}, at
+        self._shown, self._restored_at = {card.ask.request for card in turn.cards if card.message_id}, at
         self._conduct(LiveTurn(self._context, self._line, turn, age=age), unseen_for)
 
     async def restore_held(self, prompt: HeldPrompt, turn_unseen_for: timedelta | None) -> None:
@@ -114,7 +115,7 @@ class Conversation:
 
     async def _show_cards_again(self) -> None:
         if live := self._running:
-            live.update(with_cards_due(live.turn))
+            live.update(with_cards_again(live.turn))
 
     async def _reply_to(self, command: Command, age: timedelta | None) -> Reply | None:
         try:
@@ -177,7 +178,7 @@ class Conversation:
     async def _prompt(self, command: Command, age: timedelta | None) -> Reply | None:
         text, extras = command.argument, command.extras
         await files.check(self._runtime, extras)
-        if not (text.strip() or extras.files or extras.quote):
+        if not (text.strip() or extras.files):
             return "Write your text after /prompt."
         live, hold = self._running, doubt_about(age, may_be_partial=extras.may_be_partial)
         if hold is None and live is not None:
@@ -207,7 +208,7 @@ class Conversation:
             view = await self._runtime.open(thread)
         if view.running is not None:
             return wording.BUSY
-        title = command.argument or " ".join(file.name for file in attached) or command.extras.quote
+        title = command.argument or " ".join(file.name for file in attached)
         await self._threads.use(thread, None if compacts else wording.title_of(title))
         turn = AgentTurn(
             key=secrets.token_hex(8),
@@ -273,7 +274,9 @@ class Conversation:
         live = self._running
         state = "none" if live is None else "waiting for you" if live.turn.phase is Phase.WAITING else "running"
         lines = [f"Thread: {thread or 'none yet'}", f"Model: {model or 'the default'}", f"Turn: {state}", *about]
-        # A card whose send was not confirmed is not repeated unasked, so this is the way to it.
+        if queued := await self._holding.count_queued():
+            lines.insert(3, f"Queued prompts: {queued}")
+        self._replies.then(self._holding.offer_unconfirmed)
         self._wants_cards = state == "waiting for you"
         return wording.notice(*lines)
 

@@ -60,6 +60,16 @@ class Holding:
         self._show(prompt, wording.held_note(wording.RELEASED, prompt))
         return command
 
+    async def count_queued(self) -> int:
+        prompts = await self._db(lambda conn: held.in_chat(conn, self._line.chat))
+        return sum(prompt.queued_for is not None for prompt in prompts)
+
+    async def offer_unconfirmed(self) -> None:
+        """A send that may have arrived is not repeated unasked, so this is for /status."""
+        for prompt in await self._db(lambda conn: held.in_chat(conn, self._line.chat)):
+            if prompt.queued_for is None and prompt.was_lost:
+                await self._offer(prompt)
+
     async def _offer(self, prompt: HeldPrompt) -> None:
         async def note(result: Result) -> None:
             if result.message_id is not None:

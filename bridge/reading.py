@@ -39,7 +39,7 @@ def piece_of(message: Message, *, prefix: str, username: str | None) -> Piece | 
     text = _for_us(piece.text, prefix, username)
     if text is None:
         return replace(piece, is_for_us=False)
-    return replace(piece, text=text or ("" if file or piece.quote else "/help"), stands_alone=True)
+    return replace(piece, text=text or ("" if file else "/help"), stands_alone=True)
 
 
 def meaning(text: str) -> tuple[str, str]:

@@ -119,7 +119,7 @@ def queued(prompt: HeldPrompt) -> Message:
 def held_note(words: str, prompt: HeldPrompt) -> Message:
     """With the prompt's beginning as code, so that nothing in it becomes a link or a command to tap."""
     names = ", ".join(file.name for file in prompt.extras.files)
-    shown = lead(Text("\n".join(filter(None, (names, prompt.argument or prompt.extras.quote)))), _LONGEST_EXCERPT)
+    shown = lead(Text("\n".join(filter(None, (names, prompt.argument)))), _LONGEST_EXCERPT)
     return Message(join([words, Text(shown.text, (Entity("pre", 0, shown.units),))], "\n\n"))
 
 

@@ -121,10 +121,10 @@ class Acting:
         """A text that is too long for one message is cut into several. `ago` dates it so many seconds back."""
         if not text.strip():
             raise ValueError("A person cannot send an empty message")
-        with self._person(chat_id, user_id, ago) as person:
+        with self._person(chat_id, user_id) as person:
             if language_code is not None:
                 person.speak(language_code)
-            return person.type(text, thread_id, links, reply_to, quote)
+            return person.type(text, thread_id, links, reply_to, quote, ago)
 
     def send_files(
         self,
@@ -203,8 +203,8 @@ class Acting:
             self._world.changed()
 
     @contextmanager
-    def _person(self, chat_id: int, user_id: int | None = None, ago: float = 0) -> Iterator[Person]:
-        now = self._world.now() - ago
+    def _person(self, chat_id: int, user_id: int | None = None) -> Iterator[Person]:
+        now = self._world.now()
         with self._changing():
             yield Person(self._bot, chat_id, user_id, now, self._world.spoke_last(self._bot, chat_id))
 

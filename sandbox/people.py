@@ -43,13 +43,14 @@ class Person:
         links: Mapping[str, str] | None = None,
         reply_to: int | None = None,
         quote: str | None = None,
+        ago: float = 0,
     ) -> int | None:
         if not all(label and label in text and isinstance(url, str) for label, url in (links or {}).items()):
             raise ValueError("A link is a label that the text contains, and its URL")
         fields, queued = self._reply_fields(reply_to, quote), []
         for part in cut(text) if units(text) > LONGEST_PART else [text]:
             message = self._message(part, entities_of(part, links or {}), thread_id)
-            queued.append(self._send(replace(message, reply_to=reply_to, quote=quote), fields))
+            queued.append(self._send(replace(message, at=self._now - ago, reply_to=reply_to, quote=quote), fields))
         return next(filter(None, queued), None)
 
     def send_files(self, files: Sequence[File], caption: str, thread_id: int | None) -> int | None:

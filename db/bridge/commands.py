@@ -3,6 +3,7 @@
 import json
 from dataclasses import asdict, dataclass
 from datetime import datetime, timedelta
+from typing import Any
 
 from pydantic import TypeAdapter
 
@@ -60,13 +61,11 @@ def waiting(conn: Conn, bot_id: int, *, after: int) -> list[Command]:
         """,
         [bot_id, after],
     ).fetchall()
-    return [
-        Command(**row | {"argument": json.loads(row["argument"]), "extras": read_extras(row["extras"])}) for row in rows
-    ]
+    return [Command(**decoded(row)) for row in rows]
 
 
-def read_extras(stored: str) -> Extras:
-    return _EXTRAS.validate_python(json.loads(stored))
+def decoded(row: dict[str, Any]) -> dict[str, Any]:
+    return row | {"argument": json.loads(row["argument"]), "extras": _EXTRAS.validate_python(json.loads(row["extras"]))}
 
 
 def pending(conn: Conn, command_id: int) -> Pending | None:

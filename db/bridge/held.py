@@ -1,7 +1,5 @@
 """Prompts that wait for the person's tap, or for the turn before them. A prompt is either here or a command."""
 
-import json
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from typing import Any
@@ -13,9 +11,8 @@ from db.connection import Conn
 from domain.bridge.prompt import Extras
 from domain.bridge.waiting import OFFERED_FOR, Hold
 
-_COLUMNS = (
-    "key, chat_id, topic, argument, extras, reason, offered, message_id, tellwell.now() - queued_at AS queued_for"
-)
+_COLUMNS = """key, chat_id, topic, argument, extras, reason, message_id,
+              offered AND message_id IS NULL AS was_lost, tellwell.now() - queued_at AS queued_for"""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -26,8 +23,9 @@ class HeldPrompt:
     argument: str
     extras: Extras
     reason: Hold
-    offered: bool
     message_id: int | None
+    # Telegram never confirmed the message with its buttons.
+    was_lost: bool
     queued_for: timedelta | None
 
 
@@ -68,6 +66,18 @@ def unfinished(conn: Conn, bot_id: int) -> list[HeldPrompt]:
     return [_read(row) for row in rows]
 
 
+def in_chat(conn: Conn, chat: ChatKey) -> list[HeldPrompt]:
+    rows = conn.execute(
+        f"""
+        SELECT {_COLUMNS} FROM tellwell.bridge_held_prompts
+         WHERE bot_id = %s AND chat_id = %s AND (queued_at IS NOT NULL OR held_at > tellwell.now() - %s)
+         ORDER BY position
+        """,
+        [chat.bot_id, chat.chat_id, OFFERED_FOR],
+    ).fetchall()
+    return [_read(row) for row in rows]
+
+
 def note_offer(conn: Conn, key: str, message_id: int | None) -> None:
     query = "UPDATE tellwell.bridge_held_prompts SET offered = true, message_id = %s WHERE key = %s"
     conn.execute(query, [message_id, key])
@@ -92,7 +102,7 @@ def ask_again(conn: Conn, prompt: HeldPrompt) -> HeldPrompt:
         """,
         [prompt.key],
     )
-    return replace(prompt, queued_for=None, offered=False, reason=Hold.LATE)
+    return replace(prompt, queued_for=None, reason=Hold.LATE)
 
 
 def drop(conn: Conn, key: str) -> None:
@@ -118,6 +128,6 @@ def release_next(conn: Conn, chat: ChatKey) -> tuple[HeldPrompt, Command] | None
         return prompt, commands.add(conn, chat, prompt.topic, "prompt", prompt.argument, extras=extras)
 
 
-def _read(row: Mapping[str, Any]) -> HeldPrompt:
-    read = {"argument": json.loads(row["argument"]), "extras": commands.read_extras(row["extras"])}
-    return HeldPrompt(**{**row, **read, "reason": Hold(row["reason"])})
+def _read(row: dict[str, Any]) -> HeldPrompt:
+    fields = commands.decoded(row)
+    return HeldPrompt(reason=Hold(fields.pop("reason")), **fields)

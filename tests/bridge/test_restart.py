@@ -219,6 +219,7 @@ def test_twenty_chats_survive_sigkill_with_nothing_lost_or_doubled(conn, clock, 
     first, second, third = (" ".join(words[start : start + 30]) + " " for start in (0, 30, 60))
     agent.will_follow(lambda prompt: [Say(f"{prompt} {first}"), unsaved, Say(second, 20), finish, Say(third, 20)])
     with Sandbox() as telegram:
+        telegram.skip(max(clock.now.timestamp() - telegram.now(), 0))
         bridge = Bridge(conn, database_url, telegram, None)
         settings = bridge.settings | {
             "bridge_allowlist": ",".join(map(str, [*chats, ADA])),

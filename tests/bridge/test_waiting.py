@@ -67,7 +67,7 @@ def test_what_was_stored_and_not_run_ages_too(clock, idle_bridge, agent, conn):
     updates.store(conn, BOT_ID, [{"update_id": 1, "callback_query": press}])
     clock.advance(minutes=6)
     bridge.start()
-    bridge.settle()
+    bridge.shows(wording.too_late("compact"))
 
     assert [text.partition("\n")[0] for text in bridge.texts()] == [
         *[wording.LATE] * 2,
@@ -135,7 +135,9 @@ def test_status_repeats_an_offer_that_was_lost(bridge):
     assert labels(bridge.shows(wording.BUSY)) == [QUEUE]
 
 
-@pytest.mark.parametrize(("text", "reply"), [("Go on", wording.DECIDE_FIRST), ("/status", "waiting for you")])
+@pytest.mark.parametrize(
+    ("text", "reply"), [("Go on", wording.DECIDE_FIRST), ("/status", "waiting for you")], ids=["text", "status"]
+)
 def test_text_during_an_approval_brings_its_card_back_below_the_reply(bridge, agent, text, reply):
     agent.will_play(Approve("shell", "make"))
     bridge.bot.type(ADA, "Hi")
