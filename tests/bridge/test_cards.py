@@ -141,7 +141,6 @@ def test_a_diff_turns_the_old_text_into_the_new(before, after, shared, end):
 
 
 def test_a_huge_edit_gives_a_diff_of_only_what_changed():
-    """`difflib` needs minutes for this."""
     old = [f"line {number}\n" for number in range(40_000)]
     new = [line if number % 2 else "changed\n" for number, line in enumerate(old)]
     marks = [line[0] for line in unified(FileEdit("f", "".join(old), "".join(new))).split("\n")[3:]]

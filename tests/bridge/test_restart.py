@@ -86,6 +86,17 @@ def test_a_turn_that_the_first_release_saved_goes_on_below_its_card(bridge, agen
     assert "file" not in settled.text
 
 
+def test_a_card_that_was_shown_without_its_subject_is_brought_up_to_date(bridge, agent):
+    mid_turn(bridge, agent, Approve("shell", input={"command": "rm -r out"}))
+    card = bridge.shows("wants approval")
+    bridge.stop()
+    bridge.conn.execute("UPDATE tellwell.bridge_turns SET state = state::jsonb #- '{cards,0,ask,subject}'")
+    bridge.start()
+
+    [edit] = eventually(lambda: [e for e in bridge.bot.calls("editMessageText") if "rm -r out" in e.params["text"]])
+    assert (int(edit.params["message_id"]), bridge.shows("wants approval").buttons) == (card.message_id, card.buttons)
+
+
 @pytest.mark.parametrize(("minutes", "stale"), [(59, False), (61, True)])
 def test_a_turn_last_seen_over_an_hour_ago_gets_only_a_notice(clock, bridge, agent, gate, minutes, stale):
     mid_turn(bridge, agent, gate, Say(" two"))
