@@ -43,11 +43,13 @@ class Claim:
     set_aside: int = 0
     # How many were left in the queue, because their long text is being rendered in another thread.
     passed_over: int = 0
+    # Those that are next in the queue.
+    upcoming: Sequence[int] = ()
     # Seconds from the claim's beginning until looking again can find more. None leaves that to the sweep and to nudges.
     again_in: float | None = None
 
 
-def claim(conn: Conn, setup: Setup, sender: senders.Locked, *, slots: int, look_further: int) -> Claim:
+def claim(conn: Conn, setup: Setup, sender: senders.Locked, *, slots: int, look_further: int, name_ahead: int) -> Claim:
     """Starts no more than can go on the wire at once. The caller holds the sender's lock."""
     now = sender.now
     if sender.hold(setup.sender.credential.fingerprint):
@@ -56,11 +58,13 @@ def claim(conn: Conn, setup: Setup, sender: senders.Locked, *, slots: int, look_
     budget = Budget({paid: sender.pace(paid=paid) for paid in lanes}, setup.sender.rates, now, slots=slots)
     if not budget.most:
         return Claim(again_in=budget.free_in())
-    ids = setup.queue(conn, sender.name, now, budget.most + look_further)
+    looked_at = budget.most + look_further
+    ids = setup.queue(conn, sender.name, now, looked_at + name_ahead)
     if not ids:
         ready = endpoints.next_ready(conn, sender.name, now)
         return Claim(again_in=None if ready is None else (ready - now).total_seconds())
-    made = _Claiming(conn, setup, sender, budget).run(ids)
+    made = _Claiming(conn, setup, sender, budget).run(ids[:looked_at])
+    made.upcoming = ids[budget.most :] if name_ahead else ()
     if made.requests:
         leaving_in = timedelta(seconds=time.monotonic() - sender.began)
         senders.save_paces(conn, sender.name, budget.paces(leaving_in=leaving_in), now)
@@ -91,13 +95,11 @@ class _Claiming:
         candidates = self._screening.take(ids)
         stop_at = time.monotonic() + _LONGEST_SECONDS
         for candidate in candidates:
-            if not self._is_full and candidate.delivery.digest_id not in digests_seen:
+            if candidate.delivery.digest_id not in digests_seen:
                 self._screening.alone(candidate, self._take)
-            if self._is_full:
-                self._setup.preparer.anticipate(candidate)
             if candidate.delivery.purpose is Purpose.DIGEST:
                 digests_seen.add(candidate.delivery.id)
-            if time.monotonic() > stop_at:
+            if self._is_full or time.monotonic() > stop_at:
                 break
         self._made.set_aside = self._ledger.changes - len(self._made.requests)
         if self._bookings:

@@ -4,13 +4,14 @@ import logging
 import threading
 import time
 from collections import deque
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from concurrent.futures import CancelledError
 from contextlib import suppress
 from datetime import timedelta
 
 import psycopg
 
+from actors.anticipating import Anticipation
 from actors.catalog import Catalog
 from actors.claiming import Claim, claim
 from actors.live_check import Answered, Checker, Question, record_answers
@@ -54,6 +55,7 @@ class Dispatcher:
             lease=timedelta(seconds=settings.lease_seconds),
             checker=Checker.of(settings, send_rate=sender.rates.bot_per_second),
         )
+        self._anticipation = Anticipation(self._setup.preparer, self._slots)
         self._pool = open_pool(database_url, size=3, pgbouncer=settings.pgbouncer, check=False)
         self._wire = Wire(sender.transport)
         # A slot is taken from the claim until the outcome is committed.
@@ -143,12 +145,10 @@ class Dispatcher:
         try:
             self._record_answers()
             self._renderer.collect()
-            again_in = self._record_and_claim()
-            if self._renderer.wanted:
-                with self._pool.connection() as conn:
-                    self._renderer.catch_up(conn)
+            claimed = self._record_and_claim()
+            self._render(claimed.upcoming)
             self._last_round_failed = False
-            return again_in
+            return 0 if self._reports else claimed.again_in
         except psycopg.Error as error:
             log.warning("The database failed; trying again", extra=with_fields(error=diagnostic(error)))
         except Exception:
@@ -157,14 +157,23 @@ class Dispatcher:
         time.sleep(0.2)
         return 0 if self._taken else None
 
-    def _record_and_claim(self) -> float | None:
+    def _render(self, upcoming: Sequence[int]) -> None:
+        ahead = self._anticipation.due(upcoming)
+        if ahead or self._renderer.wanted:
+            with self._pool.connection() as conn:
+                if ahead:
+                    self._anticipation.want(conn, ahead)
+                if self._renderer.wanted:
+                    self._renderer.catch_up(conn)
+
+    def _record_and_claim(self) -> Claim:
         """One commit serves both. Reports are dropped only after it, so it is repeated, and never the send."""
         reports = [self._reports[index] for index in range(self._portion())]
         free = self._slots - self._taken + len(reports)
         # After a failure the outcomes go alone, so that nothing in a claim can keep them from the record.
         claiming = free > 0 and self._give_up_at is None and not (self._last_round_failed and reports)
         if not claiming and not reports:
-            return None
+            return Claim()
         claimed = Claim(again_in=0)
         try:
             with self._pool.connection() as conn, conn.transaction():
@@ -173,7 +182,8 @@ class Dispatcher:
                 if reports:
                     sender = record(conn, sender, reports, self._sender.rates)
                 if claiming:
-                    claimed = claim(conn, self._setup, sender, slots=free, look_further=self._look_further)
+                    further, ahead = self._look_further, self._anticipation.ahead
+                    claimed = claim(conn, self._setup, sender, slots=free, look_further=further, name_ahead=ahead)
                     self._taken += len(claimed.requests)
         except psycopg.Error:
             # The commit may have gone through unheard. Saying that nothing left spares those rows a doubt.
@@ -190,10 +200,8 @@ class Dispatcher:
         for question in claimed.questions:
             self._wire.run(self._ask(question))
         # Rows that need no request cost no slot, so a run of them is taken in ever larger batches.
-        # And where each has a text of its own, the next claim's are rendered while these are in flight.
-        further = 2 * (claimed.set_aside + claimed.passed_over) + len(self._renderer.wanted)
-        self._look_further = min(further, _FURTHEST_LOOK)
-        return 0 if self._reports else claimed.again_in
+        self._look_further = min(2 * (claimed.set_aside + claimed.passed_over), _FURTHEST_LOOK)
+        return claimed
 
     def _portion(self) -> int:
         """Slow replies come back in a wave. Taken whole, it would leave the wire idle for the length of a round."""

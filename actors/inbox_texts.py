@@ -1,6 +1,8 @@
 """Renders the texts of the inbox, which SQL can then hand to an application."""
 
 import logging
+import threading
+import time
 from collections.abc import Callable, Mapping
 from datetime import timedelta
 
@@ -19,6 +21,24 @@ log = logging.getLogger("tellwell.worker")
 _REQUESTS = 200
 # An event and its texts can take megabytes.
 _TEXTS = 50
+_BUSY_FROM_CORES = 0.6
+_LONGEST_REST_SECONDS = 0.5
+
+
+class SpareTime:
+    """Sending comes first, so texts are rendered only as fast as the process has time left, though never not at all."""
+
+    def __init__(self, stopping: threading.Event) -> None:
+        self._stopping = stopping
+        self._since: tuple[float, float] | None = None
+
+    def rest(self) -> bool:
+        """True if the process is stopping."""
+        before, self._since = self._since, (time.process_time(), time.monotonic())
+        if before is None:
+            return self._stopping.is_set()
+        used, passed = self._since[0] - before[0], self._since[1] - before[1]
+        return self._stopping.wait(min(max(used / _BUSY_FROM_CORES - passed, 0), _LONGEST_REST_SECONDS))
 
 
 def render_wanted(
@@ -33,7 +53,11 @@ def render_wanted(
                 return
             some = missing[start : start + _TEXTS]
             events = read_events(conn, {each.event_id for each in some})
-            texts = {each: _words(catalog, events[each.event_id], each) for each in some}
+            texts = {}
+            for each in some:
+                texts[each] = _words(catalog, events[each.event_id], each)
+                # Otherwise a sender's thread waits for the interpreter after each of its statements.
+                time.sleep(0)
             is_whole &= inbox_texts.store(conn, texts, at)
         # Otherwise the requests come again, for those who shared a text with someone who has been erased.
         if is_whole:

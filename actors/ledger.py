@@ -19,6 +19,7 @@ class Ledger:
     def __init__(self, conn: Conn, sender: str, now: datetime) -> None:
         self._conn, self._sender, self._now = conn, sender, now
         self._unsaved: dict[int, Delivery] = {}
+        self._stored: dict[int, State] = {}
         self.changes = 0
         self.counts: Counter[tallies.Key] = Counter()
 
@@ -27,6 +28,8 @@ class Ledger:
         self.changes += 1
 
     def latest(self, delivery: Delivery) -> Delivery:
+        """`delivery` is as this transaction has read and locked it."""
+        self._stored.setdefault(delivery.id, delivery.state)
         return self._unsaved.get(delivery.id, delivery)
 
     def save(self) -> None:
@@ -35,7 +38,7 @@ class Ledger:
             changed, self._unsaved = list(self._unsaved.values()), {}
             finished = [each for each in changed if not each.state.is_open]
             notifications = [each for each in finished if each.purpose is Purpose.NOTIFICATION]
-            news = changes.in_a_new_state(self._conn, notifications) if notifications else []
+            news = self._in_a_new_state(notifications)
             deliveries.save(self._conn, changed)
             if sent_in_parts := [each.id for each in finished if each.state is State.SENT and each.parts_total > 1]:
                 splits.discard(self._conn, sent_in_parts)
@@ -53,6 +56,13 @@ class Ledger:
         if self.counts:
             tallies.add(self._conn, self._sender, self.counts)
             self.counts.clear()
+
+    def _in_a_new_state(self, unsaved: list[Delivery]) -> list[int]:
+        """A late report can touch a delivery that has ended, and leave its state as it was."""
+        stored, self._stored = self._stored, {}
+        if unread := [each.id for each in unsaved if each.id not in stored]:
+            stored |= deliveries.states(self._conn, unread)
+        return [each.id for each in unsaved if each.state != stored.get(each.id)]
 
     def _settle_items(self, digest: Delivery) -> None:
         for item in deliveries.load(self._conn, digests.items(self._conn, digest.id, [State.PENDING])).values():

@@ -3,12 +3,13 @@
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import lru_cache
 
 from actors.catalog import Catalog
 from actors.rendering import Events, Renderer
 from db import sent_messages, splits
 from db.connection import Conn
-from db.facts import Candidate
+from db.facts import Candidate, Reader
 from domain import composing
 from domain import delivery as rules
 from domain.composing import Progress
@@ -70,10 +71,9 @@ class Preparer:
             case _:
                 return self._notification(conn, facts, send)
 
-    def anticipate(self, candidate: Candidate) -> None:
-        """For one that the next claim is likely to take."""
-        if candidate.delivery.purpose is Purpose.NOTIFICATION and not candidate.is_relayed:
-            self.renderer.want(*self._recipe(candidate.delivery, candidate.reader, _progress(candidate.delivery)))
+    def anticipate(self, reader: Reader) -> None:
+        """For a notification that one of the next claims is likely to take."""
+        self.renderer.want(*self._recipe(reader, _person(reader.timezone, reader.locale), _UNTOUCHED))
 
     def digest(self, digest: Facts, send: Send, items: Sequence[Facts], *, more: bool) -> Prepared:
         """The next message of a digest. `more` says that it has items beyond those given."""
@@ -120,7 +120,7 @@ class Preparer:
             message = replace(message, silent=True)
         return Prepared(rules.without(delivery, composed.left_out), message, part, len(composed.messages))
 
-    def _recipe(self, delivery: Delivery, person: Person, progress: Progress) -> _Recipe:
+    def _recipe(self, delivery: Delivery | Reader, person: Person, progress: Progress) -> _Recipe:
         event_id = _event_id(delivery)
 
         def make(events: Events) -> _Composed:
@@ -128,7 +128,7 @@ class Preparer:
 
         return (event_id, self._named(delivery), person.timezone, person.locale, progress), [event_id], make
 
-    def _compose(self, delivery: Delivery, event: Event, person: Person, progress: Progress) -> _Composed:
+    def _compose(self, delivery: Delivery | Reader, event: Event, person: Person, progress: Progress) -> _Composed:
         laid_out, left_out = composing.compose(
             self._templates,
             event,
@@ -141,7 +141,7 @@ class Preparer:
         )
         # One message makes one sound, however many parts it has.
         parts = [
-            replace(laid_out.message(part), silent=event.silent or part > 0, locale=person.locale)
+            laid_out.message(part, silent=event.silent or part > 0, locale=person.locale)
             for part in range(laid_out.total)
         ]
         return _Composed(laid_out, parts, left_out)
@@ -192,7 +192,7 @@ class Preparer:
             return message
         return self.renderer.get((Purpose.REPLY, message), [], lambda _: in_plain(message))
 
-    def _named(self, delivery: Delivery) -> str | None:
+    def _named(self, delivery: Delivery | Reader) -> str | None:
         return delivery.recipient_id if self._catalog.names_recipient else None
 
 
@@ -216,10 +216,16 @@ def _with_own_buttons(message: Message, delivery: Delivery) -> Message:
     return replace(message, buttons=rows)
 
 
+@lru_cache(maxsize=1024)
+def _person(timezone: str, locale: str) -> Person:
+    """As much of one as a template sees."""
+    return Person(timezone=timezone, locale=locale)
+
+
 def _form(delivery: Delivery, person: Person) -> tuple[str, str, bool]:
     return person.timezone, person.locale, delivery.plain
 
 
-def _event_id(delivery: Delivery) -> int:
+def _event_id(delivery: Delivery | Reader) -> int:
     assert delivery.event_id is not None
     return delivery.event_id

@@ -9,6 +9,8 @@ from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+import uvloop
+
 from actors.senders import EndpointSender
 from config import diagnostic
 from db import attempts
@@ -47,7 +49,7 @@ class Report:
 class Wire:
     def __init__(self, sender: EndpointSender) -> None:
         self._sender = sender
-        self._loop = asyncio.new_event_loop()
+        self._loop = uvloop.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, name="wire", daemon=True)
         self._thread.start()
 

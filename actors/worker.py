@@ -14,7 +14,7 @@ import psycopg
 from actors import jobs
 from actors.catalog import Catalog
 from actors.dispatcher import open_dispatchers, stop_all
-from actors.inbox_texts import render_wanted
+from actors.inbox_texts import SpareTime, render_wanted
 from actors.posting import Poster
 from actors.setup import process_name
 from actors.sweep import sweep_unserved
@@ -101,21 +101,22 @@ class Worker:
     def render_inbox(self) -> None:
         retention = timedelta(days=self._settings.retention_days)
         with self._pool.connection() as conn:
-            render_wanted(conn, self._catalog, retention, is_stopping=self._stopping.is_set)
+            render_wanted(conn, self._catalog, retention, is_stopping=SpareTime(self._stopping).rest)
 
     def note_incidents(self) -> None:
         with self._pool.connection() as conn:
             incidents.bring_up_to_date(conn)
 
     def prune(self) -> None:
-        """A batch with every sweep, for as long as there is a backlog."""
+        """For as long as there is a backlog, resting after each batch for twice the time that it took."""
         retention = timedelta(days=self._settings.retention_days)
         while True:
+            began = time.monotonic()
             with self._pool.connection() as conn:
                 if self._webhook is None:
                     webhook.forget(conn, unseen_since=now(conn) - retention)
                 more = pruning.prune(conn, retention)
-            if not more or self._stopping.wait(_SWEEP_SECONDS):
+            if not more or self._stopping.wait(2 * (time.monotonic() - began)):
                 return
 
     def close(self) -> None:

@@ -3,7 +3,7 @@ from collections.abc import Callable
 from pathlib import Path
 from statistics import median
 
-from benchmarks import alertmanager, chart, gateway, markdown, rich, throughput, timing
+from benchmarks import alertmanager, chart, gateway, growth, markdown, rich, throughput, timing
 from benchmarks.rig import Rig, open_rig
 
 MEASURES: dict[str, Callable[[Rig, throughput.Plan], throughput.Samples]] = {
@@ -12,7 +12,12 @@ MEASURES: dict[str, Callable[[Rig, throughput.Plan], throughput.Samples]] = {
     "idle": timing.idle,
     "overtaking": timing.overtaking,
     "publishing": timing.publishing,
-    "past": throughput.with_a_past,
+    "bots": timing.four_bots,
+    "past": growth.with_a_past,
+    "trouble": growth.with_trouble,
+    "open": growth.open_transaction,
+    "stored": growth.stored,
+    "pruning": growth.pruning_at_full_pace,
     "memory": throughput.memory,
     "paid": throughput.paid,
     "attachment": rich.attachment,

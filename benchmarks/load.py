@@ -4,6 +4,7 @@ import time
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
 
 from benchmarks.rig import Process, Rig, until
 from benchmarks.stub import TOKEN, Stub
@@ -12,6 +13,7 @@ from db.connection import Conn, connect, scalar
 
 IN_FLIGHT = 64
 PACING_LIFTED = 1_000_000
+_FIRST_START = datetime(2027, 11, 8, 17, tzinfo=UTC)
 
 
 def link_people(conn: Conn, count: int) -> None:
@@ -36,13 +38,14 @@ def link_people(conn: Conn, count: int) -> None:
 
 
 def event(chats: range, kind: str = "invitation") -> calls.Json:
-    key = str(uuid.uuid4())
+    """Events for different people have different titles, times and links."""
+    key, starts_at = str(uuid.uuid4()), _FIRST_START + timedelta(minutes=15 * (chats[0] % 5000))
     return {
         "key": key,
         "kind": kind,
         "recipients": [f"p{chat}" for chat in chats],
         "organizer": "readers",
-        "data": {"title": "Book club", "starts_at": "2027-11-08T17:00:00Z"},
+        "data": {"title": f"Book club {chats[0]}", "starts_at": starts_at.isoformat()},
         "action": {"id": key, "url": f"https://example.com/{key}"},
     }
 

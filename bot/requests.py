@@ -25,10 +25,12 @@ from aiogram.types import (
     LinkPreviewOptions,
     MessageEntity,
 )
+from pydantic_core import to_json
+from yarl import URL
 
 from domain.attachments import Attachment, MediaType, ReadFile
-from domain.message import Keyboard, Message
-from domain.text.formatted import Text
+from domain.message import Button, Keyboard, Message
+from domain.text.formatted import Entity, Text
 from domain.text.markdown_v2 import to_markdown_v2
 
 # A forum's General topic has this id, and Telegram refuses a request that names it.
@@ -76,6 +78,28 @@ class Requests:
             return SendDocument(document=whole, **self._caption(message.text), **common)
         return SendMessage(**self._text(message.text), **common)
 
+    def text_form(self, chat_id: int, thread_id: int | None, message: Message) -> bytes:
+        """The form that aiogram makes of `method` for a message that is only text."""
+        text, fields = message.text, {"chat_id": str(chat_id), "link_preview_options": '{"is_disabled":true}'}
+        if text.entities and self._as_markdown:
+            fields |= {"text": to_markdown_v2(text), "parse_mode": "MarkdownV2"}
+        else:
+            fields["text"] = text.text
+            if text.entities:
+                fields["entities"] = to_json(list(map(_entity, text.entities))).decode()
+        if message.buttons:
+            rows = [[_button(each) for each in row] for row in message.buttons]
+            fields["reply_markup"] = to_json({"inline_keyboard": rows}).decode()
+        if thread_id not in (None, GENERAL_TOPIC):
+            fields["message_thread_id"] = str(thread_id)
+        if message.silent:
+            fields["disable_notification"] = "true"
+        if message.paid:
+            fields["allow_paid_broadcast"] = "true"
+        # yarl would drop half of a surrogate pair without a word.
+        fields["text"].encode()
+        return URL.build(query=fields).raw_query_string.encode()
+
     def _edit(self, chat_id: int | str, message_id: int, message: Message) -> TelegramMethod[Any]:
         # Said outright, since it is not certain that leaving the keyboard out removes it.
         keyboard = _markup(message.buttons) or InlineKeyboardMarkup(inline_keyboard=[])
@@ -109,11 +133,7 @@ class Requests:
             return text.text, None, None
         if self._as_markdown:
             return to_markdown_v2(text), None, "MarkdownV2"
-        entities = [
-            MessageEntity(type=e.type, offset=e.offset, length=e.length, url=e.url, language=e.language)
-            for e in text.entities
-        ]
-        return text.text, entities, None
+        return text.text, [MessageEntity(**_entity(each)) for each in text.entities], None
 
 
 def captioned(message: Message) -> int:
@@ -122,8 +142,17 @@ def captioned(message: Message) -> int:
 
 
 def _markup(buttons: Keyboard) -> InlineKeyboardMarkup | None:
-    rows = [
-        [InlineKeyboardButton(text=button.label, url=button.url, callback_data=button.data) for button in row]
-        for row in buttons
-    ]
+    rows = [[InlineKeyboardButton(**_button(each)) for each in row] for row in buttons]
     return InlineKeyboardMarkup(inline_keyboard=rows) if rows else None
+
+
+def _button(button: Button) -> dict[str, Any]:
+    return _given(text=button.label, url=button.url, callback_data=button.data)
+
+
+def _entity(e: Entity) -> dict[str, Any]:
+    return _given(type=e.type, offset=e.offset, length=e.length, url=e.url, language=e.language)
+
+
+def _given(**fields: object) -> dict[str, Any]:
+    return {name: value for name, value in fields.items() if value is not None}

@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 from dataclasses import replace
-from functools import lru_cache
 from typing import Any
 
 from bot.relaying import relay
@@ -23,7 +22,6 @@ class TelegramSender:
     def __init__(self, transport: Transport, *, markup: str, read_file: ReadFile | None = None) -> None:
         self._transport, self._requests = transport, Requests(markup=markup, read_file=read_file)
         self._read_file = read_file
-        self._encoded = lru_cache(maxsize=64)(self._encode)
 
     async def deliver(self, envelope: Envelope, message: Message) -> Result:
         if message.relay is not None and self._read_file is not None:
@@ -63,18 +61,13 @@ class TelegramSender:
         return _with_files(result, message, posted) if album else result, posted
 
     def _call(self, chat_id: int | str, thread_id: int | None, message: Message) -> Call:
-        """Building a request costs as much as sending it, and those of a broadcast differ only in their chat."""
-        has_upload = message.document is not None or any(each.needs_upload for each in message.attachments)
-        if isinstance(chat_id, int) and message.operation is Operation.SEND and not has_upload:
-            with suppress(UnicodeEncodeError):
-                for_any_chat = self._encoded(thread_id, message)
-                return Encoded(for_any_chat.name, b"chat_id=%d&%s" % (chat_id, for_any_chat.form))
+        """Building aiogram's models costs more than sending, so the usual request is written without them."""
+        is_text = message.operation is Operation.SEND and message.document is None and not message.attachments
+        if is_text and isinstance(chat_id, int):
+            # What cannot be encoded fails in the transport, which knows what that means.
+            with suppress(ValueError):
+                return Encoded("sendMessage", self._requests.text_form(chat_id, thread_id, message))
         return self._requests.method(chat_id, thread_id, message)
-
-    def _encode(self, thread_id: int | None, message: Message) -> Encoded:
-        whole = self._transport.encode(self._requests.method(0, thread_id, message))
-        fields = (field for field in whole.form.split(b"&") if not field.startswith(b"chat_id="))
-        return Encoded(whole.name, b"&".join(fields))
 
 
 def _refusal(result: Result, message: Message) -> Result:

@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -13,6 +13,7 @@ from aiogram import Bot
 from aiogram.client.session.aiohttp import AiohttpSession
 from aiogram.client.telegram import TelegramAPIServer
 from aiogram.methods import TelegramMethod
+from yarl import URL
 
 from bot.answers import ApiReply, read_answer
 from bot.network import NotConnected, Obstacle, connector
@@ -70,7 +71,9 @@ class _RawSession(AiohttpSession):
 
     async def create_session(self) -> aiohttp.ClientSession:
         if self._session is None or self._session.closed:
-            self._session = aiohttp.ClientSession(connector=self._new_connector(), headers=_HEADERS)
+            self._session = aiohttp.ClientSession(
+                connector=self._new_connector(), headers=_HEADERS, cookie_jar=aiohttp.DummyCookieJar()
+            )
         return self._session
 
     async def post(self, base: str, bot: Bot, method: Call, timeout: aiohttp.ClientTimeout) -> tuple[int, bytes]:
@@ -82,9 +85,10 @@ class _RawSession(AiohttpSession):
             name, form = method.name, method.form()
         else:
             name, form = method.__api_method__, self.build_form_data(bot=bot, method=method)()
-        url = f"{base}/bot{bot.token}/{name}"
         try:
-            async with client.post(url, data=form, timeout=timeout, allow_redirects=False) as response:
+            async with client.post(
+                _url(base, bot.token, name), data=form, timeout=timeout, allow_redirects=False
+            ) as response:
                 return response.status, await response.read()
         except Exception:
             # The name may have moved to another address.
@@ -118,19 +122,13 @@ class Transport:
     def bot_id(self) -> int:
         return self._current[0].id
 
-    def encode(self, method: TelegramMethod[Any]) -> Encoded:
-        form = self._session.build_form_data(bot=self._current[0], method=method)()
-        return Encoded(method.__api_method__, form.decode().encode())
-
     async def call(
         self, method: Call, *, sent: str = "", patience: float | None = None, extra_time: float = 0
     ) -> ApiReply:
         """`patience` replaces the read timeout, as a long poll needs. `extra_time` adds to it, for an upload."""
         bot, used = self._current
         connect, read = self._settings.connect_timeout, (patience or self._settings.read_timeout) + extra_time
-        # The total ends a reply that drips in for ever, before the lease does.
-        timeout = aiohttp.ClientTimeout(connect=connect, sock_read=read, total=connect + read + 2)
-        refusals = []
+        timeout, refusals = _timeout(connect, read), []
         for base in self._bases:
             reply = await self._ask(base, bot, method, timeout, sent)
             if reply.result.reason is Reason.CONFIRMED:
@@ -170,6 +168,18 @@ class Transport:
 
     async def close(self) -> None:
         await self._session.close()
+
+
+@lru_cache(maxsize=64)
+def _url(base: str, token: str, method: str) -> URL:
+    """A URL keeps what aiohttp works out about it."""
+    return URL(f"{base}/bot{token}/{method}")
+
+
+@lru_cache(maxsize=16)
+def _timeout(connect: float, read: float) -> aiohttp.ClientTimeout:
+    # The total ends a reply that drips in for ever, before the lease does.
+    return aiohttp.ClientTimeout(connect=connect, sock_read=read, total=connect + read + 2)
 
 
 def _readings(url: str) -> list[str]:

@@ -1,11 +1,12 @@
 """Attempt rows: committed before a request leaves, and completed when its outcome is known."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from datetime import datetime
+from operator import attrgetter
 
 from db import deliveries
-from db.connection import Conn, id_array, to_json
+from db.connection import Conn, id_array, shared_and_own, to_json
 from domain.delivery import Delivery
 from domain.states import Outcome
 
@@ -58,6 +59,10 @@ class Completion:
     reported: bool
 
 
+_STARTED = tuple(field.name for field in fields(Start))
+_started_values = attrgetter(*_STARTED)
+
+
 def start(conn: Conn, starts: Collection[Start], now: datetime) -> None:
     """The next part of a message renews the lease of the attempt that is already open."""
     conn.execute(
@@ -66,13 +71,13 @@ def start(conn: Conn, starts: Collection[Start], now: datetime) -> None:
                                        lease, lease_until, access_epoch, part, parts_total, digest_items)
         SELECT delivery_id, number, channel, provider, worker, %s, address, thread_id,
                lease, lease_until, access_epoch, part, parts_total, digest_items
-          FROM json_populate_recordset(NULL::tellwell.attempts, %s::json)
+          FROM json_populate_recordset(json_populate_record(NULL::tellwell.attempts, %s::json), %s::json)
             ON CONFLICT (delivery_id, number) DO UPDATE
            SET address = excluded.address, thread_id = excluded.thread_id, lease = excluded.lease,
                lease_until = excluded.lease_until, access_epoch = excluded.access_epoch, part = excluded.part,
                worker = excluded.worker, parts_total = excluded.parts_total, digest_items = excluded.digest_items
         """,
-        [now, to_json(starts)],
+        [now, *shared_and_own(_STARTED, map(_started_values, starts))],
     )
 
 

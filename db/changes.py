@@ -5,14 +5,6 @@ from datetime import datetime
 
 from db import calls
 from db.connection import Conn, id_array, scalar, to_json
-from domain.delivery import Delivery
-
-
-def in_a_new_state(conn: Conn, unsaved: Collection[Delivery]) -> list[int]:
-    """A late report can touch a delivery that has ended, and leave its state as it was."""
-    query = "SELECT id, state FROM tellwell.deliveries WHERE id = ANY (%s::bigint[])"
-    stored = {row["id"]: row["state"] for row in conn.execute(query, [id_array(each.id for each in unsaved)])}
-    return [each.id for each in unsaved if each.state != stored.get(each.id)]
 
 
 def note_endings(conn: Conn, ids: Collection[int], now: datetime) -> None:

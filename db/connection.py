@@ -1,6 +1,6 @@
 """Connections. They autocommit, so a transaction is always one that its owner has opened by name."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from typing import Any, LiteralString
@@ -90,3 +90,19 @@ def to_json(value: object) -> str:
 
 def id_array(ids: Iterable[int]) -> str:
     return "{" + ",".join(map(str, ids)) + "}"
+
+
+def shared_and_own(names: Sequence[str], rows: Iterable[Sequence[object]]) -> list[str]:
+    """Two JSON values for `json_populate_recordset`: what all rows have in common, and the rest of each.
+
+    Most columns of a batch are alike, and writing and parsing each of them again would cost more than the write.
+    """
+    shared, differing, columns = {}, [], []
+    for place, (name, values) in enumerate(zip(names, zip(*rows, strict=True), strict=True)):
+        # The first column always stays, or the number of rows would be lost.
+        if place and values.count(values[0]) == len(values):
+            shared[name] = values[0]
+        else:
+            differing.append(name)
+            columns.append(values)
+    return [to_json(shared), to_json([dict(zip(differing, own, strict=True)) for own in zip(*columns, strict=True)])]

@@ -6,7 +6,7 @@ from datetime import datetime
 from operator import itemgetter
 from typing import LiteralString
 
-from db.connection import Conn, Row, column, id_array, to_json
+from db.connection import Conn, Row, column, id_array, shared_and_own
 from domain.delivery import Delivery, restored
 from domain.states import Operation, Purpose, Reason, State
 
@@ -16,24 +16,24 @@ Queue = Callable[[Conn, str, datetime, int], list[int]]
 _NAMES = tuple(field.name for field in fields(Delivery))
 COLUMNS: LiteralString = ", ".join(f"d.{name}" for name in _NAMES)
 _values = itemgetter(*_NAMES)
+_ENUMS = tuple(
+    (name, {each.value: each for each in enum})
+    for name, enum in (("operation", Operation), ("purpose", Purpose), ("state", State), ("reason", Reason))
+)
 _CHANGING = _NAMES[_NAMES.index("state") :]
 _SAVED = ("id", *_CHANGING)
 _saved_values = itemgetter(*_SAVED)
 _SAVE = f"""
     UPDATE tellwell.deliveries AS d SET {", ".join(f"{name} = new.{name}" for name in _CHANGING)}
-      FROM json_populate_recordset(NULL::tellwell.deliveries, %s::json) AS new
+      FROM json_populate_recordset(json_populate_record(NULL::tellwell.deliveries, %s::json), %s::json) AS new
      WHERE d.id = new.id
 """
 
 
 def from_row(row: Row) -> Delivery:
     values = dict(zip(_NAMES, _values(row), strict=True))
-    values.update(
-        operation=Operation(row["operation"]),
-        purpose=Purpose(row["purpose"]),
-        state=State(row["state"]),
-        reason=Reason(row["reason"]),
-    )
+    for name, members in _ENUMS:
+        values[name] = members[values[name]]
     return restored(values)
 
 
@@ -42,9 +42,13 @@ def load(conn: Conn, ids: Collection[int]) -> dict[int, Delivery]:
     return {row["id"]: from_row(row) for row in conn.execute(query, [id_array(ids)]).fetchall()}
 
 
+def states(conn: Conn, ids: Collection[int]) -> dict[int, State]:
+    query = "SELECT id, state FROM tellwell.deliveries WHERE id = ANY (%s::bigint[])"
+    return {row["id"]: State(row["state"]) for row in conn.execute(query, [id_array(ids)])}
+
+
 def save(conn: Conn, deliveries: Collection[Delivery]) -> None:
-    rows = [dict(zip(_SAVED, _saved_values(vars(each)), strict=True)) for each in deliveries]
-    conn.execute(_SAVE, [to_json(rows)])
+    conn.execute(_SAVE, shared_and_own(_SAVED, [_saved_values(vars(each)) for each in deliveries]))
 
 
 def latest(conn: Conn, ids: Collection[int]) -> list[int]:

@@ -5,7 +5,9 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime, time
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
+
+from psycopg.rows import args_row
 
 from db import deliveries, sent_messages
 from db.connection import Conn, Row, id_array
@@ -22,6 +24,7 @@ from domain.senders import TELEGRAM, is_chat_address, is_private_chat
 from domain.states import Preference, Purpose
 from domain.text.template_numbers import with_numerals
 
+_NO_ACTION = Action()
 _STAYING = ", ".join(f"'{purpose}'" for purpose in Purpose if not purpose.notifies)
 _QUERY = f"""
     SELECT {deliveries.COLUMNS}, d.payload, d.sent_otherwise, d.verdict_send, d.verdict_reason, d.verdict_until,
@@ -94,12 +97,6 @@ class Candidate:
     def is_relayed(self) -> bool:
         return self.row["payload"] is not None and self.delivery.purpose is Purpose.NOTIFICATION
 
-    @property
-    def reader(self) -> Person:
-        """As much of the person as a template sees."""
-        row = self.row
-        return Person() if row["timezone"] is None else Person(timezone=row["timezone"], locale=row["locale"])
-
     def verdict(self, now: datetime) -> Verdict | None:
         """The application's answer to a live check, while it holds."""
         until = self.row["verdict_until"]
@@ -131,6 +128,28 @@ class Candidate:
         )
 
 
+class Reader(NamedTuple):
+    """What the text of a notification depends on, before its first attempt."""
+
+    event_id: int
+    recipient_id: str
+    channel: str
+    timezone: str
+    locale: str
+
+
+def readers(conn: Conn, ids: Collection[int]) -> list[Reader]:
+    # Fenced off, since this runs without the planner's settings that a sender's lock brings.
+    query = """
+        SELECT d.event_id, d.recipient_id, d.channel, coalesce(r.timezone, 'UTC'), coalesce(r.locale, 'en')
+          FROM unnest(%s::bigint[]) AS wanted (id)
+         CROSS JOIN LATERAL (SELECT * FROM tellwell.deliveries WHERE id = wanted.id OFFSET 0) AS d
+          LEFT JOIN LATERAL (SELECT * FROM tellwell.recipients WHERE id = d.recipient_id OFFSET 0) AS r ON true
+         WHERE d.purpose = 'notification' AND d.payload IS NULL AND d.attempts = 0
+    """
+    return conn.cursor(row_factory=args_row(Reader)).execute(query, [id_array(ids)]).fetchall()
+
+
 def claim(conn: Conn, ids: Collection[int]) -> list[Candidate]:
     """Locks the deliveries, in the order given. One that another transaction has locked is left out."""
     return _candidates(conn.execute(_QUERY + "FOR NO KEY UPDATE OF d SKIP LOCKED", [id_array(ids)]).fetchall())
@@ -142,8 +161,12 @@ def read(conn: Conn, ids: Collection[int]) -> list[Candidate]:
 
 def read_events(conn: Conn, ids: Collection[int]) -> dict[int, Event]:
     query = """
-        SELECT e.*, octet_length(concat(e.data, e.translations)) AS size, coalesce(k.data, '{}') AS types
-          FROM tellwell.events AS e LEFT JOIN tellwell.kinds AS k ON k.name = e.kind WHERE e.id = ANY (%s::bigint[])
+        SELECT e.id, e.kind, e.data, e.occurred_at, e.organizer, e.silent, e.attachments, e.translations,
+               e.action_id, e.action_url, e.action_label, e.action_deadline, e.choices, e.action_translations,
+               octet_length(concat(e.data, e.translations)) AS size,
+               (SELECT data::text FROM tellwell.kinds WHERE name = e.kind) AS types
+          FROM unnest(%s::bigint[]) AS wanted (id),
+               LATERAL (SELECT * FROM tellwell.events WHERE id = wanted.id OFFSET 0) AS e
     """
     return {row["id"]: _event(row) for row in conn.execute(query, [id_array(ids)]).fetchall()}
 
@@ -154,22 +177,29 @@ def read_event(conn: Conn, event_id: int) -> Event:
 
 def _event(row: Row) -> Event:
     choices = tuple(Choice(**each) for each in row["choices"] or ())
+    types = _types(row["types"])
     action = Action(row["action_id"], row["action_url"], row["action_label"], row["action_deadline"], choices)
     return Event(
         kind=row["kind"],
-        data=with_numerals(row["data"], row["types"]),
+        data=with_numerals(row["data"], types),
         occurred_at=row["occurred_at"],
         organizer=row["organizer"],
-        action=None if action == Action() else action,
+        action=None if action == _NO_ACTION else action,
         silent=row["silent"],
         attachments=tuple(
             Attachment(place=place, **each | {"type": MediaType(each["type"])})
             for place, each in enumerate(row["attachments"] or ())
         ),
-        translations={name: with_numerals(each, row["types"]) for name, each in (row["translations"] or {}).items()},
+        translations={name: with_numerals(each, types) for name, each in (row["translations"] or {}).items()},
         action_translations=row["action_translations"] or {},
         size=row["size"],
     )
+
+
+@lru_cache(maxsize=256)
+def _types(stored: str | None) -> Mapping[str, str]:
+    """Those that a kind declares for its data."""
+    return json.loads(stored or "{}") or {}
 
 
 def _rare(stored: Row | None) -> Row:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
+from functools import lru_cache
 from typing import Any
 
 from domain.attachments import Attachment, albums, usable
@@ -74,7 +75,7 @@ def compose(
     offered = action.choices if channel == TELEGRAM else ()
     choices = tuple(Button(each.label, data=button_data(place)) for place, each in enumerate(offered))
     going = usable(event.attachments, channel, as_documents=progress.as_documents, left_out=progress.left_out)
-    media = albums(going, of=event.attachments)[: progress.parts_sent if progress.text_only else None]
+    media = albums(going, of=event.attachments)[: progress.parts_sent if progress.text_only else None] if going else ()
     kept = {each.place for album in media for each in album}
     missing = [each for each in event.attachments if each.place not in kept]
     left_out = [each.place for each in missing]
@@ -110,11 +111,16 @@ def render_event(templates: Templates, event: Event, person: Person, recipient: 
         person,
         data=event.data,
         kind=event.kind,
-        action=event.action and asdict(event.action),
+        action=event.action and _as_templates_see(event.action),
         organizer=event.organizer,
         occurred_at=event.occurred_at,
         recipient=recipient,
     )
+
+
+def _as_templates_see(action: Action) -> dict[str, object]:
+    choices = tuple(map(asdict, action.choices))
+    return {"id": action.id, "url": action.url, "label": action.label, "deadline": action.deadline, "choices": choices}
 
 
 def notice_text(templates: Templates, notice: Notice, event: Event, person: Person, chosen: Chosen | None) -> Text:
@@ -124,9 +130,14 @@ def notice_text(templates: Templates, notice: Notice, event: Event, person: Pers
         return "✓ " + bold(templates.words(person.locale).gettext("It is yours."))
     if notice is not Notice.ANSWERED or chosen is None:
         why = Notice.WITHDRAWN if notice is Notice.RECALLED else notice
-        return render(templates, "button_gone", person, why=why.value)
+        return _button_gone(templates, why, person.timezone, person.locale)
     answer = "✓ " + bold(label_of(chosen, event, person.locale))
     return answer + " · " + lead(Text(chosen.name), _NAME_UNITS) if chosen.name else answer
+
+
+@lru_cache(maxsize=1024)
+def _button_gone(templates: Templates, why: Notice, timezone: str, locale: str) -> Text:
+    return templates.render("button_gone", {"why": why.value}, timezone=timezone, locale=locale)
 
 
 def label_of(chosen: Chosen, event: Event, locale: str) -> str:

@@ -1,6 +1,6 @@
 """A delivery and all of its transitions."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Any
@@ -118,10 +118,10 @@ class Result:
         return f"{self.reason}: {self.detail}" if self.detail else str(self.reason)
 
 
-def restored(fields: Mapping[str, Any]) -> Delivery:
-    """From a value for every field. A frozen dataclass's own constructor is slow enough to show in the send rate."""
+def restored(fields: dict[str, Any]) -> Delivery:
+    """It takes over a value for every field. A frozen dataclass's own constructor would show in the send rate."""
     delivery = object.__new__(Delivery)
-    vars(delivery).update(fields)
+    object.__setattr__(delivery, "__dict__", fields)
     return delivery
 
 

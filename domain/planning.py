@@ -8,6 +8,7 @@ from domain.message import Button, Keyboard, Message
 from domain.standing import NOTICE_ROOM
 from domain.text.characters import is_visible
 from domain.text.formatted import Text, as_plain, usable_url
+from domain.text.locales import DEFAULT_LOCALE
 from domain.text.splitting import MAX_CAPTION_UNITS, MAX_UNITS, fits, lead, marked, split
 from domain.text.templates import TemplateError
 
@@ -43,21 +44,22 @@ class Plan:
     def last(self) -> Message:
         return self.message(self.total - 1)
 
-    def message(self, part: int) -> Message:
+    def message(self, part: int, *, silent: bool = False, locale: str = DEFAULT_LOCALE) -> Message:
         pieces, album = self.split.pieces, self.albums[part] if part < len(self.albums) else ()
         piece = part - (self.total - len(pieces))
         if piece < 0:
-            return Message(Text(""), attachments=album)
+            return Message(Text(""), silent=silent, locale=locale, attachments=album)
         text, buttons = marked(pieces[piece], piece + 1, len(pieces)), self.buttons if part + 1 == self.total else ()
-        return Message(text, buttons, document=self.document, subject=self.subject, attachments=album)
+        return Message(text, buttons, silent, self.document, subject=self.subject, locale=locale, attachments=album)
 
 
 def plan(text: Text, button: Button | None, *, plain: bool, max_parts: int, choices: tuple[Button, ...] = ()) -> Plan:
-    body = _with_link_shown(as_plain(text) if plain else text, button, plain=plain)
+    is_a_button = _is_a_button(button, plain=plain)
+    body = _with_link_shown(as_plain(text) if plain else text, None if is_a_button else button)
     pieces = split(body, reserve=NOTICE_ROOM if button or choices else 0)
     if not pieces:
         raise TemplateError("the message has no visible text")
-    buttons = _keyboard(button, choices, plain=plain)
+    buttons = _keyboard(button if is_a_button else None, choices)
     if len(pieces) <= max_parts:
         return Plan(Split(tuple(pieces), plain), buttons)
     return Plan(Split((lead(body, _LEAD_UNITS),), plain), buttons, as_plain(body).text)
@@ -95,10 +97,10 @@ def resumed(
     if plain and not stored.plain:
         left = [as_plain(piece) for piece in pieces[parts_sent:]]
         if left and _is_a_button(button, plain=False):
-            left[-1] = _with_link_shown(left[-1], button, plain=True)
+            left[-1] = _with_link_shown(left[-1], button)
         room = _MARK_ROOM + (NOTICE_ROOM if button or choices else 0)
         pieces = (*pieces[:parts_sent], *(part for piece in left for part in _refitted(piece, room)))
-    return Plan(Split(pieces, plain), _keyboard(button, choices, plain=plain))
+    return Plan(Split(pieces, plain), _keyboard(button if _is_a_button(button, plain=plain) else None, choices))
 
 
 def in_plain(message: Message) -> Message:
@@ -109,20 +111,20 @@ def in_plain(message: Message) -> Message:
     return replace(message, text=text if fits(text) else Text(message.text.text), buttons=others)
 
 
-def _keyboard(button: Button | None, choices: tuple[Button, ...], *, plain: bool) -> Keyboard:
+def _keyboard(button: Button | None, choices: tuple[Button, ...]) -> Keyboard:
+    last = ((button,),) if button else ()
+    if not choices:
+        return last
     width = 2 if all(len(each.label) <= _SHORT_LABEL for each in choices) else 1
-    rows = [tuple(filter(None, row)) for row in zip_longest(*[iter(choices)] * width)]
-    return (*rows, (button,)) if button and _is_a_button(button, plain=plain) else tuple(rows)
+    return (*(tuple(filter(None, row)) for row in zip_longest(*[iter(choices)] * width)), *last)
 
 
 def _is_a_button(button: Button | None, *, plain: bool) -> bool:
     return button is not None and not plain and usable_url(button.url or "")
 
 
-def _with_link_shown(text: Text, button: Button | None, *, plain: bool) -> Text:
-    if button is None or _is_a_button(button, plain=plain):
-        return text
-    return text + f"\n\n{button.label}: {button.url}"
+def _with_link_shown(text: Text, button: Button | None) -> Text:
+    return text if button is None else text + f"\n\n{button.label}: {button.url}"
 
 
 def _refitted(piece: Text, room: int) -> list[Text]:

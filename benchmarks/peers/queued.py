@@ -9,7 +9,7 @@ import procrastinate
 from psycopg.conninfo import make_conninfo
 from psycopg_pool import AsyncConnectionPool
 
-from benchmarks.peers.sending import IN_FLIGHT, make_bot, send
+from benchmarks.peers.sending import IN_FLIGHT, NEW_ATTEMPTS, make_bot, send
 
 _URL = make_conninfo(os.environ["TELLWELL_DATABASE_URL"], options="-c search_path=public")
 
@@ -34,10 +34,7 @@ async def main(count: int, connections: int) -> None:
                 )
 
         async with attempts.connection() as conn:
-            await conn.execute("DROP SCHEMA public CASCADE; CREATE SCHEMA public", prepare=False)
-            await conn.execute(
-                "CREATE TABLE peer_attempts (chat_id bigint PRIMARY KEY, outcome text, at timestamptz, message_id int)"
-            )
+            await conn.execute(NEW_ATTEMPTS, prepare=False)
             await app.schema_manager.apply_schema_async()
             jobs: list[dict[str, Any]] = [{"chat_id": chat_id} for chat_id in range(1, count + 1)]
             await deliver.batch_defer_async(*jobs)

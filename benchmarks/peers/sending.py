@@ -1,4 +1,4 @@
-"""The request that both peers make."""
+"""The request that every peer makes."""
 
 import os
 
@@ -8,6 +8,10 @@ from aiogram.client.telegram import TelegramAPIServer
 from aiogram.types import InlineKeyboardButton, InlineKeyboardMarkup, LinkPreviewOptions, MessageEntity
 
 IN_FLIGHT = int(os.environ["TELLWELL_CONCURRENCY"])
+NEW_ATTEMPTS = """
+    DROP SCHEMA public CASCADE; CREATE SCHEMA public;
+    CREATE TABLE peer_attempts (chat_id bigint PRIMARY KEY, outcome text, at timestamptz, message_id int)
+"""
 _TEXT = "✉️ You are invited\nBook club\nStarts Mon, Nov 8, 2027, 17:00 (+00:00)"
 _BOLD = [MessageEntity(type="bold", offset=19, length=9)]
 _BUTTON = InlineKeyboardMarkup(inline_keyboard=[[InlineKeyboardButton(text="Answer", url="https://example.com/a")]])

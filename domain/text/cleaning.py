@@ -11,11 +11,13 @@ TAB_WIDTH = 4
 _BECOMES_A_SPACE = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")
 _LONE_SURROGATE = re.compile(r"[\ud800-\udfff]")
 _REMOVED = re.compile(r"[\r\u2028-\u202e\u030a\u0333\u033f]")
+_ANY_OF_THESE = re.compile("|".join(each.pattern for each in (_BECOMES_A_SPACE, _LONE_SURROGATE, _REMOVED)))
 
 
 def clean(string: str, spans: list[Span]) -> tuple[str, list[Span]]:
-    string = _LONE_SURROGATE.sub("\ufffd", _BECOMES_A_SPACE.sub(" ", string))
-    string, spans = _replaced(string, spans, [(match.start(), "") for match in _REMOVED.finditer(string)])
+    if _ANY_OF_THESE.search(string):
+        string = _LONE_SURROGATE.sub("\ufffd", _BECOMES_A_SPACE.sub(" ", string))
+        string, spans = _replaced(string, spans, [(match.start(), "") for match in _REMOVED.finditer(string)])
     if "\t" in string or string.startswith((" ", "\n")):
         # Both tabs and indentation depend on what is still code once overlaps are settled.
         spans = arranged(string, spans)

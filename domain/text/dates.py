@@ -1,9 +1,10 @@
 """An instant as one person reads it."""
 
-from datetime import UTC, date, datetime, tzinfo
+from datetime import UTC, date, datetime, time, timedelta, tzinfo
+from datetime import timezone as fixed_zone
+from functools import lru_cache
 from zoneinfo import ZoneInfoNotFoundError
 
-from babel import Locale
 from babel.dates import format_skeleton, format_time
 
 from domain.text.locales import DEFAULT_LOCALE, closest_locale
@@ -17,22 +18,21 @@ def format_when(value: object, *, timezone: str, locale: str) -> str:
 
     Raises ValueError for anything else, a time without an offset included.
     """
-    habits = closest_locale(locale)
     moment = _parsed(value) if isinstance(value, str) else value
     if isinstance(moment, datetime):
         if moment.utcoffset() is None:
             raise ValueError("a time needs an offset")
         local = moment.astimezone(_zone(timezone))
-        pattern = str(habits.datetime_formats["medium"]).replace("'", "")
-        return f"{pattern.format(_time(local, habits), _date(local, habits))} ({_offset(local)})"
+        said = _pattern(locale).format(_time(local.hour, local.minute, locale), _date(local.date(), locale))
+        return f"{said} ({_offset(local.utcoffset())})"
     if isinstance(moment, date):
-        return _date(datetime(moment.year, moment.month, moment.day, tzinfo=UTC), habits)
+        return _date(moment, locale)
     raise ValueError("not a date or a time")
 
 
 def format_clock(now: datetime, *, timezone: str, locale: str) -> str:
     local = now.astimezone(_zone(timezone))
-    return f"{_time(local, closest_locale(locale))} (UTC{_offset(local)})"
+    return f"{_time(local.hour, local.minute, locale)} (UTC{_offset(local.utcoffset())})"
 
 
 def _parsed(value: str) -> date:
@@ -50,15 +50,27 @@ def _zone(name: str) -> tzinfo:
         return UTC
 
 
-def _date(local: datetime, habits: Locale) -> str:
-    return format_skeleton(_WEEKDAY_AND_DATE, local, locale=habits)
+# Babel is slow, and far fewer days and times of day are in use than instants.
 
 
-def _time(local: datetime, habits: Locale) -> str:
+@lru_cache(maxsize=256)
+def _pattern(locale: str) -> str:
+    return str(closest_locale(locale).datetime_formats["medium"]).replace("'", "")
+
+
+@lru_cache(maxsize=4096)
+def _date(day: date, locale: str) -> str:
+    return format_skeleton(_WEEKDAY_AND_DATE, datetime.combine(day, time(), UTC), locale=closest_locale(locale))
+
+
+@lru_cache(maxsize=8192)
+def _time(hour: int, minute: int, locale: str) -> str:
+    habits = closest_locale(locale)
     # Plain "en" is also what people who chose no locale get, and most of the world reads 24 hours.
-    return format_time(local, "HH:mm" if str(habits) == DEFAULT_LOCALE else "short", locale=habits)
+    return format_time(time(hour, minute), "HH:mm" if str(habits) == DEFAULT_LOCALE else "short", UTC, locale=habits)
 
 
-def _offset(local: datetime) -> str:
-    digits = local.strftime("%z")
+@lru_cache(maxsize=256)
+def _offset(offset: timedelta | None) -> str:
+    digits = time(tzinfo=fixed_zone(offset or timedelta(0))).strftime("%z")
     return f"{digits[:3]}:{digits[3:5]}"

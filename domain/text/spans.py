@@ -37,6 +37,9 @@ def arranged(string: str, spans: Iterable[Span]) -> list[Span]:
     found = _by_type(string, spans)
     if not found:
         return []
+    if len(found) == 1 and (style := next(iter(found))) in STYLES:
+        # The usual text, in which nothing can cut anything else.
+        return _trimmed(string, _merged(found[style]))
     quotes = _whole_lines(string, found["blockquote"])
     links = _apart(span for span in found["text_link"] if usable_url(span.url or ""))
     code = _outside(links, _apart([*map(_with_valid_language, found["pre"]), *found["code"]]))

@@ -49,6 +49,14 @@ def protected(source: str) -> str:
 
 
 def from_tags(markup: str) -> Text:
+    return _written(markup).finish()
+
+
+def cleaned_from_tags(markup: str) -> Text:
+    return _written(markup).finish_cleaned()
+
+
+def _written(markup: str) -> Writer:
     writer = Writer()
     opened: defaultdict[str, list[tuple[Position, str]]] = defaultdict(list)
 
@@ -72,7 +80,7 @@ def from_tags(markup: str) -> Text:
     for type, starts in opened.items():
         while starts:
             close(type)
-    return writer.finish()
+    return writer
 
 
 def to_tags(text: Text) -> Markup:

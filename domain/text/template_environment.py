@@ -1,6 +1,6 @@
 """Jinja, set up so that only a template's own text can format a message."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, MutableMapping
 from typing import Any
 
 from jinja2 import DictLoader, nodes
@@ -10,6 +10,8 @@ from domain.text.tags import protected
 from domain.text.template_filters import plain, template_filters, translated
 from domain.text.template_values import Missing, MissingKeyOrMethod, printable
 
+# The first is far quicker to test for.
+_MAPPINGS = (dict, Mapping)
 _MAPPING_METHODS = ("get", "items", "keys", "values")
 # These would make the word "None" of a null.
 _TEXT_FILTERS = ("when", "money", "markdown", "upper", "lower", "title", "capitalize", "trim", "replace", "string")
@@ -34,9 +36,13 @@ class TemplateEnvironment(ImmutableSandboxedEnvironment):
         del self.globals["lipsum"]
         self.globals["_"] = translated
 
+    def make_globals(self, d: MutableMapping[str, Any] | None) -> MutableMapping[str, Any]:
+        # Jinja's own is a ChainMap, which it copies key by key for every rendering.
+        return self.globals | dict(d or {})
+
     def getattr(self, obj: Any, attribute: str) -> Any:
         """On a mapping, only keys: `data.items` is the user's list, not the method of dict."""
-        if not isinstance(obj, Mapping):
+        if not isinstance(obj, _MAPPINGS):
             return super().getattr(obj, attribute)
         if attribute in obj:
             return obj[attribute]

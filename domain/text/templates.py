@@ -3,13 +3,14 @@
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import replace
+from functools import lru_cache, partial
 from traceback import walk_tb
 
 from jinja2 import Template, TemplateSyntaxError
 
-from domain.text.formatted import Text, cleaned
+from domain.text.formatted import Text
 from domain.text.locales import fallbacks, known_locale
-from domain.text.tags import from_tags
+from domain.text.tags import cleaned_from_tags
 from domain.text.template_checks import mistakes, names_read
 from domain.text.template_environment import TemplateEnvironment
 from domain.text.template_filters import READER, Reader
@@ -28,10 +29,12 @@ class TemplateError(Exception):
 class Templates:
     def __init__(self, sources: Mapping[str, str], languages: Collection[str] | None = None) -> None:
         """Compile `sources`, keyed by file name: "reminder.j2", "reminder.pt_BR.j2", "_shared.j2"."""
-        self._files, self._languages = frozenset(sources), languages
+        self._files = frozenset(sources)
         self._names = {word for source in sources.values() for word in re.findall(r"[\w-]+", source)}
         self._translating = {file for file, source in sources.items() if _TRANSLATES.search(source)}
         self._versions: dict[tuple[str, str], Template] = {}
+        self._chosen = lru_cache(maxsize=1024)(self._choose)
+        self._words = lru_cache(maxsize=256)(partial(words, among=languages))
         compiled, self._reads = _compiled(sources)
         for file, template in compiled.items():
             version = _version(file)
@@ -48,10 +51,22 @@ class Templates:
         return any(variable in self._reads[each.name or ""] for key, each in self._versions.items() if key[0] == name)
 
     def words(self, locale: str) -> Words:
-        return words(locale, self._languages)
+        return self._words(locale)
 
     def render(self, name: str, values: Mapping[str, object], *, timezone: str, locale: str) -> Text:
         """Cleaned text, from the version that is closest to the locale."""
+        template, spoken = self._chosen(name, locale)
+        reader = READER.set(Reader(timezone, spoken))
+        try:
+            return cleaned_from_tags(template.render(values))
+        except Exception as error:
+            problem = f"{self._place(error) or template.name}: {self._description(error)}"
+        finally:
+            READER.reset(reader)
+        # Raised out here so that the original, which may quote a value, is not chained to it.
+        raise TemplateError(problem)
+
+    def _choose(self, name: str, locale: str) -> tuple[Template, Words]:
         if not self.has(name):
             raise TemplateError(f"there is no template {name}.j2")
         candidates = ((name, candidate) for candidate in (*fallbacks(locale), _NO_LOCALE))
@@ -59,15 +74,7 @@ class Templates:
         template = self._versions[version]
         # A template with fixed words has one language, which the built-in parts that it includes must speak too.
         spoken = locale if template.name in self._translating else version[1]
-        reader = READER.set(Reader(timezone, replace(self.words(spoken), locale=locale)))
-        try:
-            return cleaned(from_tags(template.render(values)))
-        except Exception as error:
-            problem = f"{self._place(error) or template.name}: {self._description(error)}"
-        finally:
-            READER.reset(reader)
-        # Raised out here so that the original, which may quote a value, is not chained to it.
-        raise TemplateError(problem)
+        return template, replace(self.words(spoken), locale=locale)
 
     def _place(self, error: Exception) -> str | None:
         frames = [(frame.f_code.co_filename, line) for frame, line in walk_tb(error.__traceback__)]

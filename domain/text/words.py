@@ -60,4 +60,4 @@ def _catalogue(language: str) -> NullTranslations:
 
 
 def _filled(message: str, values: Mapping[str, object]) -> str:
-    return PLACEHOLDER.sub(lambda match: str(values.get(match[1], match[0])), message)
+    return PLACEHOLDER.sub(lambda match: str(values.get(match[1], match[0])), message) if values else message
