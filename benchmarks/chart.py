@@ -11,7 +11,7 @@ from benchmarks.throughput import Samples
 def draw(samples: Samples, path: Path) -> None:
     figure = Figure(figsize=(9, 2.7), layout="constrained")
     for axes, replies in zip(figure.subplots(1, 2), ("instant replies", "100 ms replies"), strict=True):
-        rates = {name.rpartition(", ")[2]: median(each) for name, each in samples.items() if name.startswith(replies)}
+        rates = {name.partition(", ")[2]: median(each) for name, each in samples.items() if name.startswith(replies)}
         colours = ["#1f6fd0" if name.startswith("Tellwell") else "#aab4bf" for name in rates]
         axes.bar_label(axes.barh(list(rates), list(rates.values()), color=colours), fmt="{:,.0f}", padding=3)
         axes.set_title(replies.capitalize(), loc="left", fontsize=11)

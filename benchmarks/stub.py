@@ -5,6 +5,7 @@ It reads no more of HTTP than it must, since the real one takes nothing from the
 
 import asyncio
 import re
+import socket
 import threading
 import time
 from typing import Self, cast
@@ -30,9 +31,10 @@ class Stub:
         self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
 
     def __enter__(self) -> Self:
-        listening = self._loop.create_server(lambda: _Connection(self), "127.0.0.1", 0, backlog=1024)
+        listener = socket.create_server(("127.0.0.1", 0))
+        self.url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        listening = self._loop.create_server(lambda: _Connection(self), sock=listener, backlog=1024)
         self._server = self._loop.run_until_complete(listening)
-        self.url = f"http://127.0.0.1:{self._server.sockets[0].getsockname()[1]}"
         self._thread.start()
         return self
 

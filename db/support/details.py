@@ -1,8 +1,7 @@
 """One notification in full."""
 
 from db import incidents
-from db.calls import Json
-from db.connection import Conn, Row, one, scalar
+from db.connection import Conn, Row, one
 from db.support import entries, retries
 from domain.incidents import WHATEVER_THE_SERVICE, Incident, to_blame
 
@@ -100,22 +99,3 @@ def _earlier(conn: Conn, delivery_id: int | None) -> list[Row]:
          WHERE id = ANY (tellwell.deliveries_of(%(id)s::bigint)) AND id < %(id)s ORDER BY id
     """
     return conn.execute(query, {"id": delivery_id}).fetchall()
-
-
-def content(conn: Conn, notification_id: int) -> Json | None:
-    """None for one of Tellwell's own messages, which has no event."""
-    found: Json | None = scalar(
-        conn,
-        """
-        SELECT jsonb_build_object('data', coalesce(relayed.params, e.data),
-                                  'label', e.action_label, 'url', e.action_url,
-                                  'attachments', tellwell.attachments_of(e), 'choices', coalesce(e.choices, '[]'))
-          FROM tellwell.inbox AS i JOIN tellwell.events AS e ON e.id = i.event_id
-         CROSS JOIN LATERAL (SELECT jsonb_object_agg(param ->> 0, param -> 1) AS params
-                               FROM tellwell.deliveries AS d, jsonb_array_elements(d.payload -> 'params') AS param
-                              WHERE d.id = i.id) AS relayed
-         WHERE i.id = %s
-        """,
-        [notification_id],
-    )
-    return found
