@@ -71,6 +71,7 @@ class AgentProcess:
             self.hello = await self.answered(self.connection.initialize(protocol_version=acp.PROTOCOL_VERSION))
             if (version := self.hello.protocol_version) != acp.PROTOCOL_VERSION:
                 raise Refused(f"The agent speaks version {version} of ACP, which the bridge does not.")
+            listener.agent = self.hello.agent_info.name if self.hello.agent_info else ""
         except (Refused, Unanswered) as trouble:
             raise await self.failure(trouble) from None
         except asyncio.CancelledError:

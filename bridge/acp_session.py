@@ -111,6 +111,8 @@ class Listener:
 
     def __init__(self, sessions: dict[str, Session], clock: Clock, approval_timeout: float) -> None:
         self._sessions, self._clock, self._approval_timeout = sessions, clock, approval_timeout
+        # Its name, once it has given that.
+        self.agent = ""
 
     async def session_update(self, session_id: str, update: object, **_: Any) -> None:
         # An agent may list its commands before the answer that names the new session has been read.
@@ -135,7 +137,7 @@ class Listener:
     ) -> schema.RequestPermissionResponse:
         session, option = self._sessions.get(session_id), None
         if session is not None and session.prompted and not session.interrupted:
-            option = await self._ask(session, session.note_call(tool_call).as_ask(options))
+            option = await self._ask(session, session.note_call(tool_call).as_ask(options, self.agent))
         if option is None:
             return schema.RequestPermissionResponse(outcome=schema.DeniedOutcome(outcome="cancelled"))
         return schema.RequestPermissionResponse(outcome=schema.AllowedOutcome(outcome="selected", option_id=option))

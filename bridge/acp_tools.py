@@ -16,6 +16,8 @@ _KINDS = {
     "reject_once": (Effect.DENY, "Deny"),
     "reject_always": (Effect.DENY_ALWAYS, "Always deny"),
 }
+# These send no input. Any other agent's title may be the model's own account of the command, so it proves nothing.
+_TITLE_IS_THE_COMMAND = frozenset({"gemini-cli"})
 
 
 @dataclass(slots=True)
@@ -32,18 +34,23 @@ class ToolCall:
             if (value := getattr(update, field.name)) is not None:
                 setattr(self, field.name, value)
 
-    def as_ask(self, options: Sequence[schema.PermissionOption]) -> Ask:
-        subject = self._subject()
+    def as_ask(self, options: Sequence[schema.PermissionOption], agent: str = "") -> Ask:
+        subject, remarks = self._subject(agent), []
+        if subject is not None and self.kind in ("execute", "edit") and subject == Subject(paths=subject.paths):
+            # Where it would act does not tell what it would do.
+            subject, remarks = None, list(subject.paths)
         return Ask(
             request=secrets.token_hex(3),
             title=title_beside(well_formed(self.title), subject) or "A tool",
-            detail=self._remarks(subject),
+            detail="\n".join([*self._remarks(subject), *remarks]),
             choices=tuple(_choice(option, options) for option in options),
             subject=subject,
         )
 
-    def _subject(self) -> Subject | None:
+    def _subject(self, agent: str) -> Subject | None:
         given = self.raw_input
+        if self.kind == "execute" and given is None and agent in _TITLE_IS_THE_COMMAND:
+            given = self.title
         if self.kind == "execute" and isinstance(given, str):
             given = {"command": given}
         edits = [
@@ -55,11 +62,11 @@ class ToolCall:
         # Agents send an empty input for one that they do not know yet.
         return None if subject == Subject() else subject
 
-    def _remarks(self, subject: Subject | None) -> str:
+    def _remarks(self, subject: Subject | None) -> list[str]:
         blocks = (each.content for each in self.content if isinstance(each, schema.ContentToolCallContent))
         said = (well_formed(block.text).strip() for block in blocks if isinstance(block, schema.TextContentBlock))
         shown = {"", self.title, *((subject.command, *dict(subject.parameters).values()) if subject else ())}
-        return "\n".join(dict.fromkeys(remark for remark in said if remark not in shown))
+        return list(dict.fromkeys(remark for remark in said if remark not in shown))
 
 
 def _choice(option: schema.PermissionOption, options: Sequence[schema.PermissionOption]) -> Choice:

@@ -20,11 +20,11 @@ def diff(path, new, old=None):
     return schema.FileEditToolCallContent(type="diff", path=path, old_text=old, new_text=new)
 
 
-def asked(*updates, **request):
+def asked(*updates, agent="", **request):
     call = ToolCall()
     for update in (*updates, schema.ToolCallUpdate(tool_call_id="c", **request)):
         call.apply(update)
-    return call.as_ask([])
+    return call.as_ask([], agent)
 
 
 def test_a_request_with_only_an_id_has_all_that_was_said_of_the_call():
@@ -46,6 +46,17 @@ def test_the_requests_own_fields_replace_earlier_ones_even_with_an_empty_list():
 
 def test_a_call_of_which_nothing_is_known_has_no_subject():
     assert [ask.subject for ask in (asked(), asked(title="Tool", raw_input={}))] == [None, None]
+
+
+def test_a_place_alone_does_not_pass_for_what_a_command_would_do():
+    ask = asked(kind="execute", locations=[schema.ToolCallLocation(path="/b")])
+
+    assert (ask.subject, ask.detail) == (None, "/b")
+
+
+@pytest.mark.parametrize(("agent", "subject"), [("gemini-cli", Subject(command="rm -r out")), ("another", None)])
+def test_a_title_counts_as_the_command_only_from_an_agent_that_is_known_to_put_it_there(agent, subject):
+    assert asked(agent=agent, kind="execute", title="rm -r out").subject == subject
 
 
 @pytest.mark.parametrize(("able", "taken"), [({}, []), ({"image": True}, [0]), ({"embedded_context": True}, [1, 2])])
