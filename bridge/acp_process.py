@@ -1,7 +1,6 @@
 """An ACP agent's process: starting it, making a request of it, and stopping it."""
 
 import asyncio
-import logging
 import os
 import shlex
 from collections.abc import Awaitable
@@ -19,7 +18,6 @@ from bridge.settings import BridgeSettings
 from domain.bridge.agent_errors import explained, means_occupied
 from domain.bridge.events import well_formed
 
-log = logging.getLogger("tellwell.bridge")
 T = TypeVar("T")
 
 # An agent may have to start its tools, or replay a long session.
@@ -101,5 +99,4 @@ class AgentProcess:
             raise Unanswered("The agent gave no answer that could be read.") from None
         except OSError:
             self.broken = True
-            log.warning("The ACP agent's process has gone")
             raise Unanswered("The agent's process has gone.") from None

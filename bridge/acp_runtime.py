@@ -1,6 +1,7 @@
 """Any agent that speaks the Agent Client Protocol as the runtime: one child process, with a session for each thread."""
 
 import asyncio
+import logging
 import secrets
 from collections.abc import AsyncGenerator, Awaitable, Sequence
 from contextlib import suppress
@@ -18,6 +19,8 @@ from bridge.runtime import FILE_REFUSED, NotFound, Refused, RuntimeTrouble, Unan
 from bridge.settings import BridgeSettings
 from config import PREFIX
 from domain.bridge.events import Ask, Choice, Ended, Ending, PromptFile, ThreadEvent, ThreadView
+
+log = logging.getLogger("tellwell.bridge")
 
 _ENDINGS = {
     "end_turn": Ended(Ending.COMPLETED),
@@ -167,6 +170,7 @@ class AcpRuntime:
                         ended = await self._prompt(agent, thread, prompt, model)
                     except RuntimeTrouble as trouble:
                         if agent.process.broken:
+                            log.warning("The ACP agent's process has gone")
                             ended = Ended(Ending.LOST)
                         elif session.interrupted:
                             ended = Ended(Ending.INTERRUPTED)

@@ -7,7 +7,7 @@ from bridge.runtime import Refused, RuntimeTrouble, Unanswered
 from bridge.settings import BridgeSettings
 from cli.finding import Finding
 from config import PREFIX
-from domain.bridge.agent_errors import last_lines
+from domain.bridge.agent_errors import excerpt
 
 
 def examine_agent(settings: BridgeSettings) -> Iterator[Finding]:
@@ -41,9 +41,7 @@ async def _try_acp(settings: BridgeSettings) -> Finding:
         except (Refused, Unanswered) as trouble:
             raise await process.failure(trouble) from None
     except NotStarted as failure:
-        said = (
-            f"{failure.cause} Its error output ends: {last_lines(failure.output)}" if failure.output else failure.cause
-        )
+        said = f"{failure.cause} Its error output: {excerpt(failure.output)}" if failure.output else failure.cause
         fix = f"Check {PREFIX}BRIDGE_AGENT_COMMAND and {PREFIX}BRIDGE_AGENT_ENV, and that the agent is signed in."
         return Finding("agent", "failed", said, fix)
     await process.stop()

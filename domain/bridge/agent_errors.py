@@ -5,7 +5,7 @@ import re
 from domain.bridge.subject import as_text
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
-_LINES_SHOWN = 8
+_LINES_AT_EACH_END = 4
 _INTERNAL_ERROR = -32603
 # The protocol has no code for it. "Busy" would not do: that is how a model's overloaded server words it.
 _OCCUPIED = re.compile(r"\b(prompt|turn)\b.*\balready (in progress|running)", re.IGNORECASE)
@@ -20,10 +20,13 @@ def explained(message: str, data: object) -> str:
     return ": ".join(filter(None, (parts[0], "; ".join(parts[1:]))))
 
 
-def last_lines(output: str) -> str:
-    """The end of a program's error output as one line, without what a terminal would obey."""
+def excerpt(output: str) -> str:
+    """A program's error output as one plain line. A traceback has the cause last, and a usage message first."""
     plain = ("".join(filter(str.isprintable, _COLOUR.sub("", line))).strip() for line in output.splitlines())
-    return " | ".join([line[:200] for line in plain if line][-_LINES_SHOWN:])
+    lines = [line[:160] for line in plain if line]
+    if len(lines) > 2 * _LINES_AT_EACH_END:
+        lines[_LINES_AT_EACH_END:-_LINES_AT_EACH_END] = ["…"]
+    return " | ".join(lines)
 
 
 def means_occupied(code: int, said: str) -> bool:

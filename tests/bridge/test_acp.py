@@ -166,7 +166,7 @@ def test_doctor_starts_the_agent(settings):
     ("command", "said"),
     [
         ("/no/such/agent", "/no/such/agent could not be run: No such file or directory."),
-        ("sh -c 'echo No key >&2; exit 3'", "The agent exited with status 3. Its error output ends: No key"),
+        ("sh -c 'echo No key >&2; exit 3'", "The agent exited with status 3. Its error output: No key"),
     ],
 )
 def test_doctor_says_why_an_agent_cannot_start(settings, command, said):

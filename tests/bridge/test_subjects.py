@@ -2,7 +2,7 @@
 
 import pytest
 
-from domain.bridge.agent_errors import explained, last_lines, means_occupied
+from domain.bridge.agent_errors import explained, excerpt, means_occupied
 from domain.bridge.events import FileEdit, Subject
 from domain.bridge.subject import subject_of, title_beside
 
@@ -85,5 +85,8 @@ def test_only_a_refusal_that_names_another_prompt_means_that_the_agent_is_occupi
     assert not means_occupied(-32602, "a session/prompt turn is already in progress")
 
 
-def test_error_output_is_shown_as_its_last_lines_without_control_characters():
-    assert last_lines("old\n" * 20 + "\x1b[31mno key\x1b[0m\x07\n\n") == "old | " * 7 + "no key"
+def test_error_output_is_shown_by_its_two_ends_without_control_characters():
+    assert (
+        excerpt("Usage\n" + "x\n" * 20 + "\x1b[31mno key\x1b[0m\x07\n\n")
+        == "Usage | x | x | x | … | x | x | x | no key"
+    )
