@@ -63,6 +63,7 @@ def test_a_permission_is_granted_in_one_chat_and_interrupted_in_another(bridge):
     bridge.bot.press(ADA, "Allow once")
     bridge.say("/interrupt", BEN)
 
+    assert card.text.count("make clean") == 1
     assert labels(card) == ["Allow once", "Always allow", "Deny"]
     assert "“Always allow” grants lasting access" in card.text
     assert (bridge.texts()[0], bridge.texts()[-1]) == ("May I?", "Ran it")

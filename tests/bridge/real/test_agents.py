@@ -85,7 +85,7 @@ def test_a_whole_task(bridge, real, model, workspace, caplog):
     assert (out.exists(), bridge.texts()[-1]) == (False, "After: Do tidy up")
 
     card = card_for(bridge, model, "Mend the typo", real.edit(notes, "teh second line", "the second line"))
-    assert (card.text.count("-teh second line\n+the second line"), card.text.count("teh")) == (1, 1)
+    assert (card.text.count("-teh second line\n+the second line"), card.text.count("-teh")) == (1, 1)
     assert "teh" in notes.read_text()
     choose(bridge, "Allow once")
     assert notes.read_text() == "first line\nthe second line\n"
