@@ -35,14 +35,15 @@ class ToolCall:
                 setattr(self, field.name, value)
 
     def as_ask(self, options: Sequence[schema.PermissionOption], agent: str = "") -> Ask:
-        subject, remarks = self._subject(agent), []
+        subject = self._subject(agent)
+        places: tuple[str, ...] = ()
         if subject is not None and self.kind in ("execute", "edit") and subject == Subject(paths=subject.paths):
             # Where it would act does not tell what it would do.
-            subject, remarks = None, list(subject.paths)
+            places, subject = subject.paths, None
         return Ask(
             request=secrets.token_hex(3),
             title=title_beside(well_formed(self.title), subject) or "A tool",
-            detail="\n".join([*self._remarks(subject), *remarks]),
+            detail="\n".join([*self._remarks(subject), *places]),
             choices=tuple(_choice(option, options) for option in options),
             subject=subject,
         )

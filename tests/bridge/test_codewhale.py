@@ -1,4 +1,4 @@
-"""The CodeWhale runtime by itself, against the scripted server."""
+"""The CodeWhale runtime against the scripted server."""
 
 import asyncio
 from contextlib import aclosing
@@ -12,6 +12,7 @@ from bridge.settings import BridgeSettings
 from domain.bridge.events import Ask, Asked, Ended, Ending, PromptFile, Settled, Subject
 from sandbox import faults
 from sandbox.agent import Approve, Gate, Question, Say
+from tests.harness import ADA, eventually
 
 REMOVE = Approve("exec_shell", "Runs a command.", input={"command": "rm -r out"})
 
@@ -116,3 +117,20 @@ def test_a_prompt_with_a_file_is_refused_whole(runtime, agent):
         runtime(lambda it: it.start("thr_1", "Look", None, [PromptFile("a.png", "image/png", b"x")]))
 
     assert (runtime(lambda it: it.accepts("image/png")), agent.prompts) == (False, [])
+
+
+def test_an_approval_that_came_while_the_bridge_was_down_shows_its_command_and_yields_to_an_interrupt(
+    bridge, agent, gate
+):
+    agent.will_play(Say("First"), gate, REMOVE)
+    bridge.bot.type(ADA, "Hi")
+    bridge.shows("First")
+    bridge.stop()
+    gate.open()
+    eventually(lambda: agent.pending_approvals)
+    bridge.start()
+    card = bridge.shows("wants approval")
+    bridge.say("/interrupt")
+
+    assert card.text.count("rm -r out") == 1
+    assert ([turn["status"] for turn in agent.turns], agent.pending_approvals) == (["interrupted"], [])

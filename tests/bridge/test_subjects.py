@@ -2,7 +2,7 @@
 
 import pytest
 
-from domain.bridge.agent_errors import explained, excerpt, means_occupied
+from domain.bridge.agent_errors import excerpt, explained, means_occupied
 from domain.bridge.events import FileEdit, Subject
 from domain.bridge.subject import subject_of, title_beside
 

@@ -6,6 +6,7 @@ from importlib import import_module
 import pytest
 
 from bridge import wording
+from sandbox import png
 from sandbox.agent import Gate
 from sandbox.listener import HOST
 from tests.bridge.real.agents import KEY, DeepAgents, GeminiCli, OpenCode
@@ -113,3 +114,16 @@ def test_a_whole_task(bridge, real, model, workspace, caplog):
 
     assert not any(message.buttons for message in bridge.bot.messages(ADA))
     assert [secret for secret in ("moonlight", KEY) if secret in caplog.text] == []
+
+
+def test_files_reach_the_model_or_are_refused(bridge, real, model):
+    model.will_reply(["A fine picture."], ["A fine log."])
+    bridge.bot.send_files(ADA, {"screen.png": png()}, "Look", as_photos=True)
+    bridge.settle()
+    bridge.bot.send_files(ADA, {"build.log": b"The linker wants libmoon"}, "Read")
+    bridge.settle()
+    picture, document = bridge.texts()
+
+    assert (picture, "image/" in model.requests[0]) == ("A fine picture.", True)
+    assert ("libmoon" in model.requests[-1]) == real.takes_documents
+    assert ("A fine log." if real.takes_documents else "does not take") in document
