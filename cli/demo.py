@@ -8,7 +8,7 @@ import time
 from contextlib import ExitStack
 from datetime import timedelta
 
-from cli.demo_bridge import AGENT_BOT, scripted_bridge
+from cli.demo_bridge import AGENT_BOT, add_agent_bot, ask_for_tour, scripted_agent
 from cli.demo_showcase import BROADCAST, CHANNEL, UMA
 from cli.demo_story import ALERTS, HISTORY, OFFER, Story
 from cli.runtime import Installation, migrate, plain_errors, reach_database
@@ -107,7 +107,8 @@ def _run(installation: Installation, *, demo_pass: str) -> int:
         )
         alerts = telegram.add_bot(_ALERTS_TOKEN, _ALERTS_BOT)
         os.environ.update({token_variable(ALERTS): alerts.token, PREFIX + "SMTP_URL": mailbox.url})
-        os.environ.update(running.enter_context(scripted_bridge(telegram)))
+        agent_bot = add_agent_bot(telegram)
+        os.environ.update(running.enter_context(scripted_agent()))
         stopping = threading.Event()
 
         def tell_story() -> None:
@@ -118,6 +119,8 @@ def _run(installation: Installation, *, demo_pass: str) -> int:
                 if not stopping.is_set():
                     log.exception("The sample events could not all be published")
             if not stopping.is_set():
+                # Only now, since the story's skips of the clock would make it a late prompt.
+                ask_for_tour(agent_bot)
                 print(_welcome(settings, telegram.url, console_url, key), flush=True)
 
         print("Starting the demo…", flush=True)
