@@ -33,6 +33,14 @@ class Intake:
         self._identity = identity or Identity()
         self._settings, self._allowlist, self._bot_id = settings, settings.allowlist, bot_id
 
+    @property
+    def username(self) -> str | None:
+        return self._identity.username
+
+    @username.setter
+    def username(self, name: str | None) -> None:
+        self._identity.username = name
+
     def __call__(self, conn: Conn, update: Update) -> list[TurnedAway | AnswerCallbackQuery]:
         received_at = updates.received_at(conn, self._bot_id, update.update_id)
         if update.callback_query:
@@ -52,7 +60,7 @@ class Intake:
 
     def _message(self, conn: Conn, message: Message, received_at: datetime) -> str | None:
         sender = message.from_user
-        piece = piece_of(message, prefix=self._settings.bridge_group_prefix, username=self._identity.username)
+        piece = piece_of(message, prefix=self._settings.bridge_group_prefix, username=self.username)
         if sender is None or sender.is_bot or piece is None:
             return None
         if refusal := self._refusal(message.chat, sender):

@@ -54,7 +54,7 @@ PARTIAL = (
 )
 QUEUED = "Queued. It runs when the agent is free."
 UNQUEUED = "No longer queued, because the bridge was away."
-RELEASED = "No longer waiting."
+RELEASED = "Passing this on to the agent."
 DISCARDED = "Discarded."
 ALLOWED_UNSEEN = "You wrote /allow before this request was shown, so it approved nothing. Please read the request."
 IDLE = "Nothing is running."
@@ -101,7 +101,7 @@ def too_late(name: str) -> str:
 
 def not_accepted(file: SentFile) -> str:
     kind = "pictures" if file.media_type.startswith("image/") else f"files of the type {title_of(file.media_type)}"
-    return f"This agent does not take {kind}, so nothing was passed on: neither {title_of(file.name)} nor any text."
+    return f"This agent does not take {kind}, so nothing of that message was passed on."
 
 
 def offer(prompt: HeldPrompt, prefix: str | None) -> Message:
