@@ -28,6 +28,7 @@ class ChatState:
     username: str | None = None
     upgraded_to: int | None = None
     messages: dict[int, Message] = field(default_factory=dict)
+    history: list[Message] = field(default_factory=list)
     # By message, the buttons that edits took away, which a slow phone may still show.
     removed_buttons: dict[int, dict[str, Json]] = field(default_factory=dict)
     typing_until: float = 0

@@ -49,6 +49,12 @@ class BotHandle(Acting):
             chat = self._bot.chats.get(chat_id)
             return [m for m in chat.messages.values() if m.from_bot and (deleted or not m.deleted)] if chat else []
 
+    def history(self, chat_id: int) -> list[Message]:
+        """The bot's messages in this chat, once as sent and again after each edit or deletion, in that order."""
+        with self._world.lock:
+            chat = self._bot.chats.get(chat_id)
+            return [m for m in chat.history if m.from_bot] if chat else []
+
     def files(self, chat_id: int) -> list[File]:
         return [message.file for message in self.messages(chat_id) if message.file]
 

@@ -96,6 +96,7 @@ class BotState:
         if message.from_bot and message.message_id not in chat.messages:
             chat.spoke = time.perf_counter_ns()
         chat.messages[message.message_id] = message
+        chat.history.append(message)
         chat.revision += 1
         self.mark_active(chat)
 

@@ -98,6 +98,18 @@ def test_an_edit_must_change_something_and_drops_buttons_left_out(bot, telegram)
     assert [(m.text, m.buttons, m.edits) for m in telegram.messages(5)] == [("b", [], 2)]
 
 
+def test_the_history_keeps_each_version_in_the_order_of_arrival(bot, telegram):
+    first = bot.send_message(42, "packed")
+    bot.send_message(42, "hello")
+    bot.edit_message_text("shipped", chat_id=42, message_id=first.message_id)
+
+    assert [(each.message_id, each.text) for each in telegram.history(42)] == [
+        (1, "packed"),
+        (2, "hello"),
+        (1, "shipped"),
+    ]
+
+
 def test_a_document_has_a_caption_and_no_text(bot, telegram):
     sent = bot.send_document(5, BufferedInputFile(b"\0\xffdata", "plan.md"), caption="Plan")
     target = {"chat_id": 5, "message_id": sent.message_id}
