@@ -4,18 +4,24 @@ Each violation begins with the sender that it concerns.
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
-from datetime import timedelta
-from itertools import pairwise
+from datetime import datetime, timedelta
+from itertools import combinations, pairwise
 
+from benchmarks.faults.disasters import RESUMES_WITHIN
 from benchmarks.faults.evidence import Evidence, Leg, leg_of
+from benchmarks.faults.notes import FOR_EVER, MARKER
+from benchmarks.faults.outcome import Outcome, public_part_removed
 from benchmarks.faults.receivers import SECRET_WORD
 from db.connection import Row
 
 _LADDER = (30, 120, 600, 3600, 21600)
 _SENDER_REFUSED = ("token_refused", "account_refused")
-_AT_ONCE = ("formatting_refused", "button_refused", "chat_migrated", *_SENDER_REFUSED)
+_FILE_REFUSED = ("photo_refused", "attachment_refused", "file_id_refused")
+_AT_ONCE = ("formatting_refused", "button_refused", "chat_migrated", *_FILE_REFUSED, *_SENDER_REFUSED)
 _ENDED = ("sent", "failed", "expired", "suppressed", "uncertain")
+_GIVEN_UP = ("failed", "uncertain", "expired")
 _SHUT_OUT = ("blocked", "paused", "missed_while_paused")
 _OUT_OF_REACH = (
     *("unlinked", "blocked", "paused", "sender_held", "attempts_exhausted", "deadline_before_retry"),
@@ -23,17 +29,25 @@ _OUT_OF_REACH = (
 )
 # The one built-in kind that prefers a doubt to a duplicate.
 _NEVER_TWICE = "feed"
+_ORDERED = ("message", "feed", "gateway")
+_LONGEST_WAIT_IN_LINE = timedelta(minutes=3)
 
 
-def violations(evidence: Evidence) -> dict[str, list[str]]:
+def of_a_share(evidence: Evidence) -> dict[str, list[str]]:
     return {check.__name__: list(check(evidence)) for check in _CHECKS}
 
 
+def of_the_whole(outcome: Outcome) -> dict[str, list[str]]:
+    return {check.__name__: list(check(outcome)) for check in _CHECKS_OF_THE_WHOLE}
+
+
 def every_notification_has_one_record_and_ends(evidence: Evidence) -> Iterator[str]:
-    for key, recipient in evidence.notes.published | evidence.records.keys():
-        rows, senders = evidence.records.get((key, recipient), []), evidence.notes.events[key].senders
+    for key, recipient in evidence.published | evidence.records.keys():
+        rows, event = evidence.records.get((key, recipient), []), evidence.notes.events[key]
+        senders = event.senders
         if (
-            (key, recipient) not in evidence.notes.published
+            # A caller of the gateway that got no `ok` cannot know whether its call was stored.
+            ((key, recipient) not in evidence.published and event.kind != "gateway")
             or len({row["record"] for row in rows}) != 1
             or tuple(row["sender"] for row in rows) != senders[: len(rows)]
             or any(row["state"] not in _ENDED for row in rows)
@@ -45,6 +59,10 @@ def whatever_is_sent_arrived(evidence: Evidence) -> Iterator[str]:
     for leg, row in evidence.deliveries():
         if missing := set(range(1, row["parts_sent"] + 1)) - evidence.arrivals.get(leg, {}).keys():
             yield f"{leg}: parts {sorted(missing)} are confirmed and never arrived"
+        elif row["state"] == "sent" and evidence.notes.events[leg.key].has_file and not row["left_out"]:
+            copies = (each for each in evidence.shown[leg.recipient] if leg.key in MARKER.findall(each.text))
+            if not any(each.has_file for each in copies if each.sender == leg.sender):
+                yield f"{leg}: its file never arrived, and the record does not say so"
 
 
 def whatever_arrived_is_confirmed_or_uncertain(evidence: Evidence) -> Iterator[str]:
@@ -79,15 +97,9 @@ def there_is_no_seventh_attempt(evidence: Evidence) -> Iterator[str]:
 
 def no_retry_comes_early(evidence: Evidence) -> Iterator[str]:
     for attempts in evidence.attempts.values():
-        used = 0
-        for before, after in pairwise(attempts):
-            used += _counts(before)
-            error = _timely_error(before)
-            asked = re.search(r"retry after (\d+)", error)
-            rung = _LADDER[min(used, len(_LADDER)) - 1]
-            wait = 0 if error.startswith(_AT_ONCE) else max(rung, int(asked[1]) if asked else 0)
-            if after["started_at"] < (before["lapsed_at"] or before["completed_at"]) + timedelta(seconds=wait):
-                yield f"{leg_of(after)}: attempt {after['number']} did not wait {wait} s"
+        for made, after in enumerate(attempts[1:], 1):
+            if after["started_at"] < (due := _retry_due(attempts[:made])):
+                yield f"{leg_of(after)}: attempt {after['number']} began {due - after['started_at']} early"
 
 
 def no_attempt_begins_after_the_deadline(evidence: Evidence) -> Iterator[str]:
@@ -107,15 +119,14 @@ def no_attempt_begins_once_it_is_forbidden(evidence: Evidence) -> Iterator[str]:
             yield f"{leg_of(attempt)}: {what} began at {attempt['started_at']}"
 
 
-def no_token_or_password_is_in_a_log_or_diagnostic(evidence: Evidence) -> Iterator[str]:
-    for sender, secret in evidence.notes.secrets:
-        # What comes before a token's colon is the bot's id, which is public.
-        if any(secret.rpartition(":")[2] in text for text in evidence.diagnostics.values()):
+def no_token_or_password_is_in_a_log_or_diagnostic(outcome: Outcome) -> Iterator[str]:
+    for sender, secret in outcome.notes.secrets:
+        if any(public_part_removed(secret) in text for text in outcome.diagnostics.values()):
             yield f"{sender}: found its secret"
 
 
-def no_message_text_is_in_a_log_or_diagnostic(evidence: Evidence) -> Iterator[str]:
-    for place, text in evidence.diagnostics.items():
+def no_message_text_is_in_a_log_or_diagnostic(outcome: Outcome) -> Iterator[str]:
+    for place, text in outcome.diagnostics.items():
         if SECRET_WORD in text:
             yield f"any sender: found message text in {place}"
 
@@ -142,7 +153,8 @@ def whoever_is_out_of_reach_gets_the_fallback(evidence: Evidence) -> Iterator[st
         said_no = any(ban.since - timedelta(seconds=1) < at for ban in evidence.bans_on(row))
         may_have_it = event.kind == _NEVER_TWICE and (row["parts_sent"] or evidence.doubts(row))
         is_reachable = there in evidence.notes.linked and there not in evidence.notes.blocked
-        if is_reachable and at < event.deadline and not said_no and not may_have_it:
+        is_taken = evidence.notes.pressed_at.get(event.contest or "", FOR_EVER) - timedelta(seconds=1) < at
+        if is_reachable and at < event.deadline and not is_taken and not said_no and not may_have_it:
             yield f"{leg_of(row)}: it ended as {row['reason']}, and nothing followed"
 
 
@@ -150,8 +162,11 @@ def no_fallback_follows_a_confirmed_send(evidence: Evidence) -> Iterator[str]:
     for first, fallback in evidence.fallbacks():
         # A frozen worker's confirmation can come after the fallback was made. It must then make no further attempt.
         moments = [fallback["created_at"], *(each["started_at"] for each in evidence.attempts.get(fallback["id"], []))]
+        is_whole = len(evidence.arrivals.get(leg_of(first), ())) >= first["parts_total"]
         if first["state"] == "sent" and first["finished_at"] <= max(moments):
             yield f"{leg_of(fallback)}: {first['sender']} had sent it at {first['finished_at']}"
+        elif is_whole and leg_of(fallback) in evidence.requests and not evidence.doubts(first):
+            yield f"{leg_of(fallback)}: {first['sender']} had brought all of it, and was told so"
 
 
 def no_fallback_is_for_someone_who_said_no(evidence: Evidence) -> Iterator[str]:
@@ -171,6 +186,112 @@ def both_channels_have_it_only_where_the_record_admits_a_doubt(evidence: Evidenc
             yield f"{leg}: its kind allows no duplicate, and {first['sender']} had brought it"
         elif not is_known_fragment and not (evidence.doubts(first) and _status_admits_a_doubt(evidence, leg)):
             yield f"{leg}: {first['sender']} brought it too, and its status tells of no doubt"
+
+
+def a_closing_choice_has_one_winner(outcome: Outcome) -> Iterator[str]:
+    accounts = (outcome.told_they_won, outcome.posted_winners, outcome.recorded_winners)
+    for action in sorted(set[str]().union(*accounts)):
+        told, posted, recorded = (each.get(action, set()) for each in accounts)
+        # The winner may have blocked the bot before it could tell them.
+        if len(recorded) != 1 or posted != recorded or not told <= recorded:
+            yield f"any sender: {action} went to {told} by the chats, {posted} by the webhook, {recorded} on record"
+
+
+def no_older_version_stays_over_a_newer(evidence: Evidence) -> Iterator[str]:
+    for recipient, shown in evidence.shown.items():
+        newest: dict[tuple[str, str], int] = {}
+        versions = defaultdict(list)
+        for each in shown:
+            for key in MARKER.findall(each.text):
+                if (series := evidence.notes.events[key].series) is None:
+                    continue
+                leg, latest = Leg(each.sender, key, recipient), newest.get((each.sender, series), 0)
+                row = evidence.delivery(leg)
+                # A request that was given up on can still be carried out, at any time.
+                if int(key) < latest and not (row and evidence.doubts(row)):
+                    yield f"{leg}: it came after event {latest}, with no uncertain attempt"
+                newest[each.sender, series] = max(latest, int(key))
+                versions[each.sender, each.message_id].append(int(key))
+        for (sender, _), keys in versions.items():
+            if keys[-1] != max(keys):
+                yield f"{Leg(sender, str(keys[-1]), recipient)}: it stays over event {max(keys)}"
+
+
+def order_is_kept(evidence: Evidence) -> Iterator[str]:
+    lines = defaultdict(list)
+    for leg in evidence.arrivals:
+        event = evidence.notes.events[leg.key]
+        # A fallback joins its line only when it is made.
+        if event.kind in _ORDERED and leg.sender == event.senders[0] and leg[1:] in evidence.published:
+            lines[leg.sender, leg.recipient].append(leg)
+    for line in lines.values():
+        line.sort(key=lambda leg: int(leg.key))
+        begun = {leg: min(times[0] for times in evidence.arrivals[leg].values()) for leg in line}
+        whole = {leg: max(times[0] for times in evidence.arrivals[leg].values()) for leg in line}
+        for earlier, later in combinations(line, 2):
+            if begun[later] < whole[earlier] and not _may_be_passed(evidence, earlier, at=begun[later]):
+                yield f"{later}: it passed event {earlier.key}"
+
+
+def _may_be_passed(evidence: Evidence, leg: Leg, *, at: float) -> bool:
+    """It has failed, and its retry lies more than 3 minutes after its first attempt or will never come."""
+    row = evidence.delivery(leg)
+    attempts = evidence.attempts.get(row["id"], []) if row else []
+    # The receivers' clock is moved first, so it is never behind the database's.
+    made = [each for each in attempts if each["started_at"].timestamp() <= at]
+    if not made:
+        return False
+    # Given up as uncertain, it can still come from a worker that was frozen.
+    if made[-1]["lapsed_at"] and evidence.notes.events[leg.key].kind == _NEVER_TWICE:
+        return True
+    limit = made[0]["started_at"] + _LONGEST_WAIT_IN_LINE
+    failed = (count for count, each in enumerate(made, 1) if each["lapsed_at"] or each["outcome"] != "sent")
+    return any(_retry_due(made[:count]) > limit for count in failed)
+
+
+def every_change_is_posted_in_order(outcome: Outcome) -> Iterator[str]:
+    for change, type_ in outcome.logged.items():
+        if change not in outcome.posted or outcome.posted[change].type != type_:
+            yield f"any sender: the webhook never took {change}, a {type_}"
+    for before, after in pairwise(outcome.posted):
+        if after < before:
+            yield f"any sender: the webhook first took {after} after {before}"
+
+
+def the_webhook_heard_how_each_notification_ended(evidence: Evidence) -> Iterator[str]:
+    for leg, row in evidence.deliveries():
+        ending, heard = f"notification.{row['state']}", evidence.posted_endings.get((row["stored_key"], leg.recipient))
+        if row["speaks"] and ending in evidence.webhook_types and heard != ending:
+            yield f"{leg}: it is {row['state']}, and the last that the webhook heard is {heard}"
+
+
+def every_ok_from_the_gateway_is_accounted_for(evidence: Evidence) -> Iterator[str]:
+    for recipient, shown in evidence.shown.items():
+        texts = {(each.sender, each.message_id): each.text for each in shown}
+        for ok in evidence.notes.oks.get(recipient, ()):
+            leg = Leg(ok.sender, ok.key, recipient)
+            row = evidence.delivery(leg)
+            if row is None or row["record"] != ok.notification:
+                yield f"{leg}: notification {ok.notification} is not its record"
+            elif ok.message_id and ok.key not in MARKER.findall(texts.get((ok.sender, ok.message_id), "")):
+                yield f"{leg}: it is not message {ok.message_id} of the chat"
+            elif leg not in evidence.arrivals and not (row["state"] in _GIVEN_UP and leg in evidence.requests):
+                yield f"{leg}: it never arrived, and is {row['state']}"
+
+
+def sending_resumes_soon_after_each_fault(outcome: Outcome) -> Iterator[str]:
+    for each in outcome.notes.recoveries:
+        if each.seconds > RESUMES_WITHIN:
+            yield f"{each.sender}: nothing new arrived within {RESUMES_WITHIN} s of one of the {each.fault}"
+
+
+def _retry_due(made: list[Row]) -> datetime:
+    last, error = made[-1], _timely_error(made[-1])
+    asked = re.search(r"retry after (\d+)", error)
+    rung = _LADDER[min(sum(map(_counts, made)), len(_LADDER)) - 1]
+    wait = 0 if error.startswith(_AT_ONCE) else max(rung, int(asked[1]) if asked else 0)
+    ended_at: datetime = last["lapsed_at"] or last["completed_at"]
+    return ended_at + timedelta(seconds=wait)
 
 
 def _status_admits_a_doubt(evidence: Evidence, leg: Leg) -> bool:
@@ -195,12 +316,21 @@ _CHECKS = (
     no_retry_comes_early,
     no_attempt_begins_after_the_deadline,
     no_attempt_begins_once_it_is_forbidden,
-    no_token_or_password_is_in_a_log_or_diagnostic,
-    no_message_text_is_in_a_log_or_diagnostic,
     every_message_comes_from_a_sender_that_its_event_named,
     only_a_bot_that_was_blocked_is_paused,
     whoever_is_out_of_reach_gets_the_fallback,
     no_fallback_follows_a_confirmed_send,
     no_fallback_is_for_someone_who_said_no,
     both_channels_have_it_only_where_the_record_admits_a_doubt,
+    no_older_version_stays_over_a_newer,
+    order_is_kept,
+    the_webhook_heard_how_each_notification_ended,
+    every_ok_from_the_gateway_is_accounted_for,
+)
+_CHECKS_OF_THE_WHOLE = (
+    no_token_or_password_is_in_a_log_or_diagnostic,
+    no_message_text_is_in_a_log_or_diagnostic,
+    a_closing_choice_has_one_winner,
+    every_change_is_posted_in_order,
+    sending_resumes_soon_after_each_fault,
 )

@@ -1,4 +1,4 @@
-"""What a run leaves behind: the application's notes, the receivers' logs, the database and the processes' logs."""
+"""What a run leaves behind for each recipient: the application's notes, the receivers' logs and the database."""
 
 import re
 from collections import Counter, defaultdict
@@ -7,15 +7,21 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
 
-from benchmarks.faults.receivers import SENDERS, Receivers, Seen
-from benchmarks.faults.workload import MARKER, Ban, Notes, Workload
-from db.connection import Conn, Row, column
+from benchmarks.faults.deployment import Deployment
+from benchmarks.faults.notes import MARKER, Ban, Notes
+from benchmarks.faults.receivers import CALLERS_CHATS, SENDERS, Logs, Seen, recipient_at
+from db.connection import Conn, Row
 
 # An event's key and a recipient.
 Pair = tuple[str, str]
 _PART = re.compile(r"\((\d+)/\d+\)$", re.MULTILINE)
-# Where message text belongs.
-_CONTENT_TABLES = ("events", "inbox_texts", "splits")
+# The recipients are audited in this many shares, so that only one share's rows are in memory at a time.
+_SHARES = 20
+# The gateway makes up its events' keys. The run's own is in the text.
+_KEY = """
+    CASE WHEN e.kind = 'gateway' THEN (
+        SELECT substring(payload::text FROM %(marker)s) FROM tellwell.deliveries WHERE id = d.inbox_id) ELSE e.key END
+"""
 
 
 class Leg(NamedTuple):
@@ -35,17 +41,23 @@ Copies = dict[int, list[float]]
 
 @dataclass(frozen=True, slots=True)
 class Evidence:
+    """About a share of the recipients."""
+
     notes: Notes
+    published: set[Pair]
     # The deliveries behind each inbox record, oldest first. `speaks` marks the one that its status describes.
     records: dict[Pair, list[Row]]
     attempts: dict[int, list[Row]]
+    # By recipient: each message and edit, in its receiver's order.
+    shown: dict[str, list[Seen]]
     arrivals: dict[Leg, Copies]
     # Refused ones too.
     requests: dict[Leg, Copies]
     # By recipient or event.
     bans: dict[str | None, list[Ban]]
-    # By the name of the log or table.
-    diagnostics: dict[str, str]
+    # The type of the last change that the webhook took for each notification, by the key that Tellwell has.
+    posted_endings: dict[Pair, str]
+    webhook_types: frozenset[str]
 
     def deliveries(self) -> Iterator[tuple[Leg, Row]]:
         return ((leg_of(row), row) for rows in self.records.values() for row in rows if row["id"] is not None)
@@ -80,31 +92,60 @@ def was_uncertain(attempt: Row) -> bool:
     return attempt["outcome"] == "uncertain" or attempt["lapsed_at"] is not None
 
 
-def gather(conn: Conn, receivers: Receivers, workload: Workload, logs: dict[str, str]) -> Evidence:
-    records, attempts, bans = defaultdict(list), defaultdict(list), defaultdict(list)
-    for row in conn.execute(
-        """
-        SELECT e.key, i.recipient_id AS recipient, i.id AS record, d.*, d.id = tellwell.latest_delivery(i.id) AS speaks
+def gather(at: Deployment, notes: Notes, people: list[int]) -> Iterator[Evidence]:
+    logs, chats, bans = Logs(at.receivers), [*people, *CALLERS_CHATS], defaultdict(list)
+    for ban in notes.bans:
+        bans[ban.recipient or ban.event].append(ban)
+    endings = {
+        (change.key, change.recipient): change.type
+        for change in at.webhook.taken.values()
+        if change.key and change.type.startswith("notification.")
+    }
+    for share in (chats[start::_SHARES] for start in range(_SHARES)):
+        recipients = [recipient_at(chat) for chat in share]
+        shown = {recipient_at(chat): list(logs.arrived(chat)) for chat in share}
+        yield Evidence(
+            notes=notes,
+            published={(key, recipient) for recipient in recipients for key in notes.published.get(recipient, ())},
+            records=_records(at.conn, recipients),
+            attempts=_attempts(at.conn, recipients),
+            shown=shown,
+            arrivals=_by_leg(each for messages in shown.values() for each in messages),
+            requests=_by_leg(each for chat in share for each in logs.tried(chat)),
+            bans=dict(bans),
+            posted_endings=endings,
+            webhook_types=at.webhook_types,
+        )
+
+
+def _records(conn: Conn, recipients: list[str]) -> dict[Pair, list[Row]]:
+    query = f"""
+        SELECT {_KEY} AS key, e.key AS stored_key, i.recipient_id AS recipient, i.id AS record, d.id, d.sender, d.state,
+               d.reason, d.doubts, d.parts_sent, d.parts_total, d.digest_id, d.created_at, d.finished_at,
+               d.left_out, d.id = tellwell.latest_delivery(i.id) AS speaks
           FROM tellwell.inbox AS i JOIN tellwell.events AS e ON e.id = i.event_id
           LEFT JOIN tellwell.deliveries AS d ON d.inbox_id = i.id AND d.purpose = 'notification'
-         ORDER BY d.id
-        """
-    ):
+         WHERE i.recipient_id = ANY (%(recipients)s) ORDER BY d.id
+    """
+    records = defaultdict(list)
+    for row in conn.execute(query, {"marker": MARKER.pattern, "recipients": recipients}, prepare=False):
         records[row["key"], row["recipient"]].append(row)
-    for row in conn.execute(
-        """
-        SELECT a.*, d.sender, d.deadline, d.purpose, d.recipient_id AS recipient, e.key FROM tellwell.attempts AS a
+    return dict(records)
+
+
+def _attempts(conn: Conn, recipients: list[str]) -> dict[int, list[Row]]:
+    # What a bot says of its own accord can be for no recipient. It is audited with the first share.
+    query = f"""
+        SELECT a.delivery_id, a.number, a.outcome, a.error, a.started_at, a.completed_at, a.lapsed_at,
+               d.sender, d.deadline, d.purpose, d.recipient_id AS recipient, {_KEY} AS key
+          FROM tellwell.attempts AS a
           JOIN tellwell.deliveries AS d ON d.id = a.delivery_id LEFT JOIN tellwell.events AS e ON e.id = d.event_id
-         ORDER BY number
-        """
-    ):
+         WHERE coalesce(d.recipient_id, 'p1') = ANY (%(recipients)s) ORDER BY number
+    """
+    attempts = defaultdict(list)
+    for row in conn.execute(query, {"marker": MARKER.pattern, "recipients": recipients}, prepare=False):
         attempts[row["delivery_id"]].append(row)
-    for ban in workload.notes.bans:
-        bans[ban.recipient or ban.event].append(ban)
-    tables = set(column(conn, "SELECT tablename FROM pg_tables WHERE schemaname = 'tellwell'")) - {*_CONTENT_TABLES}
-    stored = {name: "\n".join(column(conn, f"SELECT t::text FROM tellwell.{name} AS t")) for name in tables}
-    arrivals, requests = _by_leg(receivers.arrived(workload.people)), _by_leg(receivers.tried())
-    return Evidence(workload.notes, dict(records), dict(attempts), arrivals, requests, dict(bans), logs | stored)
+    return dict(attempts)
 
 
 def _by_leg(messages: Iterable[Seen]) -> dict[Leg, Copies]:
@@ -112,16 +153,19 @@ def _by_leg(messages: Iterable[Seen]) -> dict[Leg, Copies]:
     for message in messages:
         part = _PART.search(message.text)
         for key in set(MARKER.findall(message.text)):
-            copies = found.setdefault(Leg(message.sender, key, message.recipient), {})
-            copies.setdefault(int(part[1]) if part else 1, []).append(message.at)
+            leg = Leg(message.sender, key, message.recipient)
+            # An edit can bring a new version, but makes no second copy of anything.
+            if not (message.is_edit and leg in found):
+                found.setdefault(leg, {}).setdefault(int(part[1]) if part else 1, []).append(message.at)
     return found
 
 
 def figures(evidence: Evidence) -> dict[str, int]:
     attempts, arrivals = list(evidence.every_attempt()), evidence.arrivals
-    fallbacks = list(evidence.fallbacks())
+    fallbacks, shown = list(evidence.fallbacks()), [each for all_ in evidence.shown.values() for each in all_]
     return {
-        "notifications": len(evidence.notes.published),
+        "arrived with a file": sum(each.has_file and not each.is_edit for each in shown),
+        "edits that arrived": sum(each.is_edit for each in shown),
         **Counter(f"ended {row['state']}" for _, row in evidence.deliveries() if row["speaks"]),
         **{f"arrived by {sender}": sum(leg.sender == sender for leg in arrivals) for sender in SENDERS},
         "arrived by both channels": sum(count > 1 for count in Counter(leg[1:] for leg in arrivals).values()),

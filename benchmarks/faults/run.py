@@ -1,38 +1,38 @@
 """The run itself. The seed fixes what is done and in which order; the processes' timing is the machine's."""
 
-import os
+import gc
+import logging
 import random
-import signal
 import time
 from collections import Counter
-from collections.abc import Callable
-from contextlib import suppress
+from contextlib import closing
 from dataclasses import dataclass
-from datetime import timedelta
-from itertools import cycle
 
-import psycopg
-
-from benchmarks.faults import audit, evidence
-from benchmarks.faults.receivers import FIRST_BOT, MAIL, SECOND_BOT, SENDERS, Receivers, open_receivers
-from benchmarks.faults.relay import Relay
+from benchmarks.faults import audit, evidence, outcome
+from benchmarks.faults.callers import Callers
+from benchmarks.faults.deployment import Deployment, deploy
+from benchmarks.faults.disasters import Disasters
+from benchmarks.faults.notes import Notes
+from benchmarks.faults.people import People
+from benchmarks.faults.receivers import MAIL, MAIL_PASSWORD, SENDERS
 from benchmarks.faults.workload import Workload
-from benchmarks.rig import Process, Rig, open_rig, until
-from db import clock, deliveries
-from db.connection import connect, now, scalar
-from db.embedded import EmbeddedError, ensure_running
-from sandbox import faults
+from benchmarks.rig import until
+from db import deliveries
+from db.connection import now, scalar
+from domain.changes import TYPES
+
+log = logging.getLogger(__name__)
 
 # Fewer would leave no room for every disaster.
 FEWEST_NOTIFICATIONS = 500
-_WORKERS = 3
-_RATE = 100
-_STEP = 50
-_NOTIFICATIONS_FOR_EACH_ROUND_OF_DISASTERS = 2500
-# Longer than a notification with a fallback waits for a held sender.
-_LONG_HOLD = 301
-# Until the hold after a refusal is over, or probed.
-_REFUSAL_HOLD = 61
+# The webhook takes one change at a time, and would fall far behind a larger run if it were told of every success.
+_MOST_WITH_EVERY_CHANGE = 100_000
+_VARIED_IN_A_STEP = 50
+_CALLS_IN_A_STEP = 2
+_SHORTEST_STEP = 0.25
+# What a disaster publishes to see that sending has resumed, as a rule.
+_WITNESSED = 8
+_PROGRESS_SECONDS = 15
 # Enough to climb the whole ladder of retries, and then to pass every deadline.
 _FINAL_SKIPS = (35, 125, 605, 3605, 21605, 21605, 86400, 8 * 86400)
 
@@ -44,220 +44,122 @@ class Result:
 
 
 def fault_run(*, seed: int, notifications: int, sabotaged: bool = False) -> Result:
-    with open_rig() as rig, Relay(rig.folder, rig.url) as relay:
+    rng, notes, began = random.Random(seed), Notes(), time.monotonic()
+    types = frozenset(TYPES) - ({"notification.sent"} if notifications > _MOST_WITH_EVERY_CHANGE else set())
+    with (
+        deploy(rng, webhook_types=types, sabotaged=sabotaged) as at,
+        closing(Callers(at.receivers, notes, at.gateway_port)) as callers,
+    ):
+        run = _Run(at, callers, notes, rng, notifications)
+        try:
+            run.carry_out()
+            at.stop()
+            ended = time.monotonic()
+            result = _judge(at, notes, run.people.everyone)
+        finally:
+            gc.unfreeze()
+        own = {
+            "commit replies lost": at.relay.lost,
+            "writes refused for want of space": at.cluster.writes_refused(),
+            "calls of the gateway without an ok": callers.not_ok,
+            "seconds of sending": round(ended - began),
+            "seconds of auditing": round(time.monotonic() - ended),
+        }
+        return Result({**run.disasters.done, **own, **result.figures}, result.violations)
 
-        def skip(seconds: float) -> None:
-            with connect(rig.url) as conn:
-                clock.skip(conn, timedelta(seconds=seconds))
 
-        rng = random.Random(seed)
-        with open_receivers(rng, rate=_RATE, on_skip=skip) as receivers:
-            run = _Run(rig, relay, receivers, rng, notifications, sabotaged=sabotaged)
-            try:
-                run.carry_out()
-            finally:
-                rig.stop_all()
-            logs = {str(path): path.read_text(errors="replace") for path in rig.folder.rglob("*.log*")}
-            with run.conn:
-                found = evidence.gather(run.conn, receivers, run.workload, logs)
-        figures = {**run.done, "commit replies lost": relay.lost, **evidence.figures(found)}
-        return Result(figures, audit.violations(found))
+def _judge(at: Deployment, notes: Notes, people: list[int]) -> Result:
+    log.info("Auditing")
+    whole = outcome.gather(at, notes)
+    figures, violations = Counter(outcome.figures(whole)), audit.of_the_whole(whole)
+    for share in evidence.gather(at, notes, people):
+        figures.update(evidence.figures(share))
+        for check, found in audit.of_a_share(share).items():
+            violations.setdefault(check, []).extend(found)
+    return Result(dict(figures), violations)
 
 
 class _Run:
-    def __init__(
-        self, rig: Rig, relay: Relay, receivers: Receivers, rng: random.Random, notifications: int, *, sabotaged: bool
-    ) -> None:
-        self.conn = connect(rig.url)
-        self.workload = Workload(receivers, rng, people=max(notifications // 5, 50))
-        self.done: Counter[str] = Counter()
-        self._rig, self._relay, self._receivers, self._rng = rig, relay, receivers, rng
-        self._telegram, self._mail = receivers.telegram, receivers.mail
-        self._victims = cycle(rng.sample(SENDERS, len(SENDERS)))
-        self._notifications, self._sabotaged = notifications, sabotaged
-        self._token_file = rig.folder / "token"
+    def __init__(self, at: Deployment, callers: Callers, notes: Notes, rng: random.Random, notifications: int) -> None:
+        self._at, self._callers, self._notes, self._rng, self._goal = at, callers, notes, rng, notifications
+        notes.secrets += [*((name, bot.token) for name, bot in at.receivers.bots.items()), (MAIL, MAIL_PASSWORD)]
+        self.people = People(at.receivers, notes, rng, min(max(notifications // 5, 50), 10_000))
+        self._workload = Workload(at.receivers, self.people, notes, rng)
+        self.disasters = Disasters(at, self._workload, callers, notes, self._publish, rng)
+        # The varied part is dear, so it grows slowly: it is half of 10,000, and a twentieth of a million.
+        varied = min(notifications, 5000 + notifications // 25)
+        rounds = 1 + (notifications >= 5000) + min(notifications // 250_000, 4)
+        names = self.disasters.names * rounds
+        self._steps = max(varied // _VARIED_IN_A_STEP, len(names) + 1)
+        self._schedule = dict(zip(rng.sample(range(1, self._steps), len(names)), names, strict=True))
+        self._step, self._reported_at = 0, time.monotonic()
 
     def carry_out(self) -> None:
-        clock.install(self.conn)
-        self._token_file.write_text(self._telegram.token)
-        started = [self._start_worker() for _ in range(_WORKERS)]
-        self._start("cli", "bot")
-        for worker in started:
-            worker.wait_until_it_says("The worker is running")
-        self.workload.introduce(self.conn)
-
-        full_steps = (self._notifications - len(self.workload.notes.published)) // _STEP
-        disasters = self._disasters() * -(-self._notifications // _NOTIFICATIONS_FOR_EACH_ROUND_OF_DISASTERS)
-        schedule = dict(zip(self._rng.sample(range(full_steps), len(disasters)), disasters, strict=True))
-        for step in range(full_steps + 1):
-            self._receivers.misbehave()
-            self.workload.change_minds(self.conn, 3)
-            schedule.get(step, self._publish)()
-            time.sleep(_STEP / _RATE)
-            if step % 10 == 9:
-                self._telegram.skip(self._rng.choice([10, 31, 121]))
+        at = self._at
+        at.wait_until_ready()
+        self.people.introduce(at.conn)
+        self._workload.introduce(at.conn)
+        while self._step < self._steps:
+            self._take_step()
+            self._step += 1
+        self._callers.take_answers(wait=True)
+        self._workload.publish_bulk(at.conn, max(self._goal - self._notes.notifications, 0))
+        log.info("All is published. Moving the clock past every retry and deadline")
         for seconds in _FINAL_SKIPS:
             self._wait_for_quiet()
-            self._telegram.skip(seconds)
+            self._workload.press()
+            at.receivers.telegram.skip(seconds)
         self._wait_for_quiet()
+        self._wait_for_webhook()
+        self._require_running()
 
-    def _disasters(self) -> list[Callable[[], None]]:
-        """Each publishes the step's notifications itself, so that it strikes while they are going out."""
-        return [
-            *(self._kill, self._freeze, self._crash_database, self._lose_commits),
-            *(self._swap_token, self._refuse_token, self._outage, self._refuse_login, self._mail_outage),
-        ]
+    def _take_step(self) -> None:
+        at, began = self._at, time.monotonic()
+        at.receivers.misbehave()
+        self._workload.press()
+        self._workload.maybe_withdraw(at.conn)
+        self.people.change_minds(at.conn, 3)
+        if name := self._schedule.pop(self._step, None):
+            self.disasters.strike(name)
+        else:
+            self._publish(None)
+        time.sleep(max(began + _SHORTEST_STEP - time.monotonic(), 0))
+        self._wait_for_room()
+        if self._step % 10 == 9:
+            at.webhook.misbehave()
+            at.receivers.telegram.skip(self._rng.choice([10, 31, 121]))
+        self._require_running()
+        # The receivers' logs only grow. Collecting among them would stall the receivers for seconds.
+        gc.collect()
+        gc.freeze()
+        if time.monotonic() > self._reported_at + _PROGRESS_SECONDS:
+            self._reported_at = time.monotonic()
+            log.info("%s of %s published", f"{self._notes.notifications:,}", f"{self._goal:,}")
 
-    def _publish(self, first_by: str | None = None) -> None:
-        left = self._notifications - len(self.workload.notes.published)
-        self.workload.publish_some(self.conn, min(_STEP, left), first_by=first_by)
+    def _publish(self, first_by: str | None) -> None:
+        self._callers.take_answers()
+        self._callers.call(_CALLS_IN_A_STEP)
+        spoken_for = self._notes.notifications + self._callers.waiting + _WITNESSED * (len(self._schedule) + 2)
+        share = (self._goal - spoken_for) // (self._steps - self._step)
+        self._workload.publish_bulk(self._at.conn, max(share - _VARIED_IN_A_STEP, 0))
+        self._workload.publish_varied(self._at.conn, min(share, _VARIED_IN_A_STEP), first_by=first_by)
 
-    def _start(self, *arguments: str) -> Process:
-        return self._rig.start(
-            *arguments,
-            database_url=self._relay.url,
-            bot_token_file=self._token_file,
-            telegram_url=self._telegram.url,
-            smtp_url=self._mail.url,
-            email_from="club@example.org",
-            email_rate_per_second=_RATE,
-            inbox_url="https://example.com/inbox",
-            rate_per_second=_RATE,
-            read_timeout=2,
-            log_level="debug",
-            **{f"bots__{SECOND_BOT}__token": self._receivers.bots[SECOND_BOT].token},
-        )
+    def _require_running(self) -> None:
+        for process in self._at.ended_early():
+            raise RuntimeError(f"a process ended by itself:\n{process.log.read_text(errors='replace')[-3000:]}")
 
-    def _start_worker(self) -> Process:
-        return self._start("benchmarks.faults.sabotage") if self._sabotaged else self._start("cli", "worker")
+    def _wait_for_room(self) -> None:
+        """The workers always have a backlog, but never one so long that the faults would miss most of it."""
+        conn, most = self._at.conn, max(self._goal // self._steps, _VARIED_IN_A_STEP)
 
-    def _catch_a_worker_in_flight(self) -> tuple[Process, faults.Held]:
-        """With a request of each sender in turn."""
-        sender = next(self._victims)
-        held = self._receivers.hold_answers(sender)
-        self._publish(sender)
-        self._wait(held.arrived.is_set)
-        query = """
-            SELECT worker FROM tellwell.attempts JOIN tellwell.deliveries ON id = delivery_id
-             WHERE sender = %s ORDER BY lease_until DESC NULLS LAST LIMIT 1
-        """
-        pid = int(scalar(self.conn, query, [sender]).split(":")[-2])
-        workers = [each for each in self._rig.processes if each.poll() is None and "bot" not in each.args]  # type: ignore[operator]
-        return next((each for each in workers if each.pid == pid), workers[0]), held
+        def has_room() -> bool:
+            return all(len(deliveries.due(conn, sender, now(conn), most)) < most for sender in SENDERS)
 
-    def _kill(self) -> None:
-        worker, held = self._catch_a_worker_in_flight()
-        worker.kill()
-        worker.wait()
-        held.release()
-        self._start_worker().wait_until_it_says("The worker is running")
-        self.done["workers killed"] += 1
-
-    def _freeze(self) -> None:
-        worker, held = self._catch_a_worker_in_flight()
-        worker.send_signal(signal.SIGSTOP)
-        try:
-            held.release()
-            self._telegram.skip(31)
-            lapsing = "SELECT true FROM tellwell.attempts WHERE lease_until <= tellwell.now()"
-            until(lambda: not scalar(self.conn, lapsing), timeout=120)
-            if self._rng.random() < 0.5:
-                # Long enough for another worker to have repeated its requests.
-                self._telegram.skip(31)
-                time.sleep(2)
-        finally:
-            worker.send_signal(signal.SIGCONT)
-        self.done["workers frozen past their lease"] += 1
-
-    def _crash_database(self) -> None:
-        _, held = self._catch_a_worker_in_flight()
-        folder = self._rig.folder / "postgres"
-        os.kill(int((folder / "server/data/postmaster.pid").read_text().split()[0]), signal.SIGKILL)
-        self.conn.close()
-        held.release()
-
-        def is_back() -> bool:
-            with suppress(EmbeddedError, psycopg.OperationalError):
-                ensure_running(folder)
-                self.conn = connect(self._rig.url)
-            return not self.conn.closed
-
-        until(is_back, timeout=120, every=0.3)
-        self.done["database crashes"] += 1
-
-    def _lose_commits(self) -> None:
-        self._relay.replies_to_lose += 6
-        self._publish()
-
-    def _swap_token(self) -> None:
-        token = self._telegram.replace_token()
-        self._publish(FIRST_BOT)
-        self._wait_for_hold(FIRST_BOT, "token_refused")
-        self._token_file.write_text(token)
-        self.workload.notes.secrets.append((FIRST_BOT, token))
-        self.done["tokens replaced"] += 1
-
-    def _refuse_token(self) -> None:
-        bot = self._receivers.bots[SECOND_BOT]
-        bot.revoke_token()
-        self._publish(SECOND_BOT)
-        self._wait_for_hold(SECOND_BOT, "token_refused")
-        self._outlast_patience(SECOND_BOT)
-        bot.restore_token()
-        self._telegram.skip(_REFUSAL_HOLD)
-        self.done["tokens refused for a while"] += 1
-
-    def _outage(self) -> None:
-        self._telegram.refuse_connections()
-        self._publish()
-        time.sleep(1.5)
-        self._telegram.accept_connections()
-        self.done["outages of Telegram"] += 1
-
-    def _refuse_login(self) -> None:
-        # Twice, since a probe can use one up and hold nothing.
-        self._mail.will_answer(faults.Error(535, "5.7.8 Bad credentials"), at="auth", times=2)
-        self._publish(MAIL)
-        until(lambda: self._hold_on(MAIL) == "account_refused", timeout=120)
-        self._telegram.skip(_REFUSAL_HOLD)
-        self.done["logins refused by the mail server"] += 1
-
-    def _mail_outage(self) -> None:
-        self._mail.refuse_connections()
-        self._publish(MAIL)
-        self._wait_for_hold(MAIL, "sender_unreachable")
-        self._outlast_patience(MAIL)
-        self._mail.accept_connections()
-        self.done["outages of the mail server"] += 1
-
-    def _hold_on(self, sender: str) -> object:
-        query = "SELECT reason FROM tellwell.senders AS s, tellwell.hold_of(s, tellwell.now()) WHERE name = %s"
-        return scalar(self.conn, query, [sender])
-
-    def _wait(self, condition: Callable[[], object], *, timeout: float = 120) -> None:
-        def is_so() -> object:
-            # A refused login can be met or recorded after its turn, and its hold would be sat out in real time.
-            if self._hold_on(MAIL) == "account_refused":
-                self._telegram.skip(_REFUSAL_HOLD)
-            return condition()
-
-        until(is_so, timeout=timeout, every=0.05)
-
-    def _wait_for_hold(self, sender: str, reason: str) -> None:
-        self._wait(lambda: self._hold_on(sender) == reason)
-
-    def _outlast_patience(self, sender: str) -> None:
-        """Keeps a hold up until what has another channel has had the time to take it."""
-        self._telegram.skip(_LONG_HOLD)
-        waiting = """
-            SELECT true FROM tellwell.deliveries
-             WHERE sender = %s AND fallback IS NOT NULL AND finished_at IS NULL AND NOT outwaits_hold
-               AND check_at <= tellwell.now() AND digest_id IS NULL
-        """
-        until(lambda: not scalar(self.conn, waiting, [sender]), timeout=120)
+        until(has_room, timeout=600, every=0.2)
 
     def _wait_for_quiet(self) -> None:
         """Until nothing is due or in flight. What a dead worker left needs the clock, so that is not waited for."""
+        conn = self._at.conn
         busy = """
             SELECT true FROM tellwell.attempts WHERE lease_until > tellwell.now() + interval '24 s'
              UNION ALL SELECT true FROM tellwell.attempts WHERE lease_until <= tellwell.now()
@@ -265,13 +167,22 @@ class _Run:
                         WHERE finished_at IS NULL AND NOT on_wire AND deadline <= tellwell.now()
              UNION ALL SELECT true FROM tellwell.endpoints
                         WHERE has_waiting AND ready_at < tellwell.now() + interval '3 s'
+             UNION ALL SELECT true FROM tellwell.sent_messages WHERE check_at <= tellwell.now()
+             LIMIT 1
         """
 
         def is_quiet() -> bool:
             # One snapshot, since a fallback moves work from a sender that has yet to be looked at to one that has been.
-            with self.conn.transaction():
-                self.conn.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
-                is_due = any(deliveries.due(self.conn, sender, now(self.conn), 1) for sender in SENDERS)
-                return not is_due and not scalar(self.conn, busy)
+            with conn.transaction():
+                conn.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+                is_due = any(deliveries.due(conn, sender, now(conn), 1) for sender in SENDERS)
+                return not is_due and not scalar(conn, busy)
 
-        self._wait(is_quiet, timeout=600)
+        until(is_quiet, timeout=600, every=0.1)
+
+    def _wait_for_webhook(self) -> None:
+        done = """
+            SELECT posted_through >= last_place AND NOT EXISTS (SELECT FROM tellwell.new_changes)
+              FROM tellwell.webhook, tellwell.change_log
+        """
+        until(lambda: scalar(self._at.conn, done), timeout=1800, every=0.2)

@@ -1,43 +1,60 @@
-"""A worker that is broken on purpose, in one way for each check, to show that the checks can fail."""
+"""A worker, poller or gateway that is broken on purpose, in one way for each check, to show that each can fail."""
 
+import json
 import logging
 import math
+import sys
 from collections.abc import Collection
 from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import partial
+from itertools import count
+from typing import Any
 from unittest.mock import patch
 
 from actors import dispatcher
+from actors.posting import Poster
 from actors.senders import Configured, EndpointSender, configure
 from actors.wire import Request
-from benchmarks.faults.receivers import BOTS, HOPELESS, mailbox_of
+from benchmarks.faults.receivers import BOTS, HOPELESS, WITNESSES, mailbox_of
 from cli import processes
 from cli.runtime import session
-from config import Settings
+from config import BotSettings, Settings
 from db import deliveries, history
 from db.connection import Conn, Row
-from domain import decision
+from domain import decision, holds
 from domain.delivery import Delivery, Result
 from domain.facts import Facts
 from domain.message import Message
+from domain.relaying import Reply
 from domain.senders import Envelope
 from domain.states import Purpose, Reason
+from domain.webhooks import Failure
+from gateway.reading import Call
+from gateway.storing import Store
 
 log = logging.getLogger("tellwell")
 _from_row, _note_decisions, _over_for_good = deliveries.from_row, history.note_decisions, decision.over_for_good
+_post, _store_and_wait = Poster._post, Store.send
+_turns = count()
+# The first must live to make a seventh attempt, and the others to show when sending resumes.
+_SPARED = {address for person in (HOPELESS, *WITNESSES) for address in (str(person), mailbox_of(person))}
 
 
 class _Careless:
     def __init__(self, own: EndpointSender, other_bot: EndpointSender | None) -> None:
         self.provider, self._own, self._other_bot = own.provider, own, other_bot
+        self._first_edits: dict[tuple[str, int], Message] = {}
 
     async def deliver(self, envelope: Envelope, message: Message) -> Result:
         log.info("Sending %s", message.text.text[:40])
         send = partial(self._own.deliver, envelope, message)
-        # These must live to make their seventh attempt.
-        if envelope.address in (str(HOPELESS), mailbox_of(HOPELESS)):
+        if envelope.address in _SPARED:
             return await send()
+        if message.edits is not None:
+            result = await send()
+            await self._own.deliver(envelope, self._first_edits.setdefault((envelope.address, message.edits), message))
+            return result
         match envelope.delivery_id % 20:
             case 0:
                 return Result(Reason.CONFIRMED)
@@ -83,7 +100,32 @@ def _never_too_late(facts: Facts, now: datetime) -> Reason | None:
     return None if reason in ignored else reason
 
 
-if __name__ == "__main__":
+def _slow_to_probe_a_bot(last: datetime, **facts: Any) -> datetime:
+    is_cut_off = facts["unreachable_since"] and facts.get("is_bot")
+    return holds.next_probe(last, **facts) + timedelta(seconds=45 if is_cut_off else 0)
+
+
+async def _posting_only_most(poster: Poster, *arguments: Any) -> Failure | None:
+    return await _post(poster, *arguments) if next(_turns) % 10 else None
+
+
+async def _storing_only_most(store: Store, bot: BotSettings, method: str, call: Call) -> tuple[int, Reply]:
+    if next(_turns) % 3:
+        return await _store_and_wait(store, bot, method, call)
+    return 0, (200, json.dumps({"ok": True, "result": {"message_id": 0}}).encode())
+
+
+def _gateway() -> None:
+    with patch.object(Store, "send", _storing_only_most):
+        processes.gateway()
+
+
+def _bot() -> None:
+    with patch("bot.choices._wins", return_value=True):
+        processes.bot()
+
+
+def _worker() -> None:
     with session() as (_, connection):
         connection.execute(
             "ALTER TABLE tellwell.deliveries DROP CONSTRAINT IF EXISTS only_a_person_allows_a_seventh_attempt"
@@ -97,7 +139,14 @@ if __name__ == "__main__":
         patch("actors.claiming.Request", lambda *fields: replace(Request(*fields), stale_at=math.inf)),
         patch("actors.ledger.could_not_reach", return_value=True),
         patch("actors.ledger.may_fall_back", lambda facts, _: facts.delivery.id % 3),
+        patch("actors.claiming.wait_behind", return_value=None),
+        patch("db.credentials.next_probe", _slow_to_probe_a_bot),
+        patch.object(Poster, "_post", _posting_only_most),
         patch("config.logs.redacted", str),
         patch("domain.delivery.RETRY_DELAYS", [timedelta(seconds=1)] * 6),
     ):
         processes.worker()
+
+
+if __name__ == "__main__":
+    {"worker": _worker, "bot": _bot, "gateway": _gateway}[sys.argv[1]]()

@@ -1,135 +1,147 @@
-"""The application and the people: what they do, and their own note of it."""
+"""The application: what it publishes, and the presses that its offers draw."""
 
 import random
-import re
-from dataclasses import dataclass, field
+from base64 import b64encode
+from contextlib import suppress
+from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from itertools import cycle, islice
 
-from benchmarks.faults.receivers import BOTS, HOPELESS, MAIL, MAIL_PASSWORD, SECRET_WORD, SENDERS, Receivers, mailbox_of
-from db import calls, endpoints
+from benchmarks.faults.notes import CLOSING_CHOICE, CLOSING_LABEL, Ban, Event, Notes, marker
+from benchmarks.faults.people import People
+from benchmarks.faults.receivers import BOTS, HOPELESS, MAIL, SECRET_WORD, SENDERS, WITNESSES, Receivers
+from db import calls
 from db.connection import Conn, now
-from domain.states import Preference
+from sandbox import faults, png
 
-MARKER = re.compile(SECRET_WORD + r"(\d+)x")
-FOR_EVER = datetime.max.replace(tzinfo=UTC)
 _AUDIENCE = 10
-_KINDS = ("message", "invitation", "commitment_update", "seat_offer", "reminder", "feed", "discovery", "long")
-_WEIGHTS = (6, 4, 3, 2, 1, 2, 3, 1)
+_SHAPES = {
+    **{"message": 6, "invitation": 4, "commitment_update": 3, "seat_offer": 2, "reminder": 1, "feed": 2},
+    **{"discovery": 3, "long": 1, "photo": 2, "document": 2},
+}
 _SHARES_OF_SENDERS = (2, 2, 1)
-_INTRODUCTORY_EVENTS = 3 * len(SENDERS)
 _LIFETIMES = {"reminder": timedelta(minutes=2), "discovery": timedelta(days=7)}
 _USUAL_LIFETIME = timedelta(hours=24)
+_CHOICES = [{"id": CLOSING_CHOICE, "label": CLOSING_LABEL, "closes": True}, {"id": "decline", "label": "Decline"}]
+_FOLLOWERS = 3
+_CONTESTANTS = 3
+# Of the bulk, this share is an event for each message. The rest is broadcasts.
+_SINGLES = 0.1
 
 
 @dataclass(slots=True)
-class Ban:
-    """From the commit of a change that forbids sending, until one that lifts it began."""
-
-    since: datetime
-    recipient: str | None = None
-    event: str | None = None
-    senders: tuple[str, ...] = SENDERS
-    until: datetime = FOR_EVER
-
-
-@dataclass(frozen=True, slots=True)
-class Event:
-    kind: str
-    # The one that it is for, and then its fallback, if it has one.
-    senders: tuple[str, ...]
-    deadline: datetime
-
-
-@dataclass
-class Notes:
-    published: set[tuple[str, str]] = field(default_factory=set)
-    events: dict[str, Event] = field(default_factory=dict)
-    bans: list[Ban] = field(default_factory=list)
-    # These two hold a sender and a recipient: who has an address there, and who has ever blocked that bot.
-    linked: set[tuple[str, str]] = field(default_factory=set)
-    blocked: set[tuple[str, str]] = field(default_factory=set)
-    # A sender, and a token or password that it has had.
-    secrets: list[tuple[str, str]] = field(default_factory=list)
+class _Contest:
+    action: str
+    # A bot, a person, and the key of the event that offers it to them.
+    offers: list[tuple[str, int, str]]
+    turns_left: int = 8
 
 
 class Workload:
-    def __init__(self, receivers: Receivers, rng: random.Random, *, people: int) -> None:
-        tokens = [(name, bot.token) for name, bot in receivers.bots.items()]
-        self.notes = Notes(secrets=[*tokens, (MAIL, MAIL_PASSWORD)])
-        # Each is also that person's chat id, which is the same with every bot.
-        self.people = range(1, people + 1)
-        self._bots, self._rng = receivers.bots, rng
-        self._ordinary = [person for person in self.people if person != HOPELESS]
-        self._refusing: dict[int, Ban] = {}
-        self._blocking: list[tuple[str, int]] = []
+    def __init__(self, receivers: Receivers, people: People, notes: Notes, rng: random.Random) -> None:
+        self._receivers, self._people, self._notes, self._rng = receivers, people, notes, rng
+        self._bots_in_turn, self._witnesses = cycle(BOTS), {sender: cycle(WITNESSES) for sender in SENDERS}
+        self._scenes = cycle((self._open_contest, self._send_a_pair, self._send_a_pair))
+        self._contests: list[_Contest] = []
+        self._latest: str | None = None
 
     def introduce(self, conn: Conn) -> None:
-        with conn.transaction():
-            for person in self.people:
-                self._link(conn, person)
-        for person in self.people[10::11]:
-            self._block(self._rng.choice(BOTS), person)
+        self._reachable = {bot: self._people.within_reach(bot) for bot in BOTS}
+        self._crowds = {bot: cycle(people) for bot, people in self._reachable.items()}
+        ordinary = self._people.ordinary
         for sender in SENDERS:
-            self._publish(conn, "message", [HOPELESS, *self._ordinary[:3]], sender, falls_back=False)
+            self._publish(conn, "message", [HOPELESS, *ordinary[:3]], sender, falls_back=False)
             self._publish(conn, "commitment_update", [HOPELESS], sender)
-            self._publish(conn, "reminder", self._ordinary[:5], sender, late_by=timedelta(minutes=10))
+            self._publish(conn, "reminder", ordinary[:5], sender, late_by=timedelta(minutes=10))
 
-    def publish_some(self, conn: Conn, notifications: int, *, first_by: str | None = None) -> None:
+    def publish_varied(self, conn: Conn, notifications: int, *, first_by: str | None = None) -> None:
         """`first_by` is a sender that must have work at once, and with a fallback."""
-        for index, kind in enumerate(self._rng.choices(_KINDS, _WEIGHTS, k=notifications // _AUDIENCE)):
-            audience = self._rng.sample(self._ordinary, _AUDIENCE)
-            if first_by and index < 2:
-                self._publish(conn, ("commitment_update", "message")[index], audience, first_by)
-            else:
-                [sender] = self._rng.choices(SENDERS, _SHARES_OF_SENDERS)
-                self._publish(conn, kind, audience, sender, falls_back=self._rng.random() < 0.5)
+        goal, rng = self._notes.notifications + notifications, self._rng
+        for kind in ("commitment_update", "message") if first_by else ():
+            self._publish(conn, kind, rng.sample(self._people.ordinary, _AUDIENCE // 2), first_by or "")
+        self._next_version(conn)
+        next(self._scenes)(conn)
+        while (left := goal - self._notes.notifications) > 0:
+            [shape], [sender] = rng.choices([*_SHAPES], [*_SHAPES.values()]), rng.choices(SENDERS, _SHARES_OF_SENDERS)
+            audience = rng.sample(self._people.ordinary, _AUDIENCE)[:left]
+            self._latest = self._publish_shape(conn, shape, audience, sender, falls_back=rng.random() < 0.5)
 
-    def change_minds(self, conn: Conn, count: int) -> None:
-        for person in self._rng.sample(self._ordinary, count):
-            if person in self._refusing:
-                self._relent(conn, person)
-            elif self._rng.random() < 0.6:
-                self._refuse(conn, person)
-            else:
-                self._blocking.append((self._rng.choice(BOTS), person))
-                self._block(*self._blocking[-1])
-        while len(self._blocking) > count:
-            bot, person = self._blocking.pop(0)
-            self._bots[bot].unblock(person)
-        if self._rng.random() < 0.3 and len(self.notes.events) > _INTRODUCTORY_EVENTS:
-            latest = str(len(self.notes.events))
-            calls.withdraw(conn, latest, {})
-            self.notes.bans.append(Ban(now(conn), event=latest))
+    def publish_bulk(self, conn: Conn, notifications: int) -> None:
+        """Plain texts from the bots, which cost least. They give way to all else."""
+        singles = int(notifications * _SINGLES)
+        left, half = notifications - singles, (notifications - singles + 1) // 2
+        while left > 0:
+            bot = next(self._bots_in_turn)
+            audience = list(islice(self._crowds[bot], min(left, half, len(self._reachable[bot]))))
+            self._publish(conn, "invitation", audience, bot, falls_back=False)
+            left -= len(audience)
+        with conn.transaction():
+            for bot in islice(self._bots_in_turn, singles):
+                self._publish(conn, "invitation", [next(self._crowds[bot])], bot, falls_back=False)
 
-    def _link(self, conn: Conn, person: int) -> None:
-        recipient = f"p{person}"
-        calls.put_recipient(conn, recipient, {"digest_at": "09:00" if person % 5 == 0 else None})
-        # Some lack an address with each sender.
-        for sender, all_but_every in zip(SENDERS, (13, 7, 6), strict=True):
-            if person % all_but_every:
-                address = {"email": mailbox_of(person)} if sender == MAIL else {"bot": sender, "chat_id": person}
-                calls.put_recipient(conn, recipient, address)
-                self.notes.linked.add((sender, recipient))
+    def tell_a_witness(self, conn: Conn, sender: str) -> str:
+        return self._publish(conn, "commitment_update", [next(self._witnesses[sender])], sender, falls_back=False)
 
-    def _block(self, bot: str, person: int) -> None:
-        self._bots[bot].block(person)
-        self.notes.blocked.add((bot, f"p{person}"))
+    def maybe_withdraw(self, conn: Conn) -> None:
+        if self._rng.random() < 0.3 and self._latest:
+            calls.withdraw(conn, self._latest, {})
+            self._notes.bans.append(Ban(now(conn), event=self._latest))
+            self._latest = None
 
-    def _refuse(self, conn: Conn, person: int) -> None:
-        change = self._rng.choice([{"preference": "off"}, {"permitted": False}, {"eligible": False}, None])
-        if change is None:
-            # What the unsubscribe link in a mail does.
-            endpoints.set_preference(conn, MAIL, mailbox_of(person), Preference.OFF)
-        else:
-            calls.put_recipient(conn, f"p{person}", change)
-        self._refusing[person] = Ban(now(conn), recipient=f"p{person}", senders=SENDERS if change else (MAIL,))
-        if change or (MAIL, f"p{person}") in self.notes.linked:
-            self.notes.bans.append(self._refusing[person])
+    def press(self) -> None:
+        """All who have an offer accept it at the same moment, as soon as most of them have it."""
+        bots = self._receivers.bots
+        for contest in list(self._contests):
+            contest.turns_left -= 1
+            shown = {
+                (bot, person): message.message_id
+                for bot, person, key in contest.offers
+                for message in bots[bot].messages(person)
+                if marker(key) in message.text
+            }
+            if len(shown) > _CONTESTANTS or not contest.turns_left:
+                self._contests.remove(contest)
+                self._notes.pressed_at[contest.action] = datetime.fromtimestamp(self._receivers.telegram.now(), UTC)
+                for (bot, person), message_id in shown.items():
+                    # A message that went as plain text can lack its buttons.
+                    with suppress(LookupError):
+                        bots[bot].press(person, CLOSING_LABEL, message_id=message_id, late=True)
 
-    def _relent(self, conn: Conn, person: int) -> None:
-        self._refusing.pop(person).until = now(conn)
-        calls.put_recipient(conn, f"p{person}", {"preference": "silent", "permitted": True, "eligible": True})
-        endpoints.set_preference(conn, MAIL, mailbox_of(person), Preference.NORMAL)
+    def _next_version(self, conn: Conn) -> None:
+        bot = next(self._bots_in_turn)
+        followers = self._reachable[bot][-_FOLLOWERS:]
+        self._publish(conn, "commitment_update", followers, bot, falls_back=False, series=bot, replace=True)
+
+    def _send_a_pair(self, conn: Conn) -> None:
+        """The first fails once, so that the second would pass it if it could."""
+        bot = self._rng.choice(BOTS)
+        person = self._rng.choice(self._reachable[bot])
+        self._receivers.bots[bot].will_answer(faults.Error(408, "Request Timeout"), chat_id=person)
+        for _ in range(2):
+            self._publish(conn, "message", [person], bot, falls_back=False)
+
+    def _open_contest(self, conn: Conn) -> None:
+        """One seat, offered through both bots."""
+        contest = _Contest(f"seat-{len(self._notes.events)}", [])
+        crowd = self._rng.sample(self._people.ordinary, 2 * _CONTESTANTS)
+        for bot, people in zip(BOTS, (crowd[::2], crowd[1::2]), strict=True):
+            action = {"id": contest.action, "choices": _CHOICES}
+            key = self._publish(conn, "seat_offer", people, bot, lasts=timedelta(hours=3), action=action)
+            contest.offers += [(bot, person, key) for person in people]
+        self._contests.append(contest)
+
+    def _publish_shape(self, conn: Conn, shape: str, people: list[int], sender: str, *, falls_back: bool) -> str:
+        if shape == "seat_offer":
+            lasts = timedelta(minutes=self._rng.choice([3, 20, 180]))
+            return self._publish(conn, shape, people, sender, falls_back=falls_back, lasts=lasts, action={})
+        if shape in ("photo", "document"):
+            # Few enough that most go by an id that Telegram gave earlier.
+            size = self._rng.randint(20, 60)
+            file = {"type": shape, "name": f"{size}.png", "content": b64encode(png(size, size)).decode()}
+            return self._publish(conn, "message", people, sender, falls_back=falls_back, attachments=[file])
+        if shape == "long":
+            return self._publish(conn, "message", people, sender, falls_back=falls_back, is_long=True)
+        return self._publish(conn, shape, people, sender, falls_back=falls_back)
 
     def _publish(
         self,
@@ -140,15 +152,19 @@ class Workload:
         *,
         falls_back: bool = True,
         late_by: timedelta = timedelta(0),
-    ) -> None:
-        key = str(len(self.notes.events) + 1)
-        text = f"{SECRET_WORD}{key}x"
-        if kind == "long":
-            kind, text = "message", "\n".join([f"{text} {'word ' * 600}"] * 3)
-        bot = self._rng.choice(BOTS) if sender == MAIL else sender
+        lasts: timedelta | None = None,
+        is_long: bool = False,
+        action: calls.Json | None = None,
+        series: str | None = None,
+        **more: object,
+    ) -> str:
+        bot = BOTS[people[0] % 2] if sender == MAIL else sender
         senders = ((MAIL, bot) if sender == MAIL else (bot, MAIL))[: 1 + falls_back]
         channel, *fallback = ("email" if each == MAIL else "telegram" for each in senders)
         occurred_at, recipients = now(conn) - late_by, [f"p{person}" for person in people]
+        deadline = occurred_at + (lasts or _LIFETIMES.get(kind, _USUAL_LIFETIME))
+        key = self._notes.add(Event(kind, senders, deadline, "attachments" in more, series, (action or {}).get("id")))
+        text = "\n".join([f"{marker(key)} {'word ' * 600}"] * 3) if is_long else marker(key)
         event: calls.Json = {
             "key": key,
             "kind": kind,
@@ -158,11 +174,11 @@ class Workload:
             "bot": bot,
             "channel": channel,
             "fallback": fallback,
+            "series": series,
+            **more,
         }
-        deadline = occurred_at + _LIFETIMES.get(kind, _USUAL_LIFETIME)
-        if kind == "seat_offer":
-            deadline = occurred_at + timedelta(minutes=self._rng.choice([3, 20, 180]))
-            event["action"] = {"url": f"https://example.com/{SECRET_WORD}", "deadline": deadline.isoformat()}
+        if action is not None:
+            event["action"] = {"url": f"https://example.com/{SECRET_WORD}", "deadline": deadline.isoformat(), **action}
         calls.publish(conn, event)
-        self.notes.events[key] = Event(kind, senders, deadline)
-        self.notes.published |= {(key, recipient) for recipient in recipients}
+        self._notes.stored(key, recipients)
+        return key

@@ -18,19 +18,21 @@ FOR_EVERY_SENDER = (
 
 
 def test_the_guarantees_hold_through_every_fault():
-    result = fault_run(seed=1, notifications=600)
+    result = fault_run(seed=1, notifications=10_000)
 
     assert {check: found for check, found in result.violations.items() if found} == {}
     happened = (
         *(f"arrived by {sender}" for sender in SENDERS),
         *(f"fallbacks after {reason}" for reason in ("unlinked", "paused", "sender_held")),
         *("ended sent", "leases lapsed", "duplicates", "commit replies lost", "database crashes"),
+        *("standbys promoted", "writes refused for want of space", "gateways killed", "arrived with a file"),
+        *("edits that arrived", "closing choices won", "changes posted again", "oks for a message that would go later"),
     )
     assert [name for name in happened if not result.figures.get(name)] == []
 
 
-def test_every_check_fails_when_the_workers_are_broken_on_purpose():
-    violations = fault_run(seed=1, notifications=600, sabotaged=True).violations
+def test_every_check_fails_when_the_service_is_broken_on_purpose():
+    violations = fault_run(seed=1, notifications=1000, sabotaged=True).violations
 
     assert [check for check, found in violations.items() if not found] == []
     caught = {(check, each.partition(":")[0]) for check, found in violations.items() for each in found}
