@@ -19,6 +19,7 @@ from api.shapes import (
     ref,
     request,
 )
+from db.calls import MOST_EVENTS
 from domain.attachments import MediaType
 from domain.states import Recall, State
 
@@ -93,6 +94,10 @@ SCHEMAS: dict[str, Schema] = {
         not_sending=about(or_null(TEXT), "Why nobody will be sent it, such as `withdrawn` or `action_unavailable`."),
         skipped=about(_by_key(TEXT), "The recipients for whom it is `withdrawn` or `superseded`."),
     ),
+    "Batch": request(
+        {"events": about(list_of(ref("Event"), maxItems=MOST_EVENTS), "With at most 200,000 notifications in all.")}, {}
+    ),
+    "PublishedBatch": answer(events=about(list_of(ref("Published")), "In the order given.")),
     "Withdrawal": request(
         {},
         {

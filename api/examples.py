@@ -229,3 +229,5 @@ EXAMPLES: dict[str, Any] = {
     "FeedRecord": _FEED_RECORD,
     "PostedFeed": _FEED_RECORD | {"queued": []},
 }
+EXAMPLES["Batch"] = {"events": [EXAMPLES["Event"]]}
+EXAMPLES["PublishedBatch"] = {"events": [EXAMPLES["Published"]]}

@@ -83,6 +83,22 @@ def publish(body: Body, pool: Database) -> Response:
 
 
 @router.post(
+    "/events/batch",
+    **described(
+        "Publish many events",
+        {201: "All are stored, and at least one is new.", 200: "None is new."},
+        "PublishedBatch",
+        takes="Batch",
+        errors=[409],
+    ),
+)
+def publish_many(body: Body, pool: Database) -> Response:
+    """All or none. A refusal names the event by its position from 0, as in `events[3].data.text`."""
+    published = write(pool, lambda conn: calls.publish_batch(conn, body))
+    return JSONResponse(published, 201 if any(event["created"] for event in published["events"]) else 200)
+
+
+@router.post(
     "/events/{key:segment}/withdraw",
     **described(
         "Withdraw an event", {200: "What is unsent stays unsent."}, "Withdrawn", takes="Withdrawal", errors=[404]

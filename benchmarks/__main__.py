@@ -3,7 +3,7 @@ from collections.abc import Callable
 from pathlib import Path
 from statistics import median
 
-from benchmarks import alertmanager, chart, gateway, growth, markdown, rich, throughput, timing
+from benchmarks import alertmanager, chart, gateway, growth, intake, markdown, rich, throughput, timing
 from benchmarks.rig import Rig, open_rig
 
 MEASURES: dict[str, Callable[[Rig, throughput.Plan], throughput.Samples]] = {
@@ -11,7 +11,8 @@ MEASURES: dict[str, Callable[[Rig, throughput.Plan], throughput.Samples]] = {
     "paced": timing.paced,
     "idle": timing.idle,
     "overtaking": timing.overtaking,
-    "publishing": timing.publishing,
+    "publishing": intake.publishing,
+    "importing": intake.importing,
     "bots": timing.four_bots,
     "past": growth.with_a_past,
     "trouble": growth.with_trouble,

@@ -110,25 +110,3 @@ def overtaking(rig: Rig, plan: Plan) -> Samples:
         until(lambda: stub.arrivals, timeout=60)
         delays = _milliseconds_to_the_wire(conn, stub, range(audience + 1, audience + reminders + 1))
     return _spread(delays) | {"ms, worst": [max(delays)]}
-
-
-def publishing(rig: Rig, plan: Plan) -> Samples:
-    def seconds(count: int, *, known: bool) -> float:
-        rig.reset()
-        with connect(rig.url) as conn:
-            load.link_people(conn, count if known else 0)
-            event = load.event(range(1, count + 1))
-            began = time.perf_counter()
-            published = calls.publish(conn, event)
-            took = time.perf_counter() - began
-        if len(published["notifications"]) != count:
-            raise AssertionError("not every recipient got a notification")
-        return took
-
-    return plan.interleave(
-        {
-            "s, 10,000 recipients": partial(seconds, plan.size(10_000), known=True),
-            "s, 100,000 recipients": partial(seconds, plan.size(100_000), known=True),
-            "s, 100,000 never seen before": partial(seconds, plan.size(100_000), known=False),
-        }
-    )

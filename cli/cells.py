@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Mapping
+from functools import lru_cache, partial
 
 from domain.hours import DAYS
 
@@ -31,6 +32,12 @@ _HOURS_SHAPE = "must be hours such as mon-fri 09:00-21:00; sat 10:00-14:00"
 
 class BadCell(Exception):
     """The message says what the cell should hold."""
+
+
+def cell_reader(field: str) -> Callable[[str], object]:
+    """`read_cell` for a whole column. Settings repeat, so rows may share a value, and must not change it."""
+    read = partial(read_cell, field)
+    return read if field in ("id", "chat_id", "email") else lru_cache(maxsize=4096)(read)
 
 
 def read_cell(field: str, cell: str) -> object:
@@ -62,6 +69,8 @@ def _id(cell: str) -> str:
 
 
 def _whole_number(cell: str) -> int:
+    if cell.isascii() and cell.isdigit() and len(cell) <= 20:
+        return int(cell)
     cell = cell.replace("−", "-")
     if _SHORTENED.fullmatch(cell):
         raise _shortened()

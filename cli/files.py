@@ -17,9 +17,9 @@ _MOST_PROBLEMS = 20
 class BadFile(Exception):
     """Each problem names its line and its field, and never repeats a value."""
 
-    def __init__(self, *problems: str) -> None:
+    def __init__(self, *problems: str, most_shown: int | None = _MOST_PROBLEMS) -> None:
         super().__init__("\n".join(problems))
-        self.problems = problems
+        self.problems, self.most_shown = problems, most_shown
 
 
 def read_text(name: str) -> str:
@@ -41,9 +41,9 @@ def problems_of(name: str) -> Iterator[None]:
         yield
     except BadFile as bad:
         source = "standard input" if name == STANDARD_INPUT else name
-        lines = [f"{source}: {problem}" for problem in bad.problems[:_MOST_PROBLEMS]]
-        if len(bad.problems) > _MOST_PROBLEMS:
-            lines.append(f"… and {len(bad.problems) - _MOST_PROBLEMS:,} more.")
+        lines = [f"{source}: {problem}" for problem in bad.problems[: bad.most_shown]]
+        if more := len(bad.problems) - len(lines):
+            lines.append(f"… and {more:,} more.")
         raise Stop("\n".join([*lines, "Nothing was changed."]), exits.WRONG_USAGE) from None
 
 
@@ -60,3 +60,17 @@ def progress(entries: Sequence[T], doing: str) -> Iterator[Iterable[T]]:
         *Progress.get_default_columns(), MofNCompleteColumn(), console=Console(stderr=True), transient=True
     ) as bar:
         yield bar.track(entries, description=doing)
+
+
+@contextmanager
+def busy(doing: str) -> Iterator[None]:
+    """The same bar, for work that is one step."""
+    if not sys.stderr.isatty():
+        yield
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TimeElapsedColumn
+
+    with Progress(doing, BarColumn(), TimeElapsedColumn(), console=Console(stderr=True), transient=True) as bar:
+        bar.add_task(doing, total=None)
+        yield

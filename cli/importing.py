@@ -1,17 +1,18 @@
 """`tellwell import`: adds or updates recipients from a CSV file."""
 
 import json
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 import psycopg
 
 from cli import files, output
 from cli.actor import current_actor
-from cli.recipient_file import read_recipients, shared_chats
+from cli.exits import Stop
+from cli.recipient_file import BadRows, Fault, read_recipients, shared_chats
 from cli.runtime import session
 from db import calls
 from db.bulk import bulk_transaction
-from db.importing import Imported, changes_since, last_change, store
+from db.importing import Outcome, Row, changes_since, last_change, store
 
 _MOST_LINES_NAMED = 10
 
@@ -19,28 +20,22 @@ _MOST_LINES_NAMED = 10
 def import_recipients(
     file: str, *, ignore: Collection[str], as_json: bool, override: bool = False, dry_run: bool = False
 ) -> None:
-    actor, changed = current_actor(), {}
-    lines: dict[Imported, list[int]] = {outcome: [] for outcome in Imported}
     with files.problems_of(file):
-        rows = read_recipients(files.read_text(file), ignore=ignore)
-        with session() as (_, conn), bulk_transaction(conn), files.progress(rows, "Importing") as tracked:
-            since = last_change(conn)
-            for row in tracked:
-                try:
-                    lines[store(conn, row.id, row.fields, actor=actor, override=override)].append(row.line)
-                except calls.Refusal as refusal:
-                    raise files.BadFile(f"line {row.line}: {refusal}") from None
-            if dry_run:
-                changed = changes_since(conn, since, [row.id for row in rows], actor=actor)
-                raise psycopg.Rollback
+        try:
+            rows = read_recipients(files.read_text(file), ignore=ignore)
+        except BadRows as bad:
+            raise BadRows([*bad.faults, *_further_faults(bad.sound, override=override)]) from None
+        outcome, changed = _store(rows, override=override, dry_run=dry_run)
+        if outcome.faults:
+            raise BadRows(list(outcome.faults.items()))
     bare = [row.line for row in rows if not row.fields]
     if 0 < len(bare) < len(rows):
         # A spreadsheet exports a note under the table just like this.
         output.warn(f"Only an id was given in {output.counted(len(bare), 'row')}, last on line {bare[-1]}.")
     if warnings := shared_chats(rows):
         output.warn("\n".join(warnings))
-    kept = {"kept_their_no": lines[Imported.IN_PART], "stayed_erased": lines[Imported.STAYS_ERASED]}
-    imported = len(rows) - len(lines[Imported.STAYS_ERASED])
+    kept = {"kept_their_no": outcome.kept_their_no, "stayed_erased": outcome.stayed_erased}
+    imported = len(rows) - len(outcome.stayed_erased)
     if as_json:
         notes = {name: len(found) for name, found in kept.items()} | {"warnings": warnings}
         trial: calls.Json = {"dry_run": True, "changes": changed} if dry_run else {}
@@ -53,10 +48,37 @@ def import_recipients(
         output.say(f"This would import {count}, and change the settings of {len(changed):,}. Nothing was stored.")
     else:
         output.say(f"Imported {output.counted(imported, 'recipient')}.")
-    _report(lines[Imported.IN_PART], "kept an unlinked address, an off, a withheld permission or a mute")
-    _report(lines[Imported.STAYS_ERASED], "had been erased, and stayed so")
+    _report(outcome.kept_their_no, "kept an unlinked address, an off, a withheld permission or a mute")
+    _report(outcome.stayed_erased, "had been erased, and stayed so")
     if any(kept.values()):
         output.say("If these people have since said yes, import the file again with --override.")
+
+
+def _store(rows: Sequence[Row], *, override: bool, dry_run: bool) -> tuple[Outcome, dict[str, calls.Json]]:
+    """With what a dry run would have changed."""
+    actor, changed = current_actor(), {}
+    with session() as (_, conn), bulk_transaction(conn), files.busy("Importing"):
+        since = last_change(conn)
+        outcome = store(conn, rows, actor=actor, override=override)
+        if dry_run and not outcome.faults:
+            changed = changes_since(conn, since, [row.id for row in rows], actor=actor)
+        if dry_run or outcome.faults:
+            raise psycopg.Rollback
+    return outcome, changed
+
+
+def _further_faults(rows: Sequence[Row], *, override: bool) -> list[Fault]:
+    """What only the database can tell. If that cannot be asked, the faults already found still matter most."""
+    if not rows:
+        return []
+    try:
+        with session() as (_, conn), bulk_transaction(conn), files.busy("Checking"):
+            faults = store(conn, rows, actor=current_actor(), override=override).faults
+            raise psycopg.Rollback
+    except Stop as stop:
+        output.warn(f"The other rows could not be checked. {stop}")
+        return []
+    return list(faults.items())
 
 
 def _described(field: str, change: calls.Json) -> str:

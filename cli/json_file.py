@@ -15,6 +15,8 @@ _GAP_IN_LIST = re.compile(r"[\s,]*")
 @dataclass(frozen=True, slots=True)
 class Entry:
     line: int
+    # In characters, as the file has it.
+    length: int
     value: Any
 
 
@@ -23,14 +25,14 @@ def read_entries(text: str) -> list[Entry]:
     if not text.strip():
         raise BadFile("is empty")
     entries, line, counted_to = [], 1, 0
-    for start, value in _values(text):
+    for start, end, value in _values(text):
         line += text.count("\n", counted_to, start)
         counted_to = start
-        entries.append(Entry(line, value))
+        entries.append(Entry(line, end - start, value))
     return entries
 
 
-def _values(text: str) -> Iterator[tuple[int, Any]]:
+def _values(text: str) -> Iterator[tuple[int, int, Any]]:
     start = _after(_GAP, text, 0)
     while start < len(text):
         value, end = _decode(text, start)
@@ -39,10 +41,11 @@ def _values(text: str) -> Iterator[tuple[int, Any]]:
             start += 1
             for entry in value:
                 start = _after(_GAP_IN_LIST, text, start)
-                yield start, entry
-                _, start = _decode(text, start)
+                _, entry_end = _decode(text, start)
+                yield start, entry_end, entry
+                start = entry_end
         else:
-            yield start, value
+            yield start, end, value
         start = _after(_GAP, text, end)
 
 

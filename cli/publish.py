@@ -1,15 +1,18 @@
 """`tellwell publish`: publishes the events in a file."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from cli import files, output
-from cli.json_file import read_entries
+from cli.json_file import Entry, read_entries
 from cli.runtime import session
 from db import calls, workers
 from db.bulk import bulk_transaction
 from db.calls import Json
+from db.connection import Conn
 
 _MOST_LISTED = 20
+# Of one batch. Attachments could take it past what PostgreSQL holds in one value.
+_MOST_CHARACTERS = 8 * 1024 * 1024
 
 
 def publish(file: str, *, as_json: bool) -> None:
@@ -18,18 +21,45 @@ def publish(file: str, *, as_json: bool) -> None:
         entries = read_entries(files.read_text(file))
         with session() as (_, conn):
             with bulk_transaction(conn), files.progress(entries, "Publishing") as tracked:
-                for number, entry in enumerate(tracked, start=1):
-                    try:
-                        published.append(calls.publish(conn, entry.value))
-                    except calls.Refusal as refusal:
-                        # A list may be all on one line.
-                        raise files.BadFile(f"line {entry.line} (event {number}): {refusal}") from None
+                for batch in _batches(tracked):
+                    published += _publish(conn, batch, first_number=len(published) + 1)
             if any(event["created"] for event in published) and not workers.alive(conn):
                 output.warn_of_no_worker()
     if as_json:
         output.say_json({"events": published})
     else:
         output.say("\n".join(_summary(published)))
+
+
+def _batches(entries: Iterable[Entry]) -> Iterator[list[Entry]]:
+    batch: list[Entry] = []
+    notifications = characters = 0
+    for entry in entries:
+        recipients = entry.value.get("recipients") if isinstance(entry.value, dict) else None
+        count = len(recipients) if isinstance(recipients, list) else 0
+        if batch and (
+            len(batch) == calls.MOST_EVENTS
+            or notifications + count > calls.MOST_NOTIFICATIONS
+            or characters + entry.length > _MOST_CHARACTERS
+        ):
+            yield batch
+            batch, notifications, characters = [], 0, 0
+        batch.append(entry)
+        notifications += count
+        characters += entry.length
+    if batch:
+        yield batch
+
+
+def _publish(conn: Conn, batch: Sequence[Entry], *, first_number: int) -> list[Json]:
+    try:
+        events: list[Json] = calls.publish_many(conn, [entry.value for entry in batch])["events"]
+    except calls.Refusal as refusal:
+        place, _, field = refusal.field.removeprefix("events[").partition("]")
+        # A list may be all on one line.
+        where = f"line {batch[int(place)].line} (event {first_number + int(place)})"
+        raise files.BadFile(f"{where}: {field.removeprefix('.') or 'body'}: {refusal.problem}") from None
+    return events
 
 
 def _summary(published: Sequence[Json]) -> list[str]:

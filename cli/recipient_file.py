@@ -4,26 +4,32 @@ import csv
 import io
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import islice
+from collections.abc import Callable, Collection, Iterator, Sequence
+from itertools import groupby, islice
+from operator import itemgetter
 
-from cli.cells import BadCell, read_cell
+from cli.cells import BadCell, cell_reader
 from cli.files import BadFile
 from cli.headings import NO_KNOWN_COLUMN, field_of, kept_columns, read_header
+from db.importing import Row
+
+# A line, and what is wrong with it.
+Fault = tuple[int, str]
 
 _SEPARATORS = ",;\t|"
 _NAMED_SEPARATOR = re.compile(r'"?sep=([^"\r\n])"?[,;\t]*[\r\n]', re.IGNORECASE)
 _HEADER_WITHIN_ROWS = 50
 _MOST_LINES_NAMED = 5
 _MOST_WARNINGS = 20
+_MOST_APART = 20
 
 
-@dataclass(frozen=True, slots=True)
-class Row:
-    line: int
-    id: str
-    fields: dict[str, object]
+class BadRows(BadFile):
+    """`sound` are the other rows, in which the database may find more."""
+
+    def __init__(self, faults: Sequence[Fault], sound: Sequence[Row] = ()) -> None:
+        super().__init__(*_report(sorted(faults, key=itemgetter(0))), most_shown=None)
+        self.faults, self.sound = faults, sound
 
 
 def read_recipients(text: str, *, ignore: Collection[str] = ()) -> list[Row]:
@@ -33,8 +39,10 @@ def read_recipients(text: str, *, ignore: Collection[str] = ()) -> list[Row]:
     _, header = next(lines)
     kept = kept_columns(header, ignore)
     columns = read_header(_blanked(header, kept), header_line)
+    readers = [None if field is None else (field, cell_reader(field)) for field in columns]
+    ignores_some = not all(kept)
     rows: list[Row] = []
-    problems: list[str] = []
+    faults: list[Fault] = []
     first_seen: dict[str, int] = {}
     try:
         for line, cells in lines:
@@ -42,18 +50,34 @@ def read_recipients(text: str, *, ignore: Collection[str] = ()) -> list[Row]:
             if not any(cells) or cells == header:
                 continue
             try:
-                row = _row(line, _blanked(cells, kept), columns)
-            except BadFile as bad:
-                problems += bad.problems
+                row = _row(line, _blanked(cells, kept) if ignores_some else cells, readers)
+            except _BadRow as bad:
+                faults += [(line, problem) for problem in bad.args]
                 continue
-            if first_seen.setdefault(row.id, line) != line:
-                problems.append(f"line {line}: id: is also on line {first_seen[row.id]}. Keep one of the two rows")
-            rows.append(row)
-    except BadFile as bad:
-        problems += bad.problems
-    if problems:
-        raise BadFile(*problems)
+            if first_seen.setdefault(row.id, line) == line:
+                rows.append(row)
+            else:
+                faults.append((line, f"id: is also on line {first_seen[row.id]}. Keep one of the two rows"))
+    except BadRows as bad:
+        faults += bad.faults
+    if faults:
+        raise BadRows(faults, rows)
     return rows
+
+
+def _report(faults: Sequence[Fault]) -> list[str]:
+    """The first few one by one. Of the rest, those that are alike share an entry, which names all their lines."""
+    alike: defaultdict[str, list[int]] = defaultdict(list)
+    for line, problem in faults[_MOST_APART:]:
+        alike[problem].append(line)
+    return [f"line {line}: {problem}" for line, problem in faults[:_MOST_APART]] + [
+        f"line{'s' * (len(lines) > 1)} {_spans(lines)}: {problem}" for problem, lines in alike.items()
+    ]
+
+
+def _spans(lines: Sequence[int]) -> str:
+    runs = ([line for _, line in run] for _, run in groupby(enumerate(lines), key=lambda each: each[1] - each[0]))
+    return ", ".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)
 
 
 def shared_chats(rows: Sequence[Row]) -> list[str]:
@@ -91,7 +115,7 @@ def _lines(text: str, separator: str, *, strict_from: int) -> Iterator[tuple[int
         except csv.Error:
             if line >= strict_from:
                 problem = "a quoted cell is not closed, has text after its closing quote, or is too long"
-                raise BadFile(f"line {line}: {problem}") from None
+                raise BadRows([(line, problem)]) from None
 
 
 def _blanked(cells: Sequence[str], kept: Sequence[bool]) -> list[str]:
@@ -117,24 +141,29 @@ def _find_header(text: str) -> tuple[str, int]:
     return best
 
 
-def _row(line: int, cells: Sequence[str], columns: Sequence[str | None]) -> Row:
-    if len(cells) == 1 < len(columns):
-        raise BadFile(f"line {line}: has one cell, and the header has {len(columns)}. If it is a note, remove it")
+class _BadRow(Exception):
+    """Its arguments are the problems."""
+
+
+def _row(line: int, cells: Sequence[str], readers: Sequence[tuple[str, Callable[[str], object]] | None]) -> Row:
+    if len(cells) == 1 < len(readers):
+        raise _BadRow(f"has one cell, and the header has {len(readers)}. If it is a note, remove it")
     fields: dict[str, object] = {}
     problems = []
     for index, cell in enumerate(cells):
         if not cell:
             continue
-        field = columns[index] if index < len(columns) else None
-        if field is None:
+        reader = readers[index] if index < len(readers) else None
+        if reader is None:
             problem = "has a value but no heading. A cell that holds the separator needs quotes around it"
-            raise BadFile(f"line {line}: column {index + 1}: {problem}")
+            raise _BadRow(f"column {index + 1}: {problem}")
+        field, read = reader
         try:
-            fields[field] = read_cell(field, cell)
+            fields[field] = read(cell)
         except BadCell as bad:
-            problems.append(f"line {line}: {field}: {bad}")
+            problems.append(f"{field}: {bad}")
     if problems:
-        raise BadFile(*problems)
+        raise _BadRow(*problems)
     if "id" not in fields:
-        raise BadFile(f"line {line}: id: is required")
+        raise _BadRow("id: is required")
     return Row(line, str(fields.pop("id")), fields)

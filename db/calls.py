@@ -15,6 +15,9 @@ Json = dict[str, Any]
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 # The body's own levels, on top of the 16 that `data` may have. SQL applies the exact limit.
 _DEEPEST = 20
+# The limits of tellwell.publish_many.
+MOST_EVENTS = 10_000
+MOST_NOTIFICATIONS = 200_000
 
 
 class Refusal(Exception):
@@ -73,6 +76,29 @@ def body_json(body: object) -> str:
 
 def publish(conn: Conn, body: object) -> Json:
     return call(conn, "SELECT tellwell.publish(%s::jsonb)", body_json(body))
+
+
+def publish_many(conn: Conn, events: object) -> Json:
+    if not isinstance(events, list):
+        storable(events, "events", 1)
+    elif len(events) > MOST_EVENTS:
+        # SQL refuses it by its length alone.
+        events = [None] * (MOST_EVENTS + 1)
+    else:
+        for position, event in enumerate(events):
+            try:
+                storable(event)
+            except Refusal as refusal:
+                inner = f".{refusal.field}" if isinstance(event, dict) else ""
+                raise Refusal(f"events[{position}]{inner}", refusal.problem) from None
+    return call(conn, "SELECT tellwell.publish_many(%s::jsonb)", json.dumps(events, ensure_ascii=False))
+
+
+def publish_batch(conn: Conn, body: Any) -> Json:
+    """Takes the body of `POST /events/batch`, where the list is the field `events`."""
+    outline = dict.fromkeys(body) if isinstance(body, dict) else None
+    call(conn, "SELECT tellwell.check_object(%s::jsonb, 'body', '{events}')", body_json(outline))
+    return publish_many(conn, body.get("events"))
 
 
 def withdraw(conn: Conn, key: str, body: object) -> Json:

@@ -1,16 +1,19 @@
 """Erases a person."""
 
 import time
+from collections.abc import Sequence
 
 import psycopg
 
 from db import calls, changes, files, inbox_texts, senders
-from db.connection import Conn, column, id_array, scalar
+from db.connection import Conn, column, id_array, to_json
 from db.history import audit
 
 _TRIES = 8
 # All that is kept of an erased recipient. It answers whether a given id was erased, and cannot be read back.
-_MARK = "SELECT sha256(value || convert_to('erased:' || %(id)s, 'UTF8')) FROM tellwell.secrets WHERE name = 'signing'"
+_MARK = """
+    sha256((SELECT value FROM tellwell.secrets WHERE name = 'signing') || convert_to('erased:' || given.id, 'UTF8'))
+"""
 
 
 def erase(conn: Conn, recipient: str, *, actor: str) -> None:
@@ -24,13 +27,15 @@ def erase(conn: Conn, recipient: str, *, actor: str) -> None:
     raise calls.Refusal("id", "an open transaction is using this recipient. Repeat the request", 503)
 
 
-def was_erased(conn: Conn, recipient: str) -> bool:
-    """And the application has not given them any setting since."""
+def erased_among(conn: Conn, recipients: Sequence[str]) -> set[str]:
+    """Those whom the application has not given any setting since."""
     query = f"""
-        SELECT EXISTS (SELECT FROM tellwell.erased WHERE mark = ({_MARK}))
-           AND NOT EXISTS (SELECT FROM tellwell.recipient_changes WHERE recipient_id = %(id)s)
+        SELECT id FROM json_array_elements_text(%s::json) AS given (id)
+         WHERE EXISTS (SELECT FROM tellwell.erased)
+           AND CASE WHEN EXISTS (SELECT FROM tellwell.erased WHERE mark = {_MARK} OFFSET 0)
+                    THEN NOT EXISTS (SELECT FROM tellwell.recipient_changes WHERE recipient_id = given.id OFFSET 0) END
     """
-    return bool(scalar(conn, query, {"id": recipient}))
+    return set(column(conn, query, [to_json(recipients)]))
 
 
 def _erase(conn: Conn, recipient: str, actor: str) -> None:
@@ -57,7 +62,10 @@ def _erase(conn: Conn, recipient: str, actor: str) -> None:
         changes.erase(conn, recipient)
         events = column(conn, "DELETE FROM tellwell.inbox WHERE recipient_id = %(id)s RETURNING event_id", who)
         conn.execute("DELETE FROM tellwell.recipients WHERE id = %(id)s", who)
-        conn.execute(f"INSERT INTO tellwell.erased {_MARK} ON CONFLICT DO NOTHING", who)
+        query = (
+            f"INSERT INTO tellwell.erased SELECT {_MARK} FROM (VALUES (%(id)s)) AS given (id) ON CONFLICT DO NOTHING"
+        )
+        conn.execute(query, who)
         _empty_events(conn, events)
         inbox_texts.erase(conn, recipient, events)
         for endpoint in endpoints:

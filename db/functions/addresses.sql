@@ -78,45 +78,68 @@ END $$;
 -- One entry of a recipient's history, or none if nothing changed.
 CREATE OR REPLACE FUNCTION tellwell.change_of(field text, before jsonb, after jsonb, bot text DEFAULT 'default')
 RETURNS jsonb
-LANGUAGE sql IMMUTABLE AS $$
+LANGUAGE sql STABLE AS $$
     SELECT CASE WHEN before IS NOT DISTINCT FROM after THEN '{}' ELSE jsonb_build_object(
         field, jsonb_build_object('from', before, 'to', after)
                || CASE bot WHEN 'default' THEN '{}' ELSE jsonb_build_object('bot', bot) END) END
 $$;
+
+-- The chat and the topic that `chat_id` and `thread_id` move a recipient to, or null if they stay where they are.
+CREATE OR REPLACE FUNCTION tellwell.chat_after(recipient text, body jsonb, old_address text, old_thread integer)
+RETURNS bigint[] LANGUAGE plpgsql AS $$
+DECLARE
+    old_chat bigint;
+    chat bigint;
+    thread bigint;
+BEGIN
+    IF NOT body ?| '{chat_id,thread_id}' THEN
+        RETURN NULL;
+    ELSIF recipient LIKE 'chat:@%' THEN
+        PERFORM tellwell.refuse(CASE WHEN body ? 'chat_id' THEN 'chat_id' ELSE 'thread_id' END,
+                                'is part of a chat: address, and cannot change');
+    END IF;
+    old_chat := old_address::bigint;
+    chat := CASE WHEN body ? 'chat_id'
+                 THEN tellwell.as_whole_number(body -> 'chat_id', 'chat_id', '^-?[1-9][0-9]{0,15}$') ELSE old_chat END;
+    -- A topic's id means nothing in another chat.
+    thread := CASE WHEN body ? 'thread_id'
+                   THEN tellwell.as_whole_number(body -> 'thread_id', 'thread_id', '^[1-9][0-9]{0,8}$')
+                   WHEN chat = old_chat THEN old_thread END;
+    IF (chat, thread) IS NOT DISTINCT FROM (old_chat, old_thread) THEN
+        RETURN NULL;
+    ELSIF recipient LIKE 'chat:%' THEN
+        PERFORM tellwell.refuse(CASE WHEN chat = old_chat THEN 'thread_id' ELSE 'chat_id' END,
+                                'is part of a chat: address, and cannot change');
+    ELSIF thread IS NOT NULL AND chat IS NULL THEN
+        PERFORM tellwell.refuse('thread_id', 'needs a chat_id');
+    END IF;
+    RETURN ARRAY[chat, thread];
+END $$;
+
+-- `chat` is what chat_after gave.
+CREATE OR REPLACE FUNCTION tellwell.chat_changes(old_address text, old_thread integer, chat bigint[], bot text)
+RETURNS jsonb LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    IF chat IS NULL THEN
+        RETURN '{}';
+    END IF;
+    RETURN tellwell.change_of('chat_id', to_jsonb(old_address::bigint), to_jsonb(chat[1]), bot)
+        || tellwell.change_of('thread_id', to_jsonb(old_thread), to_jsonb(chat[2]), bot);
+END $$;
 
 -- Applies `bot`, `chat_id` and `thread_id`, and returns what changed.
 CREATE OR REPLACE FUNCTION tellwell.change_chat(recipient text, body jsonb) RETURNS jsonb LANGUAGE plpgsql AS $$
 DECLARE
     bot text := tellwell.as_bot(body -> 'bot');
     old record;
-    chat bigint;
-    thread integer;
+    chat bigint[];
 BEGIN
-    IF NOT body ?| '{chat_id,thread_id}' THEN
-        RETURN '{}';
+    SELECT address, thread_id INTO old FROM tellwell.address_of(recipient, bot);
+    chat := tellwell.chat_after(recipient, body, old.address, old.thread_id);
+    IF chat IS NOT NULL THEN
+        PERFORM tellwell.set_address(recipient, bot, chat[1]::text, chat[2]::integer);
     END IF;
-    IF recipient LIKE 'chat:@%' THEN
-        PERFORM tellwell.refuse(CASE WHEN body ? 'chat_id' THEN 'chat_id' ELSE 'thread_id' END,
-                                'is part of a chat: address, and cannot change');
-    END IF;
-    SELECT address::bigint AS chat, thread_id AS thread INTO old FROM tellwell.address_of(recipient, bot);
-    chat := CASE WHEN body ? 'chat_id'
-                 THEN tellwell.as_whole_number(body -> 'chat_id', 'chat_id', '^-?[1-9][0-9]{0,15}$') ELSE old.chat END;
-    -- A topic's id means nothing in another chat.
-    thread := CASE WHEN body ? 'thread_id'
-                   THEN tellwell.as_whole_number(body -> 'thread_id', 'thread_id', '^[1-9][0-9]{0,8}$')
-                   WHEN chat = old.chat THEN old.thread END;
-    IF (chat, thread) IS NOT DISTINCT FROM (old.chat, old.thread) THEN
-        RETURN '{}';
-    ELSIF recipient LIKE 'chat:%' THEN
-        PERFORM tellwell.refuse(CASE WHEN chat = old.chat THEN 'thread_id' ELSE 'chat_id' END,
-                                'is part of a chat: address, and cannot change');
-    ELSIF thread IS NOT NULL AND chat IS NULL THEN
-        PERFORM tellwell.refuse('thread_id', 'needs a chat_id');
-    END IF;
-    PERFORM tellwell.set_address(recipient, bot, chat::text, thread);
-    RETURN tellwell.change_of('chat_id', to_jsonb(old.chat), to_jsonb(chat), bot)
-        || tellwell.change_of('thread_id', to_jsonb(old.thread), to_jsonb(thread), bot);
+    RETURN tellwell.chat_changes(old.address, old.thread_id, chat, bot);
 END $$;
 
 -- Applies `email`, and `addresses`, which are those of plug-ins. Returns what changed.

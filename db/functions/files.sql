@@ -104,7 +104,7 @@ BEGIN
 END $$;
 
 -- Stores a new event's files, and returns its attachments. `checked` is what as_attachments made of `given`.
-CREATE OR REPLACE FUNCTION tellwell.attach(event bigint, checked jsonb, given jsonb) RETURNS jsonb
+CREATE OR REPLACE FUNCTION tellwell.attach(event bigint, checked jsonb, given jsonb, field text) RETURNS jsonb
 LANGUAGE plpgsql AS $$
 DECLARE
     attachment jsonb;
@@ -118,7 +118,7 @@ BEGIN
         END IF;
         stored := tellwell.find_file(attachment ->> 'handle');
         IF stored IS NULL THEN
-            PERFORM tellwell.refuse(format('attachments[%s].file', place),
+            PERFORM tellwell.refuse(format('%s[%s].file', field, place),
                                     'there is no such file. It may be past retention; store it again');
         END IF;
         INSERT INTO tellwell.file_uses VALUES (stored, event) ON CONFLICT DO NOTHING;

@@ -1,3 +1,27 @@
+-- A delivery lives no longer than its inbox record. These two triggers do a foreign key's work, except that they pass
+-- over a notification's first delivery, which has the record's id and is stored by the same statement.
+CREATE OR REPLACE FUNCTION tellwell.hold_inbox_record() RETURNS trigger LANGUAGE plpgsql SET enable_seqscan = off AS $$
+BEGIN
+    PERFORM FROM tellwell.inbox WHERE id = NEW.inbox_id FOR KEY SHARE;
+    IF NOT FOUND THEN
+        RAISE foreign_key_violation USING MESSAGE = format('the inbox record %s is gone', NEW.inbox_id);
+    END IF;
+    RETURN NULL;
+END $$;
+
+CREATE OR REPLACE TRIGGER a_later_delivery_needs_its_record AFTER INSERT ON tellwell.deliveries
+    FOR EACH ROW WHEN (NEW.inbox_id <> NEW.id) EXECUTE FUNCTION tellwell.hold_inbox_record();
+
+CREATE OR REPLACE FUNCTION tellwell.delete_deliveries() RETURNS trigger
+LANGUAGE plpgsql SET enable_seqscan = off SET jit = off AS $$
+BEGIN
+    DELETE FROM tellwell.deliveries WHERE inbox_id = ANY (ARRAY(SELECT id FROM gone));
+    RETURN NULL;
+END $$;
+
+CREATE OR REPLACE TRIGGER deliveries_go_with_their_record AFTER DELETE ON tellwell.inbox
+    REFERENCING OLD TABLE AS gone FOR EACH STATEMENT EXECUTE FUNCTION tellwell.delete_deliveries();
+
 CREATE OR REPLACE FUNCTION tellwell.is_superseded(record tellwell.inbox) RETURNS boolean LANGUAGE sql STABLE AS $$
     SELECT record.series IS NOT NULL AND EXISTS (
         SELECT FROM tellwell.inbox AS later

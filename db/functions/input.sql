@@ -1,5 +1,8 @@
 -- Input is checked here and nowhere else, so a refusal has the same words over HTTP and over SQL.
 -- The SQLSTATE is TW plus the HTTP status. No message repeats the content of `data`.
+--
+-- A batch runs these for each of its events. PL/pgSQL evaluates an assignment or a condition directly, and starts the
+-- executor for a PERFORM or a query, which costs ten times as much. So good input meets as few of those as it can.
 CREATE OR REPLACE FUNCTION tellwell.refuse(field text, problem text, status integer DEFAULT 422) RETURNS void
 LANGUAGE plpgsql AS $$
 BEGIN
@@ -18,20 +21,23 @@ CREATE OR REPLACE FUNCTION tellwell.is_recipient_id(id text) RETURNS boolean LAN
     RETURN id NOT LIKE 'chat:%'
         OR id ~ '^chat:(-?[1-9][0-9]{0,15}|@[A-Za-z][A-Za-z0-9_]{2,31})(:[1-9][0-9]{0,8})?$';
 
+CREATE OR REPLACE FUNCTION tellwell.has_only(value jsonb, allowed text[]) RETURNS boolean LANGUAGE sql IMMUTABLE
+    RETURN CASE jsonb_typeof(value) WHEN 'object' THEN value - allowed = '{}' ELSE false END;
+
 CREATE OR REPLACE FUNCTION tellwell.check_object(value jsonb, field text, allowed text[])
 RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     stranger text;
 BEGIN
-    IF jsonb_typeof(value) IS DISTINCT FROM 'object' THEN
+    IF tellwell.has_only(value, allowed) THEN
+        RETURN;
+    ELSIF jsonb_typeof(value) IS DISTINCT FROM 'object' THEN
         PERFORM tellwell.refuse(field, 'must be a JSON object');
     END IF;
     SELECT left(key, 60) INTO stranger FROM jsonb_object_keys(value) AS key WHERE key <> ALL (allowed) LIMIT 1;
-    IF FOUND THEN
-        PERFORM tellwell.refuse(CASE field WHEN 'body' THEN stranger ELSE field || '.' || stranger END,
-                                'is not a known field; ' || coalesce(
-                                    'the fields are ' || nullif(array_to_string(allowed, ', '), ''), 'there are none'));
-    END IF;
+    PERFORM tellwell.refuse(CASE field WHEN 'body' THEN stranger ELSE field || '.' || stranger END,
+                            'is not a known field; ' || coalesce(
+                                'the fields are ' || nullif(array_to_string(allowed, ', '), ''), 'there are none'));
 END $$;
 
 CREATE OR REPLACE FUNCTION tellwell.required(value jsonb, field text) RETURNS jsonb LANGUAGE plpgsql AS $$
@@ -167,8 +173,12 @@ END $$;
 
 CREATE OR REPLACE FUNCTION tellwell.as_recipient_ids(value jsonb) RETURNS text[] LANGUAGE plpgsql AS $$
 DECLARE
-    ids text[] := tellwell.as_names(tellwell.required(value, 'recipients'), 'recipients', 100000);
+    ids text[];
 BEGIN
+    IF jsonb_typeof(value) = 'array' AND value -> 0 IS NOT NULL AND value -> 1 IS NULL THEN
+        RETURN ARRAY[tellwell.as_recipient_id(value -> 0, 'recipients[0]')];
+    END IF;
+    ids := tellwell.as_names(tellwell.required(value, 'recipients'), 'recipients', 100000);
     IF cardinality(ids) = 0 THEN
         PERFORM tellwell.refuse('recipients', 'must name at least one recipient');
     END IF;
@@ -207,7 +217,9 @@ CREATE OR REPLACE FUNCTION tellwell.as_bot(value jsonb) RETURNS text LANGUAGE pl
 DECLARE
     bot text := coalesce(tellwell.as_name(value, 'bot'), 'default');
 BEGIN
-    IF bot <> 'default' AND NOT EXISTS (SELECT FROM tellwell.senders WHERE name = bot AND channel = 'telegram') THEN
+    IF bot = 'default' THEN
+        RETURN bot;
+    ELSIF NOT EXISTS (SELECT FROM tellwell.senders WHERE name = bot AND channel = 'telegram') THEN
         PERFORM tellwell.refuse('bot', 'must be one of ' || string_agg(name, ', ' ORDER BY name))
            FROM tellwell.senders WHERE channel = 'telegram';
     END IF;
@@ -228,10 +240,17 @@ BEGIN
     RETURN tellwell.as_names(value, 'fallback', 10);
 END $$;
 
+-- Returns the data as it is.
 CREATE OR REPLACE FUNCTION tellwell.check_data(data jsonb, kind tellwell.kinds, field text DEFAULT 'data')
-RETURNS void LANGUAGE plpgsql AS $$
+RETURNS jsonb LANGUAGE plpgsql AS $$
 DECLARE
-    wanted record;
+    types jsonb := kind.data;
+    names jsonb := jsonb_path_query_array(types, '$.keyvalue().key');
+    name text;
+    type text;
+    value jsonb;
+    instant timestamptz;
+    choice text;
 BEGIN
     IF jsonb_typeof(data) <> 'object' THEN
         PERFORM tellwell.refuse(field, 'must be a JSON object');
@@ -241,27 +260,31 @@ BEGIN
     ELSIF pg_column_size(data) > 8 * 262144 OR octet_length(data::text) > 262144 THEN
         PERFORM tellwell.refuse(field, 'may take at most 256 KiB as JSON');
     END IF;
-    FOR wanted IN SELECT check_data.field || '.' || key AS field, data -> key AS value, rtrim(value, '?') AS type,
-                         value NOT LIKE '%?' AS is_required
-                    FROM jsonb_each_text(kind.data) LOOP
-        IF wanted.is_required THEN
-            PERFORM tellwell.required(wanted.value, wanted.field);
-        END IF;
-        CONTINUE WHEN NOT tellwell.is_given(wanted.value);
-        IF wanted.type = 'time' AND (wanted.value #>> '{}') ~ '^[0-9]{4}-[0-9]{2}-[0-9]{2}$' THEN
-            PERFORM tellwell.as_instant(to_jsonb((wanted.value #>> '{}') || 'T00:00Z'), wanted.field);
-        ELSIF wanted.type = 'time' THEN
-            PERFORM tellwell.as_instant(wanted.value, wanted.field);
-        ELSIF wanted.type = 'format' THEN
-            PERFORM tellwell.as_choice(wanted.value, wanted.field, '{plain,markdown}');
+    FOR place IN 0 .. jsonb_array_length(names) - 1 LOOP
+        name := names ->> place;
+        type := types ->> name;
+        value := data -> name;
+        IF NOT tellwell.is_given(value) THEN
+            CONTINUE WHEN type LIKE '%?';
+            PERFORM tellwell.required(value, field || '.' || name);
+        ELSIF type IN ('text', 'text?') THEN
+            IF jsonb_typeof(value) <> 'string' THEN
+                PERFORM tellwell.refuse(field || '.' || name, 'must be a string');
+            ELSIF type = 'text' AND (value #>> '{}') !~ '\S' THEN
+                PERFORM tellwell.refuse(field || '.' || name, 'must not be blank');
+            END IF;
+        ELSIF type IN ('time', 'time?') THEN
+            IF length(value #>> '{}') = 10 AND (value #>> '{}') ~ '^[0-9]{4}-[0-9]{2}-[0-9]{2}$' THEN
+                value := to_jsonb((value #>> '{}') || 'T00:00Z');
+            END IF;
+            instant := tellwell.as_instant(value, field || '.' || name);
+        ELSIF type IN ('format', 'format?') THEN
+            choice := tellwell.as_choice(value, field || '.' || name, '{plain,markdown}');
         -- As text, a number keeps its digits through any JSON library. domain/text/template_numbers.py reads it.
-        ELSIF wanted.type = 'number' AND jsonb_typeof(wanted.value) <> 'number'
-              AND (wanted.value #>> '{}') !~ '^-?[0-9]{1,40}(\.[0-9]{1,40})?([Ee][+-]?[0-9]{1,2})?$' THEN
-            PERFORM tellwell.refuse(wanted.field, 'must be a number');
-        ELSIF wanted.type = 'text' AND jsonb_typeof(wanted.value) <> 'string' THEN
-            PERFORM tellwell.refuse(wanted.field, 'must be a string');
-        ELSIF wanted.type = 'text' AND wanted.is_required AND (wanted.value #>> '{}') !~ '\S' THEN
-            PERFORM tellwell.refuse(wanted.field, 'must not be blank');
+        ELSIF type IN ('number', 'number?') AND jsonb_typeof(value) <> 'number'
+              AND (value #>> '{}') !~ '^-?[0-9]{1,40}(\.[0-9]{1,40})?([Ee][+-]?[0-9]{1,2})?$' THEN
+            PERFORM tellwell.refuse(field || '.' || name, 'must be a number');
         END IF;
     END LOOP;
+    RETURN data;
 END $$;

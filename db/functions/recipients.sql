@@ -43,6 +43,17 @@ BEGIN
     END IF;
 END $$;
 
+-- Whoever writes an address or an entry of the history has the recipient locked, so none can come after this.
+CREATE OR REPLACE FUNCTION tellwell.delete_details() RETURNS trigger LANGUAGE plpgsql SET enable_seqscan = off AS $$
+BEGIN
+    DELETE FROM tellwell.addresses WHERE recipient_id = OLD.id;
+    DELETE FROM tellwell.recipient_changes WHERE recipient_id = OLD.id;
+    RETURN NULL;
+END $$;
+
+CREATE OR REPLACE TRIGGER details_go_with_their_recipient AFTER DELETE ON tellwell.recipients
+    FOR EACH ROW EXECUTE FUNCTION tellwell.delete_details();
+
 -- A recipient without a row has the defaults.
 CREATE OR REPLACE FUNCTION tellwell.recipient_fields(person tellwell.recipients) RETURNS jsonb LANGUAGE sql STABLE AS $$
     SELECT jsonb_build_object(
@@ -86,33 +97,24 @@ BEGIN
     RETURN windows;
 END $$;
 
--- The one way in which a recipient changes, whether the application or the person asks.
--- Returns the entry that it adds to their history, if any.
-CREATE OR REPLACE FUNCTION tellwell.apply_to_recipient(recipient text, body jsonb, actor text) RETURNS jsonb
+-- Someone who has just been added.
+CREATE OR REPLACE FUNCTION tellwell.default_recipient() RETURNS tellwell.recipients LANGUAGE sql STABLE AS $$
+    SELECT * FROM jsonb_populate_record(NULL::tellwell.recipients,
+                                        tellwell.recipient_fields(NULL) || '{"has_locale": false}')
+$$;
+
+-- The recipient as a body leaves them, but for their addresses. It writes nothing.
+CREATE OR REPLACE FUNCTION tellwell.with_settings(old tellwell.recipients, body jsonb) RETURNS tellwell.recipients
 LANGUAGE plpgsql AS $$
 DECLARE
-    at timestamptz := tellwell.now();
-    old tellwell.recipients;
-    new tellwell.recipients;
-    moved jsonb;
-    changes jsonb;
+    new tellwell.recipients := old;
 BEGIN
-    PERFORM tellwell.as_recipient_id(to_jsonb(recipient), 'id');
-    PERFORM tellwell.check_object(body, 'body', '{chat_id,thread_id,timezone,locale,preference,permitted,eligible,'
-                                                'muted,ignored_organizers,availability,digest_at,bot,email,addresses}');
-    PERFORM tellwell.add_recipient(recipient, at);
-    SELECT * INTO old FROM tellwell.recipients WHERE id = recipient FOR NO KEY UPDATE;
-    new := old;
-
-    moved := tellwell.change_chat(recipient, body) || tellwell.change_other_addresses(recipient, body);
     IF body ? 'timezone' THEN
         new.timezone := coalesce(tellwell.as_known_name(body -> 'timezone', 'timezone', 'Europe/Lisbon'), 'UTC');
     END IF;
     IF body ? 'locale' THEN
         new.locale := coalesce(tellwell.as_known_name(body -> 'locale', 'locale', 'en or pt-BR'), 'en');
-        -- By itself, since naming the default changes no field.
-        UPDATE tellwell.recipients SET has_locale = NOT has_locale
-         WHERE id = recipient AND has_locale <> tellwell.is_given(body -> 'locale');
+        new.has_locale := tellwell.is_given(body -> 'locale');
     END IF;
     -- These three decide whether someone is messaged at all, so a null is never taken to mean yes.
     IF body ? 'preference' THEN
@@ -140,44 +142,89 @@ BEGIN
     IF body ? 'digest_at' THEN
         new.digest_at := tellwell.as_time_of_day(body -> 'digest_at', 'digest_at') + interval '0';
     END IF;
+    RETURN new;
+END $$;
 
-    SELECT jsonb_object_agg(key, jsonb_build_object('from', before.value, 'to', after.value)) INTO changes
-      FROM jsonb_each(tellwell.recipient_fields(old)) AS before
-      JOIN jsonb_each(tellwell.recipient_fields(new)) AS after USING (key)
-     WHERE before.value <> after.value;
-    IF changes IS NOT NULL THEN
+CREATE OR REPLACE FUNCTION tellwell.settings_changes(old tellwell.recipients, new tellwell.recipients) RETURNS jsonb
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    before jsonb := tellwell.recipient_fields(old);
+BEGIN
+    RETURN (SELECT coalesce(jsonb_object_agg(key, jsonb_build_object('from', before -> key, 'to', value)), '{}')
+              FROM jsonb_each(tellwell.recipient_fields(new)) WHERE value <> before -> key);
+END $$;
+
+-- What follows from an entry of the history.
+CREATE OR REPLACE FUNCTION tellwell.moves_schedule(changes jsonb) RETURNS boolean LANGUAGE sql IMMUTABLE
+    RETURN changes ?| '{timezone,digest_at}';
+
+-- Any address counts, and those of plug-ins have names of their own.
+CREATE OR REPLACE FUNCTION tellwell.moves_deliveries(changes jsonb) RETURNS boolean LANGUAGE sql IMMUTABLE
+    RETURN changes - '{locale,preference,permitted,eligible,muted,ignored_organizers}'::text[] <> '{}';
+
+CREATE OR REPLACE FUNCTION tellwell.changes_texts(changes jsonb) RETURNS boolean LANGUAGE sql IMMUTABLE
+    RETURN changes ?| '{timezone,locale}';
+
+-- How one recipient changes, whether the application or the person asks. importing.sql does the same for many.
+-- Returns the entry that it adds to their history, if any.
+CREATE OR REPLACE FUNCTION tellwell.apply_to_recipient(recipient text, body jsonb, actor text) RETURNS jsonb
+LANGUAGE plpgsql AS $$
+DECLARE
+    at timestamptz := tellwell.now();
+    old tellwell.recipients;
+    new tellwell.recipients;
+    changes jsonb;
+BEGIN
+    PERFORM tellwell.as_recipient_id(to_jsonb(recipient), 'id');
+    PERFORM tellwell.check_object(body, 'body', '{chat_id,thread_id,timezone,locale,preference,permitted,eligible,'
+                                                'muted,ignored_organizers,availability,digest_at,bot,email,addresses}');
+    PERFORM tellwell.add_recipient(recipient, at);
+    SELECT * INTO old FROM tellwell.recipients WHERE id = recipient FOR NO KEY UPDATE;
+
+    changes := tellwell.change_chat(recipient, body) || tellwell.change_other_addresses(recipient, body);
+    new := tellwell.with_settings(old, body);
+    changes := changes || tellwell.settings_changes(old, new);
+    -- Naming the default locale changes the row, and no field.
+    IF new IS DISTINCT FROM old THEN
         UPDATE tellwell.recipients
-           SET timezone = new.timezone, locale = new.locale, preference = new.preference, permitted = new.permitted,
-               eligible = new.eligible, muted = new.muted, ignored_organizers = new.ignored_organizers,
-               availability = new.availability, digest_at = new.digest_at,
-               schedule_changed_at = CASE WHEN changes ?| '{timezone,digest_at}' THEN at ELSE schedule_changed_at END
+           SET timezone = new.timezone, locale = new.locale, has_locale = new.has_locale, preference = new.preference,
+               permitted = new.permitted, eligible = new.eligible, muted = new.muted,
+               ignored_organizers = new.ignored_organizers, availability = new.availability, digest_at = new.digest_at,
+               schedule_changed_at = CASE WHEN tellwell.moves_schedule(changes) THEN at ELSE schedule_changed_at END
          WHERE id = recipient;
-    ELSIF moved = '{}' THEN
+    END IF;
+    IF changes = '{}' THEN
         RETURN NULL;
     END IF;
-    changes := coalesce(changes, '{}') || moved;
     INSERT INTO tellwell.recipient_changes (recipient_id, at, actor, changes) VALUES (recipient, at, actor, changes);
-    IF moved <> '{}' OR changes ?| '{timezone,availability,digest_at}' THEN
+    IF tellwell.moves_deliveries(changes) THEN
         PERFORM tellwell.recheck(recipient => recipient);
     END IF;
-    IF changes ?| '{timezone,locale}' THEN
+    IF tellwell.changes_texts(changes) THEN
         PERFORM tellwell.want_texts(NULL, recipient, at);
     END IF;
     RETURN changes;
 END $$;
 
--- Tells the application of an entry of the history. It names every field, and leaves out addresses and long values.
-CREATE OR REPLACE FUNCTION tellwell.note_recipient_changed(recipient text, entry jsonb, actor text) RETURNS void
-LANGUAGE plpgsql STRICT AS $$
+-- What the application is told of an entry of the history. It names every field, and leaves out addresses and long
+-- values.
+CREATE OR REPLACE FUNCTION tellwell.recipient_notice(entry jsonb, actor text) RETURNS jsonb LANGUAGE plpgsql STABLE AS $$
 BEGIN
-    PERFORM tellwell.note_change('recipient.changed', jsonb_build_object(
-        'recipient', recipient, 'fields', jsonb_agg(key ORDER BY key),
+    RETURN (SELECT jsonb_build_object(
+        'fields', jsonb_agg(key ORDER BY key),
         'sender', min(coalesce(value ->> 'bot', 'default')) FILTER (WHERE key IN ('chat_id', 'thread_id')),
         'values', coalesce(jsonb_object_agg(key, value -> 'to') FILTER (
             WHERE key IN ('preference', 'permitted', 'eligible', 'muted', 'timezone', 'locale', 'digest_at')), '{}'),
         'by', CASE WHEN actor IN ('application', 'telegram') THEN actor
-                   WHEN actor LIKE 'telegram:%' THEN 'person' ELSE 'operator' END))
-       FROM jsonb_each(entry);
+                   WHEN actor LIKE 'telegram:%' THEN 'person' ELSE 'operator' END)
+              FROM jsonb_each(entry));
+END $$;
+
+CREATE OR REPLACE FUNCTION tellwell.note_recipient_changed(recipient text, entry jsonb, actor text) RETURNS void
+LANGUAGE plpgsql STRICT AS $$
+BEGIN
+    PERFORM tellwell.note_change(
+        'recipient.changed', tellwell.recipient_notice(entry, actor) || jsonb_build_object('recipient', recipient));
 END $$;
 
 CREATE OR REPLACE FUNCTION tellwell.change_recipient(recipient text, body jsonb, actor text) RETURNS void

@@ -1,14 +1,21 @@
 -- Wakes a worker when the caller commits. The library's own send() uses another connection, and would
 -- survive a rollback. The message only names a sender, so it is safe to lose and to repeat.
-CREATE OR REPLACE FUNCTION tellwell.nudge(sender text DEFAULT 'default') RETURNS void LANGUAGE sql AS $$
+CREATE OR REPLACE FUNCTION tellwell.nudge(sender text DEFAULT 'default') RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    -- One for a transaction is enough. Rolling back to a savepoint undoes this setting along with the message.
+    nudged text[] := nullif(current_setting('tellwell.nudged', true), '');
+BEGIN
+    IF sender = ANY (nudged) THEN
+        RETURN;
+    END IF;
     INSERT INTO tellwell.dramatiq_queue (message_id, queue_name, state, message)
     SELECT id, 'tellwell', 'queued', jsonb_build_object(
                'queue_name', 'tellwell', 'actor_name', 'deliver', 'args', jsonb_build_array(sender),
                'kwargs', '{}'::jsonb, 'options', '{}'::jsonb, 'message_id', id,
                'message_timestamp', (extract(epoch FROM clock_timestamp()) * 1000)::bigint)
       FROM gen_random_uuid() AS id;
-    SELECT pg_notify('dramatiq.tellwell.enqueue', '');
-$$;
+    PERFORM pg_notify('dramatiq.tellwell.enqueue', ''), set_config('tellwell.nudged', (nudged || sender)::text, true);
+END $$;
 
 -- Asks each sender's sweep to look again at what a change touches. Updating those deliveries at once would
 -- lock them for as long as the application's transaction stays open.

@@ -90,7 +90,9 @@ def test_the_examples_are_accepted_and_real_answers_fit_the_document(api, spec, 
     assert waiting == {}
 
 
-@pytest.mark.parametrize("name", ["RecipientChange", "Event", "Withdrawal", "Feed", "LinkRequest", "RetryRequest"])
+@pytest.mark.parametrize(
+    "name", ["RecipientChange", "Event", "Batch", "Withdrawal", "Feed", "LinkRequest", "RetryRequest"]
+)
 def test_the_documented_fields_are_the_ones_that_are_accepted(api, spec, name):
     [operation] = [each for each in operations(spec).values() if f"/{name}'" in str(each.get("requestBody"))]
     answer = api.request(operation["method"], re.sub(r"{\w+}", "1", operation["path"]), json={"?": 1})

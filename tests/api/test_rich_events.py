@@ -80,3 +80,14 @@ def test_a_file_over_the_limit_is_refused_before_it_has_been_read(api, length, m
 def test_sql_refuses_a_file_over_the_limit_too(conn):
     with pytest.raises(calls.Refusal, match="at most 50 MB"):
         calls.call(conn, "SELECT tellwell.put_file('a', convert_to(repeat('x', 52428801), 'UTF8'))")
+
+
+def test_a_batch_answers_201_only_while_it_holds_something_new(api, service):
+    first, second = service.event(), service.event()
+    batches = [[first], [first], [first, second], [], [second, first | {"silent": True}], None]
+    answers = [api.post("/events/batch", json={"events": events}) for events in batches]
+
+    assert [answer.status_code for answer in answers] == [201, 200, 201, 200, 409, 422]
+    assert [event["created"] for event in answers[2].json()["events"]] == [False, True]
+    assert [answer.json()["error"]["field"] for answer in answers[4:]] == ["events[1].key", "events"]
+    assert api.post("/events/batch", json=[first]).json()["error"]["message"] == "body: must be a JSON object"

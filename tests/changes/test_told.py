@@ -127,7 +127,8 @@ def test_what_happens_to_a_recipient_is_told_without_their_addresses(service, te
     told = {"recipient": "dot", "sender": None, "fields": ["email", "locale"], "values": {"locale": "de"}}
     assert news() == [("recipient.changed", told | {"by": "application"})]
 
-    importing.store(service.conn, "dot", {"chat_id": ADA}, actor="cli:sam", override=False)
+    with service.conn.transaction():
+        importing.store(service.conn, [importing.Row(2, "dot", {"chat_id": ADA})], actor="cli:sam", override=False)
     assert news("fields", "sender", "by") == [("recipient.changed", ["chat_id"], "default", "operator")]
 
     telegram.will_answer(BLOCKED)

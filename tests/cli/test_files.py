@@ -70,6 +70,14 @@ def test_one_bad_event_keeps_the_whole_file_out(service, tellwell):
     assert result.stderr == "standard input: line 2 (event 2): data.title: must not be blank\nNothing was changed.\n"
 
 
+def test_a_file_of_several_batches_is_still_all_or_none_and_names_the_event(service, tellwell):
+    nothing = service.event(to=[], allow_empty=True)
+    result = tellwell.run("publish", "-", stdin=lines(service.event(), *[nothing] * calls.MOST_EVENTS, 7))
+
+    assert result.stderr.startswith("standard input: line 10002 (event 10002): body: must be a JSON object")
+    assert service.inbox("ada") == []
+
+
 def test_an_import_changes_only_what_its_cells_give_and_says_who_did_it(service, tellwell):
     service.put("ada", timezone="Asia/Tokyo", digest_at="08:00")
     table = "ID;Chat ID;Time zone;Digest at;Hours\r\nada;;;(clear);mon 9:00-17:00\r\nzoë;1.234.567;europe/paris;;\r\n"
@@ -114,6 +122,16 @@ def test_a_bad_table_changes_nothing(service, tellwell, content, problem):
 
     assert (result.returncode, result.stderr.startswith(problem)) == (2, True)
     assert service.recipient("ada")["timezone"] == "UTC"
+
+
+def test_every_faulty_row_is_reported_at_once_whoever_finds_it(service, tellwell):
+    rows = [f"p{line},{'soon' if line == 3 else line},{'UTC' if line in (3, 25) else 'Mars'}" for line in range(2, 31)]
+    result = tellwell.run("import", "-", stdin="\n".join(["id,chat_id,timezone", *rows]))
+
+    said = [line.split(": ")[1:3] for line in result.stderr.splitlines()[:-1]]
+    assert said[:3] == [["line 2", "timezone"], ["line 3", "chat_id"], ["line 4", "timezone"]]
+    assert said[19:] == [["line 21", "timezone"], ["lines 22-24, 26-30", "timezone"]]
+    assert (result.returncode, "'p25'" in service.everything_stored()) == (2, False)
 
 
 def test_a_terminal_gets_a_progress_bar(tellwell):

@@ -39,6 +39,23 @@ def shaped(answer, shape):
     return answer
 
 
+def test_a_batch_is_stored_whole_or_refused_with_the_events_position(client, committed):
+    attachments = [{"type": "document", "name": "c", "content": b"\0\xff"}]
+    events = [message("a") | {"recipients": iter(["ada"]), "attachments": attachments}, message("b")]
+    batch = shaped(client.publish_many(iter(events)), types.PublishedBatch)
+    assert [(each["key"], each["created"]) for each in batch["events"]] == [("a", True), ("b", True)]
+
+    for fault, error, field in [
+        ({"key": "a"}, Conflict, "events[1].key"),
+        ({"data": {}}, Invalid, "events[1].data.text"),
+        ({"send_at": NOON.replace(tzinfo=None)}, Invalid, "events[1].send_at"),
+    ]:
+        with pytest.raises(error) as refused:
+            client.publish_many([message("c"), message("d") | fault])
+        assert refused.value.field == field
+    assert committed() == {"a", "b"}
+
+
 def test_each_operation_takes_effect_and_answers_in_its_declared_shape(client, service):
     offer = {"kind": "seat_offer", "data": {"title": "Jazz"}, "recipients": ("ada", "ben")}
     action = {"id": "seat", "deadline": NOON + timedelta(hours=1)}

@@ -7,7 +7,7 @@ from tests.client.support import ROLE
 
 PUBLIC_FUNCTIONS = {
     "forward_update",
-    *("publish", "withdraw", "put_recipient", "get_recipient", "put_action"),
+    *("publish", "publish_many", "withdraw", "put_recipient", "get_recipient", "put_action"),
     *("put_file", "get_event", "pause_event", "resume_event", "get_action"),
     *("make_link", "get_inbox", "get_notification", "post_feed", "get_feed", "get_changes"),
     *("get_settings", "list_recipients", "view_inbox", "count_unread", "mark_read"),

@@ -65,12 +65,12 @@ def test_with_the_service_on_bare_connections_and_over_http(empty_database):
     # A deployment's settings are in the environment, and must count for nothing.
     deployed = {"TELLWELL_TELEGRAM_URL": "not a URL", "TELLWELL_CHECK_URL": "not a URL"}
 
-    run_pytest(SUITES, "any.py", "served.py", DATABASE_URL=empty_database, **SERVICE, **deployed, passes="28 passed")
+    run_pytest(SUITES, "any.py", "served.py", DATABASE_URL=empty_database, **SERVICE, **deployed, passes="30 passed")
 
 
 @pytest.mark.long
 def test_without_the_service_two_processes_take_turns_on_one_database(empty_database):
-    run_pytest(SUITES, "any.py", "-n2", plugins=["xdist.plugin"], DATABASE_URL=empty_database, passes="19 passed")
+    run_pytest(SUITES, "any.py", "-n2", plugins=["xdist.plugin"], DATABASE_URL=empty_database, passes="21 passed")
 
 
 @pytest.mark.long

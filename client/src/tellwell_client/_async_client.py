@@ -38,6 +38,10 @@ class AsyncTellwell:
         """Queue one notification for each recipient. A repeat of the key and content queues nothing."""
         return await self._run(_calls.publish(recipients, event))
 
+    async def publish_many(self, events: Iterable[types.AddressedEvent]) -> types.PublishedBatch:
+        """Publish up to 10,000 events, all or none. Each has the arguments of `publish`."""
+        return await self._run(_calls.publish_many(events))
+
     async def put_file(self, content: bytes, *, name: str) -> types.File:
         """Store a file of up to 50 MB. Its `id` is an attachment's `file`, in any number of events."""
         return await self._run(_calls.put_file(content, name))

@@ -8,6 +8,7 @@ from urllib.parse import quote
 
 from tellwell_client import types
 from tellwell_client._values import (
+    batch_json,
     body_json,
     change_cursor,
     file_content,
@@ -41,13 +42,22 @@ class Call(Generic[T]):
     wait: float = 0
     # A file, in place of a body.
     content: bytes | None = field(default=None, repr=False)
+    # For a body that is a list: the field that holds it over HTTP.
+    wrapped_as: str | None = None
+
+    @property
+    def http_body(self) -> str | None:
+        return self.body if self.wrapped_as is None else f'{{"{self.wrapped_as}":{self.body}}}'
 
 
 def publish(recipients: Iterable[str], event: types.Event) -> Call[types.Published]:
-    body = {**event, "recipients": _listed(recipients)}
-    if isinstance(attachments := body.get("attachments"), list | tuple):
-        body["attachments"] = list(map(_in_base64, attachments))
-    return Call("POST", "/events", "publish", body=body_json(body))
+    return Call("POST", "/events", "publish", body=body_json(_event_body({**event, "recipients": recipients})))
+
+
+def publish_many(events: Iterable[types.AddressedEvent]) -> Call[types.PublishedBatch]:
+    if isinstance(listed := _listed(events), list):
+        listed = [_event_body(event) if isinstance(event, Mapping) else event for event in listed]
+    return Call("POST", "/events/batch", "publish_many", body=batch_json(listed), wrapped_as="events")
 
 
 def put_file(content: bytes, file_name: str) -> Call[types.File]:
@@ -152,6 +162,13 @@ def get_changes(cursor: str | None, limit: int, wait: float) -> Call[types.Chang
     cursor, size, wait = change_cursor(cursor), whole_number(limit, "limit", 1, 1000), seconds(wait, "wait", 60)
     query = {"cursor": cursor or "", "limit": size, "wait": f"{wait:f}"}
     return Call("GET", "/changes", "get_changes", (("text", cursor), ("integer", size)), query=query, wait=wait)
+
+
+def _event_body(event: Mapping[str, object]) -> dict[str, object]:
+    body = {**event, "recipients": _listed(event.get("recipients"))}
+    if isinstance(attachments := body.get("attachments"), list | tuple):
+        body["attachments"] = list(map(_in_base64, attachments))
+    return body
 
 
 def _given(**options: object) -> dict[str, object]:

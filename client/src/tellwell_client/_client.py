@@ -37,6 +37,10 @@ class Tellwell:
         """Queue one notification for each recipient. A repeat of the key and content queues nothing."""
         return self._run(_calls.publish(recipients, event))
 
+    def publish_many(self, events: Iterable[types.AddressedEvent]) -> types.PublishedBatch:
+        """Publish up to 10,000 events, all or none. Each has the arguments of `publish`."""
+        return self._run(_calls.publish_many(events))
+
     def put_file(self, content: bytes, *, name: str) -> types.File:
         """Store a file of up to 50 MB. Its `id` is an attachment's `file`, in any number of events."""
         return self._run(_calls.put_file(content, name))

@@ -79,7 +79,7 @@ def _request(client: httpx.Client | httpx.AsyncClient, call: Call[Any]) -> httpx
         call.method,
         call.path,
         params=call.query or None,
-        content=call.content if call.body is None else call.body,
+        content=call.content if call.body is None else call.http_body,
         headers=headers,
         timeout=timeout,
     )

@@ -18,16 +18,36 @@ _NOT_AN_INSTANT = "must be a date and time with a zone, such as 2027-11-08T17:00
 # The body's own levels, on top of the 16 that `data` may have. SQL applies the exact limit.
 _DEEPEST = 20
 _MAX_BYTES = 8 * 1024 * 1024
+_MOST_EVENTS = 10_000
 _MAX_FILE_BYTES = 50 * 1024 * 1024
 
 
 def body_json(body: Mapping[str, object]) -> str:
+    advice = ". Store large attachments with put_file" if body.get("attachments") else ""
+    return _encoded(_plain(body, "body", 0), _MAX_BYTES, advice)
+
+
+def batch_json(events: object) -> str:
+    if not isinstance(events, list):
+        raise Invalid("events", "must be a list")
+    if len(events) > _MOST_EVENTS:
+        raise Invalid("events", f"may hold at most {_MOST_EVENTS:,} entries")
+    plain = []
+    for position, event in enumerate(events):
+        try:
+            plain.append(_plain(event, "body", 0))
+        except Invalid as invalid:
+            inner = f".{invalid.field}" if isinstance(event, Mapping) else ""
+            raise Invalid(f"events[{position}]{inner}", invalid.problem) from None
+    return _encoded(plain, _MAX_BYTES - len('{"events":}'), ". Publish fewer events at a time")
+
+
+def _encoded(plain: object, most_bytes: int, advice: str) -> str:
     try:
-        encoded = json.dumps(_plain(body, "body", 0), ensure_ascii=False, separators=(",", ":"))
+        encoded = json.dumps(plain, ensure_ascii=False, separators=(",", ":"))
     except ValueError:
         raise Invalid("body", "holds a number with too many digits") from None
-    if len(encoded.encode()) > _MAX_BYTES:
-        advice = ". Store large attachments with put_file" if body.get("attachments") else ""
+    if len(encoded.encode()) > most_bytes:
         raise Invalid("body", f"a request may take at most 8 MiB{advice}")
     return encoded
 

@@ -1,6 +1,6 @@
 """The shapes of arguments and answers. They are the HTTP API's own, so times in answers are ISO 8601 text in UTC."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime, time
 from typing import Any, Literal, NotRequired, Required, TypedDict
 from zoneinfo import ZoneInfo
@@ -63,6 +63,10 @@ class Event(TypedDict, total=False):
     translations: Mapping[str, Mapping[str, Any]] | None
 
 
+class AddressedEvent(Event):
+    recipients: Iterable[str]
+
+
 class RecipientChanges(TypedDict, total=False):
     bot: str | None
     chat_id: int | None
@@ -113,6 +117,10 @@ class Published(TypedDict):
         | None
     )
     skipped: dict[str, Literal["withdrawn", "superseded"]]
+
+
+class PublishedBatch(TypedDict):
+    events: list[Published]
 
 
 class Withdrawn(TypedDict):

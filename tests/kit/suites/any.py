@@ -28,6 +28,15 @@ def test_each_test_begins_empty(tellwell_kit, say, time):
     assert tellwell_kit.published(to="ben") == tellwell_kit.published(kind="reminder") == []
 
 
+@pytest.mark.parametrize("tellwell_connection", ["psycopg", "http"], indirect=True)
+def test_each_event_of_a_batch_is_seen(tellwell_kit, tellwell_connection):
+    client = Tellwell(tellwell_connection or "http://127.0.0.1:1", api_key="unused")
+    batch = client.publish_many([HELLO, HELLO | {"key": "bye"}, HELLO])
+
+    assert [each["created"] for each in batch["events"]] == [True, True, False]
+    assert [each.key for each in tellwell_kit.published()] == ["hello", "bye"]
+
+
 def test_what_an_earlier_fixture_published_stays(welcomed, tellwell_kit):
     assert tellwell_kit.recipients() == ["ben"]
 

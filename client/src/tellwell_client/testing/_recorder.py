@@ -1,7 +1,7 @@
 """One test's Tellwell, when the service is not installed. It keeps what is published, and applies no rule."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NoReturn
 
@@ -10,6 +10,7 @@ import pytest
 from tellwell_client._calls import Call
 from tellwell_client.testing._database import Database
 
+KEEP = "kit_keep_all"
 # A table, so that a rollback takes an event back as it really would.
 SCHEMA = """
     CREATE SCHEMA IF NOT EXISTS tellwell;
@@ -18,6 +19,9 @@ SCHEMA = """
         WITH kept AS (INSERT INTO tellwell.kit_kept (key, body) VALUES (body ->> 'key', body)
                           ON CONFLICT DO NOTHING RETURNING id)
         SELECT to_jsonb(EXISTS (SELECT FROM kept))
+    $$;
+    CREATE OR REPLACE FUNCTION tellwell.kit_keep_all(events jsonb) RETURNS jsonb LANGUAGE sql AS $$
+        SELECT to_jsonb(ARRAY(SELECT tellwell.kit_keep(jsonb_array_elements(events))))
     $$;
     CREATE OR REPLACE FUNCTION tellwell.kit_published() RETURNS jsonb LANGUAGE sql AS $$
         SELECT coalesce(jsonb_agg(body ORDER BY id), '[]') FROM tellwell.kit_kept
@@ -45,25 +49,41 @@ class Recorder:
         return [*(self._database.published() if self._database else []), *self._over_http.values()]
 
     def run(self, call: Call[Any]) -> Any:
-        if call.function != "publish":
-            return Answer(call)
-        body = json.loads(call.body or "{}")
-        return Answer(call, created=self._over_http.setdefault(body["key"], body) is body)
+        return answer(call, [self._over_http.setdefault(body["key"], body) is body for body in _events(call)])
 
     def ask(self, do: str, /, **given: object) -> Any:
         needs_service("A phone, a mailbox or the clock")
 
 
-def keeping(call: Call[Any]) -> Call[Any]:
-    return replace(call, function="kit_keep")
+def keeping(call: Call[Any]) -> Call[Any] | None:
+    """The call that keeps its events and says which are new, or None if it publishes nothing."""
+    events = _events(call)
+    return replace(call, function=KEEP, body=json.dumps(events)) if events else None
+
+
+def answer(call: Call[Any], created: Sequence[bool]) -> "Answer":
+    events = [
+        Answer(call, {"key": body["key"], "created": is_new})
+        for body, is_new in zip(_events(call), created, strict=True)
+    ]
+    if call.function == "publish":
+        return events[0]
+    return Answer(call, {"events": events} if call.function == "publish_many" else {})
+
+
+def _events(call: Call[Any]) -> list[dict[str, Any]]:
+    if call.function not in ("publish", "publish_many"):
+        return []
+    body = json.loads(call.body or "{}")
+    return body if isinstance(body, list) else [body]
 
 
 class Answer(Mapping[str, Any]):
     """Most answers are never read, so a call fails only once the application asks for what the service would say."""
 
-    def __init__(self, call: Call[Any], *, created: bool | None = None) -> None:
+    def __init__(self, call: Call[Any], known: Mapping[str, Any]) -> None:
         self._what = f"The answer of {call.function}"
-        self._known = {} if created is None else {"key": json.loads(call.body or "{}")["key"], "created": created}
+        self._known = known
 
     def __getitem__(self, name: str) -> Any:
         return self._known[name] if name in self._known else needs_service(self._what)

@@ -59,7 +59,7 @@ class Session:
             if database is None:
                 _take_sql_calls(patch, _without_a_connection)
             elif self._process is None:
-                _take_sql_calls(patch, lambda call: _recorder.keeping(call) if call.function == "publish" else None)
+                _take_sql_calls(patch, _recorder.keeping)
             yield Kit(backend)
 
     def _prepare(self, database: Database, apart: Any) -> None:
@@ -85,19 +85,19 @@ def _take_http_calls(patch: pytest.MonkeyPatch, backend: Backend) -> None:
 
 
 def _take_sql_calls(patch: pytest.MonkeyPatch, instead: Callable[[Call[Any]], Call[Any] | None]) -> None:
-    """`instead` gives the call that keeps an event, or None if there is nothing to keep."""
+    """`instead` gives the call that keeps the events, or None if there is nothing to keep."""
     run, run_async = Sql.run, AsyncSql.run
 
     def keep(route: Sql, call: Call[Any]) -> Any:
         # SQLAlchemy's async route passes through both.
-        if call.function == "kit_keep":
+        if call.function == _recorder.KEEP:
             return run(route, call)
         keeping = instead(call)
-        return _recorder.Answer(call, created=run(route, keeping) if keeping else None)
+        return _recorder.answer(call, run(route, keeping) if keeping else [])
 
     async def keep_async(route: AsyncSql, call: Call[Any]) -> Any:
         keeping = instead(call)
-        return _recorder.Answer(call, created=await run_async(route, keeping) if keeping else None)
+        return _recorder.answer(call, await run_async(route, keeping) if keeping else [])
 
     patch.setattr(Sql, "run", keep)
     patch.setattr(AsyncSql, "run", keep_async)

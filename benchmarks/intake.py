@@ -1,0 +1,108 @@
+"""How long publishing and importing take, as multiples of a plain insert of as many rows."""
+
+import json
+import time
+from collections.abc import Callable, Mapping
+from functools import partial
+
+from benchmarks import load
+from benchmarks.rig import Rig
+from benchmarks.throughput import Plan, Samples
+from cli.recipient_file import read_recipients
+from db import calls
+from db.bulk import bulk_transaction
+from db.connection import Conn, connect, scalar
+from db.importing import store
+
+_PLAIN = "s, the plain insert"
+# Prepares on an empty database, and returns the work that is timed.
+Work = Callable[[Conn, int], Callable[[], object]]
+
+
+def publishing(rig: Rig, plan: Plan) -> Samples:
+    works = {"one event for all": _broadcast, "an event for each, by publish_many": _batches}
+    return _beside_the_insert(rig, plan, works)
+
+
+def importing(rig: Rig, plan: Plan) -> Samples:
+    works: dict[str, Work] = {"new people": _import, "the same file again": partial(_import, again=True)}
+    return _beside_the_insert(rig, plan, works)
+
+
+def _beside_the_insert(rig: Rig, plan: Plan, works: Mapping[str, Work]) -> Samples:
+    def seconds(work: Work) -> float:
+        rig.reset()
+        with connect(rig.url) as conn:
+            timed = work(conn, plan.size(100_000))
+            conn.execute("CHECKPOINT")
+            began = time.perf_counter()
+            timed()
+            return time.perf_counter() - began
+
+    named = {_PLAIN: _plain_insert} | {f"s, {name}": work for name, work in works.items()}
+    samples = plan.interleave({label: partial(seconds, work) for label, work in named.items()})
+    return samples | {
+        f"times the insert, {name}": [
+            own / plain for own, plain in zip(samples[f"s, {name}"], samples[_PLAIN], strict=True)
+        ]
+        for name in works
+    }
+
+
+def _plain_insert(conn: Conn, count: int) -> Callable[[], object]:
+    conn.execute(
+        """
+        CREATE TABLE tellwell.plain (id bigserial PRIMARY KEY, event_id bigint, recipient text COLLATE "C",
+                                     at timestamptz, UNIQUE (event_id, recipient));
+        CREATE INDEX ON tellwell.plain (recipient, id)
+        """,
+        prepare=False,
+    )
+    query = """
+        INSERT INTO tellwell.plain (event_id, recipient, at) SELECT 1, 'p' || n, now() FROM generate_series(1, %s) AS n
+    """
+    return partial(conn.execute, query, [count])
+
+
+def _broadcast(conn: Conn, count: int) -> Callable[[], None]:
+    load.link_people(conn, count)
+    body = json.dumps(load.event(range(1, count + 1)))
+
+    def publish() -> None:
+        answer = calls.call(conn, "SELECT tellwell.publish(%s::jsonb)", body)
+        _require(count, len(answer["notifications"]))
+
+    return publish
+
+
+def _batches(conn: Conn, count: int) -> Callable[[], None]:
+    load.link_people(conn, count)
+    events = [load.event(range(chat, chat + 1)) for chat in range(1, count + 1)]
+    bodies = [json.dumps(events[start : start + calls.MOST_EVENTS]) for start in range(0, count, calls.MOST_EVENTS)]
+
+    def publish() -> None:
+        with conn.transaction():
+            answers = [calls.call(conn, "SELECT tellwell.publish_many(%s::jsonb)", body) for body in bodies]
+        _require(count, sum(event["created"] for answer in answers for event in answer["events"]))
+
+    return publish
+
+
+def _import(conn: Conn, count: int, *, again: bool = False) -> Callable[[], None]:
+    zones, locales = ("Europe/Lisbon", "Asia/Tokyo", "America/New_York"), ("en", "de", "pt-BR", "es")
+    rows = (f"p{n},{10**9 + n},{zones[n % 3]},{locales[n % 4]},mon-fri 09:00-21:00" for n in range(1, count + 1))
+    text = "\n".join(["id,chat_id,timezone,locale,hours", *rows])
+
+    def run() -> None:
+        with bulk_transaction(conn):
+            store(conn, read_recipients(text), actor="benchmark", override=False)
+        _require(count, scalar(conn, "SELECT count(*) FROM tellwell.addresses"))
+
+    if again:
+        run()
+    return run
+
+
+def _require(wanted: int, stored: int) -> None:
+    if stored != wanted:
+        raise AssertionError(f"{stored} of {wanted} were stored")

@@ -1,0 +1,232 @@
+-- Stores events. One is a batch of one, so that both go the same way.
+--
+-- A plan here is kept for batches of any size, and may have been made while the tables were empty. So no statement
+-- joins two sets: each runs through the drafts, and probes an index where it needs more.
+
+-- Stores those whose keys are free, with their inbox records and deliveries, and returns how many they were.
+CREATE OR REPLACE FUNCTION tellwell.store_drafts(drafts tellwell.draft[]) RETURNS integer
+LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan AS $$
+DECLARE
+    stored bigint[];
+    first_senders text[];
+    superseding bigint[];
+BEGIN
+    -- In one order for all callers, which keeps two batches that share keys from deadlocking.
+    WITH new AS (
+        INSERT INTO tellwell.events (
+               id, bot, key, content_hash, kind, channel, data, silent, organizer, series, action_id, action_url,
+               action_label, action_deadline, occurred_at, due_at, deadline, published_at, replaces, choices,
+               translations, action_translations) OVERRIDING SYSTEM VALUE
+        SELECT id, bot, (event).key, (event).content_hash, (event).kind, (event).channel, (event).data, (event).silent,
+               (event).organizer, (event).series, (event).action_id, (event).action_url, (event).action_label,
+               (event).action_deadline, (event).occurred_at, (event).due_at, (event).deadline, (event).published_at,
+               (event).replaces IS TRUE, (event).choices, (event).translations, (event).action_translations
+          FROM unnest(drafts) WHERE id IS NOT NULL ORDER BY (event).key COLLATE "C", id
+            ON CONFLICT (key) DO NOTHING
+        RETURNING id
+    )
+    SELECT array_agg(id) INTO stored FROM new;
+    IF stored IS NULL THEN
+        RETURN 0;
+    ELSIF cardinality(stored) < cardinality(drafts) THEN
+        -- IS TRUE makes it a hashed look-up, and not a join.
+        drafts := ARRAY(SELECT draft FROM unnest(drafts) AS draft WHERE (id IN (SELECT unnest(stored))) IS TRUE);
+    END IF;
+
+    WITH new AS MATERIALIZED (
+        SELECT id AS event_id, recipients, priority, version_at, tellwell.sender_for((event).channel, bot) AS sender,
+               tellwell.next_senders((event).channel, bot, fallback) AS fallback, (event).kind, (event).channel,
+               (event).series, (event).published_at, (event).due_at, (event).deadline
+          FROM unnest(drafts)
+    ), notifications AS (
+        SELECT nextval('tellwell.notification_ids') AS id, *
+          FROM (SELECT event_id, unnest(recipients) AS recipient_id, priority, version_at, sender, fallback, kind,
+                       channel, series, published_at, due_at, deadline FROM new) AS each
+    ), records AS (
+        INSERT INTO tellwell.inbox (id, event_id, recipient_id, series, version_at)
+        SELECT id, event_id, recipient_id, series, version_at FROM notifications
+    ), deliveries AS (
+        INSERT INTO tellwell.deliveries (id, inbox_id, event_id, recipient_id, kind, channel, sender, fallback, priority,
+                                         created_at, due_at, deadline, reason, not_before, check_at)
+        SELECT id, id, event_id, recipient_id, kind, channel, sender, fallback, priority, published_at, due_at, deadline,
+               CASE WHEN due_at > published_at THEN 'scheduled' ELSE 'queued' END, due_at, due_at
+          FROM notifications
+    ), texts AS (
+        INSERT INTO tellwell.texts_wanted (event_id, at)
+        SELECT event_id, tellwell.text_wanted_at(due_at) FROM new WHERE tellwell.has_inbox_text(kind)
+    )
+    SELECT array_agg(DISTINCT sender), array_agg(event_id) FILTER (WHERE series IS NOT NULL)
+      INTO first_senders, superseding FROM new;
+    IF superseding IS NOT NULL THEN
+        INSERT INTO tellwell.rechecks (sender, superseding_event_id)
+        SELECT name, event FROM unnest(superseding) AS event, tellwell.senders;
+    END IF;
+    PERFORM tellwell.nudge(sender) FROM unnest(first_senders) AS sender;
+    RETURN cardinality(stored);
+END $$;
+
+-- For an event that Tellwell has made itself. Returns its id, or null if its key is taken. `channels` is its fallback,
+-- if that is not its kind's, and `version_at` its place in its series, if that is not its occurred_at.
+CREATE OR REPLACE FUNCTION tellwell.store_event(
+    event tellwell.events, recipients text[], of_bot text DEFAULT 'default', channels text[] DEFAULT NULL,
+    version_at timestamptz DEFAULT NULL
+) RETURNS bigint LANGUAGE plpgsql AS $$
+DECLARE
+    policy tellwell.kinds := (SELECT k FROM tellwell.kinds AS k WHERE name = event.kind);
+    id bigint := tellwell.new_event_id();
+BEGIN
+    RETURN CASE tellwell.store_drafts(ARRAY[ROW(
+        id, event, of_bot, recipients, coalesce(channels, policy.fallback), policy.priority,
+        coalesce(version_at, event.occurred_at))::tellwell.draft]) WHEN 1 THEN id END;
+END $$;
+
+-- The answers to publishing, by the keys and the ids that were drawn for them. Their reasons, and the order of those,
+-- are those of domain/decision.py.
+CREATE OR REPLACE FUNCTION tellwell.answers_to(keys text[], ids bigint[], at timestamptz) RETURNS jsonb[]
+LANGUAGE plpgsql AS $$
+BEGIN
+    RETURN ARRAY(
+        SELECT jsonb_build_object(
+                   'key', given.key, 'created', (e.id = given.id) IS TRUE,
+                   'notifications', records.listed, 'skipped', records.skipped,
+                   'not_sending', CASE
+                       WHEN e.withdrawn_at IS NOT NULL THEN 'withdrawn'
+                       WHEN records.reason IS NOT NULL THEN records.reason
+                       WHEN e.action_deadline <= at THEN 'action_expired'
+                       WHEN e.deadline <= at THEN 'deadline_passed'
+                       WHEN (SELECT NOT tellwell.is_open_for(a, e.id) FROM tellwell.actions AS a WHERE a.id = e.action_id)
+                           THEN 'action_unavailable' END)
+          FROM unnest(keys, ids) WITH ORDINALITY AS given (key, id, n)
+          LEFT JOIN LATERAL (SELECT * FROM tellwell.events WHERE key = given.key AND given.id IS NOT NULL OFFSET 0)
+               AS e ON true
+         CROSS JOIN LATERAL (
+               SELECT coalesce(array_agg(jsonb_build_object('id', id, 'recipient', recipient_id)), '{}') AS listed,
+                      coalesce(jsonb_object_agg(recipient_id, reason) FILTER (WHERE reason IS NOT NULL), '{}') AS skipped,
+                      CASE WHEN count(*) = 0 THEN 'no_recipients' WHEN count(*) = count(reason) THEN min(reason) END
+                          AS reason
+                 FROM (SELECT id, recipient_id,
+                              CASE WHEN withdrawn_at IS NOT NULL THEN 'withdrawn'
+                                   WHEN series IS NOT NULL AND tellwell.is_superseded(i) THEN 'superseded' END
+                         -- The sum keeps the planner from walking the primary key for the sake of its order.
+                         FROM tellwell.inbox AS i WHERE event_id = e.id ORDER BY id + 0 OFFSET 0)
+                      AS each (id, recipient_id, reason)) AS records
+         ORDER BY given.n);
+END $$;
+
+-- For a call of the first release's publish that has waited for the migration.
+CREATE OR REPLACE FUNCTION tellwell.published(stored bigint, created boolean, at timestamptz) RETURNS jsonb
+LANGUAGE sql AS $$
+    SELECT (tellwell.answers_to(ARRAY[key], ARRAY[CASE WHEN created THEN id ELSE 0 END], at))[1]
+      FROM tellwell.events WHERE id = stored
+$$;
+
+-- What a refusal calls a field of the nth event.
+CREATE OR REPLACE FUNCTION tellwell.field_of_event(is_batch boolean, n bigint, field text) RETURNS text
+LANGUAGE sql STABLE
+    RETURN CASE WHEN is_batch THEN concat_ws('.', format('events[%s]', n - 1), field) ELSE field END;
+
+-- A repeat's id names no event, and its files are not needed again.
+CREATE OR REPLACE FUNCTION tellwell.attach_to_draft(draft tellwell.draft, body jsonb, field text) RETURNS void
+LANGUAGE plpgsql AS $$
+DECLARE
+    stored jsonb;
+BEGIN
+    IF EXISTS (SELECT FROM tellwell.events WHERE id = draft.id) THEN
+        stored := tellwell.attach(draft.id, (draft.event).attachments, body -> 'attachments', field);
+        UPDATE tellwell.events SET attachments = stored WHERE id = draft.id;
+    END IF;
+END $$;
+
+-- Only a new event counts: a repeat may come after someone has taken the very offer that it would reopen.
+CREATE OR REPLACE FUNCTION tellwell.reopen_actions(ids bigint[]) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    event record;
+BEGIN
+    -- By action, so that two batches lock those in one order.
+    FOR event IN SELECT id, action_id FROM tellwell.events WHERE id = ANY (ids) AND withdrawn_at IS NULL
+                  ORDER BY action_id, id LOOP
+        UPDATE tellwell.actions SET available = true, since_event = event.id WHERE id = event.action_id AND NOT available;
+    END LOOP;
+END $$;
+
+CREATE OR REPLACE FUNCTION tellwell.publish_events(bodies jsonb[], is_batch boolean) RETURNS jsonb[]
+LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET enable_bitmapscan = off
+SET jit = off AS $$
+DECLARE
+    at timestamptz := tellwell.now();
+    body jsonb;
+    kind tellwell.kinds;
+    draft tellwell.draft;
+    drafts tellwell.draft[] := '{}';
+    keys text[] := '{}';
+    ids bigint[] := '{}';
+    n integer := 0;
+    notifications integer := 0;
+    with_files integer[] := '{}';
+    reopening bigint[] := '{}';
+    field text;
+BEGIN
+    BEGIN
+        FOREACH body IN ARRAY bodies LOOP
+            n := n + 1;
+            IF kind.name IS DISTINCT FROM body ->> 'kind' THEN
+                SELECT * INTO kind FROM tellwell.kinds WHERE name = body ->> 'kind';
+            END IF;
+            draft := tellwell.read_draft(body, at, kind);
+            notifications := notifications + coalesce(cardinality(draft.recipients), 0);
+            IF notifications > 200000 THEN
+                PERFORM tellwell.refuse('recipients', 'a batch may make at most 200,000 notifications');
+            END IF;
+            drafts[n] := draft;
+            keys[n] := body ->> 'key';
+            ids[n] := draft.id;
+            IF (draft.event).attachments IS NOT NULL THEN
+                with_files := with_files || n;
+            END IF;
+            IF body #> '{action,reopen}' = 'true' THEN
+                reopening := reopening || draft.id;
+            END IF;
+        END LOOP;
+    EXCEPTION WHEN SQLSTATE 'TW000' THEN
+        IF NOT is_batch THEN
+            RAISE;
+        END IF;
+        GET STACKED DIAGNOSTICS field = COLUMN_NAME;
+        PERFORM tellwell.refuse(tellwell.field_of_event(true, n, CASE jsonb_typeof(body) WHEN 'object' THEN field END),
+                                substr(SQLERRM, length(field) + 3), right(SQLSTATE, 3)::integer);
+    END;
+
+    IF tellwell.store_drafts(drafts) < n THEN
+        PERFORM tellwell.refuse(tellwell.field_of_event(is_batch, ordinality, 'key'),
+                                'is already used by an event with other content', 409)
+           FROM unnest(drafts) WITH ORDINALITY
+          WHERE id IS NOT NULL
+            AND (event).content_hash <> (SELECT content_hash FROM tellwell.events WHERE key = (event).key);
+    END IF;
+    FOREACH n IN ARRAY with_files LOOP
+        draft := drafts[n];
+        body := bodies[n];
+        PERFORM tellwell.attach_to_draft(draft, body, tellwell.field_of_event(is_batch, n, 'attachments'));
+    END LOOP;
+    PERFORM tellwell.apply_early_withdrawals((SELECT e FROM tellwell.events AS e WHERE e.id = given.id))
+       FROM unnest(keys, ids) AS given (key, id)
+      WHERE CASE WHEN EXISTS (SELECT FROM tellwell.early_withdrawals WHERE key = given.key OFFSET 0)
+                 THEN EXISTS (SELECT FROM tellwell.events WHERE id = given.id OFFSET 0) END;
+    IF reopening <> '{}' THEN
+        PERFORM tellwell.reopen_actions(reopening);
+    END IF;
+    RETURN tellwell.answers_to(keys, ids, at);
+END $$;
+
+CREATE OR REPLACE FUNCTION tellwell.publish(body jsonb) RETURNS jsonb
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET work_mem = '32MB' AS $$
+BEGIN
+    RETURN (tellwell.publish_events(ARRAY[body], false))[1];
+END $$;
+
+CREATE OR REPLACE FUNCTION tellwell.publish_many(events jsonb) RETURNS jsonb
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET work_mem = '32MB' AS $$
+BEGIN
+    events := tellwell.as_list(tellwell.required(events, 'events'), 'events', 10000);
+    RETURN jsonb_build_object('events', tellwell.publish_events(ARRAY(SELECT jsonb_array_elements(events)), true));
+END $$;
