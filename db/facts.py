@@ -53,7 +53,11 @@ _QUERY = f"""
                  FROM tellwell.addresses AS theirs JOIN tellwell.recipients AS owner ON owner.id = theirs.recipient_id
                 WHERE theirs.address IN (link.address, named.migrated_to) AND theirs.sender = link.addressed_by
                   AND (theirs.thread_id IS NULL OR theirs.thread_id = link.thread_id)) END AS owners,
-           CASE WHEN d.kind = ANY (ARRAY(SELECT name FROM tellwell.kinds WHERE ordered)) THEN (
+           CASE WHEN d.kind <> ALL (ARRAY(SELECT name FROM tellwell.kinds WHERE ordered)) THEN NULL
+           -- The endpoint's last request has lost its lease. Until the sweep finds it, no retry holds its place.
+           WHEN own.lease IS NOT NULL AND own.lease = ANY (ARRAY(
+               SELECT lease FROM tellwell.attempts WHERE lease_until <= (SELECT tellwell.now())))
+           THEN ARRAY[own.ready_at, NULL] ELSE (
                SELECT ARRAY[coalesce(earlier.check_at, earlier.not_before), coalesce(earlier.retried_at, (
                           SELECT started_at FROM tellwell.attempts WHERE delivery_id = earlier.id AND number = 1))]
                  FROM tellwell.deliveries AS earlier

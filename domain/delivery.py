@@ -238,8 +238,10 @@ def after_result(delivery: Delivery, result: Result, now: datetime, *, retry_unc
     if result.outcome is Outcome.SENT:
         if delivery.parts_sent + 1 == delivery.parts_total:
             return sent(delivery, now, reason=result.reason)
-        next_part = waiting(delivery, Reason.BETWEEN_PARTS, until=delivery.not_before)
-        return _changed(next_part, on_wire=False, parts_sent=delivery.parts_sent + 1)
+        # After a retry it takes its first place again, or what has queued up behind it would come between its parts.
+        place = min(delivery.not_before, delivery.due_at)
+        next_part = waiting(delivery, Reason.BETWEEN_PARTS, until=place)
+        return _changed(next_part, on_wire=False, not_before=place, parts_sent=delivery.parts_sent + 1)
 
     uncertain = result.outcome is Outcome.UNCERTAIN
     failed = _changed(

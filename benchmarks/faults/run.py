@@ -97,6 +97,7 @@ class _Run:
     def carry_out(self) -> None:
         at = self._at
         at.wait_until_ready()
+        log.info("Linking %s people", f"{len(self.people.everyone):,}")
         self.people.introduce(at.conn)
         self._workload.introduce(at.conn)
         while self._step < self._steps:

@@ -117,8 +117,8 @@ class Workload:
         bot = self._rng.choice(BOTS)
         person = self._rng.choice(self._reachable[bot])
         self._receivers.bots[bot].will_answer(faults.Error(408, "Request Timeout"), chat_id=person)
-        for _ in range(2):
-            self._publish(conn, "message", [person], bot, falls_back=False)
+        for is_long in (self._rng.random() < 0.3, False):
+            self._publish(conn, "message", [person], bot, falls_back=False, is_long=is_long)
 
     def _open_contest(self, conn: Conn) -> None:
         """One seat, offered through both bots."""

@@ -1,3 +1,5 @@
+from contextlib import closing
+
 import pytest
 
 from sandbox import faults
@@ -81,3 +83,29 @@ def test_a_later_one_does_not_pass_a_long_text_that_is_being_rendered(service):
     service.run_paced()
 
     assert ["longer" in text for text in service.texts(ADA)] == [True, True, True, False]
+
+
+def test_a_later_one_does_not_come_between_the_parts_of_a_retry(service, telegram):
+    telegram.will_answer(faults.ServerError())
+    say(service, "longer " * 1000, "short")
+    service.run_paced()
+    service.clock.advance(seconds=30)
+    service.run_paced()
+
+    assert ["longer" in text for text in service.texts(ADA)] == [True, True, False]
+
+
+@pytest.mark.settings(concurrency=1)
+def test_a_later_one_does_not_pass_a_lapsed_lease_that_no_sweep_has_found(service, telegram, clock):
+    held = faults.Held(faults.ServerError())
+    telegram.will_answer(held)
+    say(service, "DOWN", "UP")
+    with closing(service.another_worker()) as other, service.in_flight(held):
+        # As when the database is back after a minute, and a claim comes before the first sweep.
+        clock.advance(minutes=1)
+        other.dispatchers["default"].drain(linger=0)
+        service.sweep(other)
+    clock.advance(seconds=30)
+    service.run_paced()
+
+    assert service.texts(ADA) == ["DOWN", "UP"]
