@@ -2,8 +2,9 @@
 
 import json
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
+from typing import LiteralString
 
 from benchmarks import load
 from benchmarks.rig import Rig
@@ -21,26 +22,33 @@ Work = Callable[[Conn, int], Callable[[], object]]
 
 def publishing(rig: Rig, plan: Plan) -> Samples:
     works = {"one event for all": _broadcast, "an event for each, by publish_many": _batches}
-    return _beside_the_insert(rig, plan, works)
+    return _beside_the_insert(rig, plan, works, fills="deliveries")
 
 
 def importing(rig: Rig, plan: Plan) -> Samples:
     works: dict[str, Work] = {"new people": _import, "the same file again": partial(_import, again=True)}
-    return _beside_the_insert(rig, plan, works)
+    return _beside_the_insert(rig, plan, works, fills="addresses")
 
 
-def _beside_the_insert(rig: Rig, plan: Plan, works: Mapping[str, Work]) -> Samples:
-    def seconds(work: Work) -> float:
+def _beside_the_insert(rig: Rig, plan: Plan, works: Mapping[str, Work], *, fills: LiteralString) -> Samples:
+    count = plan.size(100_000)
+
+    def seconds(work: Work, table: LiteralString) -> float:
         rig.reset()
         with connect(rig.url) as conn:
-            timed = work(conn, plan.size(100_000))
+            timed = work(conn, count)
             conn.execute("CHECKPOINT")
             began = time.perf_counter()
             timed()
-            return time.perf_counter() - began
+            took = time.perf_counter() - began
+            if (stored := scalar(conn, f"SELECT count(*) FROM tellwell.{table}")) != count:
+                raise AssertionError(f"{stored} of {count} were stored")
+        return took
 
-    named = {_PLAIN: _plain_insert} | {f"s, {name}": work for name, work in works.items()}
-    samples = plan.interleave({label: partial(seconds, work) for label, work in named.items()})
+    samples = plan.interleave(
+        {_PLAIN: partial(seconds, _plain_insert, "plain")}
+        | {f"s, {name}": partial(seconds, work, fills) for name, work in works.items()}
+    )
     return samples | {
         f"times the insert, {name}": [
             own / plain for own, plain in zip(samples[f"s, {name}"], samples[_PLAIN], strict=True)
@@ -67,25 +75,21 @@ def _plain_insert(conn: Conn, count: int) -> Callable[[], object]:
 def _broadcast(conn: Conn, count: int) -> Callable[[], None]:
     load.link_people(conn, count)
     body = json.dumps(load.event(range(1, count + 1)))
-
-    def publish() -> None:
-        answer = calls.call(conn, "SELECT tellwell.publish(%s::jsonb)", body)
-        _require(count, len(answer["notifications"]))
-
-    return publish
+    return partial(_send, conn, "SELECT tellwell.publish(%s::jsonb)::text", [body])
 
 
 def _batches(conn: Conn, count: int) -> Callable[[], None]:
     load.link_people(conn, count)
     events = [load.event(range(chat, chat + 1)) for chat in range(1, count + 1)]
     bodies = [json.dumps(events[start : start + calls.MOST_EVENTS]) for start in range(0, count, calls.MOST_EVENTS)]
+    return partial(_send, conn, "SELECT tellwell.publish_many(%s::jsonb)::text", bodies)
 
-    def publish() -> None:
-        with conn.transaction():
-            answers = [calls.call(conn, "SELECT tellwell.publish_many(%s::jsonb)", body) for body in bodies]
-        _require(count, sum(event["created"] for answer in answers for event in answer["events"]))
 
-    return publish
+def _send(conn: Conn, query: LiteralString, bodies: Sequence[str]) -> None:
+    """Text goes in and text comes out, since writing and reading JSON is the application's own time."""
+    with conn.transaction():
+        for body in bodies:
+            scalar(conn, query, [body])
 
 
 def _import(conn: Conn, count: int, *, again: bool = False) -> Callable[[], None]:
@@ -96,13 +100,7 @@ def _import(conn: Conn, count: int, *, again: bool = False) -> Callable[[], None
     def run() -> None:
         with bulk_transaction(conn):
             store(conn, read_recipients(text), actor="benchmark", override=False)
-        _require(count, scalar(conn, "SELECT count(*) FROM tellwell.addresses"))
 
     if again:
         run()
     return run
-
-
-def _require(wanted: int, stored: int) -> None:
-    if stored != wanted:
-        raise AssertionError(f"{stored} of {wanted} were stored")

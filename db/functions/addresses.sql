@@ -86,7 +86,7 @@ $$;
 
 -- The chat and the topic that `chat_id` and `thread_id` move a recipient to, or null if they stay where they are.
 CREATE OR REPLACE FUNCTION tellwell.chat_after(recipient text, body jsonb, old_address text, old_thread integer)
-RETURNS bigint[] LANGUAGE plpgsql AS $$
+RETURNS bigint[] LANGUAGE plpgsql STABLE AS $$
 DECLARE
     old_chat bigint;
     chat bigint;

@@ -10,7 +10,7 @@ CREATE OR REPLACE FUNCTION tellwell.action_fields() RETURNS text[] LANGUAGE sql 
 -- `kind` saves looking up the body's kind, for a caller that has it. Fields that are absent are passed over, since in
 -- a batch even a call that does nothing counts.
 CREATE OR REPLACE FUNCTION tellwell.read_event(body jsonb, at timestamptz, kind tellwell.kinds DEFAULT NULL)
-RETURNS tellwell.events LANGUAGE plpgsql AS $$
+RETURNS tellwell.events LANGUAGE plpgsql STABLE AS $$
 DECLARE
     event tellwell.events;
     action jsonb := nullif(body -> 'action', 'null');
@@ -81,7 +81,7 @@ END $$;
 
 -- Equal for two bodies that say the same, whatever the order of recipients or the spelling of times.
 CREATE OR REPLACE FUNCTION tellwell.content_hash(event tellwell.events, body jsonb, recipients text[]) RETURNS bytea
-LANGUAGE plpgsql AS $$
+LANGUAGE plpgsql STABLE AS $$
 DECLARE
     said jsonb;
     bot text;
@@ -117,9 +117,9 @@ $$;
 CREATE OR REPLACE FUNCTION tellwell.new_event_id() RETURNS bigint LANGUAGE sql
     AS $$ SELECT nextval('tellwell.events_id_seq') $$;
 
--- Has no id if the event has no recipients, and then there is nothing to store.
-CREATE OR REPLACE FUNCTION tellwell.read_draft(body jsonb, at timestamptz, kind tellwell.kinds) RETURNS tellwell.draft
-LANGUAGE plpgsql AS $$
+-- It keeps no id if the event has no recipients, and then there is nothing to store.
+CREATE OR REPLACE FUNCTION tellwell.read_draft(body jsonb, at timestamptz, kind tellwell.kinds, id bigint)
+RETURNS tellwell.draft LANGUAGE plpgsql STABLE AS $$
 DECLARE
     event tellwell.events := tellwell.read_event(body, at, kind);
     recipients text[];
@@ -143,7 +143,7 @@ BEGIN
             event.replaces, event.attachments, event.choices, event.translations, event.action_translations)::text,
             'UTF8'));
     END IF;
-    RETURN ROW(CASE WHEN recipients IS NOT NULL THEN tellwell.new_event_id() END, event, bot, recipients,
+    RETURN ROW(CASE WHEN recipients IS NOT NULL THEN id END, event, bot, recipients,
                coalesce(fallback, kind.fallback), kind.priority,
                CASE WHEN tellwell.is_given(body -> 'occurred_at') THEN event.occurred_at ELSE at END)::tellwell.draft;
 END $$;

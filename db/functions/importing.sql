@@ -20,7 +20,7 @@ $$;
 -- What the rows would change. It writes nothing, and works out each case once. `faults` has the refusals by line.
 CREATE OR REPLACE FUNCTION tellwell.plan_import(
     actor text, OUT steps tellwell.import_step[], OUT cases tellwell.import_case[], OUT notices jsonb[], OUT faults jsonb
-) LANGUAGE plpgsql AS $$
+) LANGUAGE plpgsql STABLE AS $$
 DECLARE
     given record;
     last_settings text;

@@ -3,6 +3,7 @@
 --
 -- A batch runs these for each of its events. PL/pgSQL evaluates an assignment or a condition directly, and starts the
 -- executor for a PERFORM or a query, which costs ten times as much. So good input meets as few of those as it can.
+-- STABLE spares it a new snapshot for each expression.
 CREATE OR REPLACE FUNCTION tellwell.refuse(field text, problem text, status integer DEFAULT 422) RETURNS void
 LANGUAGE plpgsql AS $$
 BEGIN
@@ -40,7 +41,7 @@ BEGIN
                                 'the fields are ' || nullif(array_to_string(allowed, ', '), ''), 'there are none'));
 END $$;
 
-CREATE OR REPLACE FUNCTION tellwell.required(value jsonb, field text) RETURNS jsonb LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION tellwell.required(value jsonb, field text) RETURNS jsonb LANGUAGE plpgsql STABLE AS $$
 BEGIN
     IF NOT tellwell.is_given(value) THEN
         PERFORM tellwell.refuse(field, 'is required');
@@ -48,7 +49,7 @@ BEGIN
     RETURN value;
 END $$;
 
-CREATE OR REPLACE FUNCTION tellwell.as_name(value jsonb, field text) RETURNS text LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION tellwell.as_name(value jsonb, field text) RETURNS text LANGUAGE plpgsql STABLE AS $$
 BEGIN
     IF tellwell.is_given(value) AND NOT tellwell.is_name(value) THEN
         PERFORM tellwell.refuse(field, 'must be a string of 1 to 200 characters, without control characters');
@@ -57,7 +58,7 @@ BEGIN
 END $$;
 
 CREATE OR REPLACE FUNCTION tellwell.as_text(value jsonb, field text, longest integer)
-RETURNS text LANGUAGE plpgsql AS $$
+RETURNS text LANGUAGE plpgsql STABLE AS $$
 BEGIN
     IF tellwell.is_given(value) AND (
         jsonb_typeof(value) <> 'string' OR length(value #>> '{}') > longest OR (value #>> '{}') !~ '\S'
@@ -67,7 +68,7 @@ BEGIN
     RETURN value #>> '{}';
 END $$;
 
-CREATE OR REPLACE FUNCTION tellwell.as_flag(value jsonb, field text) RETURNS boolean LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION tellwell.as_flag(value jsonb, field text) RETURNS boolean LANGUAGE plpgsql STABLE AS $$
 BEGIN
     IF tellwell.is_given(value) AND jsonb_typeof(value) <> 'boolean' THEN
         PERFORM tellwell.refuse(field, 'must be true or false');
@@ -76,7 +77,7 @@ BEGIN
 END $$;
 
 CREATE OR REPLACE FUNCTION tellwell.as_choice(value jsonb, field text, choices text[])
-RETURNS text LANGUAGE plpgsql AS $$
+RETURNS text LANGUAGE plpgsql STABLE AS $$
 BEGIN
     IF tellwell.is_given(value) AND (value #>> '{}') <> ALL (choices) THEN
         PERFORM tellwell.refuse(field, 'must be one of ' || array_to_string(choices, ', '));
@@ -84,7 +85,7 @@ BEGIN
     RETURN value #>> '{}';
 END $$;
 
-CREATE OR REPLACE FUNCTION tellwell.as_instant(value jsonb, field text) RETURNS timestamptz LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION tellwell.as_instant(value jsonb, field text) RETURNS timestamptz LANGUAGE plpgsql STABLE AS $$
 DECLARE
     -- Stricter than PostgreSQL, which would also take "tomorrow", and read a time with no zone in its own.
     shape CONSTANT text := '^(19[7-9][0-9]|[2-8][0-9]{3})-[0-9]{2}-[0-9]{2}[T ]([01][0-9]|2[0-3]):[0-5][0-9]'
@@ -139,7 +140,7 @@ BEGIN
 END $$;
 
 CREATE OR REPLACE FUNCTION tellwell.as_whole_number(value jsonb, field text, shape text) RETURNS bigint
-LANGUAGE plpgsql AS $$
+LANGUAGE plpgsql STABLE AS $$
 BEGIN
     IF tellwell.is_given(value) AND (value #>> '{}') !~ shape THEN
         PERFORM tellwell.refuse(field, 'must be the whole number that Telegram gave as its id');
@@ -160,18 +161,17 @@ BEGIN
     RETURN known;
 END $$;
 
-CREATE OR REPLACE FUNCTION tellwell.as_recipient_id(value jsonb, field text) RETURNS text LANGUAGE plpgsql AS $$
-DECLARE
-    id text := tellwell.as_name(tellwell.required(value, field), field);
+CREATE OR REPLACE FUNCTION tellwell.as_recipient_id(value jsonb, field text) RETURNS text LANGUAGE plpgsql STABLE AS $$
 BEGIN
-    IF NOT tellwell.is_recipient_id(id) THEN
-        PERFORM tellwell.refuse(field, 'an address must be chat:<id> or chat:<id>:<topic>, with whole numbers, '
-                                       'or chat:@name for a public channel or group');
+    IF tellwell.is_name(value) AND tellwell.is_recipient_id(value #>> '{}') THEN
+        RETURN value #>> '{}';
     END IF;
-    RETURN id;
+    PERFORM tellwell.as_name(tellwell.required(value, field), field);
+    PERFORM tellwell.refuse(field, 'an address must be chat:<id> or chat:<id>:<topic>, with whole numbers, '
+                                   'or chat:@name for a public channel or group');
 END $$;
 
-CREATE OR REPLACE FUNCTION tellwell.as_recipient_ids(value jsonb) RETURNS text[] LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION tellwell.as_recipient_ids(value jsonb) RETURNS text[] LANGUAGE plpgsql STABLE AS $$
 DECLARE
     ids text[];
 BEGIN
@@ -188,7 +188,7 @@ BEGIN
     RETURN ids;
 END $$;
 
-CREATE OR REPLACE FUNCTION tellwell.as_mailbox(value jsonb) RETURNS text LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION tellwell.as_mailbox(value jsonb) RETURNS text LANGUAGE plpgsql STABLE AS $$
 DECLARE
     mailbox text := btrim(value #>> '{}');
     word CONSTANT text := '[^][\s\x01-\x1f\x7f-\xa0\u2028\u2029@<>(),;:"\\.]+';
@@ -242,7 +242,7 @@ END $$;
 
 -- Returns the data as it is.
 CREATE OR REPLACE FUNCTION tellwell.check_data(data jsonb, kind tellwell.kinds, field text DEFAULT 'data')
-RETURNS jsonb LANGUAGE plpgsql AS $$
+RETURNS jsonb LANGUAGE plpgsql STABLE AS $$
 DECLARE
     types jsonb := kind.data;
     names jsonb := jsonb_path_query_array(types, '$.keyvalue().key');

@@ -83,34 +83,34 @@ END $$;
 -- The answers to publishing, by the keys and the ids that were drawn for them. Their reasons, and the order of those,
 -- are those of domain/decision.py.
 CREATE OR REPLACE FUNCTION tellwell.answers_to(keys text[], ids bigint[], at timestamptz) RETURNS jsonb[]
-LANGUAGE plpgsql AS $$
+LANGUAGE plpgsql SET enable_memoize = off SET enable_hashagg = off AS $$
 BEGIN
     RETURN ARRAY(
         SELECT jsonb_build_object(
-                   'key', given.key, 'created', (e.id = given.id) IS TRUE,
-                   'notifications', records.listed, 'skipped', records.skipped,
-                   'not_sending', CASE
-                       WHEN e.withdrawn_at IS NOT NULL THEN 'withdrawn'
-                       WHEN records.reason IS NOT NULL THEN records.reason
-                       WHEN e.action_deadline <= at THEN 'action_expired'
-                       WHEN e.deadline <= at THEN 'deadline_passed'
-                       WHEN (SELECT NOT tellwell.is_open_for(a, e.id) FROM tellwell.actions AS a WHERE a.id = e.action_id)
-                           THEN 'action_unavailable' END)
-          FROM unnest(keys, ids) WITH ORDINALITY AS given (key, id, n)
-          LEFT JOIN LATERAL (SELECT * FROM tellwell.events WHERE key = given.key AND given.id IS NOT NULL OFFSET 0)
-               AS e ON true
-         CROSS JOIN LATERAL (
-               SELECT coalesce(array_agg(jsonb_build_object('id', id, 'recipient', recipient_id)), '{}') AS listed,
-                      coalesce(jsonb_object_agg(recipient_id, reason) FILTER (WHERE reason IS NOT NULL), '{}') AS skipped,
-                      CASE WHEN count(*) = 0 THEN 'no_recipients' WHEN count(*) = count(reason) THEN min(reason) END
-                          AS reason
-                 FROM (SELECT id, recipient_id,
+                   'key', min(key), 'created', bool_or(created),
+                   'notifications', coalesce(array_agg(jsonb_build_object('id', id, 'recipient', recipient_id))
+                                                 FILTER (WHERE id IS NOT NULL), '{}'),
+                   'skipped', coalesce(jsonb_object_agg(recipient_id, reason) FILTER (WHERE reason IS NOT NULL), '{}'),
+                   'not_sending', CASE WHEN min(event_reason) = 'withdrawn' THEN 'withdrawn'
+                                       WHEN count(id) = 0 THEN 'no_recipients'
+                                       WHEN count(id) = count(reason) THEN min(reason)
+                                       ELSE min(event_reason) END)
+          FROM (SELECT given.n, given.key, (e.id = given.id) IS TRUE AS created, e.reason AS event_reason, i.*
+                  FROM unnest(keys, ids) WITH ORDINALITY AS given (key, id, n)
+                  LEFT JOIN LATERAL (
+                       SELECT id, CASE WHEN withdrawn_at IS NOT NULL THEN 'withdrawn'
+                                       WHEN action_deadline <= at THEN 'action_expired'
+                                       WHEN deadline <= at THEN 'deadline_passed'
+                                       WHEN (SELECT NOT tellwell.is_open_for(a, e.id) FROM tellwell.actions AS a
+                                              WHERE a.id = e.action_id) THEN 'action_unavailable' END AS reason
+                         FROM tellwell.events AS e WHERE key = given.key AND given.id IS NOT NULL OFFSET 0) AS e ON true
+                  LEFT JOIN LATERAL (
+                       SELECT id, recipient_id,
                               CASE WHEN withdrawn_at IS NOT NULL THEN 'withdrawn'
-                                   WHEN series IS NOT NULL AND tellwell.is_superseded(i) THEN 'superseded' END
-                         -- The sum keeps the planner from walking the primary key for the sake of its order.
-                         FROM tellwell.inbox AS i WHERE event_id = e.id ORDER BY id + 0 OFFSET 0)
-                      AS each (id, recipient_id, reason)) AS records
-         ORDER BY given.n);
+                                   WHEN series IS NOT NULL AND tellwell.is_superseded(i) THEN 'superseded' END AS reason
+                         FROM tellwell.inbox AS i WHERE event_id = e.id OFFSET 0) AS i ON true
+                 ORDER BY given.n, i.id) AS records
+         GROUP BY n ORDER BY n);
 END $$;
 
 -- For a call of the first release's publish that has waited for the migration.
@@ -172,7 +172,7 @@ BEGIN
             IF kind.name IS DISTINCT FROM body ->> 'kind' THEN
                 SELECT * INTO kind FROM tellwell.kinds WHERE name = body ->> 'kind';
             END IF;
-            draft := tellwell.read_draft(body, at, kind);
+            draft := tellwell.read_draft(body, at, kind, tellwell.new_event_id());
             notifications := notifications + coalesce(cardinality(draft.recipients), 0);
             IF notifications > 200000 THEN
                 PERFORM tellwell.refuse('recipients', 'a batch may make at most 200,000 notifications');
@@ -208,10 +208,10 @@ BEGIN
         body := bodies[n];
         PERFORM tellwell.attach_to_draft(draft, body, tellwell.field_of_event(is_batch, n, 'attachments'));
     END LOOP;
-    PERFORM tellwell.apply_early_withdrawals((SELECT e FROM tellwell.events AS e WHERE e.id = given.id))
-       FROM unnest(keys, ids) AS given (key, id)
-      WHERE CASE WHEN EXISTS (SELECT FROM tellwell.early_withdrawals WHERE key = given.key OFFSET 0)
-                 THEN EXISTS (SELECT FROM tellwell.events WHERE id = given.id OFFSET 0) END;
+    IF EXISTS (SELECT FROM tellwell.early_withdrawals WHERE key = ANY (keys)) THEN
+        PERFORM tellwell.apply_early_withdrawals(e) FROM tellwell.events AS e
+          WHERE id = ANY (ids) AND EXISTS (SELECT FROM tellwell.early_withdrawals WHERE key = e.key OFFSET 0);
+    END IF;
     IF reopening <> '{}' THEN
         PERFORM tellwell.reopen_actions(reopening);
     END IF;
