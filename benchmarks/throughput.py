@@ -87,7 +87,7 @@ def peer_rate(
         stub.require_one_each(count)
     if peer != "bare":
         with connect(rig.url) as conn:
-            if scalar(conn, "SELECT count(*) FROM peer_attempts WHERE outcome = 'sent'") != count:
+            if scalar(conn, "SELECT count(*) FROM public.peer_attempts WHERE outcome = 'sent'") != count:
                 raise AssertionError("the peer did not record every message")
     return count / (done - stub.arrivals[0][1])
 

@@ -15,10 +15,11 @@ from pgqueuer.types import QueueExecutionMode
 from benchmarks.peers.sending import IN_FLIGHT, NEW_ATTEMPTS, make_bot, send
 
 _URL = os.environ["TELLWELL_DATABASE_URL"]
+_APART = {"search_path": "public"}
 
 
 async def main(count: int, connections: int) -> None:
-    own = await asyncpg.connect(_URL)
+    own = await asyncpg.connect(_URL, server_settings=_APART)
     await own.execute(NEW_ATTEMPTS)
     queries = Queries(AsyncpgDriver(own))
     await queries.install()
@@ -27,7 +28,9 @@ async def main(count: int, connections: int) -> None:
     await own.execute("ANALYZE pgqueuer")
     manager = QueueManager(queries)
     async with (
-        asyncpg.create_pool(_URL, min_size=connections, max_size=connections, reset=_keep) as pool,
+        asyncpg.create_pool(
+            _URL, min_size=connections, max_size=connections, reset=_keep, server_settings=_APART
+        ) as pool,
         make_bot() as bot,
     ):
 
