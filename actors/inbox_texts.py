@@ -3,8 +3,10 @@
 import logging
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from datetime import timedelta
+from itertools import groupby
+from operator import attrgetter
 
 from actors.catalog import Catalog
 from db import inbox_texts
@@ -21,12 +23,14 @@ log = logging.getLogger("tellwell.worker")
 _REQUESTS = 200
 # An event and its texts can take megabytes.
 _TEXTS = 50
-_BUSY_FROM_CORES = 0.6
-_LONGEST_REST_SECONDS = 0.5
+# Even a busy worker does this many well within the lease on their requests.
+_TEXTS_IN_A_TURN = 2000
+_BUSY_FROM_CORES = 0.3
+_REST_SECONDS = 0.5
 
 
 class SpareTime:
-    """Sending comes first, so texts are rendered only as fast as the process has time left, though never not at all."""
+    """Sending comes first, so texts are rendered slowly while the process's other threads are busy."""
 
     def __init__(self, stopping: threading.Event) -> None:
         self._stopping = stopping
@@ -34,11 +38,11 @@ class SpareTime:
 
     def rest(self) -> bool:
         """True if the process is stopping."""
-        before, self._since = self._since, (time.process_time(), time.monotonic())
+        before, self._since = self._since, (time.process_time() - time.thread_time(), time.monotonic())
         if before is None:
             return self._stopping.is_set()
         used, passed = self._since[0] - before[0], self._since[1] - before[1]
-        return self._stopping.wait(min(max(used / _BUSY_FROM_CORES - passed, 0), _LONGEST_REST_SECONDS))
+        return self._stopping.wait(_REST_SECONDS if used > _BUSY_FROM_CORES * passed else 0)
 
 
 def render_wanted(
@@ -47,11 +51,12 @@ def render_wanted(
     """All that is wanted by now. It opens no transaction, and works inside one that the caller has open."""
     personal = [kind for kind in catalog.kinds if catalog.templates.reads(kind, "recipient")]
     while wanted := inbox_texts.take_wanted(conn, at := now(conn), _REQUESTS):
-        missing, is_whole = inbox_texts.missing(conn, wanted, personal=personal, due_after=at - retention), True
-        for start in range(0, len(missing), _TEXTS):
+        missing = inbox_texts.missing(conn, wanted, personal=personal, due_after=at - retention)
+        turn, is_whole = _turn(missing), True
+        for start in range(0, len(turn), _TEXTS):
             if is_stopping():
                 return
-            some = missing[start : start + _TEXTS]
+            some = turn[start : start + _TEXTS]
             events = read_events(conn, {each.event_id for each in some})
             texts = {}
             for each in some:
@@ -59,9 +64,17 @@ def render_wanted(
                 # Otherwise a sender's thread waits for the interpreter after each of its statements.
                 time.sleep(0)
             is_whole &= inbox_texts.store(conn, texts, at)
+        if len(turn) < len(missing):
+            inbox_texts.put_back(conn, wanted, now(conn))
         # Otherwise the requests come again, for those who shared a text with someone who has been erased.
-        if is_whole:
+        elif is_whole:
             inbox_texts.finish(conn, wanted)
+
+
+def _turn(missing: Sequence[Missing]) -> list[Missing]:
+    """An equal share for each event, so that one with a text for each of 100,000 people holds up no other."""
+    events = [list(texts) for _, texts in groupby(missing, attrgetter("event_id"))]
+    return [each for texts in events for each in texts[: max(_TEXTS_IN_A_TURN // len(events), 1)]]
 
 
 def _words(catalog: Catalog, event: Event, text: Missing) -> Mapping[str, object] | None:

@@ -57,6 +57,11 @@ def store(conn: Conn, texts: Mapping[Missing, Mapping[str, object] | None], now:
     return bool(scalar(conn, query, {"texts": to_json(rows), "now": now}) == len(rows))
 
 
+def put_back(conn: Conn, wanted: Collection[int], now: datetime) -> None:
+    """Behind those that have been waiting."""
+    conn.execute("UPDATE tellwell.texts_wanted SET at = %s WHERE id = ANY (%s::bigint[])", [now, id_array(wanted)])
+
+
 def finish(conn: Conn, wanted: Collection[int]) -> None:
     conn.execute("DELETE FROM tellwell.texts_wanted WHERE id = ANY (%s::bigint[])", [id_array(wanted)])
 

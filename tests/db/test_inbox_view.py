@@ -103,6 +103,20 @@ def test_it_shows_what_is_due_and_stands_and_only_that_can_be_marked_as_read(con
         calls.mark_read(conn, "ada", {"ids": [1, None]})
 
 
+def test_an_event_with_very_many_texts_takes_turns_with_a_later_one(conn, tmp_path):
+    (tmp_path / "reminder.j2").write_text("Hello {{ recipient }}")
+    publish(conn, "to many", "reminder", to=[f"p{number}" for number in range(2500)])
+    publish(conn, "later")
+    catalog = load_catalog(tmp_path)
+
+    render_wanted(conn, catalog, MONTH, is_stopping=lambda: entries(conn)[0]["rendered"])
+    assert stored_texts(conn) == 1001
+
+    conn.execute("UPDATE tellwell.texts_wanted SET at = at - interval '1 minute'")
+    render_wanted(conn, catalog, MONTH)
+    assert (stored_texts(conn), scalar(conn, "SELECT count(*) FROM tellwell.texts_wanted")) == (2501, 0)
+
+
 def test_only_a_template_that_names_the_recipient_has_a_text_for_each_and_erasure_takes_it(conn, clock, tmp_path):
     (tmp_path / "reminder.j2").write_text('{% include "_hello.j2" %}')
     (tmp_path / "_hello.j2").write_text("Hello {{ recipient }}")

@@ -44,12 +44,13 @@ def test_what_changes_after_the_rendering_still_counts(service, telegram):
     assert "invited" in service.texts(22)[0]
 
 
-@pytest.mark.parametrize(("used", "passed", "rest"), [(0.05, 0.1, 0), (0.12, 0.1, 0.1), (9, 9, 0.5)])
-def test_texts_for_the_inbox_rest_while_the_process_is_busy_but_never_for_long(used, passed, rest):
+@pytest.mark.parametrize(("own", "others", "rest"), [(0.9, 0.1, 0), (0.1, 0.9, 0.5), (0, 0, 0)])
+def test_texts_for_the_inbox_rest_only_while_the_other_threads_are_busy(own, others, rest):
     stopping = Mock()
     spare = SpareTime(stopping)
     with patch("actors.inbox_texts.time") as time:
-        time.process_time.side_effect, time.monotonic.side_effect = [0, used], [0, passed]
+        time.process_time.side_effect, time.thread_time.side_effect = [0, own + others], [0, own]
+        time.monotonic.side_effect = [0, 1]
         spare.rest()
         spare.rest()
 
