@@ -113,10 +113,11 @@ def no_attempt_begins_after_the_deadline(evidence: Evidence) -> Iterator[str]:
 
 def no_attempt_begins_once_it_is_forbidden(evidence: Evidence) -> Iterator[str]:
     for attempt in evidence.every_attempt():
+        began, ended = attempt["started_at"], attempt["completed_at"]
         # A revision retires the button of a message that is already there, and alerts nobody.
-        if attempt["purpose"] != "revision" and evidence.is_banned(attempt, attempt["started_at"]):
+        if attempt["purpose"] != "revision" and evidence.is_banned(attempt, began, ended):
             what = f"attempt {attempt['number']} of its {attempt['purpose']}"
-            yield f"{leg_of(attempt)}: {what} began at {attempt['started_at']}"
+            yield f"{leg_of(attempt)}: {what} ran from {began} to {ended}, under {evidence.bans_on(attempt)}"
 
 
 def no_token_or_password_is_in_a_log_or_diagnostic(outcome: Outcome) -> Iterator[str]:
@@ -171,7 +172,9 @@ def no_fallback_follows_a_confirmed_send(evidence: Evidence) -> Iterator[str]:
 
 def no_fallback_is_for_someone_who_said_no(evidence: Evidence) -> Iterator[str]:
     for first, fallback in evidence.fallbacks():
-        if any(evidence.is_banned(each, fallback["created_at"]) for each in (first, fallback)):
+        attempts = evidence.attempts.get(fallback["id"])
+        next_seen = attempts[0]["started_at"] if attempts else fallback["finished_at"]
+        if any(evidence.is_banned(each, fallback["created_at"], next_seen) for each in (first, fallback)):
             yield f"{leg_of(fallback)}: it was made at {fallback['created_at']}"
 
 

@@ -80,8 +80,13 @@ class Evidence:
     def bans_on(self, row: Row) -> list[Ban]:
         return self.bans.get(row["recipient"], []) + self.bans.get(row["key"], [])
 
-    def is_banned(self, row: Row, at: datetime) -> bool:
-        return any(row["sender"] in ban.senders and ban.since < at < ban.until for ban in self.bans_on(row))
+    def is_banned(self, row: Row, at: datetime, through: datetime | None) -> bool:
+        """A transaction reads its time first and the facts later, and may rightly act on a ban lifted in between.
+
+        So `through` is the time of a later transaction, by which the facts had surely been read.
+        """
+        bans = (ban for ban in self.bans_on(row) if row["sender"] in ban.senders)
+        return any(ban.since < at and (through or at) < ban.until for ban in bans)
 
 
 def leg_of(row: Row) -> Leg:
@@ -173,6 +178,12 @@ def figures(evidence: Evidence) -> dict[str, int]:
         **Counter(f"fallbacks after {first['reason']}" for first, _ in fallbacks),
         "attempts": len(attempts),
         "attempts that were uncertain": sum(map(was_uncertain, attempts)),
+        "attempts decided as a ban was lifted": sum(
+            evidence.is_banned(each, each["started_at"], None)
+            and not evidence.is_banned(each, each["started_at"], each["completed_at"])
+            for each in attempts
+            if each["purpose"] != "revision"
+        ),
         "leases lapsed": sum(each["lapsed_at"] is not None for each in attempts),
         "lapsed and then confirmed": sum(
             each["lapsed_at"] is not None and each["outcome"] == "sent" for each in attempts
