@@ -29,8 +29,9 @@ _DELIVERIES = """
                              AND d.purpose = 'notification') AS needed
           FROM tellwell.deliveries AS d
          WHERE finished_at < %(before)s AND NOT kept
-           -- An edit or a fallback that is still open needs what came before it.
-           AND NOT EXISTS (SELECT FROM tellwell.deliveries WHERE inbox_id = d.inbox_id AND finished_at IS NULL)
+           -- An edit or a fallback that is still open needs what came before it. Fenced off, or each batch
+           -- reads the whole table for the open ones.
+           AND NOT EXISTS (SELECT FROM tellwell.deliveries WHERE inbox_id = d.inbox_id AND finished_at IS NULL OFFSET 0)
          ORDER BY finished_at LIMIT %(batch)s FOR UPDATE SKIP LOCKED
     ), gone AS (
         DELETE FROM tellwell.deliveries WHERE id = ANY (ARRAY(SELECT id FROM old WHERE NOT needed))

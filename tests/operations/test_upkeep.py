@@ -5,6 +5,7 @@ from datetime import timedelta
 import pytest
 
 from db import calls, credentials, pruning
+from db.connection import scalar
 from sandbox import faults
 from tests.harness import ADA, BEN
 
@@ -16,6 +17,20 @@ def prune(service):
     while pruning.prune(service.conn, timedelta(days=90), batch=2):
         batches += 1
     return batches
+
+
+def test_a_batch_of_pruning_reads_its_own_rows_and_not_the_whole_history(service, clock):
+    conn = service.conn
+    service.publish("message", [f"p{n}" for n in range(3000)])
+    service.run_due()
+    conn.execute("ANALYZE tellwell.deliveries")
+    clock.advance(days=91)
+    read = "SELECT seq_tup_read + idx_tup_fetch FROM pg_stat_xact_user_tables WHERE relname = 'deliveries'"
+
+    with conn.transaction():
+        before = scalar(conn, read)
+        assert pruning.prune(conn, timedelta(days=90), batch=200)
+        assert scalar(conn, read) - before < 1500
 
 
 def test_pruning_keeps_keys_signatures_and_inbox_records(service, telegram):
