@@ -14,11 +14,13 @@ __all__ = ["Budget", "Flood", "Holds", "Pace", "Rates"]
 # is the shorter, or every late wake-up would push back the send that comes a window after it, for good.
 _SPREAD_OVER = timedelta(seconds=1.02)
 _WINDOW = timedelta(seconds=1.008)
-# Slots that a late worker may make up for. Small, so that an urgent message soon finds one free.
-_CATCH_UP = timedelta(seconds=0.1)
+# Slots that a late worker may make up for. A window later they leave a gap as long, in which an urgent message waits.
+_CATCH_UP = timedelta(seconds=0.05)
+# One round of a worker that sends hundreds a second can take that long by itself.
+_CATCH_UP_AT_A_HIGH_RATE = timedelta(seconds=0.1)
 _BOOKED_AHEAD = timedelta(seconds=0.25)
-# At high rates, sends within one tick are remembered as one entry, which keeps the memory short.
-_MERGED_ABOVE_RATE = 100
+# Above this rate, sends within one tick are remembered as one entry, which keeps the memory short.
+_HIGH_RATE = 100
 _TICK_SECONDS = 0.01
 
 
@@ -45,7 +47,7 @@ class Pace:
     recent: tuple[tuple[datetime, int], ...] = ()
 
     def allowance(self, rate: int, now: datetime) -> int:
-        spaced = math.floor((now - self._first_slot(now)) / _SPREAD_OVER * rate) + 1
+        spaced = math.floor((now - self._first_slot(rate, now)) / _SPREAD_OVER * rate) + 1
         return max(0, min(spaced, self.room(rate, now)))
 
     def room(self, rate: int, now: datetime) -> int:
@@ -55,20 +57,21 @@ class Pace:
         """`leaving_in` is how long after `now` the requests are ready."""
         recent, at = self._in_window(now), now + leaving_in
         entry = (at, count)
-        if rate > _MERGED_ABOVE_RATE and recent and _tick(recent[-1][0]) == _tick(at):
+        if rate > _HIGH_RATE and recent and _tick(recent[-1][0]) == _tick(at):
             recent, entry = recent[:-1], (at, recent[-1][1] + count)
-        return Pace(self._first_slot(now) + _SPREAD_OVER * count / rate, (*recent, entry))
+        return Pace(self._first_slot(rate, now) + _SPREAD_OVER * count / rate, (*recent, entry))
 
     def free_at(self, rate: int, now: datetime) -> datetime:
         recent = self._in_window(now)
         full = sum(count for _, count in recent) >= rate
-        return max(now, self._first_slot(now), recent[0][0] + _WINDOW if full else now)
+        return max(now, self._first_slot(rate, now), recent[0][0] + _WINDOW if full else now)
 
-    def _first_slot(self, now: datetime) -> datetime:
+    def _first_slot(self, rate: int, now: datetime) -> datetime:
+        earliest = now - (_CATCH_UP_AT_A_HIGH_RATE if rate > _HIGH_RATE else _CATCH_UP)
         # A slot more than a window ahead means that the clock has been set back.
         if self.next_slot is None or self.next_slot > now + _SPREAD_OVER:
-            return now - _CATCH_UP
-        return max(self.next_slot, now - _CATCH_UP)
+            return earliest
+        return max(self.next_slot, earliest)
 
     def _in_window(self, now: datetime) -> tuple[tuple[datetime, int], ...]:
         start, end = now - _WINDOW, now + _WINDOW

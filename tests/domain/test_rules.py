@@ -65,6 +65,17 @@ def test_a_worker_that_wakes_a_little_late_still_gets_97_percent_of_the_rate(rat
     assert sent >= 0.97 * rate * (now - NOON).total_seconds()
 
 
+@given(st.integers(0, 2000))
+def test_at_the_usual_pace_a_slot_comes_within_90_ms_however_long_the_worker_stalled(stall_ms):
+    pace, now, waits = Pace(), NOON, []
+    for turn in range(120):
+        pace = pace.spend(pace.allowance(30, now), 30, now)
+        waits.append(pace.free_at(30, now) - now)
+        now += waits[-1] + timedelta(milliseconds=stall_ms if turn == 45 else 0.1)
+
+    assert max(waits) < timedelta(milliseconds=90)
+
+
 def test_a_clock_that_is_set_back_does_not_stop_sending():
     assert Pace().spend(30, 30, NOON).allowance(30, NOON - timedelta(hours=1)) > 0
 
