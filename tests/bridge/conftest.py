@@ -28,9 +28,10 @@ def gate():
 
 
 @pytest.fixture
-def idle_bridge(conn, database_url, telegram, fast_clock, agent, settings, tmp_path):
+def idle_bridge(conn, database_url, telegram, fast_clock, agent, settings, tmp_path, monkeypatch):
     runtime = {"bridge_runtime_url": agent.url, "bridge_runtime_token": agent.token}
     bridge = Bridge(conn, database_url, telegram, fast_clock, state_dir=tmp_path, **runtime | settings)
+    bridge.follow_replies(monkeypatch)
     yield bridge
     bridge.stop()
 

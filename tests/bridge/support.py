@@ -6,6 +6,7 @@ import time
 from contextlib import suppress
 from datetime import UTC, datetime
 
+from bridge.chat import Conversation
 from bridge.clock import Clock
 from bridge.process import run_bridge
 from bridge.settings import BridgeSettings
@@ -56,6 +57,7 @@ class Bridge:
             "bridge_approval_timeout": NEVER,
         } | settings
         self._thread = None
+        self._unanswered = []
 
     def start(self, **settings):
         self._loop = asyncio.new_event_loop()
@@ -69,12 +71,27 @@ class Bridge:
         self._thread = threading.Thread(target=run)
         self._thread.start()
 
+    def follow_replies(self, monkeypatch):
+        """A refused prompt leaves the database before its reply is sent, so the tables alone would settle too soon."""
+        serve, unanswered = Conversation._serve, self._unanswered
+
+        async def answered():
+            unanswered.pop()
+
+        async def serving(conversation, command):
+            unanswered.append(command.id)
+            await serve(conversation, command)
+            conversation._replies.then(answered)
+
+        monkeypatch.setattr(Conversation, "_serve", serving)
+
     def stop(self):
         if self._thread is not None:
             self._loop.call_soon_threadsafe(self._task.cancel)
             self._thread.join()
             self._loop.run_until_complete(self._loop.shutdown_default_executor())
             self._loop.close()
+            self._unanswered.clear()
             self._thread = None
 
     def restart(self, **settings):
@@ -101,7 +118,7 @@ class Bridge:
     def settle(self):
         """Also until every turn has been delivered."""
         self.handled()
-        eventually(lambda: not self.count("bridge_turns"))
+        eventually(lambda: not self.count("bridge_turns") and not self._unanswered)
 
     def say(self, text, chat_id=ADA, **options):
         """Types, and gives the texts of the messages that it brought once all is quiet."""

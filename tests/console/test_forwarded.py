@@ -18,7 +18,7 @@ def test_a_forwarded_bot_has_no_poller_to_blame_and_no_commands_to_recommend(con
     service.after(minutes=1)
     overview = console.open("overview").text
 
-    assert "has forwarded updates that have waited since" in overview
+    assert "has forwarded updates that wait to be handled" in overview
     assert "Poller" not in overview
     reply = replies.reply(details.read(service.conn, notification))
     assert reply.endswith("because your notifications were switched off.")
