@@ -67,7 +67,7 @@ def test_an_answer_is_sorted_by_phase_and_code_and_its_words_are_not_kept(mail, 
     mail.will_answer(faults.Error(code, "5.7.1 <ada@example.org> may not have Hello"), at=phase)
 
     assert sender.deliver() == Result(reason, f"{phase}: {code} 5.7.1")
-    assert mail.messages() == []
+    assert (len(mail.transactions), mail.messages()) == (1, [])
 
 
 def test_an_ip_address_is_not_taken_for_an_enhanced_code(mail, sender):
