@@ -34,6 +34,7 @@ TITLES = {
     "webhook_failing": "webhook failing",
     "webhook_behind": "webhook behind",
     "bridge_down": "bridge down",
+    "bridge_held": "bridge held",
 }
 
 

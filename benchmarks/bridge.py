@@ -128,7 +128,7 @@ def _rows_written(conn: Conn, telegram: Sandbox) -> int:
     telegram.wait_for(lambda: not scalar(conn, others))
     written = """
         SELECT sum(n_tup_ins + n_tup_upd + n_tup_del) FROM pg_stat_user_tables
-         WHERE relname LIKE 'bridge%' OR relname IN ('updates', 'pollers')
+         WHERE relname LIKE 'bridge%' OR relname IN ('updates', 'pollers', 'sent_messages', 'senders', 'endpoints')
         """
     return int(scalar(conn, written))
 

@@ -42,11 +42,7 @@ def settled_card(turn: AgentTurn, index: int, shown: Exhibit) -> Message:
     card = turn.cards[index]
     notes: list[Text | str] = [] if shown.whole is None else [_about_file(turn, index)]
     notes.append(lead(Text(revealed((card.outcome or "")[:1000])), 500))
-    return Message(_card_text(turn, card.ask, shown, notes), edits=card.message_id)
-
-
-def older_copy(message_id: int) -> Message:
-    return Message(Text("This is shown again below."), edits=message_id)
+    return Message(_card_text(turn, card.ask, shown, notes))
 
 
 def lost_card(ask: Ask, prefix: str | None) -> Message:

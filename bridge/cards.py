@@ -10,9 +10,10 @@ from db.bridge.failures import Failure
 from domain.bridge.cadence import notice_wait
 from domain.bridge.events import Ask
 from domain.bridge.exhibit import Exhibit, exhibit
-from domain.bridge.turn import Card, retired, shown_in, with_break, with_card
+from domain.bridge.turn import Card, retired, with_break, with_card
 from domain.delivery import Result
 from domain.message import Message
+from domain.standing import SentMessage
 from domain.states import Outcome
 
 # A runtime announces the approvals that it grants by itself too, and settles them a moment later.
@@ -39,11 +40,16 @@ class _Keeper:
 
     def __init__(self, live: LiveTurn, index: int) -> None:
         self._live, self._index, self._line, self._topic = live, index, live.line, live.turn.topic
+        self._place = live.card_place(index)
         self._drawn: tuple[Ask, Exhibit] | None = None
 
     @property
     def _card(self) -> Card:
         return self._live.turn.cards[self._index]
+
+    @property
+    def _sent(self) -> SentMessage | None:
+        return self._live.context.standing.newest(self._place)
 
     def _change(self, change: Callable[[Card], Card]) -> None:
         self._live.update(with_card(self._live.turn, self._index, change(self._card)))
@@ -54,11 +60,9 @@ class _Keeper:
             await self._retire()
         elif card.is_open and not card.posted:
             await self._post()
-        elif card.is_open and card.outdated and card.message_id is not None:
+        elif card.is_open and card.outdated and self._sent:
             await self._redraw()
-        for copy in self._card.copies:
-            await self._line.deliver(self._topic, card_wording.older_copy(copy))
-            self._change(lambda card: replace(card, copies=card.copies[1:]))
+        await self._line.retire_older_copies(self._place)
 
     async def _post(self) -> None:
         live = self._live
@@ -74,12 +78,14 @@ class _Keeper:
         await live.save()
 
         async def note(result: Result) -> None:
-            if (message_id := result.message_id) is not None:
-                self._change(lambda card: shown_in(card, message_id))
+            if result.outcome is Outcome.SENT:
+                self._change(lambda card: replace(card, posted=True))
             live.update(with_break(live.turn))
             await live.save(None if result.outcome is Outcome.SENT else Failure("approval", result))
 
-        result = await self._line.deliver(self._topic, message, then=note, wanted=lambda: self._card.is_open)
+        result = await self._line.deliver(
+            self._topic, message, self._place, then=note, wanted=lambda: self._card.is_open
+        )
         if result.outcome is not Outcome.SENT:
             await self._say_it_is_lost()
 
@@ -95,15 +101,15 @@ class _Keeper:
     async def _redraw(self) -> None:
         if (message := await self._open_card(retries_file=False)) is None:
             return
-        result = await self._line.deliver(self._topic, replace(message, edits=self._card.message_id))
+        result = await self._line.deliver(self._topic, message, self._sent)
         if result.outcome is not Outcome.SENT:
             self._change(lambda card: replace(card, posted=False))
 
     async def _retire(self) -> None:
         outcome = self._card.outcome
-        if self._card.message_id is not None:
+        if sent := self._sent:
             shown = await self._exhibit()
-            await self._line.deliver(self._topic, card_wording.settled_card(self._live.turn, self._index, shown))
+            await self._line.deliver(self._topic, card_wording.settled_card(self._live.turn, self._index, shown), sent)
         if self._card.outcome == outcome:
             self._change(retired)
             self._drawn = None

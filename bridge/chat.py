@@ -55,8 +55,9 @@ class Conversation:
         self._commands.put_nowait(command)
 
     def restore(self, turn: AgentTurn, *, age: timedelta, unseen_for: timedelta, at: datetime | None = None) -> None:
-        self._shown, self._restored_at = {card.ask.request for card in turn.cards if card.message_id}, at
-        self._conduct(LiveTurn(self._context, self._line, turn, age=age), unseen_for)
+        live = LiveTurn(self._context, self._line, turn, age=age)
+        self._shown, self._restored_at = {turn.cards[index].ask.request for index in live.shown_cards}, at
+        self._conduct(live, unseen_for)
 
     async def restore_held(self, prompt: HeldPrompt, turn_unseen_for: timedelta | None) -> None:
         await self._holding.restore(prompt, turn_unseen_for)
@@ -155,7 +156,7 @@ class Conversation:
                 return await self._resume([t for t in await self._threads.owned() if f"t{t.id}" == command.argument])
             case "press" if command.argument.startswith(wording.HELD):
                 self.look_at_queue()
-                return await self._holding.press(command.argument[1:], is_busy=self._running is not None)
+                return await self._holding.press(command, is_busy=self._running is not None)
             case "press" | "allow" | "deny":
                 return await self._decide(command)
             case "interrupt":
@@ -263,6 +264,8 @@ class Conversation:
         is_new = live.turn.cards[pick[0]].ask.request not in self._shown
         if command.name == "allow" and is_new and was_written_blind(command.sent_at, unshown_until=self._restored_at):
             return wording.ALLOWED_UNSEEN
+        if command.pressed_in is not None:
+            await self._line.found(live.card_place(pick[0]), command.topic, command.pressed_in)
         return await deciding.decide(live, *pick)
 
     async def _status(self) -> Reply:

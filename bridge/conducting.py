@@ -50,7 +50,7 @@ async def conduct(live: LiveTurn, *, after: LiveTurn | None, unseen_for: timedel
 async def _resume(live: LiveTurn, after: LiveTurn | None, unseen_for: timedelta) -> None:
     context, in_flight = live.context, live.turn.answer.sending
     stale = unseen_for.total_seconds() > context.settings.bridge_stale_after
-    live.update(restored(live.turn))
+    live.update(restored(live.turn, live.shown_cards))
     if in_flight is not None:
         await live.save(Failure("answer", Result(Reason.LEASE_LAPSED, "the bridge stopped mid-request"), in_flight))
     if stale:

@@ -9,9 +9,10 @@ from bot.poller import in_database
 from bot.transport import Transport
 from bridge.clock import Clock
 from bridge.identity import Identity
-from bridge.pacer import Pacer
 from bridge.runtime import AgentRuntime
+from bridge.sender import BridgeSender
 from bridge.settings import BridgeSettings
+from bridge.standing import Standing
 from db.connection import Conn, Pool
 
 T = TypeVar("T")
@@ -23,7 +24,8 @@ class Context:
     pool: Pool
     transport: Transport
     runtime: AgentRuntime
-    pacer: Pacer
+    sender: BridgeSender
+    standing: Standing
     clock: Clock
     identity: Identity = field(default_factory=Identity)
     owner: str = field(default_factory=lambda: secrets.token_hex(8))

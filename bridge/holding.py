@@ -1,13 +1,13 @@
 """One chat's prompts that wait: for the person's tap, or for the turn before them."""
 
 import secrets
-from dataclasses import replace
 from datetime import timedelta
 from functools import partial
 
 from bridge import wording
 from bridge.context import Context
 from bridge.replies import Replies
+from bridge.standing import Place
 from db.bridge import held
 from db.bridge.commands import Command
 from db.bridge.failures import Failure
@@ -21,8 +21,7 @@ from domain.states import Outcome
 class Holding:
     def __init__(self, context: Context, replies: Replies) -> None:
         self._db, self._replies, self._line = context.db, replies, replies.line
-        # The messages with buttons. A press can come before its message's id is stored, and a row go before its edit.
-        self._shown_in: dict[str, int] = {}
+        self._standing = context.standing
 
     async def hold(self, command: Command, reason: Hold) -> None:
         key = secrets.token_hex(8)
@@ -37,12 +36,14 @@ class Holding:
             self._show(prompt, wording.held_note(wording.UNQUEUED, prompt))
             self._replies.then(partial(self._offer, again))
 
-    async def press(self, token: str, *, is_busy: bool) -> str | None:
+    async def press(self, command: Command, *, is_busy: bool) -> str | None:
         """Gives what to tell the person, if the prompt's own message does not say it."""
-        key, _, choice = token.partition(":")
+        key, _, choice = command.argument.removeprefix(wording.HELD).partition(":")
         prompt = await self._db(lambda conn: held.find(conn, self._line.chat, key)) if key.isalnum() else None
         if prompt is None or choice not in ("run", "drop"):
             return wording.DEAD_BUTTON
+        if command.pressed_in is not None:
+            await self._line.found(_place(prompt), command.topic, command.pressed_in)
         if choice == "drop":
             await self._db(lambda conn: held.drop(conn, key))
             self._show(prompt, wording.held_note(wording.DISCARDED, prompt))
@@ -67,22 +68,27 @@ class Holding:
     async def offer_unconfirmed(self) -> None:
         """A send that may have arrived is not repeated unasked, so this is for /status."""
         for prompt in await self._db(lambda conn: held.in_chat(conn, self._line.chat)):
-            if prompt.queued_for is None and prompt.was_lost:
+            if prompt.queued_for is None and prompt.offered and not self._standing.newest(_place(prompt)):
                 await self._offer(prompt)
 
     async def _offer(self, prompt: HeldPrompt) -> None:
         async def note(result: Result) -> None:
-            if result.message_id is not None:
-                self._shown_in[prompt.key] = result.message_id
-            await self._db(lambda conn: held.note_offer(conn, prompt.key, result.message_id))
+            await self._db(lambda conn: held.note_offer(conn, prompt.key))
             if result.outcome is not Outcome.SENT:
                 await self._line.record(Failure("reply", result))
 
-        await self._line.deliver(prompt.topic, wording.offer(prompt, self._line.prefix), then=note)
+        await self._line.deliver(prompt.topic, wording.offer(prompt, self._line.prefix), _place(prompt), then=note)
 
     def _show(self, prompt: HeldPrompt, message: Message) -> None:
         async def edit() -> None:
-            message_id = self._shown_in.pop(prompt.key, prompt.message_id)
-            await self._line.reply(prompt.topic, replace(message, edits=message_id))
+            await self._line.reply(prompt.topic, message, self._standing.newest(place) or place)
+            await self._line.retire_older_copies(place)
+            if not message.buttons:
+                await self._standing.forget(prompt.key)
 
+        place = _place(prompt)
         self._replies.then(edit)
+
+
+def _place(prompt: HeldPrompt) -> Place:
+    return Place(prompt.key, has_button=True)

@@ -101,7 +101,8 @@ class Intake:
         meant = wording.FIXED_BUTTONS.get(data) or (("press", token) if token != data else None)
         if meant is None:
             return wording.DEAD_BUTTON
-        commands.add(conn, ChatKey(self._bot_id, message.chat.id), message.topic, *meant, sent_at=sent_at)
+        chat = ChatKey(self._bot_id, message.chat.id)
+        commands.add(conn, chat, message.topic, *meant, sent_at=sent_at, pressed_in=message.message_id)
         return None
 
     def _refusal(self, chat: Chat, sender: User) -> str | None:

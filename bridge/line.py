@@ -3,7 +3,8 @@
 import asyncio
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractAsyncContextManager, contextmanager, suppress
+from dataclasses import replace
 from itertools import count
 from typing import Literal
 
@@ -14,8 +15,9 @@ from bridge import wording
 from bridge.clock import to_the_end
 from bridge.context import Context
 from bridge.pacer import Urgency
+from bridge.standing import Place
 from config import with_fields
-from db.bridge import chats, failures
+from db.bridge import failures
 from db.bridge.chats import ChatKey
 from db.bridge.failures import Failure
 from domain.attachments import MAX_FILE_BYTES, Attachment, MediaType
@@ -23,8 +25,10 @@ from domain.bridge.cadence import TYPING_INTERVAL, TYPING_PATIENCE, resend_wait,
 from domain.delivery import Result
 from domain.message import Message
 from domain.planning import in_plain
-from domain.senders import Envelope
-from domain.states import Outcome, Reason
+from domain.revising import after_request
+from domain.senders import NO_DELIVERY, Envelope
+from domain.standing import Presence, SentMessage
+from domain.states import Operation, Outcome, Reason
 from domain.text.formatted import Text
 
 log = logging.getLogger("tellwell.bridge")
@@ -38,7 +42,7 @@ class Line:
         self.chat = ChatKey(context.transport.bot_id, chat_id)
         # Set whenever typing may have to start, stop or be renewed.
         self.stirred = asyncio.Event()
-        self._context = context
+        self._context, self._pacer, self._standing = context, context.sender.pacer, context.standing
         self._sender = TelegramSender(context.transport, markup=context.settings.markup, read_file=self._read_file)
         self._files: dict[Attachment, bytes] = {}
         self._file_numbers = count(1)
@@ -63,25 +67,43 @@ class Line:
         context = self._context
         return context.identity.addressed(context.settings.bridge_group_prefix) if self.chat.chat_id < 0 else None
 
-    async def attempt(self, topic: int | None, message: Message) -> Result:
-        """One request, for a caller that holds a slot."""
+    def slot(self, urgency: Callable[[], Urgency]) -> AbstractAsyncContextManager[None]:
+        return self._pacer.slot(self.chat.chat_id, urgency)
+
+    async def attempt(self, topic: int | None, message: Message, shows: Place | SentMessage | None = None) -> Result:
+        """One request, for a caller that holds a slot.
+
+        `shows` is the sent message that it edits, or the place at which a new one goes on record to be edited later.
+        """
         if any(each.size > MAX_FILE_BYTES for each in message.attachments):
             return Result(Reason.ATTACHMENT_REFUSED, "larger than Telegram takes")
-        # The bridge's messages are no deliveries, and a bot makes no use of that id.
-        envelope = Envelope(address=str(self.chat.chat_id), thread_id=topic, delivery_id=0)
+        if isinstance(shows, SentMessage):
+            message = replace(message, edits=shows.message_id)
+        envelope = Envelope(address=str(self.chat.chat_id), thread_id=topic, delivery_id=NO_DELIVERY)
         result = await self._sender.deliver(envelope, message)
-        if result.reason is Reason.RATE_LIMITED:
-            self._context.pacer.hold(self.chat.chat_id, result.retry_after)
-            await self._context.db(lambda conn: chats.hold(conn, self.chat, result.retry_after))
-        elif message.edits is None:
+        await self._context.sender.note(self.chat.chat_id, result)
+        if isinstance(shows, SentMessage):
+            await self._standing.save(after_request(shows, Operation.EDIT, result, None))
+        elif shows is not None and result.message_id is not None:
+            await self.found(shows, topic, result.message_id)
+        if message.edits is None and result.reason is not Reason.RATE_LIMITED:
             # A message ends the typing indicator.
             self.stirred.set()
         return result
+
+    async def found(self, place: Place, topic: int | None, message_id: int) -> None:
+        await self._standing.add(place.in_message(self.chat.chat_id, topic, message_id))
+
+    async def retire_older_copies(self, place: Place) -> None:
+        for copy in self._standing.copies(place)[:-1]:
+            await self.deliver(copy.thread_id, Message(Text(wording.SHOWN_BELOW)), copy)
+            await self._standing.save(replace(copy, state=Presence.REPLACED))
 
     async def deliver(
         self,
         topic: int | None,
         message: Message,
+        shows: Place | SentMessage | None = None,
         *,
         urgency: Urgency = Urgency.ANSWER,
         then: Callable[[Result], Awaitable[None]] | None = None,
@@ -94,8 +116,8 @@ class Line:
 
         async def once(number: int) -> tuple[Result, float | None]:
             nonlocal message
-            result = await self.attempt(topic, message)
-            is_edit = message.edits is not None
+            result = await self.attempt(topic, message, shows)
+            is_edit = isinstance(shows, SentMessage)
             wait = retry_wait(result, number, edit=is_edit) if wanted is None else resend_wait(result, number)
             if result.reason is Reason.FORMATTING_REFUSED and message.text.entities:
                 message, wait = in_plain(message), 0
@@ -106,7 +128,7 @@ class Line:
         attempts = 0
         while True:
             attempts += 1
-            async with self._context.pacer.slot(self.chat.chat_id, lambda: urgency):
+            async with self.slot(lambda: urgency):
                 result, wait = await to_the_end(once(attempts))
             if wait is None:
                 return result
@@ -114,10 +136,10 @@ class Line:
             if wanted is not None and not wanted():
                 return result
 
-    async def reply(self, topic: int | None, message: Message | str) -> None:
+    async def reply(self, topic: int | None, message: Message | str, shows: Place | SentMessage | None = None) -> None:
         if isinstance(message, str):
             message = Message(Text(wording.as_typed(message, self.prefix)))
-        result = await self.deliver(topic, message)
+        result = await self.deliver(topic, message, shows)
         if result.outcome is not Outcome.SENT:
             await self.record(Failure("reply", result))
 
@@ -138,7 +160,7 @@ class Line:
             if topic is False:
                 await self.stirred.wait()
                 continue
-            if not self._context.pacer.is_held(self.chat.chat_id) and (wait := await self._type(topic)):
+            if not self._pacer.is_held(self.chat.chat_id) and (wait := await self._type(topic)):
                 await clock.sleep(wait)
             await clock.wait(self.stirred, max(TYPING_INTERVAL - clock.since(began), 0))
 

@@ -7,6 +7,7 @@ from datetime import timedelta
 from bridge.clock import to_the_end
 from bridge.context import Context
 from bridge.line import Line
+from bridge.standing import Place
 from db.bridge import failures, turns
 from db.bridge.failures import Failure
 from db.connection import Conn
@@ -43,6 +44,13 @@ class LiveTurn:
     def is_working(self) -> bool:
         return self.attached.is_set() and self.is_running and self.turn.phase is not Phase.WAITING
 
+    @property
+    def shown_cards(self) -> list[int]:
+        return [index for index in range(len(self.turn.cards)) if self.context.standing.newest(self.card_place(index))]
+
+    def card_place(self, index: int) -> Place:
+        return Place(self.turn.key, index, has_button=True)
+
     def attach(self) -> None:
         if not self.attached.is_set():
             self.attached.set()
@@ -78,7 +86,8 @@ class LiveTurn:
                 await self.save()
 
     async def forget(self) -> None:
-        await self.context.db(lambda conn: turns.finish(conn, self.turn.key, self.context.owner))
+        if await self.context.db(lambda conn: turns.finish(conn, self.turn.key, self.context.owner)):
+            await self.context.standing.forget(self.turn.key)
 
     async def save_at_once(self, failure: Failure | None = None) -> None:
         """Unlike `save`, it can be cut short."""

@@ -4,13 +4,13 @@ import asyncio
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from enum import IntEnum
 
 from bridge.clock import Clock
-from domain.delivery import Result
-from domain.pace import Holds, Pace, Rates
-from domain.states import Reason
+from domain.pace import Pace, Rates
+
+_NEVER = datetime.max.replace(tzinfo=UTC)
 
 
 class Urgency(IntEnum):
@@ -31,7 +31,7 @@ class _Waiter:
 class Pacer:
     def __init__(self, rates: Rates, clock: Clock) -> None:
         self._rates, self._clock = rates, clock
-        self._pace, self._holds = Pace(), Holds()
+        self._pace, self._all_held_until = Pace(), clock.now()
         self._waiters: list[_Waiter] = []
         self._busy: set[int] = set()
         self._ready_at: dict[int, datetime] = {}
@@ -57,11 +57,15 @@ class Pacer:
     def hold(self, chat_id: int, wait: timedelta) -> None:
         now = self._clock.now()
         self._held_until[chat_id] = max(now + wait, self._held_until.get(chat_id, now))
-        self._holds = self._holds.after(Result(Reason.RATE_LIMITED, retry_after=wait), chat_id=chat_id, now=now)
+
+    def hold_all(self, wait: timedelta | None) -> None:
+        """It replaces any earlier such hold. With None, it lasts until the next."""
+        self._all_held_until = _NEVER if wait is None else self._clock.now() + wait
+        self._changed.set()
 
     def is_held(self, chat_id: int) -> bool:
         now = self._clock.now()
-        return self._held_until.get(chat_id, now) > now or self._holds.reason(now) is not None
+        return max(self._held_until.get(chat_id, now), self._all_held_until) > now
 
     async def run(self) -> None:
         while True:
@@ -72,8 +76,8 @@ class Pacer:
     def _grant(self, now: datetime) -> datetime | None:
         """Lets through all that may go now, and says when to look again."""
         rate = self._rates.bot_per_second
-        if self._holds.reason(now) is not None:
-            return self._holds.held_until
+        if self._all_held_until > now:
+            return None if self._all_held_until == _NEVER else self._all_held_until
         self._ready_at = {chat_id: at for chat_id, at in self._ready_at.items() if at > now}
         self._held_until = {chat_id: at for chat_id, at in self._held_until.items() if at > now}
         later = []

@@ -19,12 +19,14 @@ from bridge.codewhale import CodeWhale
 from bridge.context import Context
 from bridge.intake import ALLOWED_UPDATES, Intake, TurnedAway
 from bridge.line import Line
-from bridge.pacer import Pacer, Urgency
+from bridge.pacer import Urgency
 from bridge.runtime import AgentRuntime
+from bridge.sender import BridgeSender
 from bridge.settings import BridgeSettings
+from bridge.standing import Standing
 from bridge.succession import Succession
 from config import PREFIX, diagnostic, with_fields
-from db.bridge import chats, commands, held, leases, pieces, turns
+from db.bridge import commands, held, leases, pieces, turns
 from db.connection import now, open_pool
 from domain.bridge.prompt import QUIET
 from domain.message import Message
@@ -49,9 +51,15 @@ async def run_bridge(settings: BridgeSettings, database_url: str, *, clock: Cloc
         async def serve() -> None:
             await in_database(pool, succession.note_holder)
             await in_database(pool, lambda conn: leases.announce(conn, transport.bot_id))
-            runtime, pacer = _runtime(settings, clock), Pacer(settings.rates, clock)
+            runtime, sender = _runtime(settings, clock), BridgeSender(pool, transport, settings.rates, clock)
             context = Context(
-                settings=settings, pool=pool, transport=transport, runtime=runtime, pacer=pacer, clock=clock
+                settings=settings,
+                pool=pool,
+                transport=transport,
+                runtime=runtime,
+                sender=sender,
+                standing=Standing(pool, sender.name),
+                clock=clock,
             )
             try:
                 async with asyncio.TaskGroup() as tasks:
@@ -91,7 +99,8 @@ class _Switchboard:
         # First, since what counts in a group depends on the bot's name.
         await self._context.identity.learn(self._context.transport)
         await self._restore()
-        self._tasks.create_task(self._context.pacer.run())
+        self._tasks.create_task(self._context.sender.pacer.run())
+        self._tasks.create_task(self._context.sender.keep_probing())
         self._tasks.create_task(self._introduce())
         while True:
             received.clear()
@@ -107,8 +116,8 @@ class _Switchboard:
 
     async def _restore(self) -> None:
         context = self._context
-        for chat_id, wait in (await context.db(lambda conn: chats.holds(conn, self._bot_id))).items():
-            context.pacer.hold(chat_id, wait)
+        await context.sender.restore()
+        await context.standing.restore()
         at, running = await context.db(lambda conn: (now(conn), turns.take_over(conn, self._bot_id, context.owner)))
         unseen_for = {found.chat_id: found.unseen_for for found in running}
         waiting = await context.db(lambda conn: held.unfinished(conn, self._bot_id))

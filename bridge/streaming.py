@@ -8,6 +8,7 @@ from itertools import count
 from bridge.clock import to_the_end
 from bridge.live import LiveTurn
 from bridge.pacer import Urgency
+from bridge.standing import Place
 from db.bridge.failures import Failure
 from domain.bridge import answer as answers
 from domain.bridge.answer import AnswerLayout, Write
@@ -16,6 +17,7 @@ from domain.bridge.turn import closing
 from domain.delivery import Result
 from domain.message import Message
 from domain.planning import in_plain
+from domain.standing import SentMessage
 from domain.states import PAUSES_CHAT, Outcome, Reason
 from domain.text.formatted import Text, italic
 
@@ -45,7 +47,7 @@ class Streamer:
         while not live.turn.answer.done:
             await self._until_due()
             # The text is read only once the slot has come, so a long queue makes edits rarer and not staler.
-            async with live.context.pacer.slot(live.line.chat.chat_id, self._urgency):
+            async with live.line.slot(self._urgency):
                 self._written_at = self._clock.now()
                 wait = await to_the_end(self._write())
             if wait:
@@ -53,12 +55,15 @@ class Streamer:
             if self._lost is not None and not self._is_shut_out and not live.turn.answer.done:
                 self._lost = None
                 await live.line.deliver(live.turn.topic, Message(italic(GAP), silent=True))
-        if stranded := live.turn.answer.stranded:
-            tidied = Message(answers.unmarked(stranded, live.turn.text), edits=stranded.message_id)
-            async with live.context.pacer.slot(live.line.chat.chat_id, lambda: Urgency.DRAFT):
-                await live.line.attempt(live.turn.topic, tidied)
+        if (stranded := live.turn.answer.stranded) and (draft := self._editable(stranded.number)):
+            async with live.line.slot(lambda: Urgency.DRAFT):
+                await live.line.attempt(live.turn.topic, Message(answers.unmarked(stranded, live.turn.text)), draft)
         if answers.wants_file(live.turn.answer, live.turn.text) and not live.turn.filed and not self._is_shut_out:
             await self._send_whole()
+
+    def _editable(self, number: int) -> SentMessage | None:
+        sent = self._live.context.standing.newest(Place(self._live.turn.key, number))
+        return sent if sent and sent.can_edit else None
 
     @property
     def _is_shut_out(self) -> bool:
@@ -126,28 +131,32 @@ class Streamer:
             self._live.update_answer(write)
             self._failed_sends, self._as_plain = 0, False
             return None
-        message = Message(write.text, edits=write.edits)
+        shows = self._editable(write.number) if write.is_edit else Place(turn.key, write.number)
+        if shows is None:
+            self._live.update_answer(answers.without_edits(turn.answer, write))
+            return None
+        message = Message(write.text)
         if self._as_plain:
             message = in_plain(message)
-        if write.edits is None:
+        if not write.is_edit:
             self._live.update_answer(answers.while_sending(turn.answer, write))
             await self._live.save()
-        result = await self._live.line.attempt(turn.topic, message)
+        result = await self._live.line.attempt(turn.topic, message, shows)
 
         self._as_plain = result.reason is Reason.FORMATTING_REFUSED and bool(message.text.entities)
         if self._as_plain:
             self._live.update_answer(turn.answer)
-            if write.edits is None:
+            if not write.is_edit:
                 await self._live.save()
             return None
-        self._cadence = self._cadence.after(result, edit=write.edits is not None)
-        if write.edits is None:
+        self._cadence = self._cadence.after(result, edit=write.is_edit)
+        if not write.is_edit:
             return await self._after_send(turn.answer, write, result)
         return self._after_edit(turn.answer, write, result)
 
     def _after_edit(self, before: AnswerLayout, write: Write, result: Result) -> float | None:
         if result.outcome is Outcome.SENT:
-            self._live.update_answer(answers.after_write(before, write, write.edits))
+            self._live.update_answer(answers.after_write(before, write, is_confirmed=True))
             return None
         if self._cadence.gives_up_editing:
             self._live.update_answer(answers.without_edits(before, write))
@@ -168,7 +177,7 @@ class Streamer:
             self._live.update_answer(before)
             self._cadence, self._given_up_at = self._cadence.after_failed_draft(), len(self._live.turn.text)
         else:
-            self._live.update_answer(answers.after_write(before, write, result.message_id))
+            self._live.update_answer(answers.after_write(before, write, is_confirmed=result.message_id is not None))
             failure = None if result.outcome is Outcome.SENT else Failure("answer", result, write.number)
             self._lost = None if failure is None else result
         await self._live.save(failure)

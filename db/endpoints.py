@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from db import changes, revisions
 from db.connection import Conn, Row, column, scalar, to_json
@@ -48,12 +48,21 @@ def release(conn: Conn, bookings: Collection[Booking]) -> None:
 def hold(conn: Conn, sender: str, address: str, until: datetime) -> None:
     conn.execute(
         """
-        UPDATE tellwell.endpoints
-           SET held_until = greatest(held_until, %(until)s), ready_at = greatest(ready_at, %(until)s)
-         WHERE address = %(address)s AND sender = %(sender)s
+        INSERT INTO tellwell.endpoints AS e (sender, address, held_until, ready_at)
+        VALUES (%(sender)s, %(address)s, %(until)s, %(until)s) ON CONFLICT (address, sender) DO UPDATE
+           SET held_until = greatest(e.held_until, %(until)s), ready_at = greatest(e.ready_at, %(until)s)
         """,
         {"sender": sender, "address": address, "until": until},
     )
+
+
+def held_for(conn: Conn, sender: str) -> dict[str, timedelta]:
+    """What is left of each wait that the sender was asked for. It reads all endpoints."""
+    query = """
+        SELECT address, held_until - clock.now AS wait FROM tellwell.endpoints, tellwell.now() AS clock (now)
+         WHERE sender = %s AND held_until > clock.now
+    """
+    return {row["address"]: row["wait"] for row in conn.execute(query, [sender])}
 
 
 def note_waiting(conn: Conn, sender: str, addresses: Collection[str]) -> None:

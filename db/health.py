@@ -5,9 +5,17 @@ from datetime import datetime
 
 from db import credentials, readings, senders, updates, webhook, workers
 from db.connection import Conn, Row, one, scalar
-from domain.health import SURGE_WINDOW, CredentialHealth, ForwardedHealth, PollerHealth, SenderHealth, Snapshot
+from domain.health import (
+    SURGE_WINDOW,
+    BridgeHealth,
+    CredentialHealth,
+    ForwardedHealth,
+    PollerHealth,
+    SenderHealth,
+    Snapshot,
+)
 from domain.holds import hold_of
-from domain.senders import DEFAULT_BOT, TELEGRAM
+from domain.senders import DEFAULT_BOT, TELEGRAM, bridge_sender
 from domain.states import Reason, State
 
 _SERVICE = """
@@ -52,8 +60,9 @@ def snapshot(conn: Conn, *, count_waiting: bool = True) -> Snapshot:
     now, served = service["now"], workers.senders_served(conn)
     rows = conn.execute(_SENDERS, {"now": now, "rejection_lasts": credentials.REJECTION_LASTS}).fetchall()
     pollers = {row["bot_id"]: row for row in conn.execute("SELECT * FROM tellwell.pollers ORDER BY bot_id")}
-    found = []
-    for row in [row for row in rows if _is_in_use(row, served)] or rows[:1]:
+    holds = {row["name"]: hold_of(senders.holds_of(row), now) for row in rows}
+    routed, found = [row for row in rows if row["addressed_by"]], []
+    for row in [row for row in routed if _is_in_use(row, served)] or routed[:1]:
         sender = _sender(row, _poller(pollers.get(row["bot_id"]), now), now, is_served=row["name"] in served)
         if count_waiting and sender.is_in_trouble:
             sender = replace(sender, waiting=scalar(conn, _WAITING, [sender.name, now]))
@@ -64,7 +73,11 @@ def snapshot(conn: Conn, *, count_waiting: bool = True) -> Snapshot:
         workers=workers.alive(conn),
         senders=found,
         webhook=webhook.health(conn),
-        bridges=[_poller(row, now) for row in pollers.values() if row["is_bridge"]],
+        bridges=[
+            BridgeHealth(_poller(row, now), holds.get(bridge_sender(bot_id)))
+            for bot_id, row in pollers.items()
+            if row["is_bridge"]
+        ],
         recent_failures=sum(each.failures for each in recent),
         recent_confirmations=sum(each.confirmed for each in recent),
     )

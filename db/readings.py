@@ -20,7 +20,7 @@ class Totals:
 
 def take(conn: Conn, now: datetime) -> None:
     totals = _totals(conn)
-    for sender in column(conn, "SELECT name FROM tellwell.senders"):
+    for sender in column(conn, "SELECT name FROM tellwell.routes"):
         conn.execute(
             "INSERT INTO tellwell.readings VALUES (%s, date_trunc('minute', %s), %s, %s) ON CONFLICT DO NOTHING",
             [sender, now, totals[sender].confirmed, totals[sender].failures],

@@ -109,6 +109,13 @@ def register(conn: Conn, routes: Iterable[Route]) -> None:
     )
 
 
+def register_unrouted(conn: Conn, name: str) -> None:
+    """For a bot that no event can name."""
+    conn.execute(
+        "INSERT INTO tellwell.senders (name, channel) VALUES (%s, %s) ON CONFLICT DO NOTHING", [name, TELEGRAM]
+    )
+
+
 def note_rates(conn: Conn, name: str, rates: Rates) -> None:
     """For the estimates of when an event will be done, and of what resuming will send."""
     conn.execute(
@@ -133,7 +140,7 @@ def noted_rates(conn: Conn, name: str) -> Rates:
 
 
 def bots(conn: Conn) -> list[str]:
-    return column(conn, "SELECT name FROM tellwell.senders WHERE channel = 'telegram' ORDER BY name")
+    return column(conn, "SELECT name FROM tellwell.routes WHERE channel = 'telegram' ORDER BY name")
 
 
 def in_use(conn: Conn) -> list[str]:
@@ -149,7 +156,7 @@ def in_use(conn: Conn) -> list[str]:
               FROM queued WHERE name IS NOT NULL
         )
         SELECT name FROM queued WHERE name IS NOT NULL
-         UNION SELECT name FROM tellwell.senders
+         UNION SELECT name FROM tellwell.routes
          UNION SELECT (SELECT sender FROM tellwell.deliveries WHERE id = delivery_id) FROM tellwell.attempts
                 WHERE lease_until <= (SELECT tellwell.now())
         """,

@@ -1,10 +1,11 @@
-"""What stands in a chat: each confirmed part of a delivery, and what has become of it since."""
+"""What stands in a chat: each confirmed part of a delivery or of the bridge's work, and what has become of it since."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from datetime import datetime
 
 from db.connection import Conn, Row, to_json
+from domain.senders import NO_DELIVERY
 from domain.standing import Form, Notice, Presence, SentMessage
 
 
@@ -28,7 +29,8 @@ class Part:
 
 def from_row(row: Row) -> SentMessage:
     return SentMessage(
-        delivery_id=row["delivery_id"],
+        delivery_id=row["delivery_id"] or NO_DELIVERY,
+        subject=row["subject"],
         part=row["part"],
         address=row["address"],
         thread_id=row["thread_id"],
@@ -120,3 +122,27 @@ def last_of_series(conn: Conn, sender: str, notification_id: int | None) -> Sent
         [sender, notification_id],
     ).fetchone()
     return from_row(row) if row else None
+
+
+def put(conn: Conn, sender: str, sent: SentMessage) -> None:
+    """Adds or updates a message that has a subject."""
+    conn.execute(
+        """
+        INSERT INTO tellwell.sent_messages (subject, part, sender, address, thread_id, message_id, has_button,
+                                            notice, state, can_edit)
+        VALUES (%(subject)s, %(part)s, %(sender)s, %(address)s, %(thread_id)s, %(message_id)s, %(has_button)s,
+                %(notice)s, %(state)s, %(can_edit)s)
+            ON CONFLICT (subject, message_id) WHERE subject IS NOT NULL
+            DO UPDATE SET notice = excluded.notice, state = excluded.state, can_edit = excluded.can_edit
+        """,
+        asdict(sent) | {"sender": sender},
+    )
+
+
+def with_subjects(conn: Conn, sender: str) -> list[SentMessage]:
+    query = "SELECT * FROM tellwell.sent_messages WHERE subject IS NOT NULL AND sender = %s"
+    return [from_row(row) for row in conn.execute(query, [sender])]
+
+
+def forget(conn: Conn, subject: str) -> None:
+    conn.execute("DELETE FROM tellwell.sent_messages WHERE subject = %s", [subject])

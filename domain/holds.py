@@ -15,7 +15,7 @@ _TOGETHER = timedelta(seconds=20)
 # A frozen account still answers a probe, so only the next real request can tell that a refusal is over.
 REFUSAL_HOLDS_FOR = timedelta(seconds=60)
 _PROBE_WHEN_REFUSED = timedelta(seconds=60)
-_PROBE_WHEN_UNREACHABLE = timedelta(seconds=5)
+PROBE_WHEN_UNREACHABLE = timedelta(seconds=5)
 # So that a revoked token shows within a minute, even while nothing is sent.
 PROBE_A_BOT_EVERY = timedelta(seconds=30)
 PROBE_OTHERS_EVERY = timedelta(minutes=10)
@@ -164,5 +164,5 @@ def next_probe(
         return max(last, token_refused_at) + _PROBE_WHEN_REFUSED
     trouble_since = unreachable_since or failing_since
     if trouble_since is not None or not is_confirmed:
-        return max(last, trouble_since or last) + _PROBE_WHEN_UNREACHABLE
+        return max(last, trouble_since or last) + PROBE_WHEN_UNREACHABLE
     return last + (PROBE_A_BOT_EVERY if is_bot else PROBE_OTHERS_EVERY)

@@ -30,6 +30,7 @@ _OTHERS = {
     "updates_unhandled": "Forwarded updates waited to be handled",
     "webhook_failing": "The webhook failed",
     "webhook_behind": "The webhook was behind",
+    "bridge_held": "The agent bridge could not send",
     "bridge_down": "The agent bridge did not receive messages",
 }
 _RECORDED = OUTAGES | _OTHERS

@@ -6,11 +6,18 @@ from dataclasses import dataclass
 TELEGRAM = "telegram"
 EMAIL = "email"
 DEFAULT_BOT = "default"
+# Stands where the bridge's messages would have a delivery's id.
+NO_DELIVERY = 0
 
 
 def sender_for(channel: str, bot: str) -> str:
     """Telegram has a sender for each bot. Any other channel has one, of its own name."""
     return bot if channel == TELEGRAM else channel
+
+
+def bridge_sender(bot_id: int) -> str:
+    """By the bot's id, since one database can serve several bridges."""
+    return f"bridge:{bot_id}"
 
 
 def token_variable(bot: str) -> str:

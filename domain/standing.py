@@ -7,7 +7,7 @@ from enum import StrEnum
 
 from domain.message import Message
 from domain.relay import SEND_MESSAGE
-from domain.senders import TELEGRAM
+from domain.senders import NO_DELIVERY, TELEGRAM
 from domain.text.splitting import MAX_CAPTION_UNITS
 
 # Kept free in a message with an action, for the line that says what became of that.
@@ -45,7 +45,9 @@ class Presence(StrEnum):
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class SentMessage:
-    delivery_id: int
+    delivery_id: int = NO_DELIVERY
+    # What a message of the bridge belongs to instead: the key of a turn, or of a prompt that waits.
+    subject: str | None = None
     part: int = 0
     address: str
     thread_id: int | None = None

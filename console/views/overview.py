@@ -65,7 +65,7 @@ def _vital_signs(seen: Snapshot, waiting: int) -> None:
         _sending(seen),
         *([_polling("Poller", polled, seen)] if polled else []),
         *([_forwarded(forwarded, seen)] if forwarded else []),
-        *([_polling("Agent bridge", seen.bridges, seen)] if seen.bridges else []),
+        *([_polling("Agent bridge", [each.poller for each in seen.bridges], seen)] if seen.bridges else []),
         ui.tile("Waiting", f"{waiting:,}", "Scheduled, queued or held"),
         ui.tile("Oldest due delivery", words.span(seen.due_for) if due else "None", which if due else "Nothing is due"),
     )

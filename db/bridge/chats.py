@@ -1,7 +1,6 @@
-"""A chat's threads, its model, and how long Telegram has told the bridge to leave it alone."""
+"""A chat's threads and its model."""
 
 from dataclasses import asdict, dataclass
-from datetime import timedelta
 
 from db.connection import Conn, scalar
 
@@ -69,26 +68,3 @@ def set_model(conn: Conn, chat: ChatKey, name: str | None) -> None:
         """,
         [chat.bot_id, chat.chat_id, name],
     )
-
-
-def hold(conn: Conn, chat: ChatKey, wait: timedelta) -> None:
-    conn.execute(
-        """
-        INSERT INTO tellwell.bridge_chats AS c (bot_id, chat_id, held_until)
-        VALUES (%s, %s, tellwell.now() + make_interval(secs => %s))
-            ON CONFLICT (bot_id, chat_id) DO UPDATE SET held_until = greatest(c.held_until, excluded.held_until)
-        """,
-        [chat.bot_id, chat.chat_id, wait.total_seconds()],
-    )
-
-
-def holds(conn: Conn, bot_id: int) -> dict[int, timedelta]:
-    """What is left of each chat's wait."""
-    rows = conn.execute(
-        """
-        SELECT chat_id, held_until - clock.now AS wait FROM tellwell.bridge_chats, tellwell.now() AS clock (now)
-         WHERE bot_id = %s AND held_until > clock.now
-        """,
-        [bot_id],
-    ).fetchall()
-    return {row["chat_id"]: row["wait"] for row in rows}

@@ -24,6 +24,8 @@ class Command:
     argument: str
     extras: Extras = _NO_EXTRAS
     sent_at: datetime | None = None
+    # The id of the message whose button it was.
+    pressed_in: int | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,23 +42,24 @@ def add(
     *,
     extras: Extras = _NO_EXTRAS,
     sent_at: datetime | None = None,
+    pressed_in: int | None = None,
 ) -> Command:
     sent_at = sent_at or now(conn)
     command_id = scalar(
         conn,
         """
-        INSERT INTO tellwell.bridge_commands (bot_id, chat_id, topic, name, argument, extras, sent_at)
-        VALUES (%s, %s, %s, %s, %s, %s, %s) RETURNING id
+        INSERT INTO tellwell.bridge_commands (bot_id, chat_id, topic, name, argument, extras, sent_at, pressed_in)
+        VALUES (%s, %s, %s, %s, %s, %s, %s, %s) RETURNING id
         """,
-        [chat.bot_id, chat.chat_id, topic, name, json.dumps(argument), json.dumps(asdict(extras)), sent_at],
+        [chat.bot_id, chat.chat_id, topic, name, json.dumps(argument), json.dumps(asdict(extras)), sent_at, pressed_in],
     )
-    return Command(command_id, chat.chat_id, topic, name, argument, extras, sent_at)
+    return Command(command_id, chat.chat_id, topic, name, argument, extras, sent_at, pressed_in)
 
 
 def waiting(conn: Conn, bot_id: int, *, after: int) -> list[Command]:
     rows = conn.execute(
         """
-        SELECT id, chat_id, topic, name, argument, extras, sent_at FROM tellwell.bridge_commands
+        SELECT id, chat_id, topic, name, argument, extras, sent_at, pressed_in FROM tellwell.bridge_commands
          WHERE bot_id = %s AND id > %s ORDER BY id
         """,
         [bot_id, after],

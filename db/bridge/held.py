@@ -11,8 +11,7 @@ from db.connection import Conn
 from domain.bridge.prompt import Extras
 from domain.bridge.waiting import OFFERED_FOR, Hold
 
-_COLUMNS = """key, chat_id, topic, argument, extras, reason, message_id,
-              offered AND message_id IS NULL AS was_lost, tellwell.now() - queued_at AS queued_for"""
+_COLUMNS = "key, chat_id, topic, argument, extras, reason, offered, tellwell.now() - queued_at AS queued_for"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -23,9 +22,8 @@ class HeldPrompt:
     argument: str
     extras: Extras
     reason: Hold
-    message_id: int | None
-    # Telegram never confirmed the message with its buttons.
-    was_lost: bool
+    # The message with its buttons has been tried.
+    offered: bool
     queued_for: timedelta | None
 
 
@@ -78,9 +76,8 @@ def in_chat(conn: Conn, chat: ChatKey) -> list[HeldPrompt]:
     return [_read(row) for row in rows]
 
 
-def note_offer(conn: Conn, key: str, message_id: int | None) -> None:
-    query = "UPDATE tellwell.bridge_held_prompts SET offered = true, message_id = %s WHERE key = %s"
-    conn.execute(query, [message_id, key])
+def note_offer(conn: Conn, key: str) -> None:
+    conn.execute("UPDATE tellwell.bridge_held_prompts SET offered = true WHERE key = %s", [key])
 
 
 def queue(conn: Conn, key: str) -> None:

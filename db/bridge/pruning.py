@@ -7,8 +7,8 @@ from domain.bridge.waiting import OFFERED_FOR
 
 
 def prune(conn: Conn, before: datetime, limit: int) -> int:
-    """Deletes at most `limit` rows: failures, threads that are neither current nor used since `before`, and prompts
-    that nobody chose to run.
+    """Deletes at most `limit` rows: failures, threads that are neither current nor used since `before`, prompts
+    that nobody chose to run, and the record of messages whose turn or prompt is gone.
     """
     failures = conn.execute(
         """
@@ -34,4 +34,13 @@ def prune(conn: Conn, before: datetime, limit: int) -> int:
         """,
         [OFFERED_FOR, before, limit - failures - threads],
     ).rowcount
-    return failures + threads + prompts
+    messages = conn.execute(
+        """
+        DELETE FROM tellwell.sent_messages WHERE subject IS NOT NULL AND (subject, message_id) IN (
+            SELECT subject, message_id FROM tellwell.sent_messages WHERE subject IS NOT NULL
+               AND subject NOT IN (SELECT key FROM tellwell.bridge_turns
+                                    UNION ALL SELECT key FROM tellwell.bridge_held_prompts) LIMIT %s)
+        """,
+        [limit - failures - threads - prompts],
+    ).rowcount
+    return failures + threads + prompts + messages

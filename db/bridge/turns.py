@@ -48,8 +48,9 @@ def save(conn: Conn, turn: AgentTurn, owner: str) -> bool:
     return conn.execute(query, [json.dumps(asdict(turn)), turn.key, owner]).rowcount == 1
 
 
-def finish(conn: Conn, key: str, owner: str) -> None:
-    conn.execute("DELETE FROM tellwell.bridge_turns WHERE key = %s AND owner = %s", [key, owner])
+def finish(conn: Conn, key: str, owner: str) -> bool:
+    """False if another process has taken the turn over."""
+    return conn.execute("DELETE FROM tellwell.bridge_turns WHERE key = %s AND owner = %s", [key, owner]).rowcount == 1
 
 
 def take_over(conn: Conn, bot_id: int, owner: str) -> list[Found]:

@@ -6,7 +6,7 @@ RETURNS TABLE (addressed_by text, address text, thread_id integer) LANGUAGE sql 
                 -- Or a mailbox that has unsubscribed would count as new in another letter case.
                 WHEN book.name = 'email' THEN lower(a.address) ELSE a.address END COLLATE "C",
            CASE WHEN book.is_named THEN nullif(split_part(recipient, ':', 3), '')::integer ELSE a.thread_id END
-      FROM (SELECT) AS one LEFT JOIN tellwell.senders AS s ON s.name = address_of.sender
+      FROM (SELECT) AS one LEFT JOIN tellwell.routes AS s ON s.name = address_of.sender
      CROSS JOIN LATERAL (SELECT coalesce(s.addressed_by, 'default') AS name) AS given
      CROSS JOIN LATERAL (SELECT given.name, recipient LIKE 'chat:%'
                                 AND (s.channel = 'telegram' OR given.name = 'default') AS is_named) AS book
@@ -51,7 +51,7 @@ CREATE OR REPLACE FUNCTION tellwell.endpoints_of(recipient text) RETURNS jsonb L
               FROM tellwell.addresses WHERE recipient_id = recipient
              UNION ALL
             SELECT s.name, named.address, named.thread_id
-              FROM tellwell.senders AS s, tellwell.address_of(recipient, s.name) AS named
+              FROM tellwell.routes AS s, tellwell.address_of(recipient, s.name) AS named
              WHERE s.channel = 'telegram' AND recipient LIKE 'chat:%') AS own
      CROSS JOIN tellwell.current_address(own.sender, own.address) AS now_at
       LEFT JOIN LATERAL (SELECT * FROM tellwell.endpoints WHERE address = now_at AND sender = own.sender OFFSET 0)
@@ -157,7 +157,7 @@ BEGIN
     END IF;
     IF tellwell.is_given(body -> 'addresses') THEN
         PERFORM tellwell.check_object(body -> 'addresses', 'addresses', ARRAY(
-            SELECT name FROM tellwell.senders WHERE addressed_by = name AND channel NOT IN ('telegram', 'email')));
+            SELECT name FROM tellwell.routes WHERE addressed_by = name AND channel NOT IN ('telegram', 'email')));
         FOR given IN SELECT key, value, 'addresses.' || key AS field FROM jsonb_each(body -> 'addresses') LOOP
             address := tellwell.as_name(given.value, given.field);
             changes := changes || tellwell.change_of(

@@ -136,7 +136,7 @@ BEGIN
         SELECT now, 'recipient.changed', notices[its_notice] || jsonb_build_object('recipient', id) FROM changed
     ), rechecks AS (
         INSERT INTO tellwell.rechecks (sender, recipient_id)
-        SELECT unnest(ARRAY(SELECT name FROM tellwell.senders)), id FROM changed
+        SELECT unnest(ARRAY(SELECT name FROM tellwell.routes)), id FROM changed
          WHERE tellwell.moves_deliveries(moved) OR tellwell.moves_deliveries((cases[its_case]).changes)
     )
     INSERT INTO tellwell.texts_wanted (recipient_id, at)

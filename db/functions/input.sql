@@ -219,9 +219,9 @@ DECLARE
 BEGIN
     IF bot = 'default' THEN
         RETURN bot;
-    ELSIF NOT EXISTS (SELECT FROM tellwell.senders WHERE name = bot AND channel = 'telegram') THEN
+    ELSIF NOT EXISTS (SELECT FROM tellwell.routes WHERE name = bot AND channel = 'telegram') THEN
         PERFORM tellwell.refuse('bot', 'must be one of ' || string_agg(name, ', ' ORDER BY name))
-           FROM tellwell.senders WHERE channel = 'telegram';
+           FROM tellwell.routes WHERE channel = 'telegram';
     END IF;
     RETURN bot;
 END $$;
@@ -234,7 +234,7 @@ BEGIN
     IF NOT tellwell.is_given(value) THEN
         RETURN NULL;
     END IF;
-    known := ARRAY(SELECT channel FROM tellwell.senders UNION SELECT 'email' ORDER BY 1);
+    known := ARRAY(SELECT channel FROM tellwell.routes UNION SELECT 'email' ORDER BY 1);
     PERFORM tellwell.as_choice(entry, format('fallback[%s]', n - 1), known)
        FROM jsonb_array_elements(tellwell.as_list(value, 'fallback', 10)) WITH ORDINALITY AS entries (entry, n);
     RETURN tellwell.as_names(value, 'fallback', 10);

@@ -59,7 +59,7 @@ BEGIN
       INTO first_senders, superseding FROM new;
     IF superseding IS NOT NULL THEN
         INSERT INTO tellwell.rechecks (sender, superseding_event_id)
-        SELECT name, event FROM unnest(superseding) AS event, tellwell.senders;
+        SELECT name, event FROM unnest(superseding) AS event, tellwell.routes;
     END IF;
     PERFORM tellwell.nudge(sender) FROM unnest(first_senders) AS sender;
     RETURN cardinality(stored);

@@ -24,5 +24,5 @@ CREATE OR REPLACE FUNCTION tellwell.recheck(
     action text DEFAULT NULL
 ) RETURNS void LANGUAGE sql AS $$
     INSERT INTO tellwell.rechecks (sender, recipient_id, event_id, superseding_event_id, action_id)
-    SELECT name, recipient, event, superseding_event, action FROM tellwell.senders
+    SELECT name, recipient, event, superseding_event, action FROM tellwell.routes
 $$;

@@ -24,7 +24,7 @@ _ALL = Only()
 
 
 def senders(conn: Conn) -> list[Row]:
-    query = "SELECT name, channel FROM tellwell.senders ORDER BY name <> 'default', channel <> 'telegram', name"
+    query = "SELECT name, channel FROM tellwell.routes ORDER BY name <> 'default', channel <> 'telegram', name"
     return conn.execute(query).fetchall()
 
 

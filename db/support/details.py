@@ -25,7 +25,7 @@ def read(conn: Conn, notification_id: int) -> Row | None:
                    AND own.address = tellwell.current_address(link.addressed_by, link.address)) AS pause_reason,
                (SELECT is_polled FROM tellwell.senders WHERE name = coalesce(d.sender, e.bot)) AS has_commands,
                (SELECT username FROM tellwell.current_credential(coalesce(d.sender, e.bot))
-                 WHERE (SELECT count(*) FROM tellwell.senders WHERE channel = 'telegram') > 1) AS which_bot
+                 WHERE (SELECT count(*) FROM tellwell.routes WHERE channel = 'telegram') > 1) AS which_bot
           FROM (SELECT %(id)s::bigint, %(recipient)s::text) AS wanted (id, recipient)
           LEFT JOIN tellwell.inbox AS i USING (id)
           LEFT JOIN tellwell.events AS e ON e.id = i.event_id

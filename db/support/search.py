@@ -32,7 +32,7 @@ def people(conn: Conn, term: str, after: Cursor | None = None) -> Page:
             SELECT id COLLATE "C" FROM tellwell.known_recipients(%(term)s, %(after)s, %(size)s) AS id
              UNION
             SELECT id COLLATE "C"
-              FROM (SELECT name FROM tellwell.senders UNION SELECT 'email') AS s,
+              FROM (SELECT name FROM tellwell.routes UNION SELECT 'email') AS s,
                    unnest(ARRAY[%(address)s, lower(%(address)s), tellwell.current_address(s.name, %(address)s)]) AS at,
                    tellwell.recipients_at(s.name, at) AS id
              WHERE id COLLATE "C" > %(after)s
@@ -49,7 +49,7 @@ def to_chat(conn: Conn, term: str, after: Cursor | None = None) -> Page:
         """
         WITH names AS (
             SELECT s.name AS sender, named.address
-              FROM tellwell.senders AS s, tellwell.current_address(s.name, %(address)s) AS present, LATERAL (
+              FROM tellwell.routes AS s, tellwell.current_address(s.name, %(address)s) AS present, LATERAL (
                    SELECT present UNION SELECT address FROM tellwell.endpoints
                                          WHERE migrated_to = present AND sender = s.name) AS named (address)
              WHERE s.channel = 'telegram'

@@ -23,8 +23,7 @@ _FEW_MESSAGES = 3
 
 @dataclass(frozen=True, slots=True)
 class Part:
-    # None when the send was not confirmed.
-    message_id: int | None
+    is_confirmed: bool
     digest: str
 
 
@@ -40,7 +39,8 @@ class Round:
 class Stranded:
     """A draft that was given up while it still had its mark."""
 
-    message_id: int
+    # Of the part that it was.
+    number: int
     start: int
     end: int
     rejoins: bool = False
@@ -67,7 +67,7 @@ class AnswerLayout:
 
     @property
     def is_editable(self) -> bool:
-        return not self.appending and all(part.message_id is not None for part in self.parts)
+        return not self.appending and all(part.is_confirmed for part in self.parts)
 
     def restored(self) -> "AnswerLayout":
         """Edits are not saved one by one, so after a restart the last message's content is not known."""
@@ -85,7 +85,7 @@ class Write:
     # Counted from 1, over the whole answer.
     number: int
     text: Text
-    edits: int | None
+    is_edit: bool
     is_last: bool
     # It ends in the mark.
     is_draft: bool = False
@@ -128,22 +128,22 @@ def next_write(answer: AnswerLayout, source: str, closing: str | None, stop: int
         index=index,
         number=answer.sealed_parts + index + 1,
         text=pieces[index],
-        edits=answer.parts[index].message_id if index < len(answer.parts) else None,
+        is_edit=index < len(answer.parts),
         is_last=len(due) == 1,
         is_draft=index == marked,
     )
 
 
-def after_write(answer: AnswerLayout, write: Write, message_id: int | None) -> AnswerLayout:
-    """Without a message id the piece is given up: it is not sent again, and later ones follow."""
-    parts = (*answer.parts[: write.index], Part(message_id, _digest(write.text)), *answer.parts[write.index + 1 :])
-    answer = replace(answer, parts=parts, unfinished=write.round, in_doubt=answer.in_doubt or message_id is None)
+def after_write(answer: AnswerLayout, write: Write, *, is_confirmed: bool) -> AnswerLayout:
+    """An unconfirmed piece is given up: it is not sent again, and later ones follow."""
+    parts = (*answer.parts[: write.index], Part(is_confirmed, _digest(write.text)), *answer.parts[write.index + 1 :])
+    answer = replace(answer, parts=parts, unfinished=write.round, in_doubt=answer.in_doubt or not is_confirmed)
     return _after_round(answer, write.round) if write.is_last else answer
 
 
 def while_sending(answer: AnswerLayout, write: Write) -> AnswerLayout:
     """What is saved before a send leaves, and so what a restart finds if no answer was recorded."""
-    return replace(after_write(answer, write, None), sending=write.number)
+    return replace(after_write(answer, write, is_confirmed=False), sending=write.number)
 
 
 def without_edits(answer: AnswerLayout, refused: Write) -> AnswerLayout:
@@ -152,8 +152,8 @@ def without_edits(answer: AnswerLayout, refused: Write) -> AnswerLayout:
     if answer.unfinished is not None:
         # The messages hold a mix of two rounds. Sending the rest of this one may repeat text, but loses none.
         return replace(answer, parts=answer.parts[: refused.index])
-    last = answer.parts[-1].message_id
-    stranded = None if last is None else Stranded(last, answer.sealed, answer.shown, answer.rejoins)
+    last = Stranded(answer.sealed_parts + len(answer.parts), answer.sealed, answer.shown, answer.rejoins)
+    stranded = last if answer.parts[-1].is_confirmed else None
     return replace(_sealed(answer), stranded=stranded)
 
 
@@ -171,7 +171,7 @@ def _differs(answer: AnswerLayout, index: int, piece: Text) -> bool:
     if index >= len(answer.parts):
         return True
     part = answer.parts[index]
-    return not answer.appending and part.message_id is not None and part.digest != _digest(piece)
+    return not answer.appending and part.is_confirmed and part.digest != _digest(piece)
 
 
 def _after_round(answer: AnswerLayout, finished: Round) -> AnswerLayout:
@@ -180,7 +180,7 @@ def _after_round(answer: AnswerLayout, finished: Round) -> AnswerLayout:
         return _sealed(answer)
     if answer.is_editable:
         return answer
-    return replace(_sealed(answer), rejoins=bool(answer.parts) and answer.parts[-1].message_id is None)
+    return replace(_sealed(answer), rejoins=bool(answer.parts) and not answer.parts[-1].is_confirmed)
 
 
 def _sealed(answer: AnswerLayout) -> AnswerLayout:

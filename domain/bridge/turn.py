@@ -1,6 +1,6 @@
 """A turn and all of its transitions. Its text and its cursor are one value, so they are always saved together."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 
@@ -25,14 +25,11 @@ class Card:
     """An ask, and what has become of the message that shows it."""
 
     ask: Ask
-    # Set before the request leaves, so a card with no message id may still have arrived.
+    # Set before the request leaves, so a card with no sent message may still have arrived.
     posted: bool = False
-    message_id: int | None = None
     chosen: Choice | None = None
     outcome: str | None = None
     retired: bool = False
-    # Earlier messages that show it, and still have their buttons.
-    copies: tuple[int, ...] = ()
     # It has changed since its message was drawn.
     outdated: bool = False
     # What is ticked, of a question that takes several choices.
@@ -198,26 +195,18 @@ def with_break(turn: AgentTurn) -> AgentTurn:
     return turn if end in (0, *turn.breaks) else replace(turn, breaks=(*turn.breaks, end))
 
 
-def with_cards_due(turn: AgentTurn) -> AgentTurn:
-    """A card that may never have arrived is to be posted again, since the agent waits for it."""
-    return replace(turn, cards=tuple(replace(card, posted=card.message_id is not None) for card in turn.cards))
-
-
 def with_cards_again(turn: AgentTurn) -> AgentTurn:
     """Every open card is to be shown at the bottom. Its older copy keeps its buttons until the new one is there."""
     return replace(turn, cards=tuple(replace(card, posted=False) if card.is_open else card for card in turn.cards))
 
 
-def shown_in(card: Card, message_id: int) -> Card:
-    older = () if card.message_id is None else (card.message_id,)
-    return replace(card, posted=True, message_id=message_id, copies=(*card.copies, *older))
-
-
-def restored(turn: AgentTurn) -> AgentTurn:
+def restored(turn: AgentTurn, shown: Container[int]) -> AgentTurn:
+    """`shown` are the cards that have a sent message. Any other is to be posted again, since the agent waits for it."""
     # A turn that 0.1.0 saved has no breaks.
     if any(card.is_open and card.posted for card in turn.cards):
         turn = with_break(turn)
-    return replace(with_cards_due(turn), answer=turn.answer.restored())
+    cards = tuple(replace(card, posted=index in shown) for index, card in enumerate(turn.cards))
+    return replace(turn, cards=cards, answer=turn.answer.restored())
 
 
 def closing(turn: AgentTurn) -> str | None:

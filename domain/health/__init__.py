@@ -5,6 +5,7 @@ from dataclasses import replace
 from domain.health import receiving, sending, webhook
 from domain.health.facts import (
     SURGE_WINDOW,
+    BridgeHealth,
     CredentialHealth,
     ForwardedHealth,
     PollerHealth,
@@ -33,6 +34,7 @@ __all__ = [
     "SURGE_WINDOW",
     "TELEGRAM_UNREACHABLE",
     "TOKEN_REFUSED",
+    "BridgeHealth",
     "CredentialHealth",
     "ForwardedHealth",
     "PollerHealth",
@@ -62,7 +64,7 @@ def problems(seen: Snapshot) -> list[Problem]:
     others = [
         surge(failures=seen.recent_failures, confirmed=seen.recent_confirmations),
         webhook.of_webhook(seen.webhook, seen.now) if seen.webhook else None,
-        *(receiving.of_bridge(bridge, seen.now) for bridge in seen.bridges),
+        *(receiving.of_bridge(bridge.poller, seen.now) or sending.of_bridge(bridge.hold) for bridge in seen.bridges),
     ]
     found += filter(None, others)
     return sorted(found, key=lambda each: (each.name != TOKEN_REFUSED.name, not each.stops_delivery, each.is_minor))

@@ -63,6 +63,12 @@ class PollerHealth:
 
 
 @dataclass(frozen=True, slots=True)
+class BridgeHealth:
+    poller: PollerHealth
+    hold: Hold | None = None
+
+
+@dataclass(frozen=True, slots=True)
 class ForwardedHealth:
     # When the oldest update that still waits for the bot process was stored.
     unhandled_since: datetime | None
@@ -160,8 +166,8 @@ class Snapshot:
     webhook: WebhookHealth | None = None
     # When a worker was last known to run.
     last_worker_at: datetime | None = None
-    # The poller of each agent bridge that has run.
-    bridges: Sequence[PollerHealth] = ()
+    # Each agent bridge that has run.
+    bridges: Sequence[BridgeHealth] = ()
     # Of all senders, within SURGE_WINDOW.
     recent_failures: int = 0
     recent_confirmations: int = 0

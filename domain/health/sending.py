@@ -7,6 +7,7 @@ from datetime import timedelta
 from domain.health.facts import SenderHealth, Snapshot
 from domain.health.problem import NO_WORKER, TELEGRAM_UNREACHABLE, TOKEN_REFUSED, Problem
 from domain.health.receiving import of_updates
+from domain.holds import Hold
 from domain.senders import DEFAULT_BOT, EMAIL, TELEGRAM, token_variable
 from domain.states import CONFIRMS, REFUSES_SENDER, Reason
 
@@ -40,6 +41,25 @@ def of_sender(sender: SenderHealth, seen: Snapshot) -> Iterator[Problem]:
     unheard = of_updates(sender, seen.now)
     if unheard and not (outage and unheard.is_minor):
         yield unheard
+
+
+def of_bridge(hold: Hold | None) -> Problem | None:
+    if hold is None:
+        return None
+    if hold.reason is Reason.ACCOUNT_REFUSED:
+        cause, fix = "refuses the account of its bot", "Ask @BotFather or Telegram's support why."
+    elif hold.reason is Reason.BOT_HELD:
+        cause, fix = "has asked its bot to slow down", "If this keeps happening, lower TELLWELL_RATE_PER_SECOND."
+    else:
+        cause, fix = "cannot be reached", "Check the bridge's network and any proxy."
+    return Problem(
+        "bridge_slowed" if hold.reason is Reason.BOT_HELD else "bridge_held",
+        f"The agent bridge's messages are on hold, because Telegram {cause}.",
+        f"{fix} Sending resumes by itself.",
+        stops_delivery=False,
+        is_minor=hold.reason is Reason.BOT_HELD,
+        since=hold.since,
+    )
 
 
 def _unserved(sender: SenderHealth) -> Problem:

@@ -101,7 +101,7 @@ ASKS = st.builds(
 @settings(max_examples=60)
 @given(ASKS, WORDS, st.sampled_from([None, *Outcome]))
 def test_every_card_fits_and_nothing_is_hidden_on_it_or_its_buttons_or_in_its_file(ask, outcome, file):
-    shown, card = exhibit(ask), Card(ask, message_id=1, file=file)
+    shown, card = exhibit(ask), Card(ask, file=file)
     waiting = card_wording.open_card(turn_with(card), 0, shown, "/cw")
     closed = card_wording.settled_card(turn_with(replace(card, outcome=outcome)), 0, shown)
     labels = [button.label for [button] in waiting.buttons]

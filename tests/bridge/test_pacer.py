@@ -13,6 +13,7 @@ from bot.transport import Transport
 from bridge.clock import Clock
 from bridge.line import Line
 from bridge.pacer import Pacer, Urgency
+from bridge.sender import BridgeSender
 from config import Settings
 from domain.delivery import Result
 from domain.message import Message
@@ -82,13 +83,14 @@ def test_each_chat_keeps_its_own_pace_and_its_own_hold():
     assert simulate(scenario) == pytest.approx([700, 0, 1, 0, 3], abs=0.01)
 
 
-def test_floods_in_three_chats_hold_the_whole_bot():
+@pytest.mark.parametrize(("wait", "granted"), [(timedelta(seconds=10), 10), (None, 60)])
+def test_a_hold_on_the_whole_bot_lasts_its_time_or_until_it_is_lifted(wait, granted):
     async def scenario(pacer):
-        for chat, seconds in ((1, 10), (2, 20), (3, 700)):
-            pacer.hold(chat, timedelta(seconds=seconds))
+        pacer.hold_all(wait)
+        asyncio.get_running_loop().call_later(60, pacer.hold_all, timedelta(0))
         return await granted_at(pacer, 4)
 
-    assert simulate(scenario) == pytest.approx(10, abs=0.01)
+    assert simulate(scenario) == pytest.approx(granted, abs=0.01)
 
 
 def test_typing_is_renewed_every_two_seconds_and_after_a_send_and_no_call_outlasts_its_limit():
@@ -107,7 +109,12 @@ def test_typing_is_renewed_every_two_seconds_and_after_a_send_and_no_call_outlas
         settings = Settings(_env_file=None)
         transport = Transport(settings, TOKEN)
         transport.call = call
-        line = Line(SimpleNamespace(transport=transport, settings=settings, pacer=pacer, clock=LoopClock()), 1)
+        sender = BridgeSender(None, transport, settings.rates, LoopClock())
+        sender.pacer = pacer
+        context = SimpleNamespace(
+            transport=transport, settings=settings, sender=sender, standing=None, clock=LoopClock()
+        )
+        line = Line(context, 1)
         typing = asyncio.create_task(line.keep_typing(lambda: None))
         await asyncio.sleep(4.5)
         await line.deliver(None, Message(Text("Hi")))

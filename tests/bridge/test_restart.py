@@ -59,33 +59,6 @@ def test_a_pending_approval_can_be_answered_after_a_restart(bridge, agent, gate,
     assert sum("wants approval" in text for text in bridge.texts()) == 1
 
 
-def test_a_turn_that_the_first_release_saved_goes_on_below_its_card(bridge, agent):
-    mid_turn(bridge, agent, SHELL)
-    card = bridge.shows("wants approval")
-    bridge.stop()
-    [now] = map(json.loads, column(bridge.conn, "SELECT state FROM tellwell.bridge_turns"))
-    ask = {"request": agent.pending_approvals[0], "question": None, "title": "shell", "detail": "make " * 700}
-    ask["choices"] = [{"effect": "allow", "label": "Allow once", "value": ""}]
-    old_card = {"posted": True, "message_id": card.message_id, "chosen": None, "outcome": None, "retired": False}
-    draft = {"message_id": bridge.shows("one").message_id, "digest": "0" * 16}
-    answer = {"sealed": 0, "shown": 3, "sealed_parts": 0, "parts": [draft], "unfinished": None, "appending": False}
-    then = {
-        name: now[name] for name in ("key", "thread", "topic", "compacts", "after", "id", "cursor", "text", "items")
-    }
-    then |= {"cards": [{"ask": ask} | old_card], "ended": None, "timed_out": False, "has_gap": False}
-    then["answer"] = answer | {"stranded": None, "sending": None, "in_doubt": False, "done": False}
-    bridge.conn.execute("UPDATE tellwell.bridge_turns SET state = %s", [json.dumps(then)])
-    bridge.start()
-    bridge.shows(PICKED_UP)
-    bridge.bot.press(ADA, "Allow once")
-    bridge.settle()
-
-    first, settled, _, last = bridge.bot.messages(ADA)
-    assert (first.text, settled.buttons, last.text) == ("one", [], "Ran it")
-    assert "only part of it." in settled.text
-    assert "file" not in settled.text
-
-
 def test_a_card_that_was_shown_without_its_subject_is_brought_up_to_date(bridge, agent):
     mid_turn(bridge, agent, Approve("shell", input={"command": "rm -r out"}))
     card = bridge.shows("wants approval")
@@ -241,7 +214,7 @@ def test_twenty_chats_survive_sigkill_with_nothing_lost_or_doubled(conn, clock, 
         for chat in chats:
             bridge.bot.type(chat, f"chat{chat}")
         killed = tellwell.start("bridge", **settings)
-        sent = "SELECT state::jsonb #>> '{answer,parts,0,message_id}' FROM tellwell.bridge_turns"
+        sent = "SELECT state::jsonb #>> '{answer,parts,0,is_confirmed}' = 'true' FROM tellwell.bridge_turns"
         eventually(lambda: killed.poll() is not None or sum(map(bool, column(conn, sent))) == 20, 120)
         assert killed.poll() is None, killed.output()
         unsaved.open()

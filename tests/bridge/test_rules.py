@@ -12,7 +12,7 @@ from domain.bridge.access import Allowlist
 from domain.bridge.answer import MARK, AnswerLayout
 from domain.bridge.cadence import Cadence, notice_wait, reconnect_wait, redraft_wait, resend_wait, retry_wait
 from domain.bridge.events import Ask, Asked, Ended, Ending, Said, Settled, Subject, ThreadEvent, ThreadView
-from domain.bridge.turn import AgentTurn, Phase, after_event, after_view, closing, shown_in, with_card, with_cards_again
+from domain.bridge.turn import AgentTurn, Phase, after_event, after_view, closing, restored, with_cards_again
 from domain.delivery import Result
 from domain.states import MAY_HAVE_ARRIVED, Reason
 from domain.text.markdown import from_markdown
@@ -127,14 +127,11 @@ def test_a_later_ask_with_a_subject_completes_an_open_one_without():
     assert (card.ask, card.outdated, decided.ask) == (told, True, SHELL)
 
 
-def test_only_open_cards_are_shown_again_and_the_older_copy_stands_until_the_new_one_does():
+def test_only_open_cards_are_shown_again_and_after_a_restart_only_those_without_a_sent_message():
     turn = played(TURN, Asked((SHELL, replace(SHELL, request="a2"))), Settled("a2", "Denied."))
-    for index, card in enumerate(turn.cards):
-        turn = with_card(turn, index, shown_in(card, 10 + index))
-    waiting, decided = with_cards_again(turn).cards
 
-    assert (waiting.posted, waiting.message_id, waiting.copies, decided.posted) == (False, 10, (), True)
-    assert shown_in(waiting, 12).copies == (10,)
+    assert [card.posted for card in with_cards_again(restored(turn, shown=[0, 1])).cards] == [False, True]
+    assert [card.posted for card in restored(restored(turn, shown=[0, 1]), shown=[1]).cards] == [False, True]
 
 
 def test_events_that_the_runtime_no_longer_has_are_admitted_to():
@@ -157,7 +154,7 @@ def test_replaying_events_from_any_earlier_point_loses_and_doubles_nothing(texts
 def stream(chunks, fates=()):
     """The chat in which every send arrives. A fate loses a send's answer, fails an edit for good, or restarts."""
     chat, answer, source, fates = [], AnswerLayout(), "", iter(fates)
-    chunks = list(chunks)
+    chunks, places = list(chunks), {}
     while not answer.done:
         source += chunks.pop(0) if chunks else ""
         write = answers.next_write(answer, source, None if chunks else "")
@@ -166,15 +163,16 @@ def stream(chunks, fates=()):
             continue
         assert fits(write.text)
         fate = next(fates, "fine")
-        if write.edits is None:
+        if not write.is_edit:
+            places[write.number] = len(chat)
             chat.append(write.text)
             lost = answers.while_sending(answer, write).restored()
-            answer = lost if fate == "trouble" else answers.after_write(answer, write, len(chat) - 1)
+            answer = lost if fate == "trouble" else answers.after_write(answer, write, is_confirmed=True)
         elif fate == "trouble" and answer.unfinished is None:
             answer = answers.without_edits(answer, write)
         else:
-            chat[write.edits] = write.text
-            answer = answer.restored() if fate == "restart" else answers.after_write(answer, write, write.edits)
+            chat[places[write.number]] = write.text
+            answer = answer.restored() if fate == "restart" else answers.after_write(answer, write, is_confirmed=True)
     return chat
 
 
@@ -186,9 +184,13 @@ def test_a_card_finishes_the_message_above_it_and_a_code_block_goes_on_below():
     source, answer, writes = "```\none\ntwo", AnswerLayout(), []
     for text, stop in ((source[:8], None), (source, 8), (source, None)):
         writes.append(answers.next_write(answer, text, None, stop))
-        answer = answers.after_write(answer, writes[-1], writes[-1].edits or len(writes))
+        answer = answers.after_write(answer, writes[-1], is_confirmed=True)
 
-    assert [(w.text.text, w.edits) for w in writes] == [(f"one{MARK}", None), ("one", 1), (f"two{MARK}", None)]
+    assert [(w.text.text, w.number, w.is_edit) for w in writes] == [
+        (f"one{MARK}", 1, False),
+        ("one", 1, True),
+        (f"two{MARK}", 2, False),
+    ]
     assert writes[-1].text.entities[0].type == "pre"
 
 

@@ -78,7 +78,8 @@ def test_what_was_stored_and_not_run_ages_too(clock, idle_bridge, agent, conn):
     clock.advance(hours=25)
     bridge.bot.press(ADA, "Run it")
     bridge.shows(wording.DEAD_BUTTON)
-    assert (agent.prompts, pruning.prune(conn, clock.now - timedelta(days=30), 10)) == ([], 1)
+    assert (agent.prompts, pruning.prune(conn, clock.now - timedelta(days=30), 10)) == ([], 2)
+    assert (bridge.count("bridge_held_prompts"), bridge.count("sent_messages")) == (0, 0)
 
 
 def test_an_allow_does_not_approve_what_was_asked_while_the_bridge_was_away(clock, bridge, agent, gate):

@@ -3,8 +3,18 @@ from dataclasses import replace
 import pytest
 
 from domain.delivery import Result
-from domain.health import CredentialHealth, PollerHealth, Polling, Problem, SenderHealth, Snapshot, Verdict, problems
-from domain.holds import Holds, hold_of
+from domain.health import (
+    BridgeHealth,
+    CredentialHealth,
+    PollerHealth,
+    Polling,
+    Problem,
+    SenderHealth,
+    Snapshot,
+    Verdict,
+    problems,
+)
+from domain.holds import Hold, Holds, hold_of
 from domain.incidents import Incident, reconcile, to_blame
 from domain.states import Reason
 from tests.domain.support import NOON, at
@@ -88,9 +98,25 @@ def test_a_token_is_accepted_only_if_it_was_checked_lately():
 def test_a_bridge_whose_token_is_refused_is_down_at_once_and_delivery_is_not():
     refused = replace(LISTENING, failing_since=NOON, trouble="token_refused: 401")
 
-    [problem] = found(bot(), bridges=[LISTENING, refused])
+    [problem] = found(bot(), bridges=[BridgeHealth(LISTENING), BridgeHealth(refused)])
 
     assert (problem.name, problem.stops_delivery, "BRIDGE_BOT_TOKEN" in problem.fix) == ("bridge_down", False, True)
+
+
+def test_a_bridge_on_hold_is_one_problem_and_none_beside_a_poller_that_fails():
+    failing = replace(LISTENING, failing_since=NOON, is_silent=True)
+    out_of_reach, flooded = Hold(Reason.TELEGRAM_UNREACHABLE, NOON), Hold(Reason.BOT_HELD, NOON)
+    bridges = [
+        BridgeHealth(LISTENING, out_of_reach),
+        BridgeHealth(failing, out_of_reach),
+        BridgeHealth(LISTENING, flooded),
+    ]
+
+    assert [(each.name, each.is_minor, each.stops_delivery) for each in found(bot(), bridges=bridges)] == [
+        ("bridge_held", False, False),
+        ("bridge_down", False, False),
+        ("bridge_slowed", True, False),
+    ]
 
 
 def test_an_incident_begins_when_its_problem_did_and_is_over_when_that_is_gone():

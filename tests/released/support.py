@@ -47,7 +47,7 @@ def grant(conn):
     conn.execute(GRANT, prepare=False)
 
 
-def restore_database(conn, story):
+def restore_schema(conn):
     conn.execute("CREATE SCHEMA tellwell")
     conn.execute(
         """CREATE TABLE tellwell.migrations (
@@ -57,6 +57,10 @@ def restore_database(conn, story):
         conn.execute((MIGRATIONS / name).read_bytes(), prepare=False)
         conn.execute("INSERT INTO tellwell.migrations (version, name) VALUES (%s, %s)", [number, name])
     conn.execute("REVOKE ALL ON ALL FUNCTIONS IN SCHEMA tellwell FROM PUBLIC")
+
+
+def restore_database(conn, story):
+    restore_schema(conn)
     conn.execute((RECORDED / f"{story}.sql").read_bytes(), prepare=False)
     grant(conn)
 

@@ -1,0 +1,91 @@
+"""The bridge's bot as a sender. Its holds follow the same rules as any other's, and are kept in the same tables.
+
+Only the process with the lease sends through the bot, so the pace needs no row and stays in the pacer.
+"""
+
+import asyncio
+import logging
+from collections.abc import Callable
+from datetime import timedelta
+
+from aiogram.methods import GetMe
+
+from bot.poller import in_database
+from bot.transport import Transport
+from bridge.clock import Clock
+from bridge.pacer import Pacer
+from config import with_fields
+from db import endpoints, senders
+from db.connection import Conn, Pool
+from db.senders import Locked
+from domain.delivery import Result
+from domain.holds import PROBE_WHEN_UNREACHABLE, Holds, hold_of
+from domain.pace import Rates
+from domain.senders import bridge_sender
+from domain.states import Reason
+
+log = logging.getLogger("tellwell.bridge")
+
+_PROBE_PATIENCE = 5
+
+
+class BridgeSender:
+    def __init__(self, pool: Pool, transport: Transport, rates: Rates, clock: Clock) -> None:
+        self.name, self.pacer = bridge_sender(transport.bot_id), Pacer(rates, clock)
+        self._pool, self._transport, self._clock = pool, transport, clock
+        self._holds = Holds()
+        self._unreachable, self._changing = asyncio.Event(), asyncio.Lock()
+
+    async def restore(self) -> None:
+        def read(conn: Conn) -> dict[str, timedelta]:
+            senders.register_unrouted(conn, self.name)
+            return endpoints.held_for(conn, self.name)
+
+        for address, wait in (await in_database(self._pool, read)).items():
+            self.pacer.hold(int(address), wait)
+        await self._change(lambda _, sender: sender.holds)
+
+    async def note(self, chat_id: int, result: Result) -> None:
+        """What a request to that chat has met."""
+
+        def after(conn: Conn, sender: Locked) -> Holds:
+            if result.reason is Reason.RATE_LIMITED:
+                endpoints.hold(conn, self.name, str(chat_id), sender.now + result.retry_after)
+            return sender.holds.after(result, chat_id=str(chat_id), now=sender.now)
+
+        if result.reason is Reason.RATE_LIMITED:
+            self.pacer.hold(chat_id, result.retry_after)
+        if self._holds.after(result, chat_id=str(chat_id), now=self._clock.now()) is not self._holds:
+            await self._change(after)
+
+    async def keep_probing(self) -> None:
+        while True:
+            await self._unreachable.wait()
+            await self._probe()
+            await self._clock.sleep(PROBE_WHEN_UNREACHABLE.total_seconds())
+
+    async def _probe(self) -> None:
+        result = (await self._transport.call(GetMe(), patience=_PROBE_PATIENCE)).result
+        await self._change(lambda _, sender: sender.holds.after_probe(result, sender.now))
+        await self._clock.sleep(result.retry_after.total_seconds())
+
+    async def _change(self, change: Callable[[Conn, Locked], Holds]) -> None:
+        def save(conn: Conn) -> tuple[Holds, Locked]:
+            with conn.transaction():
+                sender = senders.lock(conn, self.name)
+                if (holds := change(conn, sender)) != sender.holds:
+                    senders.save_holds(conn, self.name, holds)
+                return holds, sender
+
+        async with self._changing:
+            self._holds, before = await in_database(self._pool, save)
+        # An operator's pause is of notifications, and does not silence a conversation.
+        hold = hold_of(self._holds, before.now)
+        if hold and hold.reason is not before.holds.reason(before.now):
+            log.warning("Holding a sender", extra=with_fields(sender=self.name, reason=hold.reason))
+        until = hold.until if hold else before.now
+        self.pacer.hold_all(None if until is None else until - before.now)
+        if self._holds.unreachable_since:
+            self._unreachable.set()
+        else:
+            self._unreachable.clear()
