@@ -102,11 +102,11 @@ class _Claiming:
             if self._is_full or time.monotonic() > stop_at:
                 break
         self._made.set_aside = self._ledger.changes - len(self._made.requests)
-        if self._bookings:
-            endpoints.book(self._conn, self._sender.name, list(self._bookings.values()))
-        self._screening.save()
-        if self._made.requests:
-            attempts.start(self._conn, [each.attempt for each in self._made.requests], self._now)
+        started = [each.attempt for each in self._made.requests]
+        self._screening.save(
+            endpoints.booking(self._sender.name, list(self._bookings.values())) if self._bookings else None,
+            attempts.starting(started, self._now) if started else None,
+        )
         return self._made
 
     def _take(self, candidate: Candidate) -> None:

@@ -8,6 +8,7 @@ from datetime import datetime
 from config import with_fields
 from db import catalog, changes, deliveries, digests, facts, fallback, splits, tallies
 from db.connection import Conn
+from db.writes import Write, write
 from domain.delivery import Delivery, item_after_digest
 from domain.fallback import could_not_reach, may_fall_back
 from domain.states import Purpose, Reason, State
@@ -32,30 +33,35 @@ class Ledger:
         self._stored.setdefault(delivery.id, delivery.state)
         return self._unsaved.get(delivery.id, delivery)
 
-    def save(self) -> None:
-        """With all that follows when a delivery ends, wherever that was decided."""
+    def save(self, *others: Write | None) -> None:
+        """With all that follows when a delivery ends, wherever that was decided. `others` go with the first write."""
+        if not self._unsaved:
+            write(self._conn, *others, self._counted())
         while self._unsaved:
             changed, self._unsaved = list(self._unsaved.values()), {}
             finished = [each for each in changed if not each.state.is_open]
-            notifications = [each for each in finished if each.purpose is Purpose.NOTIFICATION]
-            news = self._in_a_new_state(notifications)
-            deliveries.save(self._conn, changed)
-            if sent_in_parts := [each.id for each in finished if each.state is State.SENT and each.parts_total > 1]:
-                splits.discard(self._conn, sent_in_parts)
-            if late := [each.id for each in finished if each.state is State.SENT and each.followed_by]:
-                fallback.call_off(self._conn, late)
-            self._fall_back([each.id for each in finished if each.fallback and could_not_reach(each.reason)])
-            if news:
-                changes.note_endings(self._conn, news, self._now)
-            for each in finished:
-                if each.purpose is Purpose.DIGEST:
-                    self._settle_items(each)
-                if each.finished_at == self._now:
-                    _log_ending(each)
-                    self._count_ending(each)
-        if self.counts:
-            tallies.add(self._conn, self._sender, self.counts)
-            self.counts.clear()
+            news = self._in_a_new_state([each for each in finished if each.purpose is Purpose.NOTIFICATION])
+            write(self._conn, deliveries.saving(changed), *others)
+            others = ()
+            self._follow_up(finished)
+            write(self._conn, changes.noting_endings(news, self._now) if news else None, self._counted())
+
+    def _follow_up(self, finished: list[Delivery]) -> None:
+        if sent_in_parts := [each.id for each in finished if each.state is State.SENT and each.parts_total > 1]:
+            splits.discard(self._conn, sent_in_parts)
+        if late := [each.id for each in finished if each.state is State.SENT and each.followed_by]:
+            fallback.call_off(self._conn, late)
+        self._fall_back([each.id for each in finished if each.fallback and could_not_reach(each.reason)])
+        for each in finished:
+            if each.purpose is Purpose.DIGEST:
+                self._settle_items(each)
+            if each.finished_at == self._now:
+                _log_ending(each)
+                self._count_ending(each)
+
+    def _counted(self) -> Write | None:
+        counts, self.counts = self.counts, Counter()
+        return tallies.adding(self._sender, counts) if counts else None
 
     def _in_a_new_state(self, unsaved: list[Delivery]) -> list[int]:
         """A late report can touch a delivery that has ended, and leave its state as it was."""

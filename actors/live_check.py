@@ -133,8 +133,8 @@ def record_answers(conn: Conn, sender: str, answers: Sequence[Answered], now: da
             ledger.put(_to_be_asked_again(delivery, answered.problem, now))
             continue
         ledger.put(rules.waiting(delivery, Reason.QUEUED, until=delivery.not_before))
-    ledger.save()
-    endpoints.release(conn, [endpoints.Booking(each.question.address, each.question.lease, now) for each in answers])
+    freed = [endpoints.Booking(each.question.address, each.question.lease, now) for each in answers]
+    ledger.save(endpoints.releasing(freed))
 
 
 def _went_unanswered_before(delivery: Delivery) -> bool:

@@ -60,11 +60,8 @@ def record(conn: Conn, sender: Locked, reports: Sequence[Report], rates: Rates) 
             refusals.append((attempt, result))
     if not completions:
         return sender
-    if parts:
-        sent_messages.add(conn, sender.name, parts)
-    ledger.save()
-    attempts.complete(conn, completions, now)
-    endpoints.release(conn, bookings)
+    posted = sent_messages.adding(sender.name, parts) if parts else None
+    ledger.save(posted, attempts.completing(completions, now), endpoints.releasing(bookings))
     for name, chat_id in names.items():
         chats.migrate(conn, sender.name, name, chat_id, now)
         endpoints.resume(conn, sender.name, chat_id, now)

@@ -14,6 +14,7 @@ from db import facts as stored_facts
 from db.connection import Conn
 from db.facts import Candidate
 from db.senders import Locked
+from db.writes import Write, write
 from domain import delivery as rules
 from domain.decision import JoinDigest, Send, Stop, Wait, decide
 from domain.delivery import Delivery, Result
@@ -125,10 +126,10 @@ class Screening:
                 )
             )
 
-    def save(self) -> None:
-        self.ledger.save()
+    def save(self, *others: Write | None) -> None:
+        self.ledger.save(*others)
         if self._cut_short:
-            attempts.complete(self.conn, self._cut_short, self.now)
+            write(self.conn, attempts.completing(self._cut_short, self.now))
         if self._notes:
             history.note_decisions(self.conn, self._notes, self.now)
         if self._queues:

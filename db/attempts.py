@@ -7,6 +7,7 @@ from operator import attrgetter
 
 from db import deliveries
 from db.connection import Conn, id_array, shared_and_own, to_json
+from db.writes import Write
 from domain.delivery import Delivery
 from domain.states import Outcome
 
@@ -63,9 +64,9 @@ _STARTED = tuple(field.name for field in fields(Start))
 _started_values = attrgetter(*_STARTED)
 
 
-def start(conn: Conn, starts: Collection[Start], now: datetime) -> None:
+def starting(starts: Collection[Start], now: datetime) -> Write:
     """The next part of a message renews the lease of the attempt that is already open."""
-    conn.execute(
+    return Write(
         """
         INSERT INTO tellwell.attempts (delivery_id, number, channel, provider, worker, started_at, address, thread_id,
                                        lease, lease_until, access_epoch, part, parts_total, digest_items)
@@ -118,21 +119,21 @@ def unreported(conn: Conn, delivery_ids: Collection[int]) -> dict[int, Unreporte
     }
 
 
-def complete(conn: Conn, completions: Collection[Completion], now: datetime) -> None:
-    conn.execute(
+def completing(completions: Collection[Completion], now: datetime) -> Write:
+    return Write(
         """
         UPDATE tellwell.attempts AS a
            SET outcome = new.outcome, error = new.error, lease_until = NULL,
                lease = CASE WHEN NOT new.reported THEN a.lease END,
-               completed_at = CASE WHEN new.outcome <> 'started' THEN %(now)s END,
-               lapsed_at = CASE WHEN new.reported THEN a.lapsed_at ELSE %(now)s END,
+               completed_at = CASE WHEN new.outcome <> 'started' THEN %s END,
+               lapsed_at = CASE WHEN new.reported THEN a.lapsed_at ELSE %s END,
                elapsed_ms = coalesce(a.elapsed_ms + new.elapsed_ms, new.elapsed_ms, a.elapsed_ms),
                parts_confirmed = a.parts_confirmed + new.confirmed::integer
-          FROM json_to_recordset(%(rows)s::json) AS new (delivery_id bigint, number integer, outcome text, error text,
+          FROM json_to_recordset(%s::json) AS new (delivery_id bigint, number integer, outcome text, error text,
                                                          elapsed_ms integer, confirmed boolean, reported boolean)
          WHERE a.delivery_id = new.delivery_id AND a.number = new.number
         """,
-        {"now": now, "rows": to_json(completions)},
+        [now, now, to_json(completions)],
     )
 
 

@@ -5,14 +5,15 @@ from datetime import datetime
 
 from db import calls
 from db.connection import Conn, id_array, scalar, to_json
+from db.writes import Write
 
 
-def note_endings(conn: Conn, ids: Collection[int], now: datetime) -> None:
+def noting_endings(ids: Collection[int], now: datetime) -> Write:
     """One that was not sent ends its notification only if no other channel has taken over, or has sent it.
 
-    Call it once the deliveries are saved: their rows' locks then settle the order with another channel's report.
+    Write it once the deliveries are saved: their rows' locks then settle the order with another channel's report.
     """
-    conn.execute(
+    return Write(
         """
         INSERT INTO tellwell.new_changes (at, type, data)
         SELECT %s, 'notification.' || state, jsonb_build_object(

@@ -7,6 +7,7 @@ from operator import itemgetter
 from typing import LiteralString
 
 from db.connection import Conn, Row, column, id_array, shared_and_own
+from db.writes import Write
 from domain.delivery import Delivery, restored
 from domain.states import Operation, Purpose, Reason, State
 
@@ -47,8 +48,8 @@ def states(conn: Conn, ids: Collection[int]) -> dict[int, State]:
     return {row["id"]: State(row["state"]) for row in conn.execute(query, [id_array(ids)])}
 
 
-def save(conn: Conn, deliveries: Collection[Delivery]) -> None:
-    conn.execute(_SAVE, shared_and_own(_SAVED, [_saved_values(vars(each)) for each in deliveries]))
+def saving(deliveries: Collection[Delivery]) -> Write:
+    return Write(_SAVE, shared_and_own(_SAVED, [_saved_values(vars(each)) for each in deliveries]))
 
 
 def latest(conn: Conn, ids: Collection[int]) -> list[int]:

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 
 from db import changes, revisions
 from db.connection import Conn, Row, column, scalar, to_json
+from db.writes import Write
 from domain.states import Preference, Reason
 
 _SHARING = """
@@ -22,8 +23,8 @@ class Booking:
     ready_at: datetime
 
 
-def book(conn: Conn, sender: str, bookings: Collection[Booking]) -> None:
-    conn.execute(
+def booking(sender: str, bookings: Collection[Booking]) -> Write:
+    return Write(
         """
         INSERT INTO tellwell.endpoints (sender, address, lease, ready_at)
         SELECT %s, * FROM json_to_recordset(%s::json) AS new (address text, lease bigint, ready_at timestamptz)
@@ -33,9 +34,9 @@ def book(conn: Conn, sender: str, bookings: Collection[Booking]) -> None:
     )
 
 
-def release(conn: Conn, bookings: Collection[Booking]) -> None:
+def releasing(bookings: Collection[Booking]) -> Write:
     """A late report must not free an endpoint that another request has booked since. The lease tells the sender."""
-    conn.execute(
+    return Write(
         """
         UPDATE tellwell.endpoints AS e SET lease = NULL, ready_at = greatest(new.ready_at, e.held_until)
           FROM json_to_recordset(%s::json) AS new (address text, lease bigint, ready_at timestamptz)

@@ -10,6 +10,7 @@ from db.connection import Conn
 from db.facts import Candidate
 from db.history import audit
 from db.notifications import UNDELIVERED
+from db.writes import write
 from domain.decision import Decision, Stop, decide
 from domain.delivery import retried_by_hand
 from domain.explanations import explain_reason
@@ -66,7 +67,7 @@ def retry(conn: Conn, notification_id: int, *, actor: str) -> None:
         if delivery.purpose is Purpose.DIGEST:
             items = deliveries.load(conn, digests.items(conn, delivery.id, UNDELIVERED))
             reopened = [delivery, *items.values()]
-        deliveries.save(conn, [retried_by_hand(each, now) for each in reopened])
+        write(conn, deliveries.saving([retried_by_hand(each, now) for each in reopened]))
         # A review is of one doubt. The count of attempts cannot tell the next apart for an item of a digest.
         conn.execute("DELETE FROM tellwell.reviews WHERE delivery_id = ANY (%s)", [[each.id for each in reopened]])
         for each in reopened:

@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass
 from datetime import datetime
 
 from db.connection import Conn, Row, to_json
+from db.writes import Write
 from domain.senders import NO_DELIVERY
 from domain.standing import Form, Notice, Presence, SentMessage
 
@@ -45,9 +46,9 @@ def from_row(row: Row) -> SentMessage:
     )
 
 
-def add(conn: Conn, sender: str, parts: Collection[Part]) -> None:
+def adding(sender: str, parts: Collection[Part]) -> Write:
     """Of two copies in one chat, the first that was confirmed stays on record."""
-    conn.execute(
+    return Write(
         """
         INSERT INTO tellwell.sent_messages AS old (delivery_id, part, sender, address, thread_id, message_id, album,
                                                    form, notice, has_button, check_at, can_edit, can_delete)

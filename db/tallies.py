@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 
 from db.connection import Conn, to_json
+from db.writes import Write
 
 # A name, and two labels whose meaning depends on it.
 Key = tuple[str, str, str]
@@ -14,8 +15,8 @@ DELAY_MS = "delay_ms"
 DELAY_BOUNDS = (0.1, 0.25, 1, 5, 30, 120, 600, 3600, 21600, float("inf"))
 
 
-def add(conn: Conn, sender: str, counts: Mapping[Key, int]) -> None:
-    conn.execute(
+def adding(sender: str, counts: Mapping[Key, int]) -> Write:
+    return Write(
         """
         INSERT INTO tellwell.tallies AS old
         SELECT each ->> 0, each ->> 1, each ->> 2, (each ->> 3)::bigint, %s

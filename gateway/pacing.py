@@ -9,6 +9,7 @@ from functools import partial
 from config import BotSettings
 from db import endpoints, senders
 from db.connection import Conn
+from db.writes import write
 from domain.explanations import explain_reason
 from domain.pace import turn_to_pass
 from domain.relaying import Refused
@@ -61,7 +62,8 @@ def _book(bot: BotSettings, address: str | None, conn: Conn) -> tuple[bool, floa
         senders.save_paces(conn, bot.name, {False: pace, True: sender.pace(paid=True)}, now)
         if address:
             chat = endpoint["address"] if endpoint else address
-            endpoints.book(conn, bot.name, [endpoints.Booking(chat, None, at + bot.rates.chat_interval(chat))])
+            booked = endpoints.Booking(chat, None, at + bot.rates.chat_interval(chat))
+            write(conn, endpoints.booking(bot.name, [booked]))
         return True, (at - now).total_seconds()
 
 
