@@ -130,7 +130,7 @@ def completing(completions: Collection[Completion], now: datetime) -> Write:
                elapsed_ms = coalesce(a.elapsed_ms + new.elapsed_ms, new.elapsed_ms, a.elapsed_ms),
                parts_confirmed = a.parts_confirmed + new.confirmed::integer
           FROM json_to_recordset(%s::json) AS new (delivery_id bigint, number integer, outcome text, error text,
-                                                         elapsed_ms integer, confirmed boolean, reported boolean)
+                                                   elapsed_ms integer, confirmed boolean, reported boolean)
          WHERE a.delivery_id = new.delivery_id AND a.number = new.number
         """,
         [now, now, to_json(completions)],

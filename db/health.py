@@ -60,7 +60,7 @@ def snapshot(conn: Conn, *, count_waiting: bool = True) -> Snapshot:
     now, served = service["now"], workers.senders_served(conn)
     rows = conn.execute(_SENDERS, {"now": now, "rejection_lasts": credentials.REJECTION_LASTS}).fetchall()
     pollers = {row["bot_id"]: row for row in conn.execute("SELECT * FROM tellwell.pollers ORDER BY bot_id")}
-    holds = {row["name"]: hold_of(senders.holds_of(row), now) for row in rows}
+    bridge_holds = {row["name"]: hold_of(senders.holds_of(row), now) for row in rows if not row["addressed_by"]}
     routed, found = [row for row in rows if row["addressed_by"]], []
     for row in [row for row in routed if _is_in_use(row, served)] or routed[:1]:
         sender = _sender(row, _poller(pollers.get(row["bot_id"]), now), now, is_served=row["name"] in served)
@@ -74,7 +74,7 @@ def snapshot(conn: Conn, *, count_waiting: bool = True) -> Snapshot:
         senders=found,
         webhook=webhook.health(conn),
         bridges=[
-            BridgeHealth(_poller(row, now), holds.get(bridge_sender(bot_id)))
+            BridgeHealth(_poller(row, now), bridge_holds.get(bridge_sender(bot_id)))
             for bot_id, row in pollers.items()
             if row["is_bridge"]
         ],
