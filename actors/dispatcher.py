@@ -91,14 +91,15 @@ class Dispatcher:
         credential = self._sender.credential
         with self._pool.connection() as conn:
             credential.refresh(conn)
-            if not credentials.claim_probe(conn, credential.fingerprint, at_once=at_once):
-                return
+            asked_at = credentials.claim_probe(conn, credential.fingerprint, at_once=at_once)
+        if asked_at is None:
+            return
         # Closing cancels it. One that hangs, as a plug-in's may, must not keep the next from being made.
         with suppress(CancelledError, TimeoutError):
             probing = self._wire.run(credential.probe())
             fingerprint, result, username = probing.result(self._setup.lease.total_seconds())
             with self._pool.connection() as conn:
-                credentials.record_probe(conn, fingerprint, result, username, self._name)
+                credentials.record_probe(conn, fingerprint, result, username, self._name, asked_at=asked_at)
             if result.error:
                 log.warning("A probe failed", extra=with_fields(sender=self._name, error=result.error))
 

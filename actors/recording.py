@@ -65,10 +65,13 @@ def record(conn: Conn, sender: Locked, reports: Sequence[Report], rates: Rates) 
     for name, chat_id in names.items():
         chats.migrate(conn, sender.name, name, chat_id, now)
         endpoints.resume(conn, sender.name, chat_id, now)
+    refused = dict(sender.refused_tokens)
     for attempt, result in refusals:
         _act_on_refusal(conn, sender.name, attempt, result, now)
-    refused = {result.credential: now for _, result in refusals if result.credential}
-    recorded = replace(sender, holds=holds, refused_tokens={**refused, **sender.refused_tokens})
+        token = result.credential
+        if token and token not in refused and _refuse_token(conn, sender.name, attempt, token, now):
+            refused[token] = now
+    recorded = replace(sender, holds=holds, refused_tokens=refused)
     if holds != sender.holds:
         _save_holds(conn, sender, recorded)
     return recorded
@@ -131,11 +134,16 @@ def _act_on_refusal(conn: Conn, sender: str, attempt: Unreported, result: Result
         endpoints.hold(conn, sender, attempt.address, now + result.retry_after)
     elif result.new_chat_id is not None and str(result.new_chat_id) != attempt.address:
         chats.migrate(conn, sender, attempt.address, str(result.new_chat_id), now)
-    elif result.credential is not None and credentials.refuse(conn, result.credential, now):
+
+
+def _refuse_token(conn: Conn, sender: str, attempt: Unreported, fingerprint: str, now: datetime) -> bool:
+    asked_at = attempts.started_at(conn, attempt)
+    if is_news := credentials.refuse(conn, fingerprint, now, asked_at=asked_at):
         log.error(
             "Telegram refused the bot's token. It sends nothing until that is accepted again or replaced.",
-            extra=with_fields(sender=sender, fingerprint=result.credential),
+            extra=with_fields(sender=sender, fingerprint=fingerprint),
         )
+    return is_news
 
 
 def _save_holds(conn: Conn, before: Locked, after: Locked) -> None:

@@ -6,7 +6,7 @@ from datetime import datetime
 from operator import attrgetter
 
 from db import deliveries
-from db.connection import Conn, id_array, shared_and_own, to_json
+from db.connection import Conn, id_array, scalar, shared_and_own, to_json
 from db.writes import Write
 from domain.delivery import Delivery
 from domain.states import Outcome
@@ -117,6 +117,12 @@ def unreported(conn: Conn, delivery_ids: Collection[int]) -> dict[int, Unreporte
         )
         for row in rows
     }
+
+
+def started_at(conn: Conn, attempt: Unreported) -> datetime:
+    query = "SELECT started_at FROM tellwell.attempts WHERE delivery_id = %s AND number = %s"
+    at: datetime = scalar(conn, query, [attempt.delivery.id, attempt.number])
+    return at
 
 
 def completing(completions: Collection[Completion], now: datetime) -> Write:

@@ -106,19 +106,22 @@ def current(conn: Conn, sender: str = DEFAULT_BOT) -> Row | None:
     return conn.execute(query, [sender]).fetchone()
 
 
-def refuse(conn: Conn, fingerprint: str, now: datetime) -> bool:
-    """Hold all sending with this token. True if it was not held before."""
+def refuse(conn: Conn, fingerprint: str, now: datetime, *, asked_at: datetime | None = None) -> bool:
+    """Hold all sending with this token, unless a probe has found it good since `asked_at`. True if that is news."""
     cursor = conn.execute(
-        "UPDATE tellwell.credentials SET refused_at = %s WHERE fingerprint = %s AND refused_at IS NULL",
-        [now, fingerprint],
+        """
+        UPDATE tellwell.credentials SET refused_at = %s
+         WHERE fingerprint = %s AND refused_at IS NULL AND (probe_error IS NULL AND probed_at > %s) IS NOT TRUE
+        """,
+        [now, fingerprint, asked_at],
     )
     if cursor.rowcount:
         audit(conn, "telegram", "token_refused", fingerprint=fingerprint)
     return cursor.rowcount == 1
 
 
-def claim_probe(conn: Conn, fingerprint: str, *, at_once: bool = False) -> bool:
-    """True for the one process that should probe now. `at_once` does not wait for a hold's next probe to be due."""
+def claim_probe(conn: Conn, fingerprint: str, *, at_once: bool = False) -> datetime | None:
+    """The time, for the one process that should probe now. `at_once` does not wait for a hold's next probe."""
     seen = one(
         conn,
         """
@@ -135,22 +138,34 @@ def claim_probe(conn: Conn, fingerprint: str, *, at_once: bool = False) -> bool:
         is_confirmed=seen["bot_id"] is None or seen["username"] is not None,
         is_bot=seen["bot_id"] is not None,
         failing_since=seen["failing_since"],
+        met_refusal=(seen["probe_error"] or "").startswith(Reason.TOKEN_REFUSED) and seen["probed_at"] >= last,
     )
     if at_once and (seen["refused_at"] or seen["unreachable_since"]):
         due = None
     if any(at is not None and seen["now"] < at for at in (due, seen["probe_not_before"])):
-        return False
+        return None
     query = """
         UPDATE tellwell.credentials SET probe_claimed_at = %s
          WHERE fingerprint = %s AND probe_claimed_at IS NOT DISTINCT FROM %s
     """
-    return conn.execute(query, [seen["now"], fingerprint, last]).rowcount == 1
+    return seen["now"] if conn.execute(query, [seen["now"], fingerprint, last]).rowcount else None
 
 
-def record_probe(conn: Conn, fingerprint: str, result: Result, username: str | None, sender: str = DEFAULT_BOT) -> None:
+def record_probe(
+    conn: Conn,
+    fingerprint: str,
+    result: Result,
+    username: str | None,
+    sender: str = DEFAULT_BOT,
+    *,
+    asked_at: datetime | None = None,
+) -> None:
     with conn.transaction():
         locked = senders.lock(conn, sender)
         accepted = result.reason is Reason.CONFIRMED
+        is_new_refusal = result.credential is not None and fingerprint not in locked.refused_tokens
+        if is_new_refusal and not refuse(conn, fingerprint, locked.now, asked_at=asked_at):
+            return
         conn.execute(
             """
             UPDATE tellwell.credentials
@@ -160,9 +175,7 @@ def record_probe(conn: Conn, fingerprint: str, result: Result, username: str | N
             """,
             [locked.now, result.error, locked.now + result.retry_after, username, accepted, fingerprint],
         )
-        if result.credential is not None:
-            refuse(conn, fingerprint, locked.now)
-        elif accepted and fingerprint in locked.refused_tokens:
+        if accepted and fingerprint in locked.refused_tokens:
             audit(conn, "telegram", "token_accepted", fingerprint=fingerprint)
         if (holds := locked.holds.after_probe(result, locked.now)) != locked.holds:
             senders.save_holds(conn, sender, holds)

@@ -158,10 +158,16 @@ def next_probe(
     is_confirmed: bool,
     is_bot: bool = False,
     failing_since: datetime | None = None,
+    met_refusal: bool = False,
 ) -> datetime:
-    """A probe is a request that sends nothing, such as getMe. `is_confirmed` says that one has ever succeeded."""
+    """A probe is a request that sends nothing, such as getMe.
+
+    `is_confirmed` says that one has ever succeeded, and `met_refusal` that the last found the token refused.
+    """
     if token_refused_at is not None:
-        return max(last, token_refused_at) + _PROBE_WHEN_REFUSED
+        # One that timed out, or died with its worker, has found out nothing.
+        is_open = last > token_refused_at and not met_refusal
+        return max(last, token_refused_at) + (PROBE_WHEN_UNREACHABLE if is_open else _PROBE_WHEN_REFUSED)
     trouble_since = unreachable_since or failing_since
     if trouble_since is not None or not is_confirmed:
         return max(last, trouble_since or last) + PROBE_WHEN_UNREACHABLE

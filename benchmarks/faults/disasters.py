@@ -15,7 +15,7 @@ from benchmarks.faults.notes import MARKER, Notes, Recovery
 from benchmarks.faults.receivers import BOTS, FIRST_BOT, MAIL, SECOND_BOT, SENDERS
 from benchmarks.faults.workload import Workload
 from benchmarks.rig import Process, until
-from db.connection import scalar
+from db.connection import Row, scalar
 from sandbox import faults
 
 log = logging.getLogger(__name__)
@@ -70,11 +70,19 @@ class Disasters:
         seconds = self._time_to_resume()
         self._notes.recoveries += [Recovery(name, sender, seconds.get(sender, math.inf)) for sender in SENDERS]
         if len(seconds) < len(SENDERS):
-            log.info("%s: sending did not resume in time", name)
+            log.warning("%s: sending did not resume in time. The senders: %s", name, self._standing())
             self._telegram.skip(_REFUSAL_HOLD)
         else:
             log.info("%s: sending resumed after %.1f s", name, max(seconds.values()))
         self._at.wait_until_ready()
+
+    def _standing(self) -> list[Row]:
+        query = """
+            SELECT s.name, (tellwell.hold_of(s, now)).reason AS hold, now - c.refused_at AS since_refusal,
+                   now - c.probe_claimed_at AS since_probe, now - c.probed_at AS since_answer, c.probe_error
+              FROM tellwell.senders AS s, tellwell.current_credential(s.name) AS c, tellwell.now() AS now
+        """
+        return self._at.conn.execute(query).fetchall()
 
     def _time_to_resume(self) -> dict[str, float]:
         """In real time: the clock is not moved meanwhile. A scripted fault can meet a message, so more follow."""

@@ -1,8 +1,12 @@
 """What holds a sender as a whole, and what goes on meanwhile."""
 
+from unittest.mock import patch
+
 import pytest
 
-from db import controls, health
+from bot.sender import TelegramSender
+from config import fingerprint
+from db import controls, credentials, health
 from domain.delivery import Result
 from domain.health import problems
 from domain.states import Reason
@@ -34,6 +38,53 @@ def test_a_refused_token_on_the_sixth_attempt_does_not_end_the_delivery(service,
 
     service.after(seconds=60)
     assert (service.fate(notification)[0], len(service.outcomes(notification))) == ("sent", 7)
+
+
+@pytest.mark.parametrize("mishap", ["it is not answered", "its worker dies"])
+def test_a_probe_of_a_refused_token_that_finds_out_nothing_is_soon_repeated(service, telegram, clock, mishap):
+    telegram.revoke_token()
+    notification = service.publish()
+    service.run_due()
+    service.after(seconds=60)
+    asked = len(telegram.calls("getMe"))
+    service.after(seconds=59)
+    assert len(telegram.calls("getMe")) == asked
+
+    telegram.restore_token()
+    clock.advance(seconds=1)
+    if mishap == "its worker dies":
+        assert credentials.claim_probe(service.conn, fingerprint(telegram.token))
+    else:
+        telegram.will_answer(faults.Disconnect(accept=False), method="getMe")
+    service.run_due()
+    assert service.fate(notification) == ("pending", "token_refused")
+
+    service.after(seconds=5)
+    assert service.fate(notification)[0] == "sent"
+
+
+@pytest.mark.parametrize("late", ["request", "probe"])
+def test_a_refusal_from_before_the_token_was_found_good_holds_nothing(service, telegram, clock, late):
+    token, began = fingerprint(telegram.token), clock.now
+    refusal = Result(Reason.TOKEN_REFUSED, credential=token)
+
+    def find_it_good():
+        clock.advance(seconds=1)
+        credentials.record_probe(service.conn, token, Result(Reason.CONFIRMED), None)
+
+    notification = service.publish()
+    if late == "probe":
+        find_it_good()
+        credentials.record_probe(service.conn, token, refusal, None, asked_at=began)
+    else:
+        answers = iter([lambda: find_it_good() or refusal, lambda: Result(Reason.CONFIRMED, message_id=1)])
+        with patch.object(TelegramSender, "deliver", side_effect=lambda *_: next(answers)()):
+            service.run_due()
+        assert service.outcomes(notification) == ["failed", "sent"]
+    service.run_due()
+
+    assert service.fate(notification)[0] == "sent"
+    assert credentials.current(service.conn)["refused_at"] is None
 
 
 @pytest.mark.parametrize("hold", ["token", "pause"])

@@ -43,4 +43,6 @@ def test_a_sender_is_probed_as_often_as_its_trouble_can_pass():
 
     assert after() == timedelta(minutes=10)
     assert after(token_refused_at=at(seconds=10)) == timedelta(seconds=70)
+    assert after(token_refused_at=at(seconds=-10), met_refusal=True) == timedelta(seconds=60)
+    assert after(token_refused_at=at(seconds=-10), met_refusal=False) == timedelta(seconds=5)
     assert after(unreachable_since=NOON) == after(is_confirmed=False) == timedelta(seconds=5)
