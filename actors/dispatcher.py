@@ -18,6 +18,7 @@ from actors.live_check import Answered, Checker, Question, record_answers
 from actors.preparing import Preparer
 from actors.recording import record
 from actors.rendering import Renderer
+from actors.rendering_process import Brief, RenderingProcess
 from actors.senders import Configured, configure
 from actors.setup import Setup
 from actors.sweep import sweep
@@ -25,7 +26,7 @@ from actors.wire import Report, Wire
 from config import Settings, diagnostic, with_fields
 from db import credentials, senders, tickets
 from db.connection import connect, open_pool
-from db.deliveries import Queue
+from db.queue import Bookmark, Queue, due
 from domain.delivery import Result
 from domain.states import Reason
 
@@ -34,28 +35,38 @@ log = logging.getLogger("tellwell.worker")
 # A wait longer than this is left to the sweep. It covers a group's pace.
 _LINGER_SECONDS = 3.5
 _FURTHEST_LOOK = 500
-_SLOW_REPLY_MS = 80
 
 
 class Dispatcher:
-    """It shares no thread, connection or lock with another sender's."""
+    """It shares no thread, connection or lock with another sender's. Given a queue, it takes only from that."""
 
     def __init__(
-        self, settings: Settings, database_url: str, catalog: Catalog, sender: Configured, *, worker: str, queue: Queue
+        self,
+        settings: Settings,
+        database_url: str,
+        catalog: Catalog,
+        sender: Configured,
+        *,
+        worker: str,
+        queue: Queue | None,
     ) -> None:
         self._stirred = threading.Event()
         self._name, self._sender, self._slots = sender.route.name, sender, sender.in_flight
+        self._queue = queue or due
         self._renderer = Renderer(on_finished=self._stirred.set)
         self._setup = Setup(
             worker=worker,
             sender=sender,
-            queue=queue,
+            queue=queue or Bookmark().due,
             catalog=catalog,
             preparer=Preparer(catalog, self._renderer, max_parts=sender.max_parts),
             lease=timedelta(seconds=settings.lease_seconds),
             checker=Checker.of(settings, send_rate=sender.rates.bot_per_second),
         )
-        self._anticipation = Anticipation(self._setup.preparer, self._slots)
+        brief = Brief(
+            database_url=database_url, pgbouncer=settings.pgbouncer, catalog=catalog, max_parts=sender.max_parts
+        )
+        self._anticipation = Anticipation(self._renderer, RenderingProcess(brief), self._slots)
         self._pool = open_pool(database_url, size=3, pgbouncer=settings.pgbouncer, check=False)
         self._wire = Wire(sender.transport)
         # A slot is taken from the claim until the outcome is committed.
@@ -84,7 +95,7 @@ class Dispatcher:
         """True if there is something to drain."""
         with self._pool.connection() as conn:
             fingerprint = self._sender.credential.fingerprint
-            return sweep(conn, self._name, rates=self._sender.rates, fingerprint=fingerprint, queue=self._setup.queue)
+            return sweep(conn, self._name, rates=self._sender.rates, fingerprint=fingerprint, queue=self._queue)
 
     def probe(self, *, at_once: bool = False) -> None:
         """If it is time for one, and no other process is at it. It can take as long as a send."""
@@ -122,12 +133,15 @@ class Dispatcher:
         if self._setup.checker is not None:
             self._wire.run(self._setup.checker.close()).result()
         self._wire.close()
+        self._anticipation.close()
         self._renderer.close()
         self._sender.files.close()
         self._pool.close()
 
     def _work(self, linger: float) -> None:
         while True:
+            if self._taken > len(self._reports):
+                self._wire.catch_up()
             self._stirred.clear()
             self._nudged = False
             again_in = self._round()
@@ -146,6 +160,7 @@ class Dispatcher:
         try:
             self._record_answers()
             self._renderer.collect()
+            self._anticipation.collect()
             claimed = self._record_and_claim()
             self._render(claimed.upcoming)
             self._last_round_failed = False
@@ -159,17 +174,14 @@ class Dispatcher:
         return 0 if self._taken else None
 
     def _render(self, upcoming: Sequence[int]) -> None:
-        ahead = self._anticipation.due(upcoming)
-        if ahead or self._renderer.wanted:
+        self._anticipation.follow(upcoming)
+        if self._renderer.wanted:
             with self._pool.connection() as conn:
-                if ahead:
-                    self._anticipation.want(conn, ahead)
-                if self._renderer.wanted:
-                    self._renderer.catch_up(conn)
+                self._renderer.catch_up(conn)
 
     def _record_and_claim(self) -> Claim:
         """One commit serves both. Reports are dropped only after it, so it is repeated, and never the send."""
-        reports = [self._reports[index] for index in range(self._portion())]
+        reports = [self._reports[index] for index in range(len(self._reports))]
         free = self._slots - self._taken + len(reports)
         # After a failure the outcomes go alone, so that nothing in a claim can keep them from the record.
         claiming = free > 0 and self._give_up_at is None and not (self._last_round_failed and reports)
@@ -204,12 +216,6 @@ class Dispatcher:
         self._look_further = min(2 * (claimed.set_aside + claimed.passed_over), _FURTHEST_LOOK)
         return claimed
 
-    def _portion(self) -> int:
-        """Slow replies come back in a wave. Taken whole, it would leave the wire idle for the length of a round."""
-        waiting = len(self._reports)
-        is_slow = waiting > 0 and (self._reports[0].elapsed_ms or 0) >= _SLOW_REPLY_MS
-        return min(waiting, max(self._slots // 4, 16)) if is_slow else waiting
-
     def _record_answers(self) -> None:
         # Unlike an outcome, an answer may be lost: the delivery is then asked about again.
         answers = [self._answers.popleft() for _ in range(len(self._answers))]
@@ -229,7 +235,7 @@ class Dispatcher:
 
 
 def open_dispatchers(
-    settings: Settings, database_url: str, catalog: Catalog, *, worker: str, queue: Queue
+    settings: Settings, database_url: str, catalog: Catalog, *, worker: str, queue: Queue | None = None
 ) -> dict[str, Dispatcher]:
     """One for each sender. Raises SettingsError for a token that does not fit the database."""
     with connect(database_url, pgbouncer=settings.pgbouncer) as conn:

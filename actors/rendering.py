@@ -6,7 +6,7 @@ claim finds it. Events never change, so a broadcast is rendered once.
 
 import logging
 import time
-from collections.abc import Callable, Collection, Hashable, Mapping
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -24,6 +24,9 @@ from domain.text.templates import TemplateError
 log = logging.getLogger("tellwell.worker")
 T = TypeVar("T")
 Events = Mapping[int, Event]
+# What was made, and the room that it takes.
+_Entry = tuple[Any, int]
+Entries = Mapping[Hashable, _Entry]
 
 # The largest and oddest Markdown takes seconds, for which the sender's other deliveries must not wait.
 _SLOW_FROM_BYTES = 8192
@@ -54,11 +57,11 @@ class _Recipe:
 class Renderer:
     def __init__(self, on_finished: Callable[[], None]) -> None:
         self.wanted: dict[Hashable, _Recipe] = {}
-        self._ready: LRUCache[Hashable, tuple[Any, int]] = LRUCache(_CACHED_BYTES, getsizeof=lambda entry: entry[1])
+        self._ready: LRUCache[Hashable, _Entry] = LRUCache(_CACHED_BYTES, getsizeof=lambda entry: entry[1])
         self._on_finished = on_finished
         self._thread = ThreadPoolExecutor(1, "render")
         # One slow text is rendered at a time, and the others that are known to be slow wait for it.
-        self._aside: Future[tuple[Hashable, tuple[Any, int]]] | None = None
+        self._aside: Future[tuple[Hashable, _Entry]] | None = None
         self._slow: set[Hashable] = set()
 
     @property
@@ -89,12 +92,8 @@ class Renderer:
 
     def catch_up(self, conn: Conn) -> None:
         """Renders what was wanted, in the order of asking. No transaction is open."""
-        wanted, self.wanted = self.wanted, {}
-        events = read_events(conn, {each for recipe in wanted.values() for each in recipe.event_ids})
         stop_at = time.monotonic() + _LONGEST_SECONDS
-        for key, recipe in wanted.items():
-            own = {each: events[each] for each in recipe.event_ids}
-            size = sum(event.size for event in own.values())
+        for key, recipe, own, size in self._take_wanted(conn):
             if size < _SLOW_FROM_BYTES:
                 self._ready[key] = _entry(recipe, own, size)
             else:
@@ -102,8 +101,27 @@ class Renderer:
             if time.monotonic() > stop_at:
                 break
 
+    def render_for_another(self, conn: Conn) -> Entries:
+        """What was wanted. What is slow or fails is left to the other renderer, which sets it aside or logs it."""
+        taken = self._take_wanted(conn)
+        made = {key: _entry(recipe, own, size) for key, recipe, own, size in taken if size < _SLOW_FROM_BYTES}
+        return {key: entry for key, entry in made.items() if not isinstance(entry[0], Result)}
+
+    def adopt(self, entries: Entries) -> int:
+        """Returns how many were new."""
+        new = {key: entry for key, entry in entries.items() if key not in self._ready}
+        self._ready.update(new)
+        return len(new)
+
     def close(self) -> None:
         self._thread.shutdown(wait=False)
+
+    def _take_wanted(self, conn: Conn) -> Iterator[tuple[Hashable, _Recipe, Events, int]]:
+        wanted, self.wanted = self.wanted, {}
+        events = read_events(conn, {each for recipe in wanted.values() for each in recipe.event_ids})
+        for key, recipe in wanted.items():
+            own = {each: events[each] for each in recipe.event_ids}
+            yield key, recipe, own, sum(event.size for event in own.values())
 
     def _render_aside(self, key: Hashable, recipe: _Recipe, events: Events, size: int) -> None:
         self._slow.add(key)
@@ -112,7 +130,7 @@ class Renderer:
             self._aside.add_done_callback(lambda _: self._on_finished())
 
 
-def _entry(recipe: _Recipe, events: Events, size: int) -> tuple[Any, int]:
+def _entry(recipe: _Recipe, events: Events, size: int) -> _Entry:
     try:
         made = recipe.make(events)
     except TemplateError as error:

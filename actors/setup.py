@@ -10,7 +10,7 @@ from actors.catalog import Catalog
 from actors.live_check import Checker
 from actors.preparing import Preparer
 from actors.senders import Configured
-from db.deliveries import Queue
+from db.queue import Queue
 from domain.senders import TELEGRAM
 
 

@@ -15,6 +15,7 @@ from actors.wire import Report
 from db import attempts, catalog, deliveries, endpoints, facts, fallback, rechecks, revisions, senders, sent_messages
 from db.connection import Conn
 from db.facts import Candidate
+from db.queue import Queue
 from domain.delivery import Result, after_press
 from domain.fallback import gives_up_before, may_fall_back
 from domain.pace import Rates
@@ -32,7 +33,7 @@ _AFTER_THE_REQUEST = timedelta(seconds=5)
 _Chore = Callable[[Conn, senders.Locked], int]
 
 
-def sweep(conn: Conn, name: str, *, rates: Rates, fingerprint: str, queue: deliveries.Queue) -> bool:
+def sweep(conn: Conn, name: str, *, rates: Rates, fingerprint: str, queue: Queue) -> bool:
     """True if something can be sent now."""
     sender = _work_off(
         conn,
@@ -44,7 +45,7 @@ def sweep(conn: Conn, name: str, *, rates: Rates, fingerprint: str, queue: deliv
     return sender.hold(fingerprint) is None and bool(queue(conn, name, sender.now, 1))
 
 
-def sweep_unserved(conn: Conn, name: str, queue: deliveries.Queue) -> None:
+def sweep_unserved(conn: Conn, name: str, queue: Queue) -> None:
     """For a sender that no running worker has. What is for a bot waits for it, and anything else fails."""
 
     def fail_what_is_due(conn: Conn, sender: senders.Locked) -> int:

@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Coroutine, Sequence
 from concurrent.futures import Future
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -22,6 +23,10 @@ from domain.states import Reason
 
 log = logging.getLogger("tellwell.worker")
 T = TypeVar("T")
+
+# Of the event loop. An answer that has come in is reported within fewer.
+_QUIET_TURNS = 4
+_LONGEST_WAIT_SECONDS = 0.05
 
 
 @dataclass(slots=True)
@@ -49,6 +54,7 @@ class Report:
 class Wire:
     def __init__(self, sender: EndpointSender) -> None:
         self._sender = sender
+        self._starts_and_ends = 0
         self._loop = uvloop.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, name="wire", daemon=True)
         self._thread.start()
@@ -64,14 +70,30 @@ class Wire:
 
         self.run(send_all())
 
+    def catch_up(self) -> None:
+        """Waits until the requests need nothing more of this process, which is not until they are answered.
+
+        The threads share one interpreter, so a round that begins earlier gains no time, and has half the batch.
+        """
+        with suppress(TimeoutError):
+            self.run(self._until_quiet()).result(_LONGEST_WAIT_SECONDS)
+
     def close(self) -> None:
         self.run(_cancel_the_rest()).result()
         self._loop.call_soon_threadsafe(self._loop.stop)
         self._thread.join()
         self._loop.close()
 
+    async def _until_quiet(self) -> None:
+        seen = None
+        while seen != self._starts_and_ends:
+            seen = self._starts_and_ends
+            for _ in range(_QUIET_TURNS):
+                await asyncio.sleep(0)
+
     async def _send(self, request: Request, report: Callable[[Report], None]) -> None:
         attempt, began = request.attempt, time.monotonic()
+        self._starts_and_ends += 1
         if began >= request.stale_at:
             result = Result(Reason.NOT_STARTED, "the lease or the deadline was gone before the request left")
         else:
@@ -81,6 +103,7 @@ class Wire:
                 log.exception("A sender raised")
                 result = Result(Reason.SENDER_ERROR, diagnostic(error))
         elapsed_ms = round((time.monotonic() - began) * 1000)
+        self._starts_and_ends += 1
         report(Report(attempt.delivery_id, attempt.lease, result, elapsed_ms, request.message, request.notice))
 
 

@@ -19,7 +19,7 @@ from actors.posting import Poster
 from actors.setup import process_name
 from actors.sweep import sweep_unserved
 from config import Settings, diagnostic, with_fields
-from db import broker, changes, deliveries, incidents, pruning, senders, webhook, workers
+from db import broker, changes, incidents, pruning, queue, senders, webhook, workers
 from db.connection import now, open_pool
 
 log = logging.getLogger("tellwell.worker")
@@ -39,7 +39,7 @@ class Worker:
         self._catalog, self._webhook = catalog, settings.webhook()
         self._stopping = threading.Event()
         self._running: dict[tuple[str, ...], Future[None]] = {}
-        self.dispatchers = open_dispatchers(settings, database_url, catalog, worker=self.name, queue=deliveries.due)
+        self.dispatchers = open_dispatchers(settings, database_url, catalog, worker=self.name)
         self._pool = open_pool(database_url, size=_CONNECTIONS, pgbouncer=settings.pgbouncer, check=False)
         threads = _JOBS_OF_A_SENDER * len(self.dispatchers) + _OTHER_JOBS
         self._threads = ThreadPoolExecutor(threads, "job", initializer=jobs.serving.set, initargs=(self,))
@@ -87,7 +87,7 @@ class Worker:
     def sweep_unserved(self) -> None:
         with self._pool.connection() as conn:
             for sender in set(senders.in_use(conn)) - workers.senders_served(conn) - self.dispatchers.keys():
-                sweep_unserved(conn, sender, deliveries.due)
+                sweep_unserved(conn, sender, queue.due)
 
     def place_changes(self) -> None:
         with self._pool.connection() as conn:

@@ -297,6 +297,14 @@ def serve_test_kit(folder: str, bot: Annotated[list[str] | None, typer.Option()]
     serve(folder, bot or [])
 
 
+@app.command("render-ahead", hidden=True)
+def render_ahead() -> None:
+    """Render texts for a busy worker, which starts this by itself."""
+    from actors.rendering_process import serve
+
+    serve(sys.stdin.buffer, sys.stdout.buffer)
+
+
 app.add_typer(events.app, name="event", rich_help_panel=_WORK)
 app.add_typer(staff.app, name="staff", rich_help_panel=_ADMIN)
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from actors.catalog import load_catalog
 from cli.runtime import Installation
-from db import deliveries
+from db import deliveries, queue
 from db.connection import Conn
 
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ class StandIn:
 
     def __init__(self, installation: Installation, ids: Collection[int]) -> None:
         self._installation, self._ids = installation, ids
-        self._queue = partial(deliveries.due_among, ids)
+        self._queue = partial(queue.due_among, ids)
         self._dispatchers: dict[str, Dispatcher] | None = None
 
     def deliver(self, conn: Conn, *, probe_at_once: bool) -> None:

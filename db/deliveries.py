@@ -1,6 +1,6 @@
-"""The queue: which deliveries are due, and storing what has become of them."""
+"""Reads deliveries, and stores what has become of them."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from dataclasses import fields
 from datetime import datetime
 from operator import itemgetter
@@ -10,9 +10,6 @@ from db.connection import Conn, Row, column, id_array, shared_and_own
 from db.writes import Write
 from domain.delivery import Delivery, restored
 from domain.states import Operation, Purpose, Reason, State
-
-# Which of a sender's deliveries are to go next, up to a limit: `due`, or `due_among` for some of them.
-Queue = Callable[[Conn, str, datetime, int], list[int]]
 
 _NAMES = tuple(field.name for field in fields(Delivery))
 COLUMNS: LiteralString = ", ".join(f"d.{name}" for name in _NAMES)
@@ -55,41 +52,6 @@ def saving(deliveries: Collection[Delivery]) -> Write:
 def latest(conn: Conn, ids: Collection[int]) -> list[int]:
     """The delivery that speaks for each notification."""
     return column(conn, "SELECT tellwell.latest_delivery(id) FROM unnest(%s::bigint[]) AS id", [id_array(ids)])
-
-
-def due(conn: Conn, sender: str, now: datetime, limit: int) -> list[int]:
-    """By priority, then age. Of all that wait on one endpoint, only the first counts, once that is ready."""
-    return column(
-        conn,
-        """
-        SELECT id FROM (
-            (SELECT d.* FROM generate_series(0, 9) AS level CROSS JOIN LATERAL (
-                 SELECT id, priority, not_before FROM tellwell.deliveries
-                  WHERE sender = %(sender)s AND priority = level AND check_at <= %(now)s
-                  ORDER BY check_at, id LIMIT %(limit)s) AS d)
-            UNION ALL
-            (SELECT d.* FROM tellwell.endpoints AS e CROSS JOIN LATERAL (
-                 SELECT id, priority, not_before FROM tellwell.deliveries
-                  WHERE waits_on = e.address AND sender = e.sender ORDER BY priority, not_before, id LIMIT 1) AS d
-              WHERE e.has_waiting AND e.sender = %(sender)s AND e.ready_at <= %(now)s)
-        ) AS candidates ORDER BY priority, not_before, id LIMIT %(limit)s
-        """,
-        {"sender": sender, "now": now, "limit": limit},
-    )
-
-
-def due_among(notification_ids: Collection[int], conn: Conn, sender: str, now: datetime, limit: int) -> list[int]:
-    return column(
-        conn,
-        """
-        SELECT d.id FROM unnest(%s::bigint[]) AS wanted (id)
-          JOIN tellwell.deliveries AS d ON d.id = tellwell.latest_delivery(wanted.id)
-          LEFT JOIN tellwell.endpoints AS e ON e.address = d.waits_on AND e.sender = d.sender
-         WHERE d.sender = %s AND coalesce(d.check_at, e.ready_at) <= %s
-         ORDER BY priority, not_before, d.id LIMIT %s
-        """,
-        [id_array(notification_ids), sender, now, limit],
-    )
 
 
 def past_deadline(conn: Conn, sender: str, now: datetime, limit: int) -> list[int]:

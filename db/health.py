@@ -29,6 +29,7 @@ _SENDERS = """
            (SELECT min(received_at) FROM tellwell.updates
              WHERE state = 'received' AND bot_id = c.bot_id) AS unhandled_since,
            due.since AS due_since, due.id AS due_id,
+           (SELECT last_request_at FROM tellwell.paces WHERE sender = s.name),
            (SELECT min(greatest(not_before, created_at)) FROM tellwell.deliveries
              WHERE sender = s.name AND state = 'pending' AND last_error LIKE 'check_unanswered%%'
                AND reason IN ('awaiting_check', 'check_unanswered')) AS unanswered_checks_since

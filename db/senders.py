@@ -71,6 +71,7 @@ def lock(conn: Conn, name: str) -> Locked:
         conn,
         """
         SELECT s.*, pause.paused_at, tellwell.now() AS now,
+               (SELECT lanes FROM tellwell.paces WHERE sender = s.name) AS paces,
                (SELECT json_object_agg(fingerprint, refused_at) FROM tellwell.credentials
                  WHERE sender = s.name AND refused_at IS NOT NULL) AS refused
           FROM tellwell.sending_pause AS pause LEFT JOIN tellwell.senders AS s ON s.name = %s
@@ -169,8 +170,11 @@ def save_paces(conn: Conn, name: str, paces: Mapping[bool, Pace], now: datetime)
         for paid, pace in paces.items()
         if pace.next_slot is not None
     }
-    query = "UPDATE tellwell.senders SET paces = %s::json, last_request_at = %s WHERE name = %s"
-    conn.execute(query, [to_json(stored), now, name])
+    query = """
+        INSERT INTO tellwell.paces (sender, lanes, last_request_at) VALUES (%s, %s::json, %s)
+            ON CONFLICT (sender) DO UPDATE SET lanes = excluded.lanes, last_request_at = excluded.last_request_at
+    """
+    conn.execute(query, [name, to_json(stored), now])
 
 
 def holds_of(row: Row) -> Holds:

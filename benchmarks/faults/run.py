@@ -17,7 +17,7 @@ from benchmarks.faults.people import People
 from benchmarks.faults.receivers import MAIL, MAIL_PASSWORD, SENDERS
 from benchmarks.faults.workload import Workload
 from benchmarks.rig import until
-from db import deliveries
+from db import queue
 from db.connection import now, scalar
 from domain.changes import TYPES
 
@@ -154,7 +154,7 @@ class _Run:
         conn, most = self._at.conn, max(self._goal // self._steps, _VARIED_IN_A_STEP)
 
         def has_room() -> bool:
-            return all(len(deliveries.due(conn, sender, now(conn), most)) < most for sender in SENDERS)
+            return all(len(queue.due(conn, sender, now(conn), most)) < most for sender in SENDERS)
 
         until(has_room, timeout=600, every=0.2)
 
@@ -176,7 +176,7 @@ class _Run:
             # One snapshot, since a fallback moves work from a sender that has yet to be looked at to one that has been.
             with conn.transaction():
                 conn.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
-                is_due = any(deliveries.due(conn, sender, now(conn), 1) for sender in SENDERS)
+                is_due = any(queue.due(conn, sender, now(conn), 1) for sender in SENDERS)
                 return not is_due and not scalar(conn, busy)
 
         until(is_quiet, timeout=600, every=0.1)

@@ -22,7 +22,7 @@ from bot.incoming import handle_stored
 from bot.transport import Transport
 from cli.kit import rows
 from config import Settings
-from db import calls, changes, clock, deliveries, senders, updates
+from db import calls, changes, clock, queue, senders, updates
 from db.calls import Json, Refusal
 from db.connection import Conn, column, now
 from sandbox import BotHandle, Mailbox, Sandbox
@@ -47,7 +47,7 @@ def open_scene(
         handles |= {bot.name: sandbox.add_bot(bot.current_token(), usernames[bot.name]) for bot in further}
         settings = settings.model_copy(update={"telegram_url": sandbox.url, "smtp_url": SecretStr(mailbox.url)})
 
-        dispatchers = open_dispatchers(settings, url, catalog, worker=process_name(), queue=deliveries.due)
+        dispatchers = open_dispatchers(settings, url, catalog, worker=process_name())
         for dispatcher in dispatchers.values():
             stack.enter_context(closing(dispatcher))
         # A plug-in would really send.
@@ -120,7 +120,7 @@ class Scene:
             for dispatcher in busy:
                 dispatcher.drain(linger=_LINGER_SECONDS)
         for sender in set(senders.in_use(self._conn)) - self._dispatchers.keys():
-            sweep_unserved(self._conn, sender, deliveries.due)
+            sweep_unserved(self._conn, sender, queue.due)
         self._render_inbox()
         while changes.place(self._conn):
             pass

@@ -26,3 +26,15 @@ CREATE OR REPLACE FUNCTION tellwell.recheck(
     INSERT INTO tellwell.rechecks (sender, recipient_id, event_id, superseding_event_id, action_id)
     SELECT name, recipient, event, superseding_event, action FROM tellwell.routes
 $$;
+
+-- A worker that reads the queue from a bookmark (db/queue.py) would pass over such a delivery.
+CREATE OR REPLACE FUNCTION tellwell.note_rewind() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    IF NEW.check_at <= tellwell.now() THEN
+        PERFORM nextval('tellwell.rewinds');
+    END IF;
+    RETURN NULL;
+END $$;
+
+CREATE OR REPLACE TRIGGER a_delivery_can_rewind_the_queue AFTER UPDATE OF check_at ON tellwell.deliveries
+    FOR EACH ROW WHEN (NEW.check_at < coalesce(OLD.check_at, 'infinity')) EXECUTE FUNCTION tellwell.note_rewind();
