@@ -35,6 +35,7 @@ log = logging.getLogger("tellwell.worker")
 # A wait longer than this is left to the sweep. It covers a group's pace.
 _LINGER_SECONDS = 3.5
 _FURTHEST_LOOK = 500
+_SLOW_REPLY_MS = 80
 
 
 class Dispatcher:
@@ -181,7 +182,7 @@ class Dispatcher:
 
     def _record_and_claim(self) -> Claim:
         """One commit serves both. Reports are dropped only after it, so it is repeated, and never the send."""
-        reports = [self._reports[index] for index in range(len(self._reports))]
+        reports = [self._reports[index] for index in range(self._portion())]
         free = self._slots - self._taken + len(reports)
         # After a failure the outcomes go alone, so that nothing in a claim can keep them from the record.
         claiming = free > 0 and self._give_up_at is None and not (self._last_round_failed and reports)
@@ -215,6 +216,12 @@ class Dispatcher:
         # Rows that need no request cost no slot, so a run of them is taken in ever larger batches.
         self._look_further = min(2 * (claimed.set_aside + claimed.passed_over), _FURTHEST_LOOK)
         return claimed
+
+    def _portion(self) -> int:
+        """Slow replies come back in a wave. Taken whole, it would leave the wire idle for the length of a round."""
+        waiting = len(self._reports)
+        is_slow = waiting > 0 and (self._reports[0].elapsed_ms or 0) >= _SLOW_REPLY_MS
+        return min(waiting, max(self._slots // 4, 16)) if is_slow else waiting
 
     def _record_answers(self) -> None:
         # Unlike an outcome, an answer may be lost: the delivery is then asked about again.
