@@ -80,6 +80,8 @@ class RenderingProcess:
         self._process = subprocess.Popen(
             _COMMAND, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, process_group=0
         )
+        if self._is_closing:
+            self._process.kill()
         _tell(self._process.stdin, self._brief)
         return self._process
 

@@ -5,6 +5,7 @@ import logging
 import secrets
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Sequence
+from datetime import datetime
 from typing import Any, TypeVar
 
 import psycopg
@@ -124,11 +125,12 @@ class Poller(Receiver):
         wait, self.is_listening = 0, False
         while True:
             method = GetUpdates(offset=offset, timeout=wait, allowed_updates=self._allowed_updates)
+            asked_at = await in_database(self._pool, now)
             answer = await self._transport.call(method, patience=wait + 10)
             batch = _readable(answer)
             if batch is None:
                 self.is_listening = False
-                if gave_up := await self._back_off(answer):
+                if gave_up := await self._back_off(answer, asked_at):
                     return gave_up
                 wait = 0
                 continue
@@ -143,7 +145,7 @@ class Poller(Receiver):
         if batch:
             self.received.set()
 
-    async def _back_off(self, answer: ApiReply) -> GiveUp | None:
+    async def _back_off(self, answer: ApiReply, asked_at: datetime) -> GiveUp | None:
         result = answer.result
         error = result.error or Reason.UNREADABLE_REPLY.value
         wait: float | GiveUp
@@ -162,7 +164,7 @@ class Poller(Receiver):
         def note(conn: Conn) -> None:
             updates.note_trouble(conn, self._transport.bot_id, error, self._trouble)
             if result.credential is not None:
-                credentials.refuse(conn, result.credential, now(conn))
+                credentials.refuse(conn, result.credential, now(conn), asked_at=asked_at)
 
         await in_database(self._pool, note)
         if isinstance(wait, GiveUp):

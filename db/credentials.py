@@ -110,10 +110,12 @@ def refuse(conn: Conn, fingerprint: str, now: datetime, *, asked_at: datetime | 
     """Hold all sending with this token, unless a probe has found it good since `asked_at`. True if that is news."""
     cursor = conn.execute(
         """
-        UPDATE tellwell.credentials SET refused_at = %s
-         WHERE fingerprint = %s AND refused_at IS NULL AND (probe_error IS NULL AND probed_at > %s) IS NOT TRUE
+        UPDATE tellwell.credentials SET refused_at = %(now)s
+         WHERE fingerprint = %(fingerprint)s AND refused_at IS NULL
+           -- A probe in the future means that the clock has been set back.
+           AND (probe_error IS NULL AND probed_at > %(asked_at)s AND probed_at <= %(now)s) IS NOT TRUE
         """,
-        [now, fingerprint, asked_at],
+        {"now": now, "fingerprint": fingerprint, "asked_at": asked_at},
     )
     if cursor.rowcount:
         audit(conn, "telegram", "token_refused", fingerprint=fingerprint)

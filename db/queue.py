@@ -71,7 +71,7 @@ class Bookmark:
 
     PostgreSQL cannot clear that away while any transaction is left open. So the backlog of one priority is listed once
     a second, and a claim reads on from where the last one began. A delivery that is published meanwhile with an earlier
-    time waits for the next listing. Nothing published after it can pass it, since only what was listed is taken so.
+    time waits for the next listing. Nothing committed after it can pass it, since only what was listed is taken so.
     """
 
     def __init__(self) -> None:

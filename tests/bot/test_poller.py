@@ -4,6 +4,7 @@ import asyncio
 import threading
 from contextlib import contextmanager, suppress
 from datetime import timedelta
+from unittest.mock import patch
 
 import httpx
 import psycopg
@@ -12,11 +13,14 @@ import pytest
 from bot import handlers
 from bot.incoming import handle_stored
 from bot.process import run_bot
+from config import fingerprint
 from db import clock as movable_clock
-from db import endpoints, updates
+from db import credentials, endpoints, updates
 from db.connection import connect
 from db.support import health
+from domain.delivery import Result
 from domain.polling import GiveUp, Trouble
+from domain.states import Reason
 from domain.text.words import LANGUAGES
 from sandbox import faults
 from tests.harness import ADA, BEN, NOON, eventually
@@ -218,6 +222,21 @@ def test_a_flood_wait_is_obeyed_and_a_refused_token_is_waited_out(service, teleg
         eventually(lambda: preference(service) == "off")
 
     assert running.waits == [700] + [60] * 10
+
+
+def test_a_refusal_from_before_the_token_was_found_good_holds_nothing(service, telegram, polling):
+    note_trouble = updates.note_trouble
+
+    def after_a_good_probe(conn, *trouble):
+        movable_clock.advance(conn, timedelta(seconds=1))
+        credentials.record_probe(conn, fingerprint(telegram.token), Result(Reason.CONFIRMED), None)
+        note_trouble(conn, *trouble)
+
+    telegram.will_answer(faults.Error(401, "Unauthorized"), method="getUpdates")
+    with patch.object(updates, "note_trouble", after_a_good_probe), polling() as running:
+        eventually(lambda: running.waits)
+
+    assert service.rows("SELECT action FROM tellwell.audit WHERE action = 'token_refused'") == []
 
 
 @pytest.mark.parametrize(("gave_up", "code"), [(GiveUp.OWNED_ELSEWHERE, 78), (GiveUp.UNREACHABLE, 75)])

@@ -87,6 +87,15 @@ def test_a_refusal_from_before_the_token_was_found_good_holds_nothing(service, t
     assert credentials.current(service.conn)["refused_at"] is None
 
 
+def test_a_refusal_holds_though_the_clock_has_been_set_back_since_the_last_probe(service, telegram, clock):
+    clock.advance(minutes=-5)
+    telegram.will_answer(faults.Error(401, "Unauthorized"))
+    notification = service.publish()
+    service.run_due()
+
+    assert service.fate(notification) == ("pending", "token_refused")
+
+
 @pytest.mark.parametrize("hold", ["token", "pause"])
 def test_what_is_over_for_good_ends_during_a_hold(service, telegram, clock, hold):
     telegram.revoke_token() if hold == "token" else controls.pause_sending(service.conn, actor="olga")
