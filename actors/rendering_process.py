@@ -76,6 +76,7 @@ class RenderingProcess:
         return entries
 
     def _start(self) -> subprocess.Popen[bytes]:
+        log.info("Rendering ahead in a second process")
         # A traceback could quote a message. Its own group keeps a Ctrl-C from it.
         self._process = subprocess.Popen(
             _COMMAND, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, process_group=0

@@ -60,6 +60,7 @@ def fault_run(*, seed: int, notifications: int, sabotaged: bool = False) -> Resu
             gc.unfreeze()
         own = {
             "commit replies lost": at.relay.lost,
+            "rendering processes started": at.rendering_processes(),
             "writes refused for want of space": at.cluster.writes_refused(),
             "calls of the gateway without an ok": callers.not_ok,
             "seconds of sending": round(ended - began),

@@ -25,8 +25,9 @@ _USUAL_LIFETIME = timedelta(hours=24)
 _CHOICES = [{"id": CLOSING_CHOICE, "label": CLOSING_LABEL, "closes": True}, {"id": "decline", "label": "Decline"}]
 _FOLLOWERS = 3
 _CONTESTANTS = 3
-# Of the bulk, this share is an event for each message. The rest is broadcasts.
-_SINGLES = 0.1
+# Of the bulk, one lot in so many is an event for each message. The rest is broadcasts.
+# A whole lot for one bot is dense enough to have a worker render ahead, which a few in each lot would not be.
+_LOTS_FOR_ONE_OF_SINGLES = 10
 
 
 @dataclass(slots=True)
@@ -44,6 +45,7 @@ class Workload:
         self._scenes = cycle((self._open_contest, self._send_a_pair, self._send_a_pair))
         self._contests: list[_Contest] = []
         self._latest: str | None = None
+        self._lots = 0
 
     def introduce(self, conn: Conn) -> None:
         self._reachable = {bot: self._people.within_reach(bot) for bot in BOTS}
@@ -68,16 +70,19 @@ class Workload:
 
     def publish_bulk(self, conn: Conn, notifications: int) -> None:
         """Plain texts from the bots, which cost least. They give way to all else."""
-        singles = int(notifications * _SINGLES)
-        left, half = notifications - singles, (notifications - singles + 1) // 2
+        self._lots += 1
+        if self._lots % _LOTS_FOR_ONE_OF_SINGLES == 0:
+            bot = self._rng.choice(BOTS)
+            with conn.transaction():
+                for person in islice(self._crowds[bot], notifications):
+                    self._publish(conn, "invitation", [person], bot, falls_back=False)
+            return
+        left, half = notifications, (notifications + 1) // 2
         while left > 0:
             bot = next(self._bots_in_turn)
             audience = list(islice(self._crowds[bot], min(left, half, len(self._reachable[bot]))))
             self._publish(conn, "invitation", audience, bot, falls_back=False)
             left -= len(audience)
-        with conn.transaction():
-            for bot in islice(self._bots_in_turn, singles):
-                self._publish(conn, "invitation", [next(self._crowds[bot])], bot, falls_back=False)
 
     def tell_a_witness(self, conn: Conn, sender: str) -> str:
         return self._publish(conn, "commitment_update", [next(self._witnesses[sender])], sender, falls_back=False)
