@@ -18,6 +18,7 @@ LOOKS_TO_BE_SURE = 3
 # Every problem but the minor ones, and an operator's own pause.
 TITLES = {
     "database_unreachable": "database unreachable",
+    "schema_mismatch": "schema mismatch",
     "token_refused": "bot token refused",
     "token_rejected": "new token unusable",
     "account_refused": "account refused",
@@ -52,6 +53,10 @@ class Bell:
             self._streaks[name, problem is None] = 0
             if self._streaks[name, problem is not None] >= LOOKS_TO_BE_SURE:
                 self._announce(name, problem)
+
+    def ring_at_once(self, problem: Problem) -> None:
+        """For what stops this process too, so that there is no further look."""
+        self._announce(problem.name, problem)
 
     def test(self) -> list[bool]:
         """Whether each destination took it."""

@@ -12,6 +12,7 @@ from domain.senders import DEFAULT_BOT
 
 _OF_THE_SERVICE = {
     DATABASE_UNREACHABLE.name,
+    "schema_mismatch",
     "no_worker",
     "failure_surge",
     "webhook_failing",

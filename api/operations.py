@@ -16,7 +16,7 @@ from prometheus_client.utils import floatToGoString
 from api.inputs import Database
 from db import health, outages, schema, tallies
 from db.connection import Conn
-from domain.health import Problem, Snapshot, problems
+from domain.health import Snapshot, problems
 from domain.states import Reason
 
 # These are for operators, and the OpenAPI document is for applications.
@@ -45,7 +45,7 @@ def ready(
     except psycopg.OperationalError as error:
         found = [outages.problem_of(error)]
     except schema.SchemaError as error:
-        found = [Problem("schema_mismatch", str(error), "Run the same version of Tellwell everywhere.")]
+        found = [error.problem]
     is_ready = not any(each.stops_delivery for each in found)
     return JSONResponse({"ready": is_ready, "problems": jsonable_encoder(found)}, 200 if is_ready else 503)
 

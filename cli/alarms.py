@@ -10,6 +10,7 @@ from cli import exits, output
 from cli.runtime import open_database, plain_errors, reach_database, read_settings
 from cli.supervisor import only_one
 from config import PREFIX, SettingsError
+from db.schema import SchemaError
 
 log = logging.getLogger("tellwell.alarms")
 
@@ -30,11 +31,15 @@ def alarms(*, test: bool) -> int:
         with (
             suppress(KeyboardInterrupt, SystemExit),
             only_one(settings.state_dir / "alarms.lock", "The alarms process"),
-            database(settings) as installation,
         ):
-            watch = Watch(installation.connect)
-            log.info("Watching")
-            while True:
-                bell.update(watch.look())
-                time.sleep(settings.alarm_interval)
+            try:
+                with database(settings) as installation:
+                    watch = Watch(installation.connect)
+                    log.info("Watching")
+                    while True:
+                        bell.update(watch.look())
+                        time.sleep(settings.alarm_interval)
+            except SchemaError as error:
+                bell.ring_at_once(error.problem)
+                raise
     return 0

@@ -9,12 +9,17 @@ from functools import cache
 from importlib.resources import files
 
 from db.connection import Conn, scalar
+from domain.health import Problem
 
 _LOCK = 0x7E11_3E11
 
 
 class SchemaError(Exception):
     """The database does not match this version of Tellwell. The message says what to do."""
+
+    @property
+    def problem(self) -> Problem:
+        return Problem("schema_mismatch", str(self), "Run the same version of Tellwell everywhere.")
 
 
 @cache

@@ -207,6 +207,19 @@ def test_the_process_starts_and_rings_with_no_database_and_no_worker(tellwell, p
     assert process.wait(30) == 0
 
 
+def test_a_schema_that_stops_every_process_rings_before_this_one_exits_and_ends_later(tellwell, conn, pager):
+    def start():
+        return tellwell.start("alarms", alarm_urls=pager.url, alarm_interval=0.1)
+
+    conn.execute("INSERT INTO tellwell.migrations VALUES (9999, 'later')")
+    assert [start().wait(30), start().wait(30)] == [78, 78]
+    assert (pager.titles, "Upgrade Tellwell" in pager.bodies[0]) == (["schema mismatch"], True)
+
+    conn.execute("DELETE FROM tellwell.migrations WHERE version = 9999")
+    start()
+    assert eventually(lambda: "over: schema mismatch" in pager.titles)
+
+
 def test_a_url_that_apprise_does_not_know_is_named_without_repeating_it(tmp_path):
     with pytest.raises(SettingsError, match="TELLWELL_ALARM_URLS: number 1") as error:
         Bell(["pigeon://s3cret"], tmp_path / "alarms.json")
