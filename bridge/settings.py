@@ -89,7 +89,7 @@ class BridgeSettings(Settings):
     def check(self) -> None:
         """The rules that concern more than one setting."""
         bot_id = bot_id_of(self.bridge_token())
-        if (self.bot_token or self.bot_token_file) and bot_id_of(self.current_token()) == bot_id:
+        if any(bot_id_of(bot.current_token()) == bot_id for bot in self.all_bots):
             raise SettingsError(SHARED_TOKEN)
         if (self.bridge_runtime_token is None) == (self.bridge_agent_command is None):
             raise SettingsError(

@@ -116,13 +116,15 @@ async def _read_parts(request: web.BaseRequest, call: Call, cleanup: ExitStack) 
 
     parts = 0
     async for part in await request.multipart():
-        if (parts := parts + 1) > _MAX_PARTS or len(call.uploads) > _MAX_FILES:
+        if (parts := parts + 1) > _MAX_PARTS:
             raise _too_large()
         if not isinstance(part, BodyPartReader) or part.name is None:
             raise ValueError
         if part.filename is None:
             call.take([(part.name, b"".join([each async for each in pieces(part, "text")]).decode())])
             continue
+        if len(call.uploads) == _MAX_FILES:
+            raise _too_large()
         name, digest = _NOT_IN_A_NAME.sub(" ", part.filename)[-255:].strip() or "file", sha256()
         spool = cleanup.enter_context(SpooledTemporaryFile(_PIECE_BYTES))  # noqa: SIM115
         upload = Upload(_NOT_IN_A_NAME.sub("", part.name), name, spool)

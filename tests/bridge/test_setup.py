@@ -55,6 +55,7 @@ def test_asking_whether_it_is_configured_loads_nothing_heavy():
     ("given", "named"),
     [
         ({"bot_token": "7000000002:another-token-of-that-bot"}, "belongs to the notification bot"),
+        ({"bots__shop__token": "7000000002:another-token-of-that-bot"}, "belongs to the notification bot"),
         ({"bridge_runtime_token": ""}, "exactly one of"),
         ({"bridge_agent_command": "agent"}, "exactly one of"),
         ({"bridge_runtime_token": "", "bridge_agent_command": "agent"}, "BRIDGE_WORKSPACE"),

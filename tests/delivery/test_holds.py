@@ -147,8 +147,10 @@ def test_a_failing_plug_in_holds_itself_and_never_telegram(service):
     assert service.fate(by_sms[-1])[0] == "sent"
 
 
-def test_a_channel_with_the_name_of_a_bot_has_no_sender(service):
-    notification = service.publish(channel="default")
+@pytest.mark.parametrize("name", ["default", "bridge:7"])
+def test_a_channel_with_the_name_of_a_bot_has_no_sender(service, name):
+    service.conn.execute("INSERT INTO tellwell.senders (name, channel) VALUES ('bridge:7', 'telegram')")
+    notification = service.publish(channel=name)
     service.run_due()
 
     assert (service.fate(notification), service.sends()) == (("failed", "no_sender"), [])

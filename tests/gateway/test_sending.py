@@ -160,7 +160,10 @@ def test_what_cannot_be_stored_is_never_ok_and_no_log_holds_a_path(service, tele
                 http.get("sendMessage?chat_id=1&text=%FF"),
                 http.post("sendDocument", data={"chat_id": 1}, files={"document": ("a", b"")}),
             ],
-            413: [gateway.send(ADA, "x" * 1024 * 1024)],
+            413: [
+                gateway.send(ADA, "x" * 1024 * 1024),
+                http.post("sendDocument", data={"chat_id": 1}, files=[("document", ("a", b"a"))] * 51),
+            ],
             501: [http.put("sendMessage")],
         }
         with socket.create_connection(("127.0.0.1", http.base_url.port)) as caller:
