@@ -17,7 +17,7 @@ from benchmarks.faults.people import People
 from benchmarks.faults.receivers import MAIL, MAIL_PASSWORD, SENDERS
 from benchmarks.faults.workload import Workload
 from benchmarks.rig import until
-from db import queue
+from db import queue, senders
 from db.connection import now, scalar
 from domain.changes import TYPES
 
@@ -130,6 +130,7 @@ class _Run:
         if self._step % 10 == 9:
             at.webhook.misbehave()
             at.receivers.telegram.skip(self._rng.choice([10, 31, 121]))
+            self._let_transactions_end()
         self._require_running()
         # The receivers' logs only grow. Collecting among them would stall the receivers for seconds.
         gc.collect()
@@ -145,6 +146,13 @@ class _Run:
         share = (self._goal - spoken_for) // (self._steps - self._step)
         self._workload.publish_bulk(self._at.conn, max(share - _VARIED_IN_A_STEP, 0))
         self._workload.publish_varied(self._at.conn, min(share, _VARIED_IN_A_STEP), first_by=first_by)
+
+    def _let_transactions_end(self) -> None:
+        """One that read the clock before it was moved could heed the next step's bans, and seem to act long before."""
+        conn = self._at.conn
+        for sender in SENDERS:
+            with conn.transaction():
+                senders.lock(conn, sender)
 
     def _require_running(self) -> None:
         for process in self._at.ended_early():

@@ -54,6 +54,20 @@ def test_so_does_one_who_never_linked_and_mail_can_fall_back_to_telegram(service
     assert course(service, by_telegram) == [("email", "suppressed", "unlinked"), ("default", "sent", "confirmed")]
 
 
+def test_a_withdrawal_just_after_someone_was_found_unlinked_stops_the_fallback(service, mailbox, monkeypatch):
+    service.put("dee", email="dee@example.org")
+    notification, next_senders = offer(service, to="dee"), fallback.next_senders
+
+    def withdraw_first(conn, ids):
+        service.withdraw(notification)
+        return next_senders(conn, ids)
+
+    monkeypatch.setattr(fallback, "next_senders", withdraw_first)
+    service.run_due()
+
+    assert (course(service, notification), mailbox.messages()) == ([("default", "suppressed", "unlinked")], [])
+
+
 def test_nothing_falls_back_for_someone_who_got_it_or_said_no_or_has_no_mailbox(service, telegram, mailbox):
     service.put("dee", email="dee@example.org", preference="off")
     telegram.will_answer(BLOCKED, chat_id=1002)
