@@ -20,7 +20,7 @@ from domain.delivery import Result, after_press
 from domain.fallback import gives_up_before, may_fall_back
 from domain.pace import Rates
 from domain.revising import revision, urgency
-from domain.senders import is_notification_bot
+from domain.senders import TELEGRAM
 from domain.states import Reason, State
 
 _BATCH = 500
@@ -49,7 +49,7 @@ def sweep_unserved(conn: Conn, name: str, queue: Queue) -> None:
     """For a sender that no running worker has. What is for a bot waits for it, and anything else fails."""
 
     def fail_what_is_due(conn: Conn, sender: senders.Locked) -> int:
-        if is_notification_bot(name, sender.channel):
+        if sender.is_route and sender.channel == TELEGRAM:
             return 0
         return _screen(conn, replace(sender, channel=None), queue(conn, name, sender.now, _BATCH))
 

@@ -35,6 +35,8 @@ class Locked:
     name: str
     # None for a name that no worker has registered.
     channel: str | None
+    # Whether events can go by it. They cannot by a bridge's bot.
+    is_route: bool
     now: datetime
     # The monotonic clock, from just before `now` was read.
     began: float
@@ -81,6 +83,7 @@ def lock(conn: Conn, name: str) -> Locked:
     return Locked(
         name=name,
         channel=row["channel"],
+        is_route=row["addressed_by"] is not None,
         now=row["now"],
         began=began,
         stored_paces=row["paces"] or {},

@@ -8,7 +8,6 @@ EMAIL = "email"
 DEFAULT_BOT = "default"
 # Stands where the bridge's messages would have a delivery's id.
 NO_DELIVERY = 0
-_BRIDGE = "bridge:"
 
 
 def sender_for(channel: str, bot: str) -> str:
@@ -18,12 +17,7 @@ def sender_for(channel: str, bot: str) -> str:
 
 def bridge_sender(bot_id: int) -> str:
     """By the bot's id, since one database can serve several bridges."""
-    return f"{_BRIDGE}{bot_id}"
-
-
-def is_notification_bot(name: str, channel: str | None) -> bool:
-    """A bridge's bot is a sender on Telegram too, but no worker will ever have it."""
-    return channel == TELEGRAM and not name.startswith(_BRIDGE)
+    return f"bridge:{bot_id}"
 
 
 def token_variable(bot: str) -> str:
