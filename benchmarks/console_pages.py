@@ -17,7 +17,7 @@ from pathlib import Path
 from playwright.sync_api import Locator, Page, sync_playwright
 
 from actors.render.catalog import load_catalog
-from console import passwords
+from console.auth import passwords
 from db.core import catalog, schema
 from db.core.connection import Conn, connect, scalar
 from db.embedded import embedded_database

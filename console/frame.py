@@ -7,8 +7,9 @@ import psycopg
 import streamlit as st
 from markupsafe import Markup
 
-from console import access, deployment, sign_in, ui
-from console.access import NotAllowed, Visit
+from console import deployment, ui
+from console.auth import access, sign_in
+from console.auth.access import NotAllowed, Visit
 from db.core.calls import Refusal
 from db.core.connection import Conn, now
 from db.support import staff

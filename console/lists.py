@@ -6,7 +6,8 @@ from datetime import datetime
 import streamlit as st
 from markupsafe import Markup
 
-from console import ui, words
+from console import ui
+from console.wording import words
 from db.core.connection import Row
 from db.support.paging import Cursor, Page
 from domain.delivery.explanations import RECALLS

@@ -8,7 +8,7 @@ from importlib.resources import files
 import streamlit as st
 
 from console import frame, ui
-from console.access import Visit
+from console.auth.access import Visit
 from console.views import (
     audit,
     broadcasts,

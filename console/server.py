@@ -12,9 +12,10 @@ from streamlit.web import bootstrap
 
 from config import PREFIX, Settings, SettingsError, load
 from config.uvicorn_connection import server_for
-from console import deployment, sign_in
+from console import deployment
+from console.auth import sign_in
+from console.auth.gate import Gate
 from console.deployment import Deployment
-from console.gate import Gate
 from console.settings import LOOPBACK_NAMES, ConsoleSettings
 from db.core.connection import Conn, open_pool
 from db.support import demo, staff

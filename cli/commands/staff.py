@@ -112,7 +112,7 @@ def _account(name: str, *, exists: bool) -> Iterator["Conn"]:
 
 
 def _new_hash() -> str:
-    from console import passwords
+    from console.auth import passwords
 
     if sys.stdin.isatty():
         chosen: str = typer.prompt("Password", hide_input=True, confirmation_prompt=True)

@@ -4,8 +4,11 @@ from functools import partial
 
 import streamlit as st
 
-from console import attention, lists, outlook, test_message, ui, words
-from console.access import Visit
+from console import lists, ui
+from console.actions import test_message
+from console.auth.access import Visit
+from console.panels import attention, outlook
+from console.wording import words
 from db.core.connection import Row
 from db.monitoring.health import snapshot
 from db.senders import controls

@@ -9,8 +9,11 @@ from functools import partial
 import streamlit as st
 from markupsafe import Markup
 
-from console import advice, bridge_failures, export, lists, receipts, retry_form, ui, words
-from console.access import Visit
+from console import lists, ui
+from console.actions import export, receipts, retry_form
+from console.auth.access import Visit
+from console.panels import bridge_failures
+from console.wording import advice, words
 from db.core import catalog
 from db.core.connection import Row
 from db.delivery.manual_retry import CannotRetry

@@ -5,8 +5,11 @@ from urllib.parse import urlsplit
 import streamlit as st
 from markupsafe import Markup
 
-from console import advice, content, deployment, lists, replies, retry_form, steps, ui, words
-from console.access import Visit
+from console import deployment, lists, ui
+from console.actions import retry_form
+from console.auth.access import Visit
+from console.panels import content, steps
+from console.wording import advice, replies, words
 from db.core.connection import Row
 from db.delivery.timeline import timeline
 from db.support import details, search

@@ -4,8 +4,10 @@ from collections.abc import Sequence
 
 from markupsafe import Markup
 
-from console import attention, lists, trends, ui, words
-from console.access import Visit
+from console import lists, ui
+from console.auth.access import Visit
+from console.panels import attention, trends
+from console.wording import words
 from db.core.connection import Row
 from db.monitoring.health import snapshot
 from db.support import bridge, ended, health

@@ -6,8 +6,9 @@ from functools import partial
 import streamlit as st
 from markupsafe import Markup
 
-from console import advice, lists, ui, words
-from console.access import Visit
+from console import lists, ui
+from console.auth.access import Visit
+from console.wording import advice, words
 from db.core.connection import Row
 from db.senders import mailboxes, registry
 from db.support import people

@@ -5,7 +5,7 @@ from functools import partial
 import streamlit as st
 
 from console import lists, ui
-from console.access import Visit
+from console.auth.access import Visit
 from console.views.recipients import access_badge, places, preference_badge
 from db.core.connection import Row
 from db.senders import registry

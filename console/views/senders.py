@@ -5,8 +5,10 @@ from datetime import datetime, timedelta
 
 from markupsafe import Markup
 
-from console import attention, lists, ui, words
-from console.access import Visit
+from console import lists, ui
+from console.auth.access import Visit
+from console.panels import attention
+from console.wording import words
 from db.monitoring import incidents, readings
 from db.monitoring.health import snapshot
 from domain.health import SURGE_WINDOW, SenderHealth, Snapshot, problems

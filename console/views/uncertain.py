@@ -4,8 +4,10 @@ from functools import partial
 
 import streamlit as st
 
-from console import bridge_failures, export, lists, receipts, retry_form, review_form, ui
-from console.access import Visit
+from console import lists, ui
+from console.actions import export, receipts, retry_form, review_form
+from console.auth.access import Visit
+from console.panels import bridge_failures
 from db.support import ended
 from domain.states import State
 

@@ -2,8 +2,10 @@
 
 import streamlit as st
 
-from console import attention, lists, ui, words
-from console.access import Visit
+from console import lists, ui
+from console.auth.access import Visit
+from console.panels import attention
+from console.wording import words
 from db.changes import webhook
 from db.changes.webhook import Backlog
 from db.monitoring import health

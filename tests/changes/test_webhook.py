@@ -14,7 +14,7 @@ from standardwebhooks import Webhook
 
 from alarms.watch import Watch
 from config import Settings, SettingsError, load
-from console import attention
+from console.panels import attention
 from db.changes import change_log, webhook
 from db.core import calls
 from db.core.connection import connect, scalar

@@ -5,7 +5,7 @@ import socket
 import pytest
 from playwright.sync_api import expect
 
-from console import passwords
+from console.auth import passwords
 from db.support import staff
 from tests.harness import eventually, free_port
 

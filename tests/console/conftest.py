@@ -11,7 +11,8 @@ from streamlit.runtime.context import StreamlitHeaders
 from streamlit.testing.v1 import AppTest
 from streamlit.util import calc_hash
 
-from console import deployment, sign_in
+from console import deployment
+from console.auth import sign_in
 from console.settings import ConsoleSettings
 from db.core.connection import open_pool
 from db.support import staff

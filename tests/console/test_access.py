@@ -9,10 +9,10 @@ from starlette.testclient import TestClient
 from starlette.websockets import WebSocketDisconnect
 
 from config import SettingsError, load
-from console import devices, passwords, sign_in
 from console import server as console_server
-from console.access import NotAllowed, Visit
-from console.gate import Gate
+from console.auth import devices, passwords, sign_in
+from console.auth.access import NotAllowed, Visit
+from console.auth.gate import Gate
 from console.navigation import VIEWS
 from console.settings import ConsoleSettings
 from db.core.connection import now, open_pool

@@ -1,6 +1,6 @@
 import pytest
 
-from console import replies
+from console.wording import replies
 from db.support import details
 from db.updates import forwarding
 from tests.harness import ADA

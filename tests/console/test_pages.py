@@ -4,8 +4,10 @@ from datetime import timedelta
 
 import pytest
 
-from console import export, lists, replies
+from console import lists
+from console.actions import export
 from console.navigation import VIEWS
+from console.wording import replies
 from db.core import calls
 from db.core.connection import open_pool
 from db.monitoring.health import snapshot

@@ -11,7 +11,7 @@ import pytest
 import trustme
 from playwright.sync_api import expect
 
-from console import passwords
+from console.auth import passwords
 from db.support import staff
 from tests.harness import eventually, free_port
 

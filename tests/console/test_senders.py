@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from console import export
+from console.actions import export
 from db.delivery.history import audit
 from db.senders import controls, endpoints
 from db.support import ended, entries

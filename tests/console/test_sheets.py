@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 import pytest
 from python_calamine import CalamineWorkbook
 
-from console import sheets
+from console.actions import sheets
 
 
 def read(file):

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from console import passwords
+from console.auth import passwords
 from db.support import staff
 
 

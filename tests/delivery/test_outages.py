@@ -4,7 +4,7 @@ from collections import Counter
 
 import pytest
 
-from console.replies import reply
+from console.wording.replies import reply
 from db.delivery.timeline import timeline
 from db.support import details
 from sandbox import faults

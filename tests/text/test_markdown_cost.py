@@ -7,8 +7,8 @@ import pytest
 from actors.render.catalog import load_catalog
 from benchmarks.markdown import INPUTS, messages
 from domain.text.markdown import MAX_ENTITIES, from_markdown
-from domain.text.markdown_blocks import MAX_BLOCKS
-from domain.text.markdown_inline import MAX_MARKS
+from domain.text.markdown.blocks import MAX_BLOCKS
+from domain.text.markdown.inline import MAX_MARKS
 from tests.text.support import URL
 
 

@@ -2,8 +2,9 @@
 
 from functools import partial
 
-from console import lists, ui, words
-from console.access import Visit
+from console import lists, ui
+from console.auth.access import Visit
+from console.wording import words
 from db.core.connection import Row
 from db.support import bridge
 from domain.states import State

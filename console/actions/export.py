@@ -10,8 +10,10 @@ from uuid import uuid4
 import streamlit as st
 from streamlit import runtime
 
-from console import access, deployment, sheets
-from console.access import NotAllowed, Visit
+from console import deployment
+from console.actions import sheets
+from console.auth import access
+from console.auth.access import NotAllowed, Visit
 from db.core.connection import Row
 from db.delivery.history import audit
 from db.support import ended, entries

@@ -8,7 +8,7 @@ from functools import partial
 import streamlit as st
 
 from console import deployment
-from console.sign_in import COOKIE
+from console.auth.sign_in import COOKIE
 from db.core.connection import Conn
 from db.support import staff
 from db.support.staff import Member, Role

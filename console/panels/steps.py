@@ -4,7 +4,8 @@ from datetime import datetime
 
 from markupsafe import Markup
 
-from console import lists, ui, words
+from console import lists, ui
+from console.wording import words
 from db.core.connection import Row
 from db.delivery.timeline import Step
 

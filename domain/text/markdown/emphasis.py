@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from unicodedata import category
 
-from domain.text.markdown_addresses import CJK
+from domain.text.markdown.addresses import CJK
 
 _CJK = re.compile(CJK)
 

@@ -5,8 +5,10 @@ from datetime import timedelta
 
 import streamlit as st
 
-from console import charts, ui, words
-from console.access import Visit
+from console import ui
+from console.auth.access import Visit
+from console.panels import charts
+from console.wording import words
 from db.support import charts as series
 
 _PERIODS = {

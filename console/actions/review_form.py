@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import streamlit as st
 from markupsafe import Markup
 
-from console import receipts, selection, ui
-from console.access import Visit
+from console import ui
+from console.actions import receipts, selection
+from console.auth.access import Visit
 from db.core.connection import Row
 from db.support import reviews
 

@@ -11,7 +11,8 @@ from starlette.responses import JSONResponse, PlainTextResponse, RedirectRespons
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from config import PREFIX
-from console import deployment, sign_in
+from console import deployment
+from console.auth import sign_in
 from console.settings import LOOPBACK_NAMES
 from db.support import staff
 

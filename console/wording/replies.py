@@ -6,7 +6,7 @@ from datetime import datetime
 from functools import partial
 from zoneinfo import ZoneInfo
 
-from console.advice import way_back
+from console.wording.advice import way_back
 from db.core.connection import Row
 from domain.health.incidents import Incident
 from domain.health.problem import TYPES

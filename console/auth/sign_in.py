@@ -13,7 +13,9 @@ from starlette.concurrency import run_in_threadpool
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
-from console import deployment, devices, passwords, words
+from console import deployment
+from console.auth import devices, passwords
+from console.wording import words
 from db.delivery.history import audit
 from db.support import login_attempts, staff
 from domain.support import login_throttle

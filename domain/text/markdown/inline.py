@@ -7,9 +7,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from domain.text.formatted import Position, Writer
-from domain.text.markdown_addresses import ADDRESS, HTML, address_in
-from domain.text.markdown_emphasis import Run, pair, run_at
-from domain.text.markdown_links import ESCAPE, INLINE_TARGET, LABEL, Target, label_key, meaning, target_of
+from domain.text.markdown.addresses import ADDRESS, HTML, address_in
+from domain.text.markdown.emphasis import Run, pair, run_at
+from domain.text.markdown.links import ESCAPE, INLINE_TARGET, LABEL, Target, label_key, meaning, target_of
 
 MAX_BRACKET_DEPTH = 6
 # The most marks that are parsed in one text. A mark is a run of asterisks, a bracket, a piece of code, an escape, an

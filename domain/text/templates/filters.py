@@ -14,7 +14,7 @@ from domain.text.formatted import as_plain
 from domain.text.markdown import from_markdown
 from domain.text.tags import between_tags, from_tags, to_tags
 from domain.text.template_numbers import format_money
-from domain.text.template_values import UnusableValue, printable
+from domain.text.templates.values import UnusableValue, printable
 from domain.text.words import Words
 
 Filter = Callable[..., Any]

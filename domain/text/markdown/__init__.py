@@ -8,10 +8,10 @@ from functools import lru_cache
 
 from domain.text.characters import is_visible
 from domain.text.formatted import Position, Text, Writer, cleaned
-from domain.text.markdown_blocks import INDENT, Block, Container, Document
-from domain.text.markdown_inline import InlineRenderer
-from domain.text.markdown_links import LABEL, label_key
-from domain.text.markdown_tables import TableRenderer
+from domain.text.markdown.blocks import INDENT, Block, Container, Document
+from domain.text.markdown.inline import InlineRenderer
+from domain.text.markdown.links import LABEL, label_key
+from domain.text.markdown.tables import TableRenderer
 from domain.text.spans import LANGUAGE
 
 # As many entities as 100 messages can hold. Text after the last one is sent without formatting.

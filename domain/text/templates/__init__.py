@@ -11,10 +11,10 @@ from jinja2 import Template, TemplateSyntaxError
 from domain.text.formatted import Text
 from domain.text.locales import fallbacks, known_locale
 from domain.text.tags import cleaned_from_tags
-from domain.text.template_checks import FieldRead, fields_read, misspelling_of, mistakes, names_read
-from domain.text.template_environment import TemplateEnvironment
-from domain.text.template_filters import READER, Reader
-from domain.text.template_values import MissingValue, UnusableValue
+from domain.text.templates.checks import FieldRead, fields_read, misspelling_of, mistakes, names_read
+from domain.text.templates.environment import TemplateEnvironment
+from domain.text.templates.filters import READER, Reader
+from domain.text.templates.values import MissingValue, UnusableValue
 from domain.text.words import Words, words
 
 _FILE_NAME = re.compile(r"(?P<name>[^.]+)(?:\.(?P<locale>.+))?\.j2")

@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-from domain.text.markdown_links import DEFINITION, Target, label_key, target_of
-from domain.text.markdown_tables import underlines
+from domain.text.markdown.links import DEFINITION, Target, label_key, target_of
+from domain.text.markdown.tables import underlines
 
 # A quote counts as one level and a list as two. Deeper markers stay in the text as typed.
 MAX_DEPTH = 20

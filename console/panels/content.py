@@ -2,8 +2,10 @@
 
 import streamlit as st
 
-from console import bubbles, deployment, ui, words
-from console.access import Visit
+from console import deployment, ui
+from console.auth.access import Visit
+from console.panels import bubbles
+from console.wording import words
 from db.core import catalog
 from db.core.connection import Conn
 from db.delivery.history import audit

@@ -6,8 +6,9 @@ from datetime import datetime, timedelta
 
 from markupsafe import Markup
 
-from console import ui, words
+from console import ui
 from console.ui import Tone
+from console.wording import words
 from domain.health import SENDING_PAUSED, STALLED_AFTER, Polling, Problem, Snapshot, problems
 from domain.senders.routes import DEFAULT_BOT, TELEGRAM
 from domain.states import State

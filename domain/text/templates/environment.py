@@ -7,8 +7,8 @@ from jinja2 import DictLoader, nodes
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from domain.text.tags import protected
-from domain.text.template_filters import plain, template_filters, translated
-from domain.text.template_values import Missing, MissingKeyOrMethod, printable
+from domain.text.templates.filters import plain, template_filters, translated
+from domain.text.templates.values import Missing, MissingKeyOrMethod, printable
 
 # `dict` comes first because isinstance tests it far faster than Mapping.
 _MAPPINGS = (dict, Mapping)

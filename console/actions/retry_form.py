@@ -7,9 +7,11 @@ from datetime import datetime
 
 import streamlit as st
 
-from console import lists, receipts, review_form, selection, ui, words
-from console.access import Visit
-from console.transient_state import Held, Slot
+from console import lists, ui
+from console.actions import receipts, review_form, selection
+from console.actions.transient_state import Held, Slot
+from console.auth.access import Visit
+from console.wording import words
 from db.core.connection import Row
 from db.delivery.notifications import UNDELIVERED
 from db.support import ended, retries

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import streamlit as st
 
 from console import ui
-from console.transient_state import Slot
+from console.actions.transient_state import Slot
 
 _RECEIPT: Slot[tuple[str, Mapping[int, object]]] = Slot("receipt")
 

@@ -5,8 +5,9 @@ from datetime import datetime, timedelta
 
 import streamlit as st
 
-from console import lists, ui, words
-from console.access import Visit
+from console import lists, ui
+from console.auth.access import Visit
+from console.wording import words
 from db.core.calls import Refusal
 from db.senders import controls
 from db.support import entries, people

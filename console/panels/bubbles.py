@@ -4,7 +4,8 @@ import re
 
 from markupsafe import Markup
 
-from console import ui, words
+from console import ui
+from console.wording import words
 from domain.content.attachments import Attachment
 from domain.messages.message import Button, Message
 from domain.text.formatted import Text

@@ -4,8 +4,9 @@ from datetime import datetime, timedelta
 
 import streamlit as st
 
-from console import ui, words
-from console.access import Visit
+from console import ui
+from console.auth.access import Visit
+from console.wording import words
 from db.monitoring import workers
 from db.support import resume_preview
 from domain.health import SenderHealth

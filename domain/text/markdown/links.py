@@ -5,7 +5,7 @@ from html import unescape
 from html.entities import html5
 from typing import NamedTuple
 
-from domain.text.markdown_addresses import PUNCTUATION, is_windows_path
+from domain.text.markdown.addresses import PUNCTUATION, is_windows_path
 
 ESCAPE = rf"\\{PUNCTUATION}|&(?:[A-Za-z][A-Za-z0-9]{{1,31}}|\#[0-9]{{1,7}}|\#[xX][0-9A-Fa-f]{{1,6}});"
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import streamlit as st
 
-from console import words
+from console.wording import words
 from db.core.connection import Row
 
 # Middle tones, which stand out on the light page and on the dark one.

@@ -1,0 +1,1 @@
+"""What the console says: to staff, and in their replies to people."""
