@@ -268,5 +268,5 @@ class _Claiming:
             self._uploads.begin(album, until=attempt.lease_until)
         self._book(endpoint, attempt.lease, attempt.lease_until + _BOOKED_BEYOND_THE_LEASE)
         self._made.requests.append(
-            Request(attempt, envelope, message, self._sender.began + useful_for, prepared.notice)
+            Request(attempt, envelope, message, self._now, self._sender.began + useful_for, prepared.notice)
         )

@@ -62,7 +62,7 @@ def record(conn: Conn, sender: Locked, reports: Sequence[Report], rates: Rates) 
         weight = 0 if outcome is Outcome.FAILED else report.message.weight if report.message else 1
         pause = weight * rates.chat_interval(attempt.address)
         bookings.append(endpoints.Booking(attempt.address, attempt.lease, now + pause))
-        holds = holds.after(result, chat_id=attempt.address, now=now)
+        holds = holds.after(result, chat_id=attempt.address, now=now, asked_at=report.asked_at)
         if outcome is Outcome.FAILED:
             refusals.append((attempt, result))
     if not completions:

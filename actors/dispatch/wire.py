@@ -3,6 +3,7 @@
 import logging
 import time
 from dataclasses import dataclass
+from datetime import datetime
 
 from actors.senders.configuration import EndpointSender
 from config import diagnostic
@@ -21,13 +22,15 @@ class Request:
     attempt: attempts.Start
     envelope: Envelope
     message: Message
+    asked_at: datetime
     # The reading of the monotonic clock at which the lease or the deadline is gone.
     stale_at: float
     # What a revision makes the message say.
     notice: Notice | None = None
 
     def report(self, result: Result, elapsed_ms: int | None = None) -> "Report":
-        return Report(self.attempt.delivery_id, self.attempt.lease, result, elapsed_ms, self.message, self.notice)
+        attempt = self.attempt
+        return Report(attempt.delivery_id, attempt.lease, result, elapsed_ms, self.message, self.notice, self.asked_at)
 
 
 @dataclass(slots=True)
@@ -36,9 +39,10 @@ class Report:
     lease: int
     result: Result
     elapsed_ms: int | None = None
-    # Of the request. The sweep, which speaks for a silent worker, knows neither.
+    # Of the request. The sweep, which speaks for a silent worker, knows none of these.
     message: Message | None = None
     notice: Notice | None = None
+    asked_at: datetime | None = None
 
 
 async def send(sender: EndpointSender, request: Request) -> Report:

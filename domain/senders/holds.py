@@ -71,13 +71,16 @@ class Holds:
         refused_at = self.refused_until and self.refused_until - REFUSAL_HOLDS_FOR
         return max(filter(None, (self.request_failed_at, refused_at)), default=None)
 
-    def after(self, result: Result, *, chat_id: int | str, now: datetime) -> "Holds":
+    def after(self, result: Result, *, chat_id: int | str, now: datetime, asked_at: datetime | None = None) -> "Holds":
+        """`asked_at` is when the request left, if that was noticeably before `now`."""
         if result.reason in SERVER_FAILURES:
             rest = min(max((now - (self.failing_since or now)) / 4, _SHORTEST_REST), _LONGEST_REST)
             return replace(self._failed(result, now), request_failed_at=now, resting_until=now + rest)
         if result.reason in _PROVES_NOTHING:
             return self
-        holds = self._answered()
+        # The answer to a request that left before the first failure shows only that a trial is worth making at once.
+        is_straggler = asked_at is not None and self.failing_since is not None and asked_at < self.failing_since
+        holds = replace(self, resting_until=None) if is_straggler else self._answered()
         # A refused token is held by its fingerprint instead, since another worker may have a newer one.
         if result.reason in REFUSES_SENDER and result.credential is None:
             since = self.refused_since or now

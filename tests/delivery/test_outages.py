@@ -162,6 +162,25 @@ def test_a_second_worker_makes_no_trial_while_one_is_out(service, telegram):
     assert telegram.message_count == 2
 
 
+@pytest.mark.settings(rate_per_second=1000, read_timeout=20)
+def test_a_slow_confirmation_from_before_an_outage_lets_no_feed_run_into_it(service, telegram, clock):
+    telegram.will_answer(held := faults.Held())
+    telegram.will_answer(BAD_GATEWAY, times=None)
+    service.publish()
+    other = service.another_worker()
+    with service.in_flight(held):
+        clock.advance(seconds=1)
+        service.publish(to=["ben", "cy"])
+        service.run_due(other)
+        items = service.publish("feed", [f"chat:{2000 + number}" for number in range(20)])
+    other.close()
+    come_back(telegram)
+    live(service, seconds=6)
+
+    # With nothing else to try, one item is the trial.
+    assert Counter(service.fate(each)[0] for each in items) == {"sent": 19, "uncertain": 1}
+
+
 def test_an_offer_that_met_two_502s_and_ran_out_names_them(service, telegram, clock):
     telegram.will_answer(BAD_GATEWAY, times=2)
     offer = service.publish("seat_offer", action={"deadline": clock.ahead(minutes=2)})

@@ -77,3 +77,13 @@ def test_a_sender_is_probed_as_often_as_its_trouble_can_pass():
     assert after(token_refused_at=at(seconds=-10), met_refusal=True) == timedelta(seconds=60)
     assert after(token_refused_at=at(seconds=-10), met_refusal=False) == timedelta(seconds=5)
     assert after(is_failing=True) == after(is_confirmed=False) == timedelta(seconds=5)
+
+
+def test_an_answer_to_a_request_from_before_an_outage_does_not_end_it():
+    failing = Holds()
+    for _ in range(3):
+        failing = failing.after(BAD_GATEWAY, chat_id=1, now=NOON)
+    late = failing.after(FINE, chat_id=2, now=at(seconds=1), asked_at=at(seconds=-1))
+
+    assert (late.is_failing, late.trials_since, late.resting_until) == (True, NOON, None)
+    assert late.after(FINE, chat_id=2, now=at(seconds=2), asked_at=at(seconds=1)) == Holds()
