@@ -1,8 +1,9 @@
 """What counts as the database being away. Each case is a `psycopg.OperationalError`, so callers catch only that."""
 
 import logging
+import time
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 import psycopg
 from psycopg import errors
@@ -42,6 +43,16 @@ class OutageAwareConnection(psycopg.Connection[Row]):
 
     Dramatiq's broker and the pools then recover in the way that they know.
     """
+
+    # The monotonic clock, from before connecting.
+    began: float
+
+    @classmethod
+    def connect(cls, *args: Any, **kwargs: Any) -> Self:
+        began = time.monotonic()
+        conn = super().connect(*args, **kwargs)
+        conn.began = began
+        return conn
 
     def wait(self, gen: PQGen[T], *args: Any, **kwargs: Any) -> T:
         # Every statement, commit and pipeline passes through here.

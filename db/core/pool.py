@@ -1,6 +1,7 @@
 """A pool of connections that is whole again as soon as the database is."""
 
-from typing import Any
+import time
+from typing import Any, cast
 
 import psycopg
 from psycopg_pool import ConnectionPool
@@ -22,13 +23,14 @@ class RenewingPool(ConnectionPool[CT]):
         super().__init__(url, min_size=0, max_size=size, timeout=5, reconnect_timeout=3, open=True, **options)
 
     def getconn(self, timeout: float | None = None) -> CT:
-        conn = super().getconn(timeout)
-        if self._is_sound(conn):
-            return conn
-        self.drain()
-        self.putconn(conn)
-        # This one is new. If it is read-only too, then so is the server, and it still serves for reading.
-        return super().getconn(timeout)
+        asked_at = time.monotonic()
+        while True:
+            conn = super().getconn(timeout)
+            # If a session that began after this call is read-only, then so is the server, and it serves for reading.
+            if cast(OutageAwareConnection[Any], conn).began >= asked_at or self._is_sound(conn):
+                return conn
+            self.drain()
+            self.putconn(conn)
 
     def _is_sound(self, conn: CT) -> bool:
         try:

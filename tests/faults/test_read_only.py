@@ -84,8 +84,6 @@ def test_a_pool_gives_out_no_session_that_has_stayed_read_only(database_url, rea
     with open_pool(database_url, size=3, check=check) as pool:
         with read_only():
             fill(pool, 3)
-            # A session that is still being opened would be read-only too, and reach the pool after its renewal.
-            eventually(lambda: pool.get_stats()["pool_available"] == pool.get_stats()["pool_size"])
 
         with pool.connection() as conn:
             calls.publish(conn, EVENT)
