@@ -1,8 +1,6 @@
-"""Writes the files that are derived from others: `./run generate`. A test checks that they are current."""
+"""Writes db/schema.sql from the migrations: `./run generate`. A test checks that it is current."""
 
 import re
-import subprocess
-import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -11,29 +9,7 @@ from db.core.connection import Conn, connect
 from db.embedded import embedded_database
 
 ROOT = Path(__file__).resolve().parent.parent
-CLIENT = ROOT / "client/src/tellwell_client/_client.py"
 SCHEMA = ROOT / "db/schema.sql"
-
-_TO_SYNC = {
-    r'\A""".*"""': '"""The client for synchronous code. `./run generate` writes it from _async_client.py."""',
-    r"import asyncio\n": "",
-    r"asyncio\.sleep": "time.sleep",
-    r"\(await (.*)\)\[": r"\1[",
-    r"\b(?:async|await) |\bAsync(?=[A-Z])": "",
-    r"__a(enter|exit)__": r"__\1__",
-}
-
-
-def sync_client() -> str:
-    source = CLIENT.with_name("_async_client.py").read_text(encoding="utf-8")
-    for pattern, replacement in _TO_SYNC.items():
-        source = re.sub(pattern, replacement, source)
-    # UP028 turns a loop that only yields into `yield from`.
-    for step in (["check", "--fix-only", "--unsafe-fixes", "--select=I,UP028"], ["format"]):
-        ruff = [sys.executable, "-m", "ruff", *step, "--quiet", "--stdin-filename", str(CLIENT)]
-        source = subprocess.check_output(ruff, input=source, encoding="utf-8", cwd=ROOT)
-    return source
-
 
 _SCHEMA_HEADER = """\
 -- Tables, indexes and triggers after all migrations. `./run generate` writes this file, and nothing runs it.
@@ -95,7 +71,6 @@ def schema_sql(conn: Conn) -> str:
 
 
 if __name__ == "__main__":
-    CLIENT.write_text(sync_client(), encoding="utf-8")
     with (
         TemporaryDirectory() as folder,
         embedded_database(Path(folder, "db"), durable=False) as url,

@@ -1,13 +1,9 @@
-"""If one of these fails, run `./run generate`."""
+"""If this fails, run `./run generate`."""
 
 import runpy
 from pathlib import Path
 
 GENERATE = runpy.run_path(str(Path(__file__).parent.parent / ".ci/generate.py"))
-
-
-def test_the_synchronous_client_is_current():
-    assert GENERATE["CLIENT"].read_text(encoding="utf-8") == GENERATE["sync_client"]()
 
 
 def test_the_schema_file_is_current(conn):
