@@ -5,11 +5,13 @@ import logging
 from contextlib import suppress
 from datetime import datetime
 from functools import partial
+from typing import NoReturn
 
 from aiogram.methods import SetMyCommands
 from aiogram.types import BotCommand
 
-from bot.incoming.poller import Poller, in_database
+from bot.incoming.leases import Leases
+from bot.incoming.poller import Poller, first_of, in_database
 from bot.incoming.update_queue import handle_stored
 from bot.outgoing.transport import Transport
 from bridge.chat import wording
@@ -48,7 +50,7 @@ async def run_bridge(settings: BridgeSettings, database_url: str, *, clock: Cloc
     with open_pool(database_url, size=4, pgbouncer=settings.pgbouncer, check=False) as pool:
         poller = Poller(pool, transport, allowed_updates=ALLOWED_UPDATES, sleep=clock.sleep)
 
-        async def serve() -> None:
+        async def serve() -> NoReturn:
             await in_database(pool, succession.note_holder)
             await in_database(pool, lambda conn: leases.announce(conn, transport.bot_id))
             runtime, sender = _runtime(settings, clock), BridgeSender(pool, transport, settings.rates, clock)
@@ -67,10 +69,15 @@ async def run_bridge(settings: BridgeSettings, database_url: str, *, clock: Cloc
             finally:
                 await runtime.close()
 
+        lease, ended = Leases(pool, renew_every=2), None
+        lease.want(poller, Poller.ACTIVITY, lambda: first_of(poller.receive(), serve()))
         try:
             await in_database(pool, succession.release_dead_holder)
-            return await poller.run(serve)
+            while ended is None:
+                ended = await lease.keep()
+            return ended[1]
         finally:
+            await lease.close(ended and ended[1])
             succession.close()
             await transport.close()
 
@@ -94,7 +101,7 @@ class _Switchboard:
         # Since when the bridge has waited for the next part of a paste or album, by the id of the latest part.
         self._quiet_since: dict[int, datetime] = {}
 
-    async def run(self) -> None:
+    async def run(self) -> NoReturn:
         received = self._poller.received
         # The bot's name comes first, since it decides which of a group's messages are for the bridge.
         await self._context.identity.learn(self._context.transport)

@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import secrets
 import time
 from collections.abc import Awaitable, Callable, Sequence
 from concurrent.futures import Executor
@@ -25,7 +24,6 @@ log = logging.getLogger("tellwell.bot")
 T = TypeVar("T")
 
 _LONG_POLL_SECONDS = 25
-LEASE_CHECK_SECONDS = 2
 _TOKEN_WAIT_SECONDS = 60
 GIVE_UP_MESSAGES = {
     GiveUp.OWNED_ELSEWHERE: (
@@ -52,19 +50,6 @@ async def in_database(pool: Pool, work: Callable[[Conn], T], *, thread: Executor
             await asyncio.sleep(0.5)
 
 
-async def hand_back(pool: Pool, holder: str, gave_up: GiveUp | None = None, *, thread: Executor | None = None) -> None:
-    """Releases the leases of a process that is ending, without waiting for a database that is away."""
-
-    def release() -> None:
-        with pool.connection(timeout=1) as conn:
-            stored_updates.release_lease(conn, holder, gave_up=gave_up and GIVE_UP_MESSAGES[gave_up])
-
-    try:
-        await asyncio.get_running_loop().run_in_executor(thread, release)
-    except psycopg.OperationalError:
-        log.warning("Could not hand the lease back; it lapses by itself")
-
-
 class Poller:
     ACTIVITY = "Polling for updates"
 
@@ -80,7 +65,7 @@ class Poller:
         thread: Executor | None = None,
     ) -> None:
         """`on_conflict` is the advice to log when something else takes the bot's updates."""
-        self._pool, self._transport, self._db = pool, transport, partial(in_database, pool, thread=thread)
+        self._transport, self._db = transport, partial(in_database, pool, thread=thread)
         self._sleep, self._on_conflict = sleep, on_conflict
         self._allowed_updates = list(allowed_updates)
         self._trouble = Trouble()
@@ -90,28 +75,9 @@ class Poller:
         # The latest poll succeeded, so whatever people send arrives at once.
         self.is_listening = False
 
-    async def run(self, alongside: Callable[[], Awaitable[None]]) -> GiveUp:
-        """For a process with one bot. Polls whenever it holds the lease, and `alongside` runs for just as long."""
-        holder, gave_up = secrets.token_hex(8), None
-
-        async def has_lease() -> bool:
-            bot_id, polled = self._transport.bot_id, self.take_unrecorded_poll()
-            return await self._db(lambda conn: stored_updates.hold_lease(conn, bot_id, holder, has_polled=polled))
-
-        async def while_lease_is(held: bool) -> None:
-            while await has_lease() is held:
-                await asyncio.sleep(LEASE_CHECK_SECONDS)
-
-        try:
-            while gave_up is None:
-                if not await has_lease():
-                    log.info("Another process has this bot's updates. Standing by")
-                    await while_lease_is(False)
-                log.info(self.ACTIVITY)
-                gave_up = await first_of(self.receive(), while_lease_is(True), alongside())
-            return gave_up
-        finally:
-            await hand_back(self._pool, holder, gave_up)
+    @property
+    def bot_id(self) -> int:
+        return self._transport.bot_id
 
     def take_unrecorded_poll(self) -> bool:
         """An empty poll is recorded with the next renewal of the lease, so an idle bot costs no statement."""
@@ -135,7 +101,7 @@ class Poller:
                     return gave_up
                 continue
             if batch or not self.is_listening:
-                await self._db(partial(stored_updates.store, bot_id=self._transport.bot_id, updates=batch))
+                await self._db(partial(stored_updates.store, bot_id=self.bot_id, updates=batch))
             self.is_listening, self._has_unrecorded_poll, self._trouble = True, not batch, self._trouble.after_success()
             if batch:
                 self.received.set()
@@ -160,7 +126,7 @@ class Poller:
 
         def note(conn: Conn) -> None:
             asked_at = now(conn) - timedelta(seconds=time.monotonic() - began)
-            stored_updates.note_trouble(conn, self._transport.bot_id, error, self._trouble)
+            stored_updates.note_trouble(conn, self.bot_id, error, self._trouble)
             if result.credential is not None:
                 credentials.refuse(conn, result.credential, now(conn), asked_at=asked_at)
 

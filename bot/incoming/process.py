@@ -7,12 +7,11 @@ and one for handling them.
 import asyncio
 import logging
 import resource
-import secrets
-import time
-from collections.abc import Awaitable, Callable, Coroutine, Iterable
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, NoReturn
 
@@ -20,8 +19,9 @@ from aiogram.methods import TelegramMethod
 
 from bot.incoming.command_list import command_lists
 from bot.incoming.handlers import ALLOWED_UPDATES, Handlers
-from bot.incoming.poller import GIVE_UP_MESSAGES, LEASE_CHECK_SECONDS, Poller, first_of, hand_back, in_database
-from bot.incoming.update_queue import batches, handle_one, handle_together
+from bot.incoming.leases import Leases
+from bot.incoming.poller import GIVE_UP_MESSAGES, Poller, first_of, in_database
+from bot.incoming.update_queue import handle_in_order
 from bot.outgoing.token import TokenWatch
 from bot.outgoing.transport import Encoded, Session, Transport
 from config import BotSettings, Settings, with_fields
@@ -59,23 +59,21 @@ class _Bot:
     token: TokenWatch
     handlers: Handlers
     poller: Poller
-    # Runs while this process holds the bot's lease.
-    task: asyncio.Task[GiveUp] | None = None
+    delayed: dict[int | None, float] = field(default_factory=dict)
     has_given_up: bool = False
 
 
 class _Process:
     def __init__(self, settings: Settings, pool: Pool, sleep: Sleep) -> None:
         self._settings, self._pool, self._sleep = settings, pool, sleep
-        self._roster, self._session, self._holder = Roster(settings), Session(settings), secrets.token_hex(8)
+        self._roster, self._session = Roster(settings), Session(settings)
         self._storing, self._handling = ThreadPoolExecutor(1, "bot-storing"), ThreadPoolExecutor(1, "bot-handling")
         self._db = partial(in_database, pool, thread=self._storing)
         self._bots: dict[str, _Bot] = {}
+        self._leases = Leases(pool, renew_every=_RENEW_SECONDS, thread=self._storing)
         # Those whose leases this process holds, by their ids.
         self._held: dict[int, _Bot] = {}
-        self._waiting_for = 0
         self._tasks: set[asyncio.Task[Any]] = set()
-        self._ended: list[_Bot] = []
         self._received = asyncio.Event()
         self._command_lists = list(map(_encoded, command_lists(settings.languages)))
         self._listing = asyncio.Semaphore(_COMMAND_LISTS_AT_ONCE)
@@ -86,29 +84,24 @@ class _Process:
             await self._db(lambda conn: registry.register(conn, routes))
             return await first_of(self._supervise(), self._handle_updates())
         finally:
+            await self._leases.close()
             for task in self._tasks:
                 task.cancel()
             await asyncio.gather(*self._tasks, return_exceptions=True)
-            await hand_back(self._pool, self._holder, thread=self._storing)
             await self._session.close()
             self._storing.shutdown(wait=False)
             self._handling.shutdown(wait=False)
 
     async def _supervise(self) -> GiveUp:
-        renew_at, watched = 0.0, list[TokenWatch]()
+        watched: list[TokenWatch] | None = None
         while True:
-            if await self._db(self._roster.refresh) or not renew_at:
+            if await self._db(self._roster.refresh) or watched is None:
                 await self._follow_roster()
-                renew_at, watched = 0, [bot.token for bot in self._bots.values() if not bot.settings.is_stored]
+                watched = [bot.token for bot in self._bots.values() if not bot.settings.is_stored]
             if watched:
                 await self._db(partial(_refresh_tokens, watched))
-            while self._ended:
-                if gave_up := await self._after_giving_up(self._ended.pop()):
-                    return gave_up
-            if time.monotonic() >= renew_at:
-                await self._renew_leases()
-                renew_at = time.monotonic() + (LEASE_CHECK_SECONDS if self._waiting_for else _RENEW_SECONDS)
-            await asyncio.sleep(0.5)
+            if (ended := await self._leases.keep()) and (gave_up := await self._after_giving_up(*ended)):
+                return gave_up
 
     async def _follow_roster(self) -> None:
         known, wanted = self._bots, self._roster.bots
@@ -118,7 +111,7 @@ class _Process:
         }
         for name, bot in known.items():
             if self._bots.get(name) is not bot:
-                await self._release(bot, None)
+                await self._leases.release(bot.poller)
 
     def _new(self, bot: BotSettings) -> _Bot:
         transport = Transport(self._settings, bot.current_token(), self._session)
@@ -132,28 +125,15 @@ class _Process:
             thread=self._storing,
         )
         handlers = Handlers(self._settings, bot.name, is_polled=bot.is_polled)
-        return _Bot(bot, transport, TokenWatch(bot, transport), handlers, poller)
-
-    async def _renew_leases(self) -> None:
-        wanted = {bot.transport.bot_id: bot for bot in self._bots.values() if not bot.has_given_up}
-        polled = [bot_id for bot_id, bot in wanted.items() if bot.poller.take_unrecorded_poll()]
-        held = await self._db(lambda conn: stored_updates.hold_leases(conn, wanted, self._holder, polled=polled))
-        self._held = {bot_id: wanted[bot_id] for bot_id in held}
-        for bot_id in wanted.keys() - held:
-            self._stop(wanted[bot_id])
-        if len(wanted) - len(held) > self._waiting_for:
-            log.info("Another process has some bots' updates. Standing by")
-        self._waiting_for = len(wanted) - len(held)
-        gained = [bot for bot in self._held.values() if bot.task is None]
-        for bot in gained:
-            bot.task = self._start(self._receive(bot))
-        for is_polled, activity in ((True, Poller.ACTIVITY), (False, "Handling forwarded updates")):
-            if count := sum(bot.settings.is_polled is is_polled for bot in gained):
-                log.info(activity, extra=with_fields(bots=count))
-                self._received.set()
+        new = _Bot(bot, transport, TokenWatch(bot, transport), handlers, poller)
+        activity = Poller.ACTIVITY if bot.is_polled else "Handling forwarded updates"
+        self._leases.want(poller, activity, partial(self._receive, new))
+        return new
 
     async def _receive(self, bot: _Bot) -> GiveUp:
-        name, is_polled = bot.settings.name, bot.settings.is_polled
+        name, is_polled, bot_id = bot.settings.name, bot.settings.is_polled, bot.poller.bot_id
+        self._held[bot_id] = bot
+        self._received.set()
         try:
             if not bot.settings.is_stored:
                 await self._db(lambda conn: forwarding.note_mode(conn, name, is_polled=is_polled, overrule=True))
@@ -162,24 +142,20 @@ class _Process:
             self._start(self._list_commands(bot.transport))
             return await bot.poller.receive()
         finally:
-            if bot.task is asyncio.current_task():
-                self._ended.append(bot)
+            del self._held[bot_id]
 
     async def _list_commands(self, transport: Transport) -> None:
         async with self._listing:
             for call in self._command_lists:
                 await transport.call(call)
 
-    async def _after_giving_up(self, bot: _Bot) -> GiveUp | None:
+    async def _after_giving_up(self, poller: Poller, gave_up: GiveUp) -> GiveUp | None:
         """Why the whole process should end, if it should. One bot's trouble must not silence the others."""
-        if bot.task is None:
+        if gave_up is GiveUp.UNREACHABLE and any(each.poller.is_listening for each in self._bots.values()):
             return None
-        gave_up, others = bot.task.result(), [each for each in self._bots.values() if each is not bot]
-        if gave_up is GiveUp.UNREACHABLE and any(each.poller.is_listening for each in others):
-            bot.task = self._start(self._receive(bot))
-            return None
+        [bot] = (each for each in self._bots.values() if each.poller is poller)
         bot.has_given_up = True
-        await self._release(bot, gave_up)
+        await self._leases.release(poller, gave_up)
         # A stored bot is polled again as soon as it is put again, so the process stays for it.
         is_needed = any(each.settings.is_stored or not each.has_given_up for each in self._bots.values())
         if gave_up is GiveUp.UNREACHABLE or not is_needed:
@@ -187,64 +163,38 @@ class _Process:
         log.error(GIVE_UP_MESSAGES[gave_up], extra=with_fields(bot=bot.settings.name))
         return None
 
-    async def _release(self, bot: _Bot, gave_up: GiveUp | None) -> None:
-        self._stop(bot)
-        bot_id, why = bot.transport.bot_id, gave_up and GIVE_UP_MESSAGES[gave_up]
-        self._held.pop(bot_id, None)
-        await self._db(lambda conn: stored_updates.release_lease(conn, self._holder, gave_up=why, bot_id=bot_id))
-
-    def _stop(self, bot: _Bot) -> None:
-        if bot.task is not None:
-            bot.task.cancel()
-        bot.task, bot.poller.is_listening = None, False
-
-    def _start(self, work: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
-        task = asyncio.create_task(work)
-        self._tasks.add(task)
+    def _start(self, work: Coroutine[Any, Any, Any]) -> None:
+        self._tasks.add(task := asyncio.create_task(work))
         task.add_done_callback(self._tasks.discard)
-        return task
+
+    def _answer(self, bot: _Bot, call: Encoded) -> None:
+        self._start(bot.transport.call(call))
 
     async def _handle_updates(self) -> NoReturn:
         loop = asyncio.get_running_loop()
-        # When each chat that had to wait is tried again. Trying at every wake-up would hold up all the other chats.
-        delayed: dict[tuple[int, int | None], float] = {}
 
-        def handle(bots: dict[int, _Bot], conn: Conn) -> set[int]:
-            for chat, until in list(delayed.items()):
-                if until <= time.monotonic():
-                    delayed.pop(chat, None)
-            waiting, stalled = set(delayed), set()
-            for batch in batches(stored_updates.unhandled(conn, *bots)):
-                bot = bots[batch[0].bot_id]
-                batch = [each for each in batch if (each.bot_id, each.chat_id) not in waiting]
-                if len(batch) > 1 and (methods := handle_together(conn, batch, bot.handlers.on_choices)) is not None:
-                    answer(bot, methods)
-                    continue
-                for stored in batch:
-                    chat = (stored.bot_id, stored.chat_id)
-                    if (methods := handle_one(conn, stored.id, bot.handlers)) is None:
-                        delayed[chat] = time.monotonic() + 1
-                        waiting.add(chat)
-                        stalled.add(stored.bot_id)
-                    answer(bot, methods or ())
-            return stalled
-
-        def answer(bot: _Bot, methods: Iterable[TelegramMethod[Any]]) -> None:
-            # At once, so that the first of many presses need not wait for the last.
-            for call in map(_encoded, methods):
-                loop.call_soon_threadsafe(lambda call: self._start(bot.transport.call(call)), call)
+        def handle(bots: dict[int, _Bot], conn: Conn) -> list[_Bot]:
+            by_bot = defaultdict(list)
+            for stored in stored_updates.unhandled(conn, *bots):
+                by_bot[stored.bot_id].append(stored)
+            for bot_id, updates in by_bot.items():
+                bot, handlers = bots[bot_id], bots[bot_id].handlers
+                for method in handle_in_order(conn, updates, handlers, handlers.on_choices, delayed=bot.delayed):
+                    # At once, so that the first of many presses need not wait for the last.
+                    loop.call_soon_threadsafe(self._answer, bot, _encoded(method))
+            return [bots[bot_id] for bot_id in by_bot]
 
         async def ask_about(bot: _Bot, member: tuple[int, int]) -> None:
             await bot.handlers.members.ask(bot.transport, member)
-            delayed.pop((bot.transport.bot_id, member[0]), None)
+            bot.delayed.pop(member[0], None)
             self._received.set()
 
         while True:
             self._received.clear()
             bots = dict(self._held)
-            for bot_id in await in_database(self._pool, partial(handle, bots), thread=self._handling):
-                while wanted := bots[bot_id].handlers.members.wanted:
-                    self._start(ask_about(bots[bot_id], wanted.pop()))
+            for bot in await in_database(self._pool, partial(handle, bots), thread=self._handling):
+                while wanted := bot.handlers.members.wanted:
+                    self._start(ask_about(bot, wanted.pop()))
             are_all_polled = all(bot.settings.is_polled for bot in bots.values())
             with suppress(TimeoutError):
                 async with asyncio.timeout(1 if are_all_polled else _FORWARDED_CHECK_SECONDS):

@@ -3,6 +3,7 @@
 import json
 import logging
 import re
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
@@ -44,16 +45,38 @@ def read_command(text: str, username: str | None) -> Command | None:
 
 def handle_stored(conn: Conn, bot_id: int, handle: Callable[[Conn, Update], Sequence[T]]) -> list[T]:
     """Returns what the handlers want done once their transactions have committed."""
-    effects, delayed_chats = list[T](), set()
-    for stored in stored_updates.unhandled(conn, bot_id):
-        if stored.chat_id in delayed_chats or (own := handle_one(conn, stored.id, handle)) is None:
-            delayed_chats.add(stored.chat_id)
-        else:
-            effects += own
-    return effects
+    return list(handle_in_order(conn, stored_updates.unhandled(conn, bot_id), handle, delayed={}))
 
 
-def handle_one(conn: Conn, stored_id: int, handle: Callable[[Conn, Update], Sequence[T]]) -> Sequence[T] | None:
+def handle_in_order(
+    conn: Conn,
+    updates: Iterable[Stored],
+    handle: Callable[[Conn, Update], Sequence[T]],
+    handle_presses: Callable[[Conn, list[Update]], Sequence[T]] | None = None,
+    *,
+    delayed: dict[int | None, float],
+) -> Iterator[T]:
+    """For one bot. Yields each effect after its commit.
+
+    `delayed` says when each chat that had to wait is tried again, since trying each time would hold up the others.
+    """
+    for chat_id, until in list(delayed.items()):
+        if until <= time.monotonic():
+            delayed.pop(chat_id, None)
+    waiting = set(delayed)
+    for batch in _batches(updates):
+        batch = [each for each in batch if each.chat_id not in waiting]
+        if handle_presses and len(batch) > 1 and (effects := _handle_together(conn, batch, handle_presses)) is not None:
+            yield from effects
+            continue
+        for stored in batch:
+            if (effects := _handle_one(conn, stored.id, handle)) is None:
+                delayed[stored.chat_id] = time.monotonic() + 1
+                waiting.add(stored.chat_id)
+            yield from effects or ()
+
+
+def _handle_one(conn: Conn, stored_id: int, handle: Callable[[Conn, Update], Sequence[T]]) -> Sequence[T] | None:
     """None if the update has to wait, and so must the later ones of its chat."""
     try:
         with conn.transaction():
@@ -69,8 +92,8 @@ def handle_one(conn: Conn, stored_id: int, handle: Callable[[Conn, Update], Sequ
         return ()
 
 
-def batches(waiting: Iterable[Stored]) -> Iterator[list[Stored]]:
-    """In their order. Presses that follow each other in one bot's private chats go together, one for each chat."""
+def _batches(waiting: Iterable[Stored]) -> Iterator[list[Stored]]:
+    """In their order. Presses that follow each other in private chats go together, one for each chat."""
     batch: list[Stored] = []
     for stored in waiting:
         if batch and not _fits(stored, batch):
@@ -81,7 +104,7 @@ def batches(waiting: Iterable[Stored]) -> Iterator[list[Stored]]:
         yield batch
 
 
-def handle_together(
+def _handle_together(
     conn: Conn, batch: Sequence[Stored], handle: Callable[[Conn, list[Update]], Sequence[T]]
 ) -> Sequence[T] | None:
     """None if they have to be handled one by one, which finds out whose trouble it is."""
@@ -97,7 +120,7 @@ def handle_together(
 def _fits(stored: Stored, batch: Sequence[Stored]) -> bool:
     are_presses = all(each.type == "callback_query" and (each.chat_id or 0) > 0 for each in (batch[0], stored))
     has_room = len(batch) < _MOST_TOGETHER and all(each.chat_id != stored.chat_id for each in batch)
-    return are_presses and has_room and stored.bot_id == batch[0].bot_id
+    return are_presses and has_room
 
 
 def _take(conn: Conn, *stored_ids: int) -> list[Update]:
