@@ -42,13 +42,11 @@ RETURNS SETOF text LANGUAGE sql STABLE AS $$
      WHERE NOT EXISTS (SELECT FROM tellwell.senders WHERE name = recipients_at.sender AND channel <> 'telegram')
 $$;
 
-CREATE OR REPLACE FUNCTION tellwell.endpoints_of(recipient text) RETURNS jsonb LANGUAGE sql STABLE AS $$
-    SELECT coalesce(jsonb_agg(jsonb_build_object(
-               'sender', own.sender, 'address', now_at, 'thread_id', own.thread_id,
-               'access', CASE WHEN e.paused_at IS NULL THEN 'active' ELSE 'paused' END,
-               'paused_at', tellwell.iso(e.paused_at), 'pause_reason', e.pause_reason,
-               'unsubscribed', own.sender = 'email' AND coalesce(e.preference = 'off', false))
-           ORDER BY own.sender <> 'default', own.sender), '[]')
+CREATE OR REPLACE FUNCTION tellwell.endpoints_of(recipient text) RETURNS TABLE (
+    sender text, address text, thread_id integer, paused_at timestamptz, pause_reason text, unsubscribed boolean
+) LANGUAGE sql STABLE AS $$
+    SELECT own.sender, now_at, own.thread_id, e.paused_at, e.pause_reason,
+           own.sender = 'email' AND coalesce(e.preference = 'off', false)
       FROM (SELECT sender, CASE sender WHEN 'email' THEN lower(address) ELSE address END AS address, thread_id
               FROM tellwell.addresses WHERE recipient_id = recipient
              UNION ALL

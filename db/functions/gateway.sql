@@ -1,5 +1,3 @@
-DROP FUNCTION IF EXISTS tellwell.store_call;
-
 -- Stores calls of the gateway as notifications, and returns their ids in order. Each call is a list of its bot,
 -- recipient, request and fingerprint. One that repeats a call whose caller has hung up gets that call's id.
 CREATE OR REPLACE FUNCTION tellwell.store_calls(calls jsonb) RETURNS bigint[]

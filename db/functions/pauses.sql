@@ -17,7 +17,7 @@ CREATE OR REPLACE FUNCTION tellwell.pauses_of(recipient text) RETURNS SETOF tell
     SELECT i.* FROM tellwell.paused_recipients JOIN tellwell.incidents AS i ON i.id = incident_id
      WHERE recipient_id = recipient
      UNION
-    SELECT i.* FROM jsonb_to_recordset(tellwell.endpoints_of(recipient)) AS own (sender text, address text)
+    SELECT i.* FROM tellwell.endpoints_of(recipient) AS own
       JOIN tellwell.incidents AS i ON i.address = own.address AND i.sender = own.sender
      WHERE i.ended_at IS NULL OR recipient LIKE 'chat:%'
 $$;

@@ -9,7 +9,7 @@ CREATE OR REPLACE FUNCTION tellwell.addresses_ever(recipient text)
 RETURNS TABLE (sender text, address text, is_current boolean) LANGUAGE sql STABLE AS $$
     SELECT sender, CASE sender WHEN 'email' THEN lower(address) ELSE address END, bool_or(is_current)
       FROM (SELECT sender, address, true
-              FROM jsonb_to_recordset(tellwell.endpoints_of(recipient)) AS own (sender text, address text)
+              FROM tellwell.endpoints_of(recipient) AS own
              UNION ALL
             SELECT CASE key WHEN 'chat_id' THEN coalesce(value ->> 'bot', 'default') WHEN 'email' THEN key
                             ELSE substr(key, length('addresses.') + 1) END, value ->> 'from', false

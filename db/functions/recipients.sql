@@ -234,21 +234,29 @@ BEGIN
 END $$;
 
 -- One statement for a whole page. OFFSET 0 keeps each lateral an index lookup that runs once for a recipient.
-CREATE OR REPLACE FUNCTION tellwell.recipients_json(ids text[]) RETURNS jsonb[] LANGUAGE plpgsql STABLE SET jit = off AS $$
+CREATE OR REPLACE FUNCTION tellwell.recipients_json(ids text[]) RETURNS jsonb[]
+LANGUAGE plpgsql STABLE SET enable_seqscan = off SET jit = off AS $$
 BEGIN
     RETURN ARRAY(
         SELECT tellwell.recipient_fields(person) || jsonb_build_object(
-                   'id', wanted.id, 'endpoints', endpoints,
-                   'email', CASE WHEN endpoints @> '[{"sender": "email"}]' THEN (
+                   'id', wanted.id, 'endpoints', coalesce(endpoints, '{}'),
+                   'email', CASE WHEN has_email THEN (
                        SELECT address FROM tellwell.addresses WHERE recipient_id = wanted.id AND sender = 'email') END,
                    'chat_id', CASE WHEN chat ->> 'address' NOT LIKE '@%' THEN (chat ->> 'address')::bigint END,
                    'thread_id', chat -> 'thread_id',
                    'access', coalesce(chat ->> 'access', 'unlinked'),
                    'paused_at', chat -> 'paused_at', 'pause_reason', chat -> 'pause_reason')
-          FROM unnest(ids) AS wanted (id),
-               LATERAL (SELECT (SELECT r FROM tellwell.recipients AS r WHERE r.id = wanted.id) AS person,
-                               tellwell.endpoints_of(wanted.id) AS endpoints OFFSET 0) AS stored,
-               LATERAL (SELECT jsonb_path_query_first(endpoints, '$[*] ? (@.sender == "default")') AS chat OFFSET 0) AS own);
+          FROM unnest(ids) AS wanted (id), LATERAL (
+               SELECT (SELECT r FROM tellwell.recipients AS r WHERE r.id = wanted.id) AS person,
+                      array_agg(endpoint ORDER BY sender <> 'default', sender) AS endpoints,
+                      (array_agg(endpoint) FILTER (WHERE sender = 'default'))[1] AS chat,
+                      bool_or(sender = 'email') AS has_email
+                 FROM (SELECT sender, jsonb_build_object(
+                                  'sender', sender, 'address', address, 'thread_id', thread_id,
+                                  'access', CASE WHEN paused_at IS NULL THEN 'active' ELSE 'paused' END,
+                                  'paused_at', tellwell.iso(paused_at), 'pause_reason', pause_reason,
+                                  'unsubscribed', unsubscribed) AS endpoint
+                         FROM tellwell.endpoints_of(wanted.id) OFFSET 0) AS own OFFSET 0) AS stored);
 END $$;
 
 CREATE OR REPLACE FUNCTION tellwell.recipient_json(id text) RETURNS jsonb LANGUAGE sql STABLE

@@ -31,6 +31,6 @@ UPDATE tellwell.senders SET is_route = false WHERE addressed_by IS NULL;
 DROP VIEW tellwell.routes;
 ALTER TABLE tellwell.senders DROP addressed_by;
 CREATE VIEW tellwell.routes AS SELECT name, channel FROM tellwell.senders WHERE is_route;
-DROP FUNCTION IF EXISTS tellwell.address_of;
+DROP FUNCTION IF EXISTS tellwell.address_of, tellwell.endpoints_of, tellwell.store_call;
 
 CREATE INDEX readings_by_minute ON tellwell.readings (minute);

@@ -87,4 +87,4 @@ def test_no_event_can_name_it_and_no_worker_is_expected_to_have_it(bridge, conn)
     assert NAME in column(conn, "SELECT name FROM tellwell.senders")
     assert registry.bots(conn) == ["default"]
     assert [each.name for each in health.snapshot(conn).senders] == ["default"]
-    assert [each["sender"] for each in scalar(conn, "SELECT tellwell.endpoints_of('chat:5')")] == ["default"]
+    assert scalar(conn, "SELECT array_agg(sender) FROM tellwell.endpoints_of('chat:5')") == ["default"]
