@@ -144,5 +144,5 @@ BEGIN
     END IF;
     RETURN ROW(CASE WHEN recipients IS NOT NULL THEN id END, event, bot, recipients,
                coalesce(fallback, kind.fallback), kind.priority,
-               CASE WHEN tellwell.is_given(body -> 'occurred_at') THEN event.occurred_at END)::tellwell.draft;
+               CASE WHEN tellwell.is_given(body -> 'occurred_at') THEN event.occurred_at END, NULL)::tellwell.draft;
 END $$;

@@ -32,7 +32,7 @@ BEGIN
         -- The text is only in the delivery, so that it goes when that is pruned.
         event.data := jsonb_build_object('text', call #> '{2,method}');
         drafts := drafts || ROW(tellwell.new_event_id(), event, call ->> 0, ARRAY[call ->> 1], '{}', kind.priority,
-                                NULL)::tellwell.draft;
+                                NULL, call -> 2)::tellwell.draft;
         places := places || place;
     END LOOP;
 
@@ -40,9 +40,8 @@ BEGIN
     FOR n IN 1..cardinality(drafts) LOOP
         call := calls -> (places[n] - 1);
         event.id := drafts[n].id;
-        UPDATE tellwell.deliveries SET payload = call -> 2
-         WHERE id = (SELECT id FROM tellwell.inbox WHERE event_id = event.id) RETURNING id INTO delivery;
-        INSERT INTO tellwell.gateway_calls VALUES (delivery, decode(call ->> 3, 'hex'), at);
+        INSERT INTO tellwell.gateway_calls SELECT id, decode(call ->> 3, 'hex'), at FROM tellwell.inbox
+         WHERE event_id = event.id RETURNING delivery_id INTO delivery;
         ids[places[n]] := delivery;
         IF call #> '{2,files}' <> '[]' THEN
             INSERT INTO tellwell.file_uses

@@ -1,9 +1,10 @@
 -- The sender's credential that a process most recently took into use.
 CREATE OR REPLACE FUNCTION tellwell.current_credential(sender text)
-RETURNS tellwell.credentials LANGUAGE sql STABLE AS $$
-    SELECT * FROM tellwell.credentials WHERE credentials.sender = current_credential.sender
-     ORDER BY adopted_at DESC LIMIT 1
-$$;
+RETURNS tellwell.credentials LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN (SELECT c FROM tellwell.credentials AS c WHERE c.sender = current_credential.sender
+             ORDER BY adopted_at DESC LIMIT 1);
+END $$;
 
 CREATE OR REPLACE FUNCTION tellwell.make_link(id text, body jsonb DEFAULT '{}') RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$

@@ -36,7 +36,7 @@ BEGIN
     WITH new AS MATERIALIZED (
         SELECT id AS event_id, recipients, priority, version_at, tellwell.sender_for((event).channel, bot) AS sender,
                tellwell.next_senders((event).channel, bot, fallback) AS fallback, (event).kind, (event).channel,
-               (event).series, (event).published_at, (event).due_at, (event).deadline
+               (event).series, (event).published_at, (event).due_at, (event).deadline, payload
           FROM unnest(drafts)
     ), notifications AS (
         -- A version without a time of its own comes after all before it, whatever the clock says. Its id breaks a tie.
@@ -47,15 +47,15 @@ BEGIN
                           WHERE i.recipient_id = each.recipient_id AND i.series = each.series
                           ORDER BY i.version_at DESC LIMIT 1)) END AS place
           FROM (SELECT event_id, unnest(recipients) AS recipient_id, priority, version_at, sender, fallback, kind,
-                       channel, series, published_at, due_at, deadline FROM new) AS each
+                       channel, series, published_at, due_at, deadline, payload FROM new) AS each
     ), records AS (
         INSERT INTO tellwell.inbox (id, event_id, recipient_id, series, version_at)
         SELECT id, event_id, recipient_id, series, place FROM notifications
     ), deliveries AS (
         INSERT INTO tellwell.deliveries (id, inbox_id, event_id, recipient_id, kind, channel, sender, fallback, priority,
-                                         created_at, due_at, deadline, reason, not_before, check_at)
+                                         created_at, due_at, deadline, reason, not_before, check_at, payload)
         SELECT id, id, event_id, recipient_id, kind, channel, sender, fallback, priority, published_at, due_at, deadline,
-               CASE WHEN due_at > published_at THEN 'scheduled' ELSE 'queued' END, due_at, due_at
+               CASE WHEN due_at > published_at THEN 'scheduled' ELSE 'queued' END, due_at, due_at, payload
           FROM notifications
     ), texts AS (
         INSERT INTO tellwell.texts_wanted (event_id, at)
@@ -82,7 +82,7 @@ DECLARE
 BEGIN
     RETURN CASE tellwell.store_drafts(ARRAY[ROW(
         id, event, of_bot, recipients, coalesce(channels, policy.fallback), policy.priority,
-        version_at)::tellwell.draft]) WHEN 1 THEN id END;
+        version_at, NULL)::tellwell.draft]) WHEN 1 THEN id END;
 END $$;
 
 -- The answers to publishing, by the keys and the ids that were drawn for them. Their reasons, and the order of those,

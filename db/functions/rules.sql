@@ -28,22 +28,21 @@ CREATE OR REPLACE FUNCTION tellwell.feed_wants_another(
                (parts_sent = 0 AND (state = 'expired' OR (state, reason) = ('failed', 'attempts_exhausted')))
                OR (is_conflict AND (state, reason) = ('suppressed', 'superseded'))));
 
+-- It is PL/pgSQL so that its plans are kept.
 CREATE OR REPLACE FUNCTION tellwell.hold_of(
     sender tellwell.senders, at timestamptz, OUT reason text, OUT until timestamptz
-) LANGUAGE sql STABLE AS $$
-    SELECT reason, CASE reason WHEN 'account_refused' THEN sender.refused_until
-                               WHEN 'bot_held' THEN sender.held_until
-                               WHEN 'sender_failing' THEN sender.resting_until END
-      FROM (SELECT CASE WHEN paused_at IS NOT NULL THEN 'sending_paused'
-                        WHEN (tellwell.current_credential(sender.name)).refused_at IS NOT NULL THEN 'token_refused'
-                        WHEN sender.refused_until > at THEN 'account_refused'
-                        WHEN sender.unreachable_since IS NOT NULL THEN
-                            CASE sender.channel WHEN 'telegram' THEN 'telegram_unreachable'
-                                                ELSE 'sender_unreachable' END
-                        WHEN sender.held_until > at THEN 'bot_held'
-                        WHEN sender.failures >= 3 AND sender.resting_until > at THEN 'sender_failing' END
-              FROM tellwell.sending_pause) AS found (reason)
-$$;
+) LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    reason := CASE WHEN (SELECT paused_at FROM tellwell.sending_pause) IS NOT NULL THEN 'sending_paused'
+                   WHEN (tellwell.current_credential(sender.name)).refused_at IS NOT NULL THEN 'token_refused'
+                   WHEN sender.refused_until > at THEN 'account_refused'
+                   WHEN sender.unreachable_since IS NOT NULL THEN
+                       CASE sender.channel WHEN 'telegram' THEN 'telegram_unreachable' ELSE 'sender_unreachable' END
+                   WHEN sender.held_until > at THEN 'bot_held'
+                   WHEN sender.failures >= 3 AND sender.resting_until > at THEN 'sender_failing' END;
+    until := CASE reason WHEN 'account_refused' THEN sender.refused_until WHEN 'bot_held' THEN sender.held_until
+                         WHEN 'sender_failing' THEN sender.resting_until END;
+END $$;
 
 CREATE OR REPLACE FUNCTION tellwell.chat_interval(sender tellwell.senders, address text) RETURNS interval
 LANGUAGE sql IMMUTABLE

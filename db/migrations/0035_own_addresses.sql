@@ -34,3 +34,6 @@ CREATE VIEW tellwell.routes AS SELECT name, channel FROM tellwell.senders WHERE 
 DROP FUNCTION IF EXISTS tellwell.address_of, tellwell.endpoints_of, tellwell.store_call;
 
 CREATE INDEX readings_by_minute ON tellwell.readings (minute);
+
+-- What a call of the gateway sends, which is stored with its delivery.
+ALTER TYPE tellwell.draft ADD ATTRIBUTE payload jsonb;
