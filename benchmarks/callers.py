@@ -14,7 +14,7 @@ from benchmarks.stub import TOKEN, Stub
 from benchmarks.throughput import Plan, Samples
 from db.core.connection import connect
 
-_CALLERS, _WARM_UP = 16, 100
+_CALLERS, _WARM_UP = 16, 400
 _KEY = "the-key-of-the-benchmark-and-of-nothing-else"
 _Request = Callable[[int], tuple[str, dict[str, Any]]]
 

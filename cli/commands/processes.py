@@ -5,7 +5,7 @@ import gc
 import logging
 import signal
 import threading
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing, suppress
 from socket import socket
@@ -77,7 +77,7 @@ def end_polling(gave_up: GiveUp | None) -> None:
         raise Stop(GIVE_UP_MESSAGES[gave_up], code)
 
 
-def until_signal(work: Coroutine[Any, Any, T]) -> T | None:
+def until_signal(work: Coroutine[Any, Any, T], run: Callable[..., T | None] = asyncio.run) -> T | None:
     async def cancellable() -> T | None:
         task = asyncio.ensure_future(work)
         for number in STOP_SIGNALS:
@@ -87,7 +87,7 @@ def until_signal(work: Coroutine[Any, Any, T]) -> T | None:
             return await task
         return None
 
-    return asyncio.run(cancellable())
+    return run(cancellable())
 
 
 def listener_of(role: str, settings: Settings) -> socket:
@@ -129,6 +129,8 @@ def gateway() -> None:
         settings = read_settings()
         bots = settings.all_bots
         port = listener_of("gateway", settings)
+        import uvloop
+
         from gateway.server import serve
 
         with serving_database(settings) as installation:
@@ -137,7 +139,7 @@ def gateway() -> None:
                 for bot in bots:
                     credentials.adopt(conn, bot.current_token(), bot.name)
             _collect_seldom()
-            until_signal(serve(settings, installation.database_url, port))
+            until_signal(serve(settings, installation.database_url, port), uvloop.run)
 
 
 def console() -> None:

@@ -1,6 +1,7 @@
 """Small writes from many callers, stored in one statement. They then share a commit and a worker's wake-up."""
 
 import asyncio
+import time
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -13,16 +14,19 @@ from psycopg_pool import PoolTimeout
 from db.core.connection import Conn, scalar
 
 _MOST = 100
+# A batch waits for at most this many callers, and for at most one pause for each.
+_MOST_AWAITED, _PAUSE_SECONDS = 16, 0.001
 
 
 class Batches:
-    """Nothing waits for company: a batch is whatever came while the one before was being stored."""
+    """A batch waits briefly for as many callers as there have lately been, so a sole caller does not wait."""
 
     def __init__(self, connection: Callable[[], AbstractContextManager[Conn]], expression: LiteralString) -> None:
         """`expression` takes a JSON list, and gives a list with a result for each item."""
         self._connection = connection
         self._query = f"SELECT {expression} FROM set_config('lock_timeout', '20ms', true)"
         self._waiting = deque[tuple[str, Future[Any]]]()
+        self._expected = 1
         self._thread = ThreadPoolExecutor(1, "batches")
 
     async def add(self, item: str) -> Any:
@@ -37,6 +41,9 @@ class Batches:
         return await asyncio.wrap_future(answer)
 
     def _store_next(self) -> None:
+        until = time.monotonic() + self._expected * _PAUSE_SECONDS
+        while 0 < len(self._waiting) < self._expected and time.monotonic() < until:
+            time.sleep(_PAUSE_SECONDS)
         if not (batch := self._take(_MOST)):
             return
         try:
@@ -46,6 +53,7 @@ class Batches:
             for _, answer in batch + self._take(len(self._waiting) * isinstance(error, PoolTimeout)):
                 answer.set_exception(error)
         else:
+            self._expected = min(max(len(batch) + len(self._waiting), self._expected * 3 // 4), _MOST_AWAITED)
             for place, (_, answer) in enumerate(batch):
                 answer.set_result(results[place] if results else None)
 
