@@ -1,7 +1,6 @@
 """Publishes notifications to Tellwell, over HTTP or inside the application's own transaction."""
 
-from tellwell_client._async_client import AsyncTellwell
-from tellwell_client._client import Tellwell
+from tellwell_client._client import AsyncTellwell, Tellwell
 from tellwell_client._live_check import verify_check
 from tellwell_client.errors import (
     BadSignature,

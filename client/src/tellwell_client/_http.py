@@ -1,26 +1,45 @@
 """Carries a call over HTTP."""
 
 import re
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import httpx
 
 from tellwell_client._calls import Call
 from tellwell_client.errors import TellwellError, Unauthorized, Unavailable, UnexpectedAnswer, refusal
 
+C = TypeVar("C", httpx.Client, httpx.AsyncClient)
 
-class Http:
+
+class _Route(Generic[C]):
+    _client: C
+
+    def __repr__(self) -> str:
+        return str(self._client.base_url).rstrip("/")
+
+    def _request(self, call: Call[Any]) -> httpx.Request:
+        headers = None if call.body is None else {"Content-Type": "application/json"}
+        timeout = httpx.Timeout(self._client.timeout)
+        if timeout.read is not None:
+            timeout.read += call.wait
+        content = call.content if call.body is None else call.http_body
+        return self._client.build_request(
+            call.method, call.path, params=call.query or None, content=content, headers=headers, timeout=timeout
+        )
+
+    def _no_answer(self, error: httpx.RequestError) -> Unavailable:
+        return Unavailable(f"No answer from {self!r} ({type(error).__name__}). The call is safe to repeat.")
+
+
+class Http(_Route[httpx.Client]):
     def __init__(self, url: str, api_key: str | None, timeout: float) -> None:
         self._client = httpx.Client(**_options(url, api_key, timeout))
 
-    def __repr__(self) -> str:
-        return _origin(self._client)
-
     def run(self, call: Call[Any]) -> Any:
         try:
-            return _answer(self._client.send(_request(self._client, call)))
+            return _answer(self._client.send(self._request(call)))
         except httpx.RequestError as error:
-            failure = _no_answer(self._client, error)
+            failure = self._no_answer(error)
         # Raised out here so that it does not chain to httpx's error, which holds the request and so the key.
         raise failure
 
@@ -28,18 +47,15 @@ class Http:
         self._client.close()
 
 
-class AsyncHttp:
+class AsyncHttp(_Route[httpx.AsyncClient]):
     def __init__(self, url: str, api_key: str | None, timeout: float) -> None:
         self._client = httpx.AsyncClient(**_options(url, api_key, timeout))
 
-    def __repr__(self) -> str:
-        return _origin(self._client)
-
     async def run(self, call: Call[Any]) -> Any:
         try:
-            return _answer(await self._client.send(_request(self._client, call)))
+            return _answer(await self._client.send(self._request(call)))
         except httpx.RequestError as error:
-            failure = _no_answer(self._client, error)
+            failure = self._no_answer(error)
         raise failure
 
     async def close(self) -> None:
@@ -64,29 +80,6 @@ def _is_api_url(url: str) -> bool:
     except httpx.InvalidURL:
         return False
     return parts.scheme in ("http", "https") and bool(parts.host) and not (parts.userinfo or parts.query)
-
-
-def _origin(client: httpx.Client | httpx.AsyncClient) -> str:
-    return str(client.base_url).rstrip("/")
-
-
-def _request(client: httpx.Client | httpx.AsyncClient, call: Call[Any]) -> httpx.Request:
-    headers = None if call.body is None else {"Content-Type": "application/json"}
-    timeout = httpx.Timeout(client.timeout)
-    if timeout.read is not None:
-        timeout.read += call.wait
-    return client.build_request(
-        call.method,
-        call.path,
-        params=call.query or None,
-        content=call.content if call.body is None else call.http_body,
-        headers=headers,
-        timeout=timeout,
-    )
-
-
-def _no_answer(client: httpx.Client | httpx.AsyncClient, error: httpx.RequestError) -> Unavailable:
-    return Unavailable(f"No answer from {_origin(client)} ({type(error).__name__}). The call is safe to repeat.")
 
 
 def _answer(response: httpx.Response) -> Any:

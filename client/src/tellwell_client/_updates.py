@@ -5,23 +5,19 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from tellwell_client._calls import Call
-from tellwell_client._values import name
 from tellwell_client.errors import Invalid
 
 _BACKSLASH_OR_NUL = re.compile(r"(\\\\)|\\u0000")
 _FORMS = "must be an Update of aiogram or python-telegram-bot, or Telegram's JSON as a dict, a string or bytes"
 
 
-def forward_update(update: object, bot: str | None) -> Call[dict[str, bool]]:
-    bot = "default" if bot is None else name(bot, "bot")
+def update_json(update: object) -> str:
     try:
         text = json.dumps(_fields(update), ensure_ascii=False, allow_nan=False)
     except (TypeError, ValueError, RecursionError):
         raise Invalid("update", _FORMS) from None
     # NULs and lone surrogates become "?": PostgreSQL cannot store them, and would refuse the whole update.
-    body = _BACKSLASH_OR_NUL.sub(lambda found: found[1] or "?", text.encode(errors="replace").decode())
-    return Call("POST", "/updates", "forward_update", (("text", bot),), body, query={"bot": bot})
+    return _BACKSLASH_OR_NUL.sub(lambda found: found[1] or "?", text.encode(errors="replace").decode())
 
 
 def _fields(update: Any) -> object:

@@ -398,7 +398,3 @@ class Bot(TypedDict):
     updates: Literal["poll", "forwarded"]
     rate_per_second: int | None
     source: Literal["stored", "settings"]
-
-
-class Bots(TypedDict):
-    items: list[Bot]

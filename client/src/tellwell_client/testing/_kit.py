@@ -3,7 +3,8 @@
 from datetime import datetime, timedelta
 from typing import Any, Protocol
 
-from tellwell_client import _calls
+from tellwell_client._calls import Call
+from tellwell_client._operations import about
 from tellwell_client.testing._phone import Phone
 from tellwell_client.testing._records import Event, Mail
 
@@ -13,7 +14,7 @@ class Backend(Protocol):
 
     def published(self) -> list[dict[str, Any]]: ...
 
-    def run(self, call: _calls.Call[Any]) -> Any: ...
+    def run(self, call: Call[Any]) -> Any: ...
 
     def ask(self, do: str, /, **given: object) -> Any: ...
 
@@ -46,7 +47,8 @@ class Kit:
     def link(self, recipient: str, *, bot: str = "default") -> Phone:
         """Make a link and open it. Gives the phone, cleared of the bot's greeting."""
         phone = self.phone(recipient, bot=bot)
-        phone.open(self._backend.run(_calls.make_link(recipient, None, bot))["url"])
+        linking = about("POST", "/recipients/{id}/link", "make_link", {"bot": bot}, id=recipient)
+        phone.open(self._backend.run(linking)["url"])
         phone.clear()
         return phone
 
