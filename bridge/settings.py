@@ -7,7 +7,8 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field, SecretStr
 
-from config import PREFIX, AbsolutePath, BaseUrl, Positive, Settings, SettingsError, Token, bot_id_of
+from config import PREFIX, Settings, SettingsError, bot_id_of
+from config.fields import AbsolutePath, BaseUrl, Positive, Token
 from domain.bridge.access import Allowlist
 
 SHARED_TOKEN = (

@@ -7,8 +7,21 @@ from typing import Annotated
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field, SecretStr
+from pydantic_settings import NoDecode
 
 from config.tokens import TOKEN, TOKEN_SHAPE
+from domain.text.locales import DEFAULT_LOCALE, fallbacks, known_locale
+
+
+def _languages(value: object) -> tuple[str, ...]:
+    typed = value if isinstance(value, list | tuple) else str(value).replace(",", " ").split()
+    names = [next(iter(fallbacks(str(each))), "") for each in typed]
+    if not all(name and "_" not in name and known_locale(name) for name in names):
+        raise ValueError("must be codes of languages, without regions, such as en,de")
+    return tuple(dict.fromkeys((DEFAULT_LOCALE, *names)))
+
+
+Languages = Annotated[Annotated[tuple[str, ...], BeforeValidator(_languages)] | None, NoDecode]
 
 
 def _token(value: SecretStr) -> SecretStr:

@@ -1,20 +1,22 @@
-"""Every setting of the service, with its default."""
+"""Every setting of the service, with its default, and reading them from the environment."""
 
 import os
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, TypeVar
 
-from pydantic import AliasChoices, Field, SecretStr
+from pydantic import AliasChoices, Field, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from config.bots import BotName, BotSettings, FurtherBot, Updates
+from config.env_file import env_file
 from config.errors import PREFIX, SettingsError
 from config.fields import (
     AbsolutePath,
     AnyCase,
     BaseUrl,
     DatabaseUrl,
+    Languages,
     Port,
     Positive,
     Rate,
@@ -24,7 +26,6 @@ from config.fields import (
     webhook_key,
 )
 from config.key_file import ensure_key_file
-from config.languages import Languages
 from config.mail import Author, EmailFrom, SmtpServer, SmtpUrl, parse_author, parse_smtp_url
 from config.proxy import Proxy, ProxyUrl, proxy_for
 from config.webhook import Webhook, WebhookTypes, WebhookUrl
@@ -33,6 +34,7 @@ from domain.senders.pace import Rates
 from domain.senders.routes import DEFAULT_BOT
 
 SHORTEST_SECRET_KEY = 32
+S = TypeVar("S", bound="Places")
 
 
 def _default_state_dir() -> Path:
@@ -211,3 +213,21 @@ class Settings(Places):
         if self.api_key_file is not None:
             return PREFIX + "API_KEY_FILE"
         return str(self.generated_key_file) if self.api_key is None else PREFIX + "API_KEY"
+
+
+def load(settings: type[S]) -> S:
+    """From the environment, and from `.env` or the file that TELLWELL_ENV_FILE names."""
+    try:
+        return settings(_env_file=env_file())
+    except ValidationError as error:
+        problems = (
+            f"{_variable(each['loc'])}: " + each["msg"].removeprefix("Value error, ").replace("Input should", "should")
+            for each in error.errors()
+        )
+        raise SettingsError("\n".join(problems)) from None
+    except UnicodeDecodeError:
+        raise SettingsError(".env is not UTF-8 text. Save it again as UTF-8.") from None
+
+
+def _variable(place: tuple[int | str, ...]) -> str:
+    return PREFIX + "__".join(str(step) for step in place if step != "[key]").upper().removeprefix(PREFIX)

@@ -1,4 +1,4 @@
-"""Paged lists, and the table in which notifications are shown everywhere."""
+"""Paged lists, choosing rows from one, and the table in which notifications are shown everywhere."""
 
 from collections.abc import Callable, Sequence
 from datetime import datetime
@@ -73,19 +73,16 @@ def moment(at: datetime, now: datetime) -> Markup:
 
 def notifications(rows: Sequence[Row], now: datetime) -> None:
     ui.table(
-        ("Notification", "To", "State", "What happened", "When"),
-        (
-            (
-                ui.with_note(
-                    ui.link(f"{words.label(row['kind'])} #{row['id']}", "notification", id=row["id"]), row["event_key"]
-                ),
-                ui.with_note(ui.person_link(row["recipient"]), _through(row)),
-                state_badge(row["state"]),
-                ui.with_note(what_happened(row) if row["state"] else PRUNED, _remark(row)),
-                moment(row["finished_at"] or row["due_at"], now),
-            )
-            for row in rows
-        ),
+        {
+            "Notification": ui.with_note(
+                ui.link(f"{words.label(row['kind'])} #{row['id']}", "notification", id=row["id"]), row["event_key"]
+            ),
+            "To": ui.with_note(ui.person_link(row["recipient"]), _through(row)),
+            "State": state_badge(row["state"]),
+            "What happened": ui.with_note(what_happened(row) if row["state"] else PRUNED, _remark(row)),
+            "When": moment(row["finished_at"] or row["due_at"], now),
+        }
+        for row in rows
     )
 
 
@@ -104,3 +101,14 @@ def _remark(row: Row) -> str | None:
     if row["recall"]:
         return RECALLS[row["recall"]]
     return f"Reviewed by {row['reviewed_by']}: {row['note']}" if row["reviewed_by"] else row["last_error"]
+
+
+def choose(label: str, shown: Sequence[Row], placeholder: str, *, key: str) -> list[int]:
+    """What was chosen stays chosen when it leaves the list, or Streamlit would drop it without a word."""
+    known: dict[int, str] = st.session_state.get(f"{label}.names", {})
+    names = {each: known[each] for each in st.session_state.get(key, ()) if each in known}
+    names |= {row["id"]: f"#{row['id']} to {row['recipient']}" for row in shown}
+    st.session_state[f"{label}.names"] = names
+    return st.multiselect(
+        label, sorted(names, reverse=True), format_func=names.__getitem__, placeholder=placeholder, key=key
+    )

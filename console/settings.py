@@ -8,7 +8,9 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field, SecretStr
 
-from config import PREFIX, AnyCase, BaseUrl, Places, SettingsError, WebUrl
+from config import PREFIX, SettingsError
+from config.fields import AnyCase, BaseUrl, WebUrl
+from config.settings import Places
 
 LOOPBACK_NAMES = ("127.0.0.1", "localhost", "::1")
 

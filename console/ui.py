@@ -1,6 +1,6 @@
 """The pieces of a page. Most Streamlit labels are Markdown, so users' text goes only through here, escaped."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping
 from typing import Any, Literal
 from urllib.parse import urlencode
 
@@ -56,11 +56,12 @@ def tiles(*each: Markup) -> None:
     draw(Markup('<div class="tiles">{}</div>').format(joined(each)))
 
 
-def table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Where it is short of room each row becomes a card, so every cell carries its column's name."""
-    head = joined(Markup('<th scope="col">{}</th>').format(header) for header in headers)
+def table(rows: Iterable[Mapping[str, object]]) -> None:
+    """Each row has its cells by heading. Short of room a row becomes a card, so every cell carries its heading."""
+    rows = list(rows)
+    head = joined(map(Markup('<th scope="col">{}</th>').format, rows[0] if rows else ()))
     cell = Markup('<td data-label="{}"><div>{}</div></td>')
-    body = joined(Markup("<tr>{}</tr>").format(joined(map(cell.format, headers, row))) for row in rows)
+    body = joined(Markup("<tr>{}</tr>").format(joined(map(cell.format, row, row.values()))) for row in rows)
     html = Markup('<div class="sheet"><table class="rows"><thead><tr>{}</tr></thead><tbody>{}</tbody></table></div>')
     draw(html.format(head, body))
 

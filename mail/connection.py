@@ -15,7 +15,7 @@ from aiosmtplib import (
     SMTPStatus,
 )
 
-from config import Author, SmtpServer
+from config.mail import Author, SmtpServer
 from domain.delivery import Result
 from domain.states import Reason
 from mail.answers import Phase, answered, codes_of

@@ -10,7 +10,7 @@ from email.header import Header
 from email.utils import format_datetime, formataddr
 from urllib.parse import quote
 
-from config import Author
+from config.mail import Author
 from domain.messages.message import Message
 from domain.text.characters import Graphemes, is_visible
 

@@ -16,7 +16,8 @@ from cli.demo.showcase import BROADCAST, CHANNEL, UMA
 from cli.demo.story import ALERTS, HISTORY, OFFER, Story
 from cli.runtime import Installation, migrate, plain_errors, reach_database
 from cli.supervisor import only_one, require_free_port
-from config import PREFIX, Places, Settings, SettingsError, configure_logging, load
+from config import PREFIX, Settings, SettingsError, configure_logging, load
+from config.settings import Places
 from db.core import clock
 from db.support import demo as demo_database
 from sandbox import DEFAULT_TOKEN, Mailbox, Sandbox

@@ -29,7 +29,8 @@ from db.monitoring import health, workers
 from db.senders import credentials, registry
 from db.senders.roster import Roster
 from domain.delivery import Result
-from domain.health import DATABASE_UNREACHABLE, Polling, problems
+from domain.health import DATABASE_UNREACHABLE, problems
+from domain.health.facts import Polling
 from domain.senders.routes import DEFAULT_BOT
 from domain.states import Reason
 

@@ -11,7 +11,7 @@ from bot.outgoing.network import Obstacle, add_private_authorities
 from bot.outgoing.transport import Transport
 from cli.doctor.finding import Finding
 from config import PREFIX, Proxy, Settings, SettingsError, redacted
-from domain.health import token_refused
+from domain.health.sending import token_refused
 from domain.senders.routes import DEFAULT_BOT
 from domain.states import Reason
 from domain.updates.forwarding import conflict_fix, left_out

@@ -24,6 +24,7 @@ def show(place: object) -> None:
         headline, exceptions = held.value
         with st.container(border=True):
             ui.notice("warn", headline)
-            rows = ((ui.notification_link(each), what) for each, what in exceptions.items())
-            ui.table(("Notification", "What happened"), rows)
+            ui.table(
+                {"Notification": ui.notification_link(each), "What happened": what} for each, what in exceptions.items()
+            )
             _RECEIPT.dismissal(held, "Dismiss")

@@ -8,7 +8,7 @@ from datetime import datetime
 import streamlit as st
 
 from console import lists, ui
-from console.actions import receipts, review_form, selection
+from console.actions import receipts, review_form
 from console.actions.transient_state import Held, Slot
 from console.auth.access import Visit
 from console.wording import words
@@ -42,7 +42,7 @@ def retry_from_list(visit: Visit, name: str, wanted: ended.Filter, shown: Sequen
         st.caption("Only an operator can retry.")
         return
     scope = f"{lists.scope_of(name)} {st.session_state.get(_ROUND, 0)}"
-    chosen = selection.choose("Which to retry", shown, "Choose some, or preview all", key=f"retry.which {scope}")
+    chosen = lists.choose("Which to retry", shown, "Choose some, or preview all", key=f"retry.which {scope}")
     start = lists.position(name) if total > MOST_AT_ONCE else None
     ids = chosen or ended.latest_ids(visit.conn, wanted, MOST_AT_ONCE, start)
     if chosen:
@@ -93,7 +93,7 @@ def _describe(offer: _Offer) -> None:
     headline = f"{able:,} will be retried, and {len(preview.lines) - able:,} cannot be."
     ui.notice("info" if able else "plain", headline, ui.unbroken(f"As of {words.utc(offer.at)}."))
     with st.container(height=360 if len(preview.lines) > _SHOWN_WITHOUT_SCROLLING else "content", border=False):
-        ui.table(("Notification", "What a retry does"), map(_line, preview.lines))
+        ui.table({"Notification": _which(each), "What a retry does": _effect(each)} for each in preview.lines)
     if again := sum(bool(each.fails_on) for each in preview.lines):
         headline = f"{again:,} will fail again unless the cause has been fixed."
         ui.notice("plain", headline)
@@ -102,10 +102,13 @@ def _describe(offer: _Offer) -> None:
         ui.notice("warn", headline, "A retry can give the person a duplicate.")
 
 
-def _line(line: retries.Line) -> tuple[object, object]:
-    who = ui.with_note(ui.notification_link(line.id), line.recipient and f"to {line.recipient}")
+def _which(line: retries.Line) -> object:
+    return ui.with_note(ui.notification_link(line.id), line.recipient and f"to {line.recipient}")
+
+
+def _effect(line: retries.Line) -> object:
     if line.obstacle:
-        return who, ui.with_note(ui.badge("Will not go", "plain"), line.obstacle)
+        return ui.with_note(ui.badge("Will not go", "plain"), line.obstacle)
     remarks = [
         "It goes together with the rest of its digest." if line.is_taken_along else "",
         "It may have arrived already." if line.may_duplicate else "",
@@ -115,7 +118,7 @@ def _line(line: retries.Line) -> tuple[object, object]:
         badge = ui.badge("Will fail unless fixed", "warn")
     else:
         badge = ui.badge("Will be queued, and wait", "late") if line.waits else ui.badge("Will be tried again", "info")
-    return who, ui.with_note(badge, " ".join(filter(None, remarks)))
+    return ui.with_note(badge, " ".join(filter(None, remarks)))
 
 
 def _is_confirmed(held: Held[_Offer]) -> bool:

@@ -1,26 +1,18 @@
 """The form for noting what became of an uncertain delivery. A note is either kept or handed back."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import streamlit as st
 from markupsafe import Markup
 
-from console import ui
-from console.actions import receipts, selection
+from console import lists, ui
+from console.actions import receipts
 from console.auth.access import Visit
 from db.core.connection import Row
 from db.support import reviews
 
 _SUBMITTED = "review.submitted"
 _ROUND = "review.round"
-
-
-@dataclass(frozen=True, slots=True)
-class _Submitted:
-    # Each notification as the reviewer saw it.
-    rows: list[Row]
-    note: str
 
 
 def form(visit: Visit, rows: Sequence[Row], *, scope: str, is_a_choice: bool) -> None:
@@ -37,11 +29,11 @@ def form(visit: Visit, rows: Sequence[Row], *, scope: str, is_a_choice: bool) ->
     def submit() -> None:
         # A callback runs even if this form is no longer drawn, as when someone else has just reviewed the last row.
         ids = st.session_state.get(f"{key}.which", ()) if is_a_choice else seen
-        st.session_state[_SUBMITTED] = _Submitted([seen[each] for each in ids], st.session_state[f"{key}.note"])
+        st.session_state[_SUBMITTED] = ([seen[each] for each in ids], st.session_state[f"{key}.note"])
 
     with st.form(key, border=False):
         if is_a_choice:
-            selection.choose("Which you looked into", rows, "Choose", key=f"{key}.which")
+            lists.choose("Which you looked into", rows, "Choose", key=f"{key}.which")
         st.text_input(
             "What did you find?",
             placeholder="They confirmed that it arrived",
@@ -55,15 +47,16 @@ def form(visit: Visit, rows: Sequence[Row], *, scope: str, is_a_choice: bool) ->
 
 def settle(visit: Visit, place: object) -> None:
     """Records what was submitted. A page calls it before it reads its rows, whatever it goes on to draw."""
-    submitted: _Submitted | None = st.session_state.pop(_SUBMITTED, None)
-    if submitted is None:
+    if _SUBMITTED not in st.session_state:
         return
-    note = ui.cleaned(submitted.note).strip()
-    if not submitted.rows or not note:
-        st.session_state["review.lack"] = "Write a note first." if submitted.rows else "Choose a delivery first."
+    # The rows are the notifications as the reviewer saw them.
+    rows, typed = st.session_state.pop(_SUBMITTED)
+    note = ui.cleaned(typed).strip()
+    if not rows or not note:
+        st.session_state["review.lack"] = "Write a note first." if rows else "Choose a delivery first."
         return
     actor = visit.operator()
-    results = {row["id"]: reviews.add(visit.conn, row, note, actor=actor) for row in submitted.rows}
+    results = {row["id"]: reviews.add(visit.conn, row, note, actor=actor) for row in rows}
     st.session_state[_ROUND] = st.session_state.get(_ROUND, 0) + 1
     remarks = {each: remark for each, result in results.items() if (remark := _remark(result, note))}
     headline = f"Marked {len(results) - len(remarks):,} as reviewed."

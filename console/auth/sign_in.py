@@ -60,14 +60,9 @@ def form(problem: str = "", status: int = 200) -> Response:
     return _page("Sign in", problem, status, look="")
 
 
-def notice(title: str, problem: str, status: int) -> Response:
-    """For a request that Streamlit never sees."""
-    return _page(title, problem, status, look="notice-only")
-
-
 def outage() -> Response:
     """It stands at the address that was asked for, so loading it again leads back there."""
-    response = notice("Waiting for the database", f"{DATABASE_DOWN} {STILL_SIGNED_IN}", 503)
+    response = _page("Waiting for the database", f"{DATABASE_DOWN} {STILL_SIGNED_IN}", 503, look="notice-only")
     response.headers["Refresh"] = response.headers["Retry-After"] = str(RETRY_SECONDS)
     return response
 

@@ -9,7 +9,10 @@ from markupsafe import Markup
 from console import ui
 from console.ui import Tone
 from console.wording import words
-from domain.health import SENDING_PAUSED, STALLED_AFTER, Polling, Problem, Snapshot, problems
+from domain.health import Problem, Snapshot, problems
+from domain.health.facts import Polling
+from domain.health.problem import SENDING_PAUSED
+from domain.health.sending import STALLED_AFTER
 from domain.senders.routes import DEFAULT_BOT, TELEGRAM
 from domain.states import State
 

@@ -18,17 +18,14 @@ def show(visit: Visit, state: State) -> None:
 
     def draw(rows: list[Row]) -> None:
         ui.table(
-            ("Message", "Chat", "State", "What happened", "When"),
-            (
-                (
-                    f"{words.label(row['what'])}, part {row['part']}",
-                    row["chat_id"],
-                    lists.state_badge(row["state"]),
-                    ui.with_note(words.why(row["reason"], past=True), row["error"]),
-                    lists.moment(row["at"], visit.now),
-                )
-                for row in rows
-            ),
+            {
+                "Message": f"{words.label(row['what'])}, part {row['part']}",
+                "Chat": row["chat_id"],
+                "State": lists.state_badge(row["state"]),
+                "What happened": ui.with_note(words.why(row["reason"], past=True), row["error"]),
+                "When": lists.moment(row["at"], visit.now),
+            }
+            for row in rows
         )
 
     ui.heading("From the agent bridge", "These cannot be retried here. The person can ask the agent again.")

@@ -9,7 +9,7 @@ from console.auth.access import Visit
 from console.wording import words
 from db.monitoring import workers
 from db.support import resume_preview
-from domain.health import SenderHealth
+from domain.health.facts import SenderHealth
 from domain.states import Reason
 
 _WORTH_A_MENTION = timedelta(seconds=2)

@@ -133,15 +133,14 @@ def _did(action: str) -> str:
 
 def _table(visit: Visit, rows: list[Row]) -> None:
     ui.table(
-        ("When", "Who", "What", "Notification", "Details"),
-        (
-            (
-                lists.moment(row["at"], visit.now),
-                row["actor"],
-                _did(row["action"]),
-                ui.notification_link(row["delivery_id"]) if row["delivery_id"] else "",
-                " · ".join(f"{words.label(name)}: {words.value(value)}" for name, value in row["detail"].items()),
-            )
-            for row in rows
-        ),
+        {
+            "When": lists.moment(row["at"], visit.now),
+            "Who": row["actor"],
+            "What": _did(row["action"]),
+            "Notification": ui.notification_link(row["delivery_id"]) if row["delivery_id"] else "",
+            "Details": " · ".join(
+                f"{words.label(name)}: {words.value(value)}" for name, value in row["detail"].items()
+            ),
+        }
+        for row in rows
     )

@@ -70,17 +70,20 @@ def _open(visit: Visit, rows: list[Row]) -> None:
             estimate = _estimate(visit, event, calls.get_event(visit.conn, event.key))
         else:
             estimate = ui.link("Open it to see", "broadcasts", key=event.key)
-        lines.append((_name(event), _phase(visit, event), _progress(event), estimate))
-    ui.table(("Event", "State", "Progress", "Should be done"), lines)
+        phase = _phase(visit, event)
+        lines.append({"Event": _name(event), "State": phase, "Progress": _progress(event), "Should be done": estimate})
+    ui.table(lines)
 
 
 def _ended(visit: Visit, rows: list[Row]) -> None:
     ui.table(
-        ("Event", "State", "Recipients", "Published"),
-        (
-            (_name(event), _phase(visit, event), f"{event.total:,}", lists.moment(event.published_at, visit.now))
-            for event in (Broadcast(**row) for row in rows)
-        ),
+        {
+            "Event": _name(event),
+            "State": _phase(visit, event),
+            "Recipients": f"{event.total:,}",
+            "Published": lists.moment(event.published_at, visit.now),
+        }
+        for event in (Broadcast(**row) for row in rows)
     )
 
 
@@ -116,9 +119,7 @@ def _one(visit: Visit, event: Broadcast) -> None:
     )
     if recall := progress["recall"]:
         ui.heading("Recall")
-        ui.table(
-            ("Notifications", "Outcome"), ((f"{recall[each]:,}", RECALLS[each]) for each in Recall if each in recall)
-        )
+        ui.table({"Notifications": f"{recall[each]:,}", "Outcome": RECALLS[each]} for each in Recall if each in recall)
 
 
 def _controls(visit: Visit, event: Broadcast, states: dict[str, int]) -> None:

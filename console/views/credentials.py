@@ -13,7 +13,8 @@ from db.core.connection import Row
 from db.monitoring.health import snapshot
 from db.senders import controls
 from db.support import health
-from domain.health import PollerHealth, SenderHealth, Snapshot, Verdict
+from domain.health import Snapshot
+from domain.health.facts import PollerHealth, SenderHealth, Verdict
 from domain.states import Reason
 
 _TONES: dict[Verdict, ui.Tone] = {Verdict.ACCEPTED: "good", Verdict.REFUSED: "bad"}
@@ -128,14 +129,11 @@ def _sending(visit: Visit, seen: Snapshot) -> None:
 
 def _set_aside(visit: Visit, rows: list[Row]) -> None:
     ui.table(
-        ("Received", "Update", "Chat", "Why"),
-        (
-            (
-                lists.moment(row["received_at"], visit.now),
-                ui.with_note(words.label(row["type"]), row["update_id"]),
-                ui.link(row["chat_id"], "search", q=row["chat_id"]) if row["chat_id"] else "Unknown",
-                f"It {row['error']}",
-            )
-            for row in rows
-        ),
+        {
+            "Received": lists.moment(row["received_at"], visit.now),
+            "Update": ui.with_note(words.label(row["type"]), row["update_id"]),
+            "Chat": ui.link(row["chat_id"], "search", q=row["chat_id"]) if row["chat_id"] else "Unknown",
+            "Why": f"It {row['error']}",
+        }
+        for row in rows
     )

@@ -76,16 +76,13 @@ def _deliveries(visit: Visit) -> None:
     checked = ended.latest_by_cause(visit.conn, wanted, _CHECKED_OF_A_CAUSE) if state is State.FAILED else []
     obstacles = retries.obstacles_by_cause(visit.conn, checked)
     ui.table(
-        ("Cause", "Deliveries", "What to do", "Latest"),
-        (
-            (
-                ui.with_note(to_cause(each, is_chosen=each is cause), words.cause(each["reason"])),
-                f"{each['count']:,}",
-                _advice(state, each, obstacles.get(each["reason"], [None])),
-                ui.unbroken(words.relative(each["latest"], visit.now)),
-            )
-            for each in causes
-        ),
+        {
+            "Cause": ui.with_note(to_cause(each, is_chosen=each is cause), words.cause(each["reason"])),
+            "Deliveries": f"{each['count']:,}",
+            "What to do": _advice(state, each, obstacles.get(each["reason"], [None])),
+            "Latest": ui.unbroken(words.relative(each["latest"], visit.now)),
+        }
+        for each in causes
     )
     total = sum(each["count"] for each in ([cause] if cause else causes))
     amount = words.counted(total, "delivery", "deliveries")

@@ -92,16 +92,13 @@ def _deliveries(visit: Visit, found: Row) -> None:
         return
     ui.heading("Deliveries", "Each channel that was tried, and each later change to the message.")
     ui.table(
-        ("What", "State", "What happened", "When"),
-        (
-            (
-                ui.with_note(_operation(row), words.sender(row["sender"], row["channel"])),
-                lists.state_badge(row["state"]),
-                lists.what_happened(row | {"reason": row["standing"]}),
-                lists.moment(row["finished_at"] or row["created_at"], visit.now),
-            )
-            for row in rows
-        ),
+        {
+            "What": ui.with_note(_operation(row), words.sender(row["sender"], row["channel"])),
+            "State": lists.state_badge(row["state"]),
+            "What happened": lists.what_happened(row | {"reason": row["standing"]}),
+            "When": lists.moment(row["finished_at"] or row["created_at"], visit.now),
+        }
+        for row in rows
     )
 
 
@@ -120,18 +117,15 @@ def _answers(visit: Visit, found: Row) -> None:
         return
     ui.heading("Answers", f"To this message, and the latest {details.OTHERS_ANSWERS} of others to the same action.")
     ui.table(
-        ("To", "Choice", "Pressed by", "When"),
-        (
-            (
-                "This message"
-                if row["notification_id"] == found["id"]
-                else ui.with_note(ui.notification_link(row["notification_id"]), row["recipient"]),
-                row["choice"],
-                row["actor"],
-                lists.moment(row["at"], visit.now),
-            )
-            for row in rows
-        ),
+        {
+            "To": "This message"
+            if row["notification_id"] == found["id"]
+            else ui.with_note(ui.notification_link(row["notification_id"]), row["recipient"]),
+            "Choice": row["choice"],
+            "Pressed by": row["actor"],
+            "When": lists.moment(row["at"], visit.now),
+        }
+        for row in rows
     )
 
 

@@ -11,7 +11,8 @@ from console.wording import words
 from db.core.connection import Row
 from db.monitoring.health import snapshot
 from db.support import bridge, ended, health
-from domain.health import ForwardedHealth, PollerHealth, Polling, Snapshot
+from domain.health import Snapshot
+from domain.health.facts import ForwardedHealth, PollerHealth, Polling
 from domain.states import Reason, State
 
 
@@ -24,16 +25,15 @@ def show(visit: Visit) -> None:
     trends.show(visit)
     ui.heading("What is waiting, and why")
     if waiting:
-        rows = (
-            (
-                f"{r['count']:,}",
-                words.sender(r["sender"], r["channel"]),
-                words.why(r["reason"], r["channel"]),
-                lists.moment(r["first_deadline"], visit.now),
-            )
-            for r in waiting
+        ui.table(
+            {
+                "Deliveries": f"{row['count']:,}",
+                "Sender": words.sender(row["sender"], row["channel"]),
+                "Why": words.why(row["reason"], row["channel"]),
+                "First deadline": lists.moment(row["first_deadline"], visit.now),
+            }
+            for row in waiting
         )
-        ui.table(("Deliveries", "Sender", "Why", "First deadline"), rows)
     else:
         ui.empty("Nothing is waiting. Deliveries that are scheduled, queued or held back would be counted here.")
 

@@ -50,19 +50,15 @@ def show(visit: Visit) -> None:
     lists.paged("paused", None, partial(people.paused, visit.conn), partial(_paused, visit), when_empty)
 
 
-def access_badge(person: Row) -> Markup:
-    return ui.badge(words.label(_access(person)), _TONES.get(_access(person), "plain"))
-
-
-def preference_badge(person: Row) -> Markup:
-    return ui.badge(words.label(person["preference"]), _TONES[person["preference"]])
+def badge(access_or_preference: str) -> Markup:
+    return ui.badge(words.label(access_or_preference), _TONES.get(access_or_preference, "plain"))
 
 
 def _place(endpoint: Row, bots: Collection[str]) -> str:
     return words.place(endpoint["sender"], endpoint["address"], endpoint.get("thread_id"), bots=bots)
 
 
-def _access(person: Row) -> str:
+def access_of(person: Row) -> str:
     found = {"unsubscribed" if each["unsubscribed"] else each["access"] for each in person["endpoints"]}
     return "partly_active" if "active" in found and len(found) > 1 else min(found, default="unlinked")
 
@@ -74,19 +70,16 @@ def places(person: Row, bots: Collection[str]) -> Markup:
 def _paused(visit: Visit, chats: list[Row]) -> None:
     bots = registry.bots(visit.conn)
     ui.table(
-        ("Who", "Since", "Why", "To come back, they must"),
-        (
-            (
-                ui.with_note(
-                    ui.joined(map(ui.person_link, chat["recipients"]), ", ") or "Nobody is linked",
-                    ui.unbroken(_place(chat, bots)),
-                ),
-                lists.moment(chat["paused_at"], visit.now),
-                words.why(chat["pause_reason"], _channel(chat, bots)).partition(". ")[0].removesuffix(".") + ".",
-                advice.way_back(chat["pause_reason"], _channel(chat, bots)),
-            )
-            for chat in chats
-        ),
+        {
+            "Who": ui.with_note(
+                ui.joined(map(ui.person_link, chat["recipients"]), ", ") or "Nobody is linked",
+                ui.unbroken(_place(chat, bots)),
+            ),
+            "Since": lists.moment(chat["paused_at"], visit.now),
+            "Why": words.why(chat["pause_reason"], _channel(chat, bots)).partition(". ")[0].removesuffix(".") + ".",
+            "To come back, they must": advice.way_back(chat["pause_reason"], _channel(chat, bots)),
+        }
+        for chat in chats
     )
 
 
@@ -95,7 +88,7 @@ def _person(visit: Visit, person: Row) -> None:
     ui.title(recipient, f"It is {words.local(visit.now, person['timezone'])}.")
     bots = registry.bots(visit.conn)
     _obstacles(visit, person, bots)
-    access = _access(person)
+    access = access_of(person)
     ui.tiles(
         ui.tile("Access", words.label(access), places(person, bots), _TONES.get(access)),
         ui.tile(
@@ -172,15 +165,12 @@ def _pauses(visit: Visit, bots: Collection[str], rows: list[Row]) -> None:
         return lists.moment(pause["ended_at"], visit.now) if pause["ended_at"] else ui.badge("Not yet", "bad")
 
     ui.table(
-        ("Paused", "Why", "Came back"),
-        (
-            (
-                lists.moment(row["started_at"], visit.now),
-                ui.with_note(words.why(row["cause"], _channel(row, bots), past=True), _place(row, bots)),
-                back(row),
-            )
-            for row in rows
-        ),
+        {
+            "Paused": lists.moment(row["started_at"], visit.now),
+            "Why": ui.with_note(words.why(row["cause"], _channel(row, bots), past=True), _place(row, bots)),
+            "Came back": back(row),
+        }
+        for row in rows
     )
 
 
@@ -193,5 +183,5 @@ def _changes(visit: Visit, rows: list[Row]) -> None:
         return ui.joined((line(*each) for each in changes.items()), "<br>")
 
     ui.table(
-        ("When", "By", "Change"), ((lists.moment(r["at"], visit.now), r["actor"], in_words(r["changes"])) for r in rows)
+        {"When": lists.moment(r["at"], visit.now), "By": r["actor"], "Change": in_words(r["changes"])} for r in rows
     )

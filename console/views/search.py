@@ -6,7 +6,7 @@ import streamlit as st
 
 from console import lists, ui
 from console.auth.access import Visit
-from console.views.recipients import access_badge, places, preference_badge
+from console.views.recipients import access_of, badge, places
 from db.core.connection import Row
 from db.senders import registry
 from db.support import people, search
@@ -64,15 +64,12 @@ def _people(visit: Visit, rows: list[Row]) -> None:
     bots = registry.bots(visit.conn)
     ui.heading("Recipients")
     ui.table(
-        ("Recipient", "Reached at", "Access", "Preference", "Timezone"),
-        (
-            (
-                ui.person_link(r["id"]),
-                places(r, bots) or "none",
-                access_badge(r),
-                preference_badge(r),
-                shown(r["timezone"]),
-            )
-            for r in rows
-        ),
+        {
+            "Recipient": ui.person_link(r["id"]),
+            "Reached at": places(r, bots) or "none",
+            "Access": badge(access_of(r)),
+            "Preference": badge(r["preference"]),
+            "Timezone": shown(r["timezone"]),
+        }
+        for r in rows
     )

@@ -11,7 +11,8 @@ from console.panels import attention
 from console.wording import words
 from db.monitoring import incidents, readings
 from db.monitoring.health import snapshot
-from domain.health import SURGE_WINDOW, SenderHealth, Snapshot, problems
+from domain.health import Snapshot, problems
+from domain.health.facts import SURGE_WINDOW, SenderHealth
 from domain.health.incidents import OUTAGES, Incident, in_words
 from domain.senders.routes import TELEGRAM
 
@@ -99,11 +100,12 @@ def _incidents(met: Sequence[Incident], channel: str, now: datetime) -> None:
         return ui.joined([length, *([] if incident.ended_at else [ui.badge("Ongoing", "bad")])], " ")
 
     ui.table(
-        ("Incident", "Began", "Lasted"),
-        (
-            (in_words(each.cause, channel) + ".", lists.moment(each.started_at, now), lasted(each))
-            for each in met[:_MOST_LISTED]
-        ),
+        {
+            "Incident": in_words(each.cause, channel) + ".",
+            "Began": lists.moment(each.started_at, now),
+            "Lasted": lasted(each),
+        }
+        for each in met[:_MOST_LISTED]
     )
     if len(met) > _MOST_LISTED:
         ui.say(f"These are the latest {_MOST_LISTED} of {len(met):,} in the last 30 days.")

@@ -9,7 +9,9 @@ from console.wording import words
 from db.changes import webhook
 from db.changes.webhook import Backlog
 from db.monitoring import health
-from domain.health import NO_WORKER, WebhookHealth, problems
+from domain.health import problems
+from domain.health.facts import WebhookHealth
+from domain.health.problem import NO_WORKER
 
 
 def show(visit: Visit) -> None:
@@ -33,15 +35,12 @@ def show(visit: Visit) -> None:
     if backlog.first:
         ui.heading("Next in line", "One of a type that the webhook does not take is passed over in its turn.")
         ui.table(
-            ("Change", "Recipient", "When"),
-            (
-                (
-                    ui.with_note(row["type"], row["id"]),
-                    ui.person_link(row["recipient"]) if row["recipient"] else "",
-                    lists.moment(row["at"], visit.now),
-                )
-                for row in backlog.first
-            ),
+            {
+                "Change": ui.with_note(row["type"], row["id"]),
+                "Recipient": ui.person_link(row["recipient"]) if row["recipient"] else "",
+                "When": lists.moment(row["at"], visit.now),
+            }
+            for row in backlog.first
         )
 
 

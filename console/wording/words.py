@@ -5,7 +5,8 @@ from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 from domain.delivery.explanations import explain_reason
-from domain.health import SenderHealth, Snapshot
+from domain.health import Snapshot
+from domain.health.facts import SenderHealth
 from domain.recipients.timezones import shown
 from domain.senders.channels import channel_of
 from domain.senders.routes import DEFAULT_BOT, EMAIL, TELEGRAM

@@ -8,7 +8,7 @@ from db.core import calls
 from db.core.connection import Conn, Row
 from db.delivery.history import audit
 from domain.changes.webhook import LEASE, Failure, retry_delay
-from domain.health import WebhookHealth
+from domain.health.facts import WebhookHealth
 
 _NOT_FAILING = """
     failures = 0, failing_since = NULL, retry_at = NULL, failed_place = NULL, last_status = NULL, last_error = NULL

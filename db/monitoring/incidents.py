@@ -5,8 +5,9 @@ from datetime import datetime
 from db.core import clock_steps
 from db.core.connection import Conn, Row, scalar, to_json
 from db.monitoring import health, readings, workers
-from domain.health import NO_WORKER, problems
+from domain.health import problems
 from domain.health.incidents import OUTAGES, Incident, reconcile
+from domain.health.problem import NO_WORKER
 
 # While no worker runs, nobody can write down that none does.
 _OF_THE_SERVICE = """(

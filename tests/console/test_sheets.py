@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 import pytest
 from python_calamine import CalamineWorkbook
 
-from console.actions import sheets
+from console.actions import export
 
 
 def read(file):
@@ -24,7 +24,7 @@ def read(file):
     ],
 )
 def test_text_comes_back_as_it_was_and_is_neither_a_formula_nor_a_link(text):
-    file = sheets.as_xlsx(["id"], [{"id": text}])
+    file = export.as_xlsx([{"id": text}], ["id"])
 
     assert read(file) == [["id"], [text]]
     sheet = ElementTree.fromstring(zipfile.ZipFile(io.BytesIO(file)).read("xl/worksheets/sheet1.xml"))
@@ -34,7 +34,7 @@ def test_text_comes_back_as_it_was_and_is_neither_a_formula_nor_a_link(text):
 def test_characters_that_xml_forbids_leave_the_file_well_formed():
     text = "".join(map(chr, [*range(32), 0xFFFE, 0xFFFF]))
 
-    file = zipfile.ZipFile(io.BytesIO(sheets.as_xlsx(["note"], [{"note": text}])))
+    file = zipfile.ZipFile(io.BytesIO(export.as_xlsx([{"note": text}], ["note"])))
 
     strings = ElementTree.fromstring(file.read("xl/sharedStrings.xml"))
     assert strings.findall(".//{*}t")[-1].text.endswith("_x001F__xFFFE__xFFFF_")
@@ -44,6 +44,6 @@ def test_counts_are_numbers_and_times_are_dates_in_utc():
     at = datetime(2026, 3, 2, 15, tzinfo=timezone(timedelta(hours=3)))
     row = {"attempts": 2, "note": None, "at": at, "ancient": datetime(1, 1, 2, tzinfo=UTC)}
 
-    [_, cells] = read(sheets.as_xlsx(list(row), [row]))
+    [_, cells] = read(export.as_xlsx([row], list(row)))
 
     assert cells == [2, "", at.replace(hour=12, tzinfo=None), "0001-01-02 00:00:00+00:00"]

@@ -3,17 +3,8 @@ from dataclasses import replace
 import pytest
 
 from domain.delivery import Result
-from domain.health import (
-    BridgeHealth,
-    CredentialHealth,
-    PollerHealth,
-    Polling,
-    Problem,
-    SenderHealth,
-    Snapshot,
-    Verdict,
-    problems,
-)
+from domain.health import Problem, Snapshot, problems
+from domain.health.facts import BridgeHealth, CredentialHealth, PollerHealth, Polling, SenderHealth, Verdict
 from domain.health.incidents import Incident, reconcile, to_blame
 from domain.senders.holds import Hold, Holds, hold_of
 from domain.states import Reason

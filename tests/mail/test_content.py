@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from config import Author
+from config.mail import Author
 from domain.delivery import Result
 from domain.messages.message import Button, Message
 from domain.states import Reason

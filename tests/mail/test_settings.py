@@ -1,6 +1,7 @@
 import pytest
 
-from config import Author, Settings, SettingsError, load
+from config import Settings, SettingsError, load
+from config.mail import Author
 
 
 @pytest.fixture

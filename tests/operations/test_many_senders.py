@@ -6,7 +6,7 @@ from unittest.mock import patch
 import psycopg
 
 from db.monitoring import health, incidents
-from domain.health import Verdict
+from domain.health.facts import Verdict
 
 
 def add_bots(conn, count):
