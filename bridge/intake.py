@@ -8,7 +8,7 @@ from aiogram.methods import AnswerCallbackQuery
 
 from bot.incoming.update import CallbackQuery, Chat, Message, Update, User
 from bridge.chat import wording
-from bridge.identity import Identity
+from bridge.context import Identity
 from bridge.message_reader import meaning, piece_of
 from bridge.settings import BridgeSettings
 from db.bridge import commands, pieces, usernames
@@ -29,17 +29,9 @@ class TurnedAway:
 
 
 class Intake:
-    def __init__(self, settings: BridgeSettings, bot_id: int, identity: Identity | None = None) -> None:
-        self._identity = identity or Identity()
+    def __init__(self, settings: BridgeSettings, bot_id: int, identity: Identity) -> None:
+        self._identity = identity
         self._settings, self._allowlist, self._bot_id = settings, settings.allowlist, bot_id
-
-    @property
-    def username(self) -> str | None:
-        return self._identity.username
-
-    @username.setter
-    def username(self, name: str | None) -> None:
-        self._identity.username = name
 
     def __call__(self, conn: Conn, update: Update) -> list[TurnedAway | AnswerCallbackQuery]:
         received_at = stored_updates.received_at(conn, self._bot_id, update.update_id)
@@ -60,7 +52,7 @@ class Intake:
 
     def _message(self, conn: Conn, message: Message, received_at: datetime) -> str | None:
         sender = message.from_user
-        piece = piece_of(message, prefix=self._settings.bridge_group_prefix, username=self.username)
+        piece = piece_of(message, prefix=self._settings.bridge_group_prefix, username=self._identity.username)
         if sender is None or sender.is_bot or piece is None:
             return None
         if refusal := self._refusal(conn, message.chat, sender):

@@ -40,9 +40,9 @@ def init(
     replace: Annotated[bool, typer.Option("--replace", help="Replace the token of another bot.")] = False,
 ) -> None:
     """Set up a bot: check its token, wait for your /start, write the settings and send a first message."""
-    from cli.commands.init import Options, init
+    from cli.commands.init import init
 
-    init(Options(token=token, chat_id=chat, forwarded=forwarded, replace=replace))
+    init(token, chat, forwarded=forwarded, replace=replace)
 
 
 @app.command(rich_help_panel=_RUN)
@@ -65,44 +65,21 @@ def migrate() -> None:
     output.say("\n".join(f"Applied {name}" for name in applied) or "The schema is up to date.")
 
 
-@app.command(rich_help_panel=_PROCESS)
-def worker() -> None:
-    """Deliver what is due. Any number may run."""
-    from cli.commands import processes
+def _add_process(name: str, about: str) -> None:
+    @app.command(name, help=about, rich_help_panel=_PROCESS)
+    def run() -> None:
+        from cli.commands import processes
 
-    processes.worker()
-
-
-@app.command(rich_help_panel=_PROCESS)
-def bot() -> None:
-    """Receive people's commands, button presses, blocks and returns."""
-    from cli.commands import processes
-
-    processes.bot()
+        getattr(processes, name)()
 
 
-@app.command(rich_help_panel=_PROCESS)
-def api() -> None:
-    """Serve the HTTP API. Any number may run, on different ports."""
-    from cli.commands import processes
-
-    processes.api()
-
-
-@app.command(rich_help_panel=_PROCESS)
-def gateway() -> None:
-    """Speak the Bot API, so that any tool can send through Tellwell. Any number may run, on different ports."""
-    from cli.commands import processes
-
-    processes.gateway()
-
-
-@app.command(rich_help_panel=_PROCESS)
-def console() -> None:
-    """Serve the support console."""
-    from cli.commands import processes
-
-    processes.console()
+_add_process("worker", "Deliver what is due. Any number may run.")
+_add_process("bot", "Receive people's commands, button presses, blocks and returns.")
+_add_process("api", "Serve the HTTP API. Any number may run, on different ports.")
+_add_process(
+    "gateway", "Speak the Bot API, so that any tool can send through Tellwell. Any number may run, on different ports."
+)
+_add_process("console", "Serve the support console.")
 
 
 @app.command(rich_help_panel=_PROCESS)
@@ -147,7 +124,7 @@ def send(
 ) -> None:
     """Send a message and report the outcome. Exits 0 sent or queued, 1 not sent, 2 wrong usage, 3 uncertain."""
     from cli.send.command import Options, send
-    from cli.send.message_text import read_text
+    from cli.send.content import read_text
 
     options = Options(
         to=to,
@@ -227,7 +204,7 @@ def feed(
 @app.command(rich_help_panel=_WORK)
 def explain(notification_id: NotificationId, as_json: AsJson = False) -> None:
     """Say what became of a notification, step by step."""
-    from cli.commands.explain import explain
+    from cli.commands.notifications import explain
 
     explain(notification_id, as_json=as_json)
 
@@ -235,7 +212,7 @@ def explain(notification_id: NotificationId, as_json: AsJson = False) -> None:
 @app.command(rich_help_panel=_WORK)
 def retry(notification_id: NotificationId, wait: Wait = False, as_json: AsJson = False) -> None:
     """Try a failed or uncertain notification again, and report the outcome. Exits as send does."""
-    from cli.commands.retry import retry
+    from cli.commands.notifications import retry
 
     raise typer.Exit(retry(notification_id, wait=wait, as_json=as_json))
 

@@ -34,6 +34,7 @@ from domain.senders.pace import Rates
 from domain.senders.routes import DEFAULT_BOT
 
 SHORTEST_SECRET_KEY = 32
+Key = Literal["api_key", "secret_key"]
 S = TypeVar("S", bound="Places")
 
 
@@ -191,28 +192,23 @@ class Settings(Places):
 
     def api_keys(self) -> list[str]:
         """The keys that open the API. A file of them is read on every call, so rotating needs no restart."""
-        if self.api_key is not None and self.api_key_file is None:
-            listed = self.api_key.get_secret_value()
-        else:
-            try:
-                if self.api_key_file is None:
-                    ensure_key_file(self.generated_key_file)
-                listed = (self.api_key_file or self.generated_key_file).read_text("utf-8-sig", "replace")
-            except OSError as error:
-                raise SettingsError(f"{self.api_key_source}: {error.strerror}") from None
-        if keys := listed.replace(",", " ").split():
+        if keys := self.read_key("api_key").decode("utf-8-sig", "replace").replace(",", " ").split():
             return keys
-        raise SettingsError(f"{self.api_key_source} holds no key")
+        raise SettingsError(f"{self.key_source('api_key')} holds no key")
 
-    @property
-    def generated_key_file(self) -> Path:
-        return self.state_dir / "api-key"
+    def key_source(self, name: Key) -> str | Path:
+        """The variable that gives the key, or else the file that Tellwell makes for itself."""
+        given = (PREFIX + each.upper() for each in (f"{name}_file", name) if getattr(self, each) is not None)
+        return next(given, self.state_dir / name.replace("_", "-"))
 
-    @property
-    def api_key_source(self) -> str:
-        if self.api_key_file is not None:
-            return PREFIX + "API_KEY_FILE"
-        return str(self.generated_key_file) if self.api_key is None else PREFIX + "API_KEY"
+    def read_key(self, name: Key) -> bytes:
+        source, file = self.key_source(name), getattr(self, f"{name}_file")
+        try:
+            if isinstance(source, Path):
+                ensure_key_file(file := source)
+            return bytes(file.read_bytes() if file else os.fsencode(getattr(self, name).get_secret_value()))
+        except OSError as error:
+            raise SettingsError(f"{source}: {error.strerror}") from None
 
 
 def load(settings: type[S]) -> S:

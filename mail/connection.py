@@ -1,4 +1,4 @@
-"""One SMTP connection, taken a step at a time so that a failure has a known phase."""
+"""SMTP connections. Each is taken a step at a time, so that a failure has a known phase."""
 
 import asyncio
 import re
@@ -22,6 +22,8 @@ from mail.answers import Phase, answered, codes_of
 from mail.refusals import Cause, cause_of
 
 QUIT_SECONDS = 0.5
+# Shorter than servers and firewalls let a connection idle, as a rule.
+IDLE_SECONDS = 20
 
 
 class Refused(Exception):
@@ -168,3 +170,34 @@ class Connection:
         if not offered:
             raise Refused(Reason.ACCOUNT_REFUSED, self.phase, "a login by password is not offered")
         await offered[0](user, password)
+
+
+class IdleConnections:
+    """Those that are open between mails. Providers limit logins, and connections too."""
+
+    def __init__(self) -> None:
+        self._closers: dict[Connection, asyncio.Task[None]] = {}
+
+    def keep(self, connection: Connection) -> None:
+        self._closers[connection] = asyncio.create_task(self._close_later(connection))
+
+    def take(self) -> Connection | None:
+        """The one that was used last, so that those which are not needed run out."""
+        if not self._closers:
+            return None
+        connection, closer = self._closers.popitem()
+        closer.cancel()
+        return connection
+
+    async def close(self) -> None:
+        await asyncio.gather(*(each.close() for each in iter(self.take, None)))
+
+    async def _close_later(self, connection: Connection) -> None:
+        try:
+            await asyncio.sleep(IDLE_SECONDS)
+        finally:
+            # This also runs when the event loop ends. A connection that was taken is no longer this task's to close,
+            # even if it has been returned since.
+            if self._closers.get(connection) is asyncio.current_task():
+                del self._closers[connection]
+                await connection.close()

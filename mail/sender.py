@@ -19,9 +19,8 @@ from domain.text.mailboxes import wire_address
 from domain.text.words import words
 from mail.answers import Phase, answered, unanswered
 from mail.body import body_of
-from mail.connection import Connection, Refused
+from mail.connection import Connection, IdleConnections, Refused
 from mail.headers import header_lines, subject_of
-from mail.idle_connections import IdleConnections
 
 # The server has answered properly, and has nothing against the sender.
 _SERVER_IS_WILLING = (Reason.CONFIRMED, Reason.MAIL_DEFERRED, Reason.MAIL_REFUSED, Reason.MAILBOX_UNKNOWN)

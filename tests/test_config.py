@@ -51,7 +51,7 @@ def test_with_no_api_key_set_one_is_made_and_kept_private():
     [key] = load(Settings).api_keys()
 
     assert (len(key) > 40, load(Settings).api_keys()) == (True, [key])
-    assert load(Settings).generated_key_file.stat().st_mode & 0o777 == 0o600
+    assert load(Settings).key_source("api_key").stat().st_mode & 0o777 == 0o600
 
 
 @pytest.mark.parametrize("as_json", [False, True])

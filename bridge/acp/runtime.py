@@ -9,10 +9,8 @@ from dataclasses import dataclass, field
 
 from acp import schema
 
-from bridge.acp.agent_process import AgentProcess, NotStarted, Occupied
-from bridge.acp.error_output import report
-from bridge.acp.prompt import Block, blocks, takes
-from bridge.acp.prompt_queue import PromptQueue
+from bridge.acp.agent_process import AgentProcess, NotStarted, Occupied, report
+from bridge.acp.prompts import Block, PromptQueue, blocks, takes
 from bridge.acp.session import Listener, Session
 from bridge.clock import Clock
 from bridge.runtime import FILE_REFUSED, NotFound, Refused, RuntimeTrouble, Unanswered

@@ -5,6 +5,7 @@ import logging
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import AbstractAsyncContextManager, contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 from itertools import count
 from typing import Literal
 
@@ -36,6 +37,7 @@ log = logging.getLogger("tellwell.bridge")
 
 # Stands for "no typing" where None stands for "no topic".
 Nowhere = Literal[False]
+Reply = Message | str
 
 
 class Line:
@@ -175,3 +177,22 @@ class Line:
                 answer = await self._context.transport.call(action, patience=TYPING_PATIENCE)
                 return answer.result.retry_after.total_seconds()
         return 0
+
+
+class Replies:
+    """The bridge's own messages, in order. They have a queue, so that a chat which Telegram holds is heard."""
+
+    def __init__(self, line: Line) -> None:
+        self.line = line
+        self._steps: asyncio.Queue[Callable[[], Awaitable[None]]] = asyncio.Queue()
+
+    def say(self, topic: int | None, reply: Reply) -> None:
+        self.then(partial(self.line.reply, topic, reply))
+
+    def then(self, step: Callable[[], Awaitable[None]]) -> None:
+        """Once all that is queued so far has been sent."""
+        self._steps.put_nowait(step)
+
+    async def run(self) -> None:
+        while True:
+            await (await self._steps.get())()

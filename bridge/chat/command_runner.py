@@ -8,9 +8,8 @@ from datetime import datetime, timedelta
 from functools import partial
 
 from bridge.chat import decisions, files, wording
-from bridge.chat.chat_writer import Line, Nowhere
+from bridge.chat.chat_writer import Line, Nowhere, Replies, Reply
 from bridge.chat.held_prompts import Holding
-from bridge.chat.replies import Replies, Reply
 from bridge.chat.threads import Threads
 from bridge.chat.turn_runner import conduct
 from bridge.chat.turn_state import LiveTurn
@@ -100,7 +99,7 @@ class Conversation:
         if pending is None:
             return
         self._wants_cards = False
-        reply = await self._reply_to(command, pending.age)
+        reply = await self._reply_to(command, pending["age"])
         self._starting = None
         if reply is not None:
             if command.name in ("prompt", "compact"):

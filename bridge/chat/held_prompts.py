@@ -5,7 +5,7 @@ from datetime import timedelta
 from functools import partial
 
 from bridge.chat import wording
-from bridge.chat.replies import Replies
+from bridge.chat.chat_writer import Replies
 from bridge.chat.sent_messages import Place
 from bridge.context import Context
 from db.bridge import held

@@ -11,7 +11,6 @@ from bridge.chat.answer_stream import GAP, Streamer
 from bridge.chat.cards import keep_cards
 from bridge.chat.event_stream import follow, limit_time
 from bridge.chat.turn_state import LiveTurn, TakenOver
-from bridge.chat.wait_notice import tell_if_waiting
 from bridge.runtime import NotFound, RuntimeTrouble
 from config import diagnostic, with_fields
 from db.bridge.failures import Failure
@@ -65,7 +64,7 @@ async def _see_through(live: LiveTurn, after: LiveTurn | None, *, restarted: boo
     async with asyncio.TaskGroup() as tasks:
         chores = [tasks.create_task(work) for work in (follow(live), limit_time(live), live.keep_saving())]
         await live.attached.wait()
-        chores.append(tasks.create_task(tell_if_waiting(live)))
+        chores.append(tasks.create_task(_tell_if_waiting(live)))
         if restarted and not _is_lost(live):
             await live.line.reply(live.turn.topic, wording.reattached(live.turn))
             if has_gap and not live.turn.answer.done:
@@ -115,3 +114,8 @@ async def _give_up(live: LiveTurn, error: Exception) -> None:
     await live.line.record(Failure("answer", Result(Reason.INTERNAL_ERROR, diagnostic(error)), part))
     await _stop(live)
     await live.line.reply(live.turn.topic, wording.BROKE)
+
+
+async def _tell_if_waiting(live: LiveTurn) -> None:
+    if await live.context.runtime.must_wait(live.turn.thread):
+        await live.line.reply(live.turn.topic, wording.WAITING)

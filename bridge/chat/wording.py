@@ -52,6 +52,7 @@ PARTIAL = (
     "This may be only a part of what you sent: in privacy mode, Telegram keeps the rest of a long paste or an album "
     "from me. It has not run. To send all of it, write to me directly."
 )
+WAITING = "The agent takes one prompt at a time, and has another first. Yours will follow; /interrupt withdraws it."
 QUEUED = "Queued. It runs when the agent is free."
 UNQUEUED = "No longer queued, because the bridge was away."
 RELEASED = "Passing this on to the agent."

@@ -9,8 +9,7 @@ from urllib.parse import quote, urlencode
 
 import aiohttp
 
-from bridge.codewhale.json_fields import read_event, read_thread, text
-from bridge.codewhale.tool_calls import ToolCalls
+from bridge.codewhale.events import ToolCalls, read_event, read_thread, text
 from bridge.runtime import FILE_REFUSED, NotFound, Refused, RuntimeTrouble, Unanswered
 from bridge.settings import BridgeSettings
 from domain.bridge.events import Ask, Asked, Choice, Effect, PromptFile, Settled, Subject, ThreadEvent, ThreadView

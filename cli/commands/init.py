@@ -6,7 +6,6 @@ import secrets
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 
 import typer
 
@@ -25,27 +24,18 @@ _WAY_TO_TELEGRAM = (PREFIX + "TELEGRAM_URL", PREFIX + "TELEGRAM_PROXY")
 _LONGEST_LINE = 1000
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Options:
-    token: str | None
-    chat_id: int | None
-    forwarded: bool
-    replace: bool
-
-
-def init(options: Options) -> None:
+def init(given_token: str | None, chat_id: int | None, *, forwarded: bool, replace: bool) -> None:
     with plain_errors(), _same_interruption():
         settings = read_settings()
         require_writable(env_file())
-        token = _token(settings, options)
+        token = _token(settings, given_token, replace=replace)
         transport = Transport(settings, token)
         # Questions are asked between the runs, where Ctrl-C ends them at once.
         with asyncio.Runner() as runner:
             try:
                 bot = runner.run(identify(transport))
                 output.say(f"Telegram accepts the token, for @{bot.username}.")
-                is_forwarded = _is_received_elsewhere(settings, bot, options)
-                chat_id = options.chat_id
+                is_forwarded = _is_received_elsewhere(settings, bot, forwarded=forwarded)
                 if chat_id is None:
                     chat_id = _ask_for_chat() if is_forwarded else runner.run(wait_for_start(transport, _invite(bot)))
                 _write(settings, token, is_forwarded=is_forwarded)
@@ -65,9 +55,9 @@ def _same_interruption() -> Iterator[None]:
         raise KeyboardInterrupt from None
 
 
-def _token(settings: Settings, options: Options) -> str:
+def _token(settings: Settings, given: str | None, *, replace: bool) -> str:
     current = settings.current_token() if settings.bot_token or settings.bot_token_file else None
-    token = (options.token or _ask_for_token(has_one=current is not None)).strip() or current or ""
+    token = (given or _ask_for_token(has_one=current is not None)).strip() or current or ""
     if not TOKEN.fullmatch(token):
         raise Stop(f"The token {TOKEN_SHAPE}. Send /newbot to @BotFather to get one.", exits.WRONG_USAGE)
     if current is None or token == current:
@@ -75,7 +65,7 @@ def _token(settings: Settings, options: Options) -> str:
     if settings.bot_token_file or os.environ.get(_TOKEN):
         source = f"{_TOKEN}_FILE" if settings.bot_token_file else f"The environment's {_TOKEN}"
         raise Stop(f"{source} has another token, which would win over this one. Remove it first.", exits.WRONG_USAGE)
-    if bot_id_of(token) != bot_id_of(current) and not options.replace:
+    if bot_id_of(token) != bot_id_of(current) and not replace:
         raise Stop(
             f"{env_file()} has the token of another bot. To replace it, add --replace, "
             "and run `tellwell forget-bot` afterwards.",
@@ -92,10 +82,10 @@ def _ask_for_token(*, has_one: bool) -> str:
     return str(typer.prompt(question, default="", show_default=False, hide_input=True))
 
 
-def _is_received_elsewhere(settings: Settings, bot: Identity, options: Options) -> bool:
+def _is_received_elsewhere(settings: Settings, bot: Identity, *, forwarded: bool) -> bool:
     if bot.has_webhook:
         output.say("This bot has a webhook, which stays as it is.")
-    if bot.has_webhook or options.forwarded or not settings.default_bot.is_polled:
+    if bot.has_webhook or forwarded or not settings.default_bot.is_polled:
         return True
     # We have to ask: Telegram reveals another poller only to a call that interrupts it.
     return sys.stdin.isatty() and typer.confirm("Does another program already receive this bot's messages?")

@@ -73,6 +73,6 @@ def _alarms() -> None:
 def _welcome(settings: Settings) -> str:
     return (
         "\nTellwell is running. Ctrl-C stops it.\n"
-        f"  API      http://{settings.api_host}:{settings.api_port}  (its key is in {settings.api_key_source})\n"
+        f"  API      http://{settings.api_host}:{settings.api_port}  (its key is in {settings.key_source('api_key')})\n"
         f"  Console  http://{settings.console_host}:{settings.console_port}\n"
     ) + f"  Gateway  http://{settings.gateway_host}:{settings.gateway_port}\n" * settings.wants_gateway

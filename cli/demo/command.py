@@ -6,12 +6,12 @@ import os
 import socket
 import threading
 import time
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from datetime import timedelta
 from urllib.request import Request, urlopen
 
 from cli.commands.up import run_processes, take_ports
-from cli.demo.bridge_chat import AGENT_BOT, add_agent_bot, ask_for_tour, scripted_agent
 from cli.demo.showcase import BROADCAST, CHANNEL, UMA
 from cli.demo.story import ALERTS, HISTORY, OFFER, Story
 from cli.runtime import Installation, migrate, plain_errors, reach_database
@@ -20,12 +20,16 @@ from config import PREFIX, Settings, SettingsError, configure_logging, load
 from config.settings import Places
 from db.core import clock
 from db.support import demo as demo_database
-from sandbox import DEFAULT_TOKEN, Mailbox, Sandbox
+from sandbox import DEFAULT_TOKEN, BotHandle, Mailbox, Sandbox
+from sandbox.agent import ScriptedRuntime
 
 log = logging.getLogger("tellwell.demo")
 
 _ALERTS_BOT = "sandbox_alerts_bot"
 _ALERTS_TOKEN = "7000000003:sandbox-token-of-the-alerts-bot"
+AGENT_BOT = "sandbox_agent_bot"
+AGENT_CHAT = 2001
+_AGENT_TOKEN = "7000000002:sandbox-token-of-the-bridge"
 
 
 def demo() -> int:
@@ -175,3 +179,26 @@ Publish an event of your own:
 With the same key, GET /changes tells of outcomes, presses and blocks, and POST /events/{BROADCAST}/resume
 lets a paused broadcast go.
 """
+
+
+def add_agent_bot(telegram: Sandbox) -> BotHandle:
+    bot = telegram.add_bot(_AGENT_TOKEN, AGENT_BOT)
+    bot.add_chat(AGENT_CHAT, "You and the agent")
+    return bot
+
+
+def ask_for_tour(bot: BotHandle) -> None:
+    bot.type(AGENT_CHAT, "Give me the tour")
+
+
+@contextmanager
+def scripted_agent() -> Iterator[dict[str, str]]:
+    """Gives the bridge's environment."""
+    with ScriptedRuntime() as runtime:
+        own = {
+            "BOT_TOKEN": _AGENT_TOKEN,
+            "ALLOWLIST": AGENT_CHAT,
+            "RUNTIME_URL": runtime.url,
+            "RUNTIME_TOKEN": runtime.token,
+        }
+        yield {f"{PREFIX}BRIDGE_{name}": str(value) for name, value in own.items()}

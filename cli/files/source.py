@@ -6,6 +6,9 @@ from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import TypeVar
 
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, ProgressColumn, TimeElapsedColumn
+
 from cli import exits
 from cli.exits import Stop
 
@@ -59,28 +62,17 @@ def problems_of(name: str) -> Iterator[None]:
 
 @contextmanager
 def progress(entries: Sequence[T], doing: str) -> Iterator[Iterable[T]]:
-    """The entries, with a bar on standard error when that is a terminal."""
-    if not sys.stderr.isatty():
-        yield entries
-        return
-    from rich.console import Console
-    from rich.progress import MofNCompleteColumn, Progress
-
-    with Progress(
-        *Progress.get_default_columns(), MofNCompleteColumn(), console=Console(stderr=True), transient=True
-    ) as bar:
+    with _bar(*Progress.get_default_columns(), MofNCompleteColumn()) as bar:
         yield bar.track(entries, description=doing)
 
 
-@contextmanager
-def busy(doing: str) -> Iterator[None]:
-    """The same bar, for work that is one step."""
-    if not sys.stderr.isatty():
-        yield
-        return
-    from rich.console import Console
-    from rich.progress import BarColumn, Progress, TimeElapsedColumn
+def busy(doing: str) -> Progress:
+    """For work that is one step."""
+    bar = _bar(doing, BarColumn(), TimeElapsedColumn())
+    bar.add_task(doing, total=None)
+    return bar
 
-    with Progress(doing, BarColumn(), TimeElapsedColumn(), console=Console(stderr=True), transient=True) as bar:
-        bar.add_task(doing, total=None)
-        yield
+
+def _bar(*columns: str | ProgressColumn) -> Progress:
+    """On standard error, when that is a terminal."""
+    return Progress(*columns, console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty())

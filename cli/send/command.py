@@ -13,9 +13,7 @@ import psycopg
 from actors.senders import routes
 from cli import exits, output
 from cli.runtime import Installation, first_line, plain_errors, reach_database, read_settings, session
-from cli.send import attachments
-from cli.send.attachments import Attached
-from cli.send.message_text import as_code_block
+from cli.send.content import Attached, as_code_block, read_attachment
 from cli.send.preview import previews_of
 from cli.send.remote import Calls, OverHttp, OverSql
 from cli.send.stand_in import StandIn
@@ -140,7 +138,7 @@ def _send_from_afar(tellwell: Calls, event: Json, attached: Sequence[Attached], 
 
 def _content(options: Options) -> tuple[Json, list[Attached]]:
     """The event's data, and its attachments."""
-    text, attached = options.text, [attachments.read(each, as_document=options.as_document) for each in options.attach]
+    text, attached = options.text, [read_attachment(each, as_document=options.as_document) for each in options.attach]
     if attached and not is_visible(text):
         return {"text": ", ".join(each.name or each.url or "" for each in attached)}, attached
     data = _data(text, options)

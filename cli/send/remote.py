@@ -3,7 +3,7 @@
 import json
 import time
 from http.client import HTTPException
-from typing import Protocol
+from pathlib import Path
 from urllib.error import HTTPError, URLError
 from urllib.parse import urlencode
 from urllib.request import HTTPRedirectHandler, Request, build_opener
@@ -18,12 +18,6 @@ from db.core.connection import Conn
 _TIMEOUT_SECONDS = 30
 # Seconds to wait before each try. Every call is safe to repeat, since an event has its key.
 _PAUSES = (0, 1, 3)
-
-
-class Calls(Protocol):
-    def put_file(self, name: str | None, content: bytes) -> Json: ...
-    def publish(self, event: Json) -> Json: ...
-    def get_notification(self, id: int) -> Json: ...
 
 
 class OverSql:
@@ -49,11 +43,11 @@ class _NoRedirects(HTTPRedirectHandler):
 
 class OverHttp:
     def __init__(self, url: str, settings: Settings) -> None:
-        if settings.api_key is None and settings.api_key_file is None and not settings.generated_key_file.exists():
+        if isinstance(source := settings.key_source("api_key"), Path) and not source.exists():
             raise SettingsError(f"{PREFIX}API_KEY is not set, and {PREFIX}API_URL needs it.")
         key = settings.api_keys()[0]
         if not (key.isascii() and key.isprintable()):
-            raise SettingsError(f"{settings.api_key_source}: a key must be printable ASCII")
+            raise SettingsError(f"{source}: a key must be printable ASCII")
         self._url, self._authorization = url, f"Bearer {key}"
 
     def put_file(self, name: str | None, content: bytes) -> Json:
@@ -89,6 +83,9 @@ class OverHttp:
         if may_send and may_have_arrived:
             raise exits.Stop(f"{failure} The message may have been stored.", exits.UNCERTAIN)
         raise exits.Stop(failure, exits.FAILED)
+
+
+Calls = OverSql | OverHttp
 
 
 def _understood(status: int, body: bytes) -> Json:

@@ -2,13 +2,12 @@
 
 import json
 from dataclasses import asdict, dataclass
-from datetime import datetime, timedelta
-from typing import Any
+from datetime import datetime
 
 from pydantic import TypeAdapter
 
 from db.bridge.chats import ChatKey
-from db.core.connection import Conn, now, scalar
+from db.core.connection import Conn, Row, now, scalar
 from domain.bridge.prompt import Extras
 
 _EXTRAS = TypeAdapter(Extras)
@@ -26,11 +25,6 @@ class Command:
     sent_at: datetime | None = None
     # For a button press: the id of the message that has the button.
     pressed_in: int | None = None
-
-
-@dataclass(frozen=True, slots=True)
-class Pending:
-    age: timedelta | None
 
 
 def add(
@@ -67,15 +61,14 @@ def waiting(conn: Conn, bot_id: int, *, after: int) -> list[Command]:
     return [Command(**decoded(row)) for row in rows]
 
 
-def decoded(row: dict[str, Any]) -> dict[str, Any]:
+def decoded(row: Row) -> Row:
     return row | {"argument": json.loads(row["argument"]), "extras": _EXTRAS.validate_python(json.loads(row["extras"]))}
 
 
-def pending(conn: Conn, command_id: int) -> Pending | None:
-    """The command, or None once it has been carried out."""
+def pending(conn: Conn, command_id: int) -> Row | None:
+    """The command's `age`, or None once it has been carried out."""
     query = "SELECT tellwell.now() - sent_at AS age FROM tellwell.bridge_commands WHERE id = %s"
-    row = conn.execute(query, [command_id]).fetchone()
-    return None if row is None else Pending(**row)
+    return conn.execute(query, [command_id]).fetchone()
 
 
 def start(conn: Conn, command_id: int, owner: str) -> bool:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from datetime import timedelta
-from typing import Any
+from typing import Any, LiteralString
 
 from db.bridge import commands
 from db.bridge.chats import ChatKey
@@ -12,6 +12,7 @@ from domain.bridge.prompt import Extras
 from domain.bridge.waiting import OFFERED_FOR, Hold
 
 _COLUMNS = "key, chat_id, topic, argument, extras, reason, offered, tellwell.now() - queued_at AS queued_for"
+_IN_CHAT = "bot_id = %s AND chat_id = %s AND (queued_at IS NOT NULL OR held_at > tellwell.now() - %s)"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -42,38 +43,21 @@ def hold(conn: Conn, chat: ChatKey, command_id: int, key: str, reason: Hold) -> 
 
 def find(conn: Conn, chat: ChatKey, key: str) -> HeldPrompt | None:
     """Searches only this chat's prompts, so that a button works in no other chat."""
-    row = conn.execute(
-        f"""
-        SELECT {_COLUMNS} FROM tellwell.bridge_held_prompts
-         WHERE bot_id = %s AND chat_id = %s AND key = %s AND (queued_at IS NOT NULL OR held_at > tellwell.now() - %s)
-        """,
-        [chat.bot_id, chat.chat_id, key, OFFERED_FOR],
-    ).fetchone()
-    return None if row is None else _read(row)
+    return next(iter(_where(conn, f"{_IN_CHAT} AND key = %s", chat.bot_id, chat.chat_id, OFFERED_FOR, key)), None)
 
 
 def unfinished(conn: Conn, bot_id: int) -> list[HeldPrompt]:
     """The held prompts that the bridge must act on without another tap."""
-    rows = conn.execute(
-        f"""
-        SELECT {_COLUMNS} FROM tellwell.bridge_held_prompts
-         WHERE bot_id = %s AND (queued_at IS NOT NULL OR NOT offered) ORDER BY position
-        """,
-        [bot_id],
-    ).fetchall()
-    return [_read(row) for row in rows]
+    return _where(conn, "bot_id = %s AND (queued_at IS NOT NULL OR NOT offered)", bot_id)
 
 
 def in_chat(conn: Conn, chat: ChatKey) -> list[HeldPrompt]:
-    rows = conn.execute(
-        f"""
-        SELECT {_COLUMNS} FROM tellwell.bridge_held_prompts
-         WHERE bot_id = %s AND chat_id = %s AND (queued_at IS NOT NULL OR held_at > tellwell.now() - %s)
-         ORDER BY position
-        """,
-        [chat.bot_id, chat.chat_id, OFFERED_FOR],
-    ).fetchall()
-    return [_read(row) for row in rows]
+    return _where(conn, _IN_CHAT, chat.bot_id, chat.chat_id, OFFERED_FOR)
+
+
+def _where(conn: Conn, condition: LiteralString, *params: object) -> list[HeldPrompt]:
+    query = f"SELECT {_COLUMNS} FROM tellwell.bridge_held_prompts WHERE {condition} ORDER BY position"
+    return [_read(row) for row in conn.execute(query, params)]
 
 
 def note_offer(conn: Conn, key: str) -> None:

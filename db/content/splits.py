@@ -1,10 +1,11 @@
 """The pieces of long messages, kept so that a retry resumes with the same split."""
 
 from collections.abc import Collection
+from dataclasses import asdict
 
 from db.core.connection import Conn, id_array, scalar, to_json
 from domain.content.plan import Split
-from domain.messages.message import text_from_json, text_to_json
+from domain.messages.message import text_from_json
 
 
 def load(conn: Conn, delivery_id: int) -> Split | None:
@@ -15,7 +16,7 @@ def load(conn: Conn, delivery_id: int) -> Split | None:
 
 
 def save(conn: Conn, delivery_id: int, split: Split) -> None:
-    stored = {"texts": [text_to_json(piece) for piece in split.pieces], "plain": split.plain}
+    stored = {"texts": [asdict(piece) for piece in split.pieces], "plain": split.plain}
     conn.execute(
         """
         INSERT INTO tellwell.splits VALUES (%s, %s::jsonb)

@@ -1,4 +1,4 @@
-"""Where the files of one embedded database are, and who may reach them."""
+"""Where the files of one embedded database are, who may reach them, and the URL by which clients do."""
 
 import hashlib
 import os
@@ -7,12 +7,31 @@ import shutil
 import stat
 from contextlib import suppress
 from pathlib import Path
+from urllib.parse import quote, urlencode
 
 from db.embedded.errors import USE_ANOTHER, EmbeddedError
 
 PORT = 5432  # Only a part of the socket's name: nothing listens on TCP.
 SOCKET_NAME = f".s.PGSQL.{PORT}"
 LONGEST_SOCKET_PATH = 103  # macOS; Linux allows four bytes more.
+DATABASE = SUPERUSER = "tellwell"
+
+# A client fills in what a URL leaves out from these variables, which were set for some other server.
+OVERRIDES = {
+    "PGHOSTADDR": ("hostaddr", ""),
+    "PGOPTIONS": ("options", ""),
+    "PGCLIENTENCODING": ("client_encoding", "UTF8"),
+    "PGSSLMODE": ("sslmode", "disable"),
+    "PGSSLNEGOTIATION": ("sslnegotiation", "postgres"),
+    "PGSSLROOTCERT": ("sslrootcert", ""),
+    "PGGSSENCMODE": ("gssencmode", "disable"),
+    "PGCHANNELBINDING": ("channel_binding", "disable"),
+    "PGREQUIREAUTH": ("require_auth", ""),
+    "PGREQUIREPEER": ("requirepeer", ""),
+    "PGTARGETSESSIONATTRS": ("target_session_attrs", "any"),
+    # A service's entry can hold an address, which would win over the socket.
+    "PGSERVICE": ("hostaddr", ""),
+}
 
 
 class Layout:
@@ -71,3 +90,9 @@ def _can_hold_a_socket(folder: Path) -> bool:
     # PostgreSQL and its clients read this path as a list, in which commas and quotes have a meaning.
     plain = re.fullmatch(r'[^,"]+', str(folder)) and str(folder).isprintable()
     return bool(plain) and len(bytes(folder / SOCKET_NAME)) <= LONGEST_SOCKET_PATH
+
+
+def url_of(layout: Layout) -> str:
+    parameters = {"host": str(layout.socket_folder), "port": str(PORT)}
+    parameters.update(override for variable, override in OVERRIDES.items() if variable in os.environ)
+    return f"postgresql://{SUPERUSER}@/{DATABASE}?{urlencode(parameters, safe='/', quote_via=quote)}"

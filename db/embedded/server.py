@@ -14,10 +14,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from db.embedded.account import handed_over, spawn
-from db.embedded.address import DATABASE, SUPERUSER
 from db.embedded.binaries import find_binaries
 from db.embedded.errors import USE_ANOTHER, EmbeddedError
-from db.embedded.layout import PORT, SOCKET_NAME, Layout
+from db.embedded.layout import DATABASE, PORT, SOCKET_NAME, SUPERUSER, Layout
 from db.embedded.locks import is_held, locked
 
 PATIENCE_SECONDS = 120  # Recovery after a crash and the last checkpoint can both be slow.

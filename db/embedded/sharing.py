@@ -6,9 +6,8 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from db.embedded import server
-from db.embedded.address import url_of
 from db.embedded.errors import USE_ANOTHER, EmbeddedError
-from db.embedded.layout import Layout
+from db.embedded.layout import Layout, url_of
 from db.embedded.locks import is_held, locked
 
 

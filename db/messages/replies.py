@@ -1,12 +1,13 @@
 """Queues what a bot says by itself: answers to commands, and the greeting for someone who is back."""
 
 from collections.abc import Mapping
+from dataclasses import asdict
 from datetime import datetime, timedelta
 
 from db.core import broker
 from db.core.connection import Conn, scalar, to_json
 from domain.delivery.lifecycle import MAX_ATTEMPTS
-from domain.messages.message import Message, message_from_json, message_to_json
+from domain.messages.message import Message, message_from_json
 from domain.states import Operation, Purpose
 
 _REPLY_TRIES = 3
@@ -46,7 +47,7 @@ def queue_reply(
         "bot": bot,
         "now": now,
         "deadline": now + _REPLY_LASTS,
-        "payload": to_json(message_to_json(message)),
+        "payload": to_json(asdict(message)),
         "tries": MAX_ATTEMPTS if is_edit else _REPLY_TRIES,
         "recipient": recipient,
         "address": str(chat_id),

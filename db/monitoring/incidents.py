@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from db.core import clock_steps
-from db.core.connection import Conn, Row, scalar, to_json
+from db.core.connection import Conn, Row, to_json
 from db.monitoring import health, readings, workers
 from domain.health import problems
 from domain.health.incidents import OUTAGES, Incident, reconcile
@@ -84,11 +84,7 @@ def met_by(conn: Conn, delivery: Row) -> list[Incident]:
 
 def prune(conn: Conn, before: datetime, batch: int) -> int:
     query = """
-        WITH gone AS (
-            DELETE FROM tellwell.incidents WHERE id IN (
-                SELECT id FROM tellwell.incidents WHERE ended_at < %s LIMIT %s FOR UPDATE SKIP LOCKED)
-            RETURNING 1
-        )
-        SELECT count(*) FROM gone
+        DELETE FROM tellwell.incidents WHERE id IN (
+            SELECT id FROM tellwell.incidents WHERE ended_at < %s LIMIT %s FOR UPDATE SKIP LOCKED)
     """
-    return int(scalar(conn, query, [before, batch]))
+    return conn.execute(query, [before, batch]).rowcount

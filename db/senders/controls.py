@@ -33,19 +33,16 @@ def ask_for_probe(conn: Conn, *, actor: str) -> None:
         audit(conn, actor, "check_token")
 
 
-def send_test(conn: Conn, recipient: str, *, actor: str, sender: str = DEFAULT_BOT, key: str | None = None) -> int:
-    """A repeated `key` sends once."""
+def send_test(conn: Conn, recipient: str, *, actor: str, sender: str = DEFAULT_BOT) -> int:
     route = {"bot": sender} if sender in registry.bots(conn) else {"channel": sender}
     event = {
-        "key": f"test:{key or uuid.uuid4()}",
+        "key": f"test:{uuid.uuid4()}",
         "kind": "message",
         "recipients": [recipient],
         "data": {"text": "This is a test message. You need not do anything."},
         "fallback": [],
     }
     with conn.transaction():
-        published = calls.publish(conn, event | route)
-        notification_id: int = published["notifications"][0]["id"]
-        if published["created"]:
-            audit(conn, actor, "send_test", delivery_id=notification_id, sender=sender)
+        notification_id: int = calls.publish(conn, event | route)["notifications"][0]["id"]
+        audit(conn, actor, "send_test", delivery_id=notification_id, sender=sender)
     return notification_id

@@ -1,13 +1,13 @@
 """The greeting for someone who is back, which stands in for all that they missed."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from domain.content.composition import render
 from domain.content.plan import in_plain, plan
 from domain.delivery.facts import Person
-from domain.messages.message import Button, Message, message_from_json, message_to_json
+from domain.messages.message import Button, Message, message_from_json
 from domain.text.splitting import MAX_UNITS, lead
 from domain.text.templates import Templates
 
@@ -21,7 +21,7 @@ class Welcome:
 
 
 def welcome_to_json(welcome: Welcome, address: str) -> dict[str, Any]:
-    listed = {"listing": message_to_json(welcome.listing), "address": address} if welcome.listing else {}
+    listed = {"listing": asdict(welcome.listing), "address": address} if welcome.listing else {}
     return {"url": welcome.url, **listed}
 
 

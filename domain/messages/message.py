@@ -1,7 +1,7 @@
 """What one request puts into a chat."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 from domain.content.attachments import Attachment
@@ -58,16 +58,8 @@ class Message:
         return self.attachments if self.relay is None else tuple(file for _, file in self.relay.files)
 
 
-def text_to_json(text: Text) -> dict[str, Any]:
-    return asdict(text)
-
-
 def text_from_json(stored: Mapping[str, Any]) -> Text:
     return Text(stored["text"], tuple(Entity(**entity) for entity in stored["entities"]))
-
-
-def message_to_json(message: Message) -> dict[str, Any]:
-    return asdict(message)
 
 
 def message_from_json(stored: Mapping[str, Any]) -> Message:

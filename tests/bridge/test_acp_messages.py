@@ -3,7 +3,7 @@
 import pytest
 from acp import schema
 
-from bridge.acp.prompt import blocks, takes
+from bridge.acp.prompts import blocks, takes
 from bridge.acp.tool_calls import ToolCall
 from domain.bridge.events import FileEdit, PromptFile, Subject
 

@@ -5,8 +5,8 @@ from contextlib import aclosing
 
 import pytest
 
+from bridge.codewhale.events import EXPIRED, ToolCalls
 from bridge.codewhale.runtime import CodeWhale
-from bridge.codewhale.tool_calls import EXPIRED, ToolCalls
 from bridge.runtime import Refused
 from bridge.settings import BridgeSettings
 from domain.bridge.events import Ask, Asked, Ended, Ending, PromptFile, Settled, Subject

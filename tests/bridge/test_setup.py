@@ -9,7 +9,7 @@ import pytest
 
 from bridge.settings import BridgeSettings
 from cli.commands import bridge as command
-from cli.demo.bridge_chat import AGENT_BOT, AGENT_CHAT, add_agent_bot, ask_for_tour, scripted_agent
+from cli.demo.command import AGENT_BOT, AGENT_CHAT, add_agent_bot, ask_for_tour, scripted_agent
 from cli.doctor.bridge_checks import examine_agent
 from config import SettingsError, load
 from db.bridge import chats, failures

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from cli import exits
-from cli.send.message_text import read_text
+from cli.send.content import read_text
 from db.core import calls, catalog
 from domain.content.kinds import Kind
 from sandbox import Mailbox, faults

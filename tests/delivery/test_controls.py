@@ -30,9 +30,9 @@ def test_asking_for_a_check_lifts_a_hold_without_the_usual_wait(service, telegra
     assert service.fate(notification)[0] == "sent"
 
 
-def test_a_test_message_goes_once_for_its_key_and_is_audited(service):
-    first, again = (controls.send_test(service.conn, "ada", actor="olga", key="k") for _ in range(2))
+def test_a_test_message_goes_once_and_is_audited(service):
+    test = controls.send_test(service.conn, "ada", actor="olga")
     service.run_due()
 
-    assert (again, service.outcomes(first), len(service.sends())) == (first, ["sent"], 1)
+    assert (service.outcomes(test), len(service.sends())) == (["sent"], 1)
     assert service.rows("SELECT actor, action FROM tellwell.audit") == [{"actor": "olga", "action": "send_test"}]

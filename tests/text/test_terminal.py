@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from cli.send.message_text import as_code_block
+from cli.send.content import as_code_block
 from domain.text.formatted import Entity, Text, cleaned
 from domain.text.markdown import from_markdown
 from domain.text.terminal import printed

@@ -29,7 +29,7 @@ class TemplateError(Exception):
 class Templates:
     def __init__(self, sources: Mapping[str, str], languages: Collection[str] | None = None) -> None:
         """Compile `sources`, keyed by file name: "reminder.j2", "reminder.pt_BR.j2", "_shared.j2"."""
-        self._files, self._languages = dict(sources), languages
+        self._files = set(sources)
         self._names = {word for source in sources.values() for word in re.findall(r"[\w-]+", source)}
         self._translating = {file for file, source in sources.items() if _TRANSLATES.search(source)}
         self._versions: dict[tuple[str, str], Template] = {}
@@ -41,10 +41,6 @@ class Templates:
             if version in self._versions:
                 raise TemplateError(f"{file}: {self._versions[version].name} is for the same locale")
             self._versions[version] = template
-
-    def __reduce__(self) -> tuple[type["Templates"], tuple[object, ...]]:
-        """A compiled template cannot be pickled, so another process compiles its own."""
-        return Templates, (self._files, self._languages)
 
     def has(self, name: str) -> bool:
         """True when `name` can be rendered in every locale. A shared part is not a template of its own."""

@@ -1,11 +1,26 @@
-"""`tellwell retry`: asks for another attempt and reports what became of it."""
+"""`tellwell explain` and `tellwell retry`: what became of a notification and why, and another attempt at it."""
 
-from cli import exits
+from dataclasses import asdict
+
+from cli import exits, output
 from cli.actor import current_actor
 from cli.runtime import session
 from cli.send.command import follow, report, require_a_way_to_deliver
 from db.core import calls
 from db.delivery import manual_retry
+from db.delivery.timeline import timeline
+
+
+def explain(notification_id: int, *, as_json: bool) -> None:
+    with session() as (_, conn):
+        status = calls.get_notification(conn, notification_id)
+        steps = timeline(conn, notification_id)
+    if as_json:
+        entries = [asdict(step) | {"at": step.at.isoformat().replace("+00:00", "Z")} for step in steps]
+        output.say_json({"notification": status, "timeline": entries})
+        return
+    lines = [*output.status_lines(status), f"Deadline: {status['deadline']}", ""]
+    output.say("\n".join(lines + [f"{step.at:%Y-%m-%d %H:%M:%S} UTC  {step.text}" for step in steps]))
 
 
 def retry(notification_id: int, *, wait: bool, as_json: bool) -> int:

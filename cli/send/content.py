@@ -1,5 +1,8 @@
-"""What `tellwell send` attaches: files, URLs, and a text too long to be a message."""
+"""What `tellwell send` sends: the text of its argument or a pipe, and the files and URLs that it attaches."""
 
+import os
+import re
+import sys
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from urllib.parse import unquote, urlsplit
@@ -8,8 +11,38 @@ from cli import exits
 from cli.send.remote import Calls
 from db.core.calls import Json
 from domain.content.attachments import MAX_FILE_BYTES, MediaType
+from domain.text.terminal import printed
 
+MAX_INPUT_BYTES = 50_000_000
 _PHOTOS = (".jpg", ".jpeg", ".png")
+
+
+def read_text(argument: str | None, *, is_optional: bool = False) -> str:
+    if argument is None and is_optional and sys.stdin.isatty():
+        return ""
+    # Python hands over the bytes of an argument that are not UTF-8 as surrogates, which cannot be stored.
+    data = _standard_input() if argument is None or argument == "-" else os.fsencode(argument)
+    text = data.decode("utf-8-sig", "replace")
+    if "\n" not in text:
+        # With no newline at all, carriage returns end lines, as in old Mac files. A progress bar is followed by a
+        # newline.
+        text = text.replace("\r", "\n")
+    return printed(text)
+
+
+def _standard_input() -> bytes:
+    if sys.stdin.isatty():
+        raise exits.Stop("Give the text as an argument, or pipe it in.", exits.WRONG_USAGE)
+    data = sys.stdin.buffer.read(MAX_INPUT_BYTES + 1)
+    if len(data) > MAX_INPUT_BYTES:
+        raise exits.Stop("Standard input may be at most 50 MB.", exits.WRONG_USAGE)
+    return data
+
+
+def as_code_block(text: str) -> str:
+    """Markdown that gives this text unchanged, in a fixed-width font."""
+    fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
+    return f"{fence}\n{text}\n{fence}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,7 +57,7 @@ class Attached:
         return {"type": self.type.value, "name": self.name, **source}
 
 
-def read(place: str, *, as_document: bool) -> Attached:
+def read_attachment(place: str, *, as_document: bool) -> Attached:
     if place.lower().startswith(("http://", "https://")):
         name = PurePosixPath(unquote(urlsplit(place).path)).name
         return Attached(_type(name, as_document=as_document), name or None, url=place)
