@@ -8,7 +8,7 @@ from typing import Annotated
 from pydantic import AfterValidator, Field, SecretStr
 
 from config import PREFIX, Settings, SettingsError, bot_id_of
-from config.fields import AbsolutePath, BaseUrl, Positive, Token
+from config.fields import AbsolutePath, BaseUrl, Positive, Token, checked_by
 from domain.bridge.access import Allowlist
 
 SHARED_TOKEN = (
@@ -16,11 +16,6 @@ SHARED_TOKEN = (
     "updates, so the bridge needs a bot of its own: create another with @BotFather."
 )
 _SECRET_NAMES = (PREFIX, "DATABASE_URL", "PGPASS")
-
-
-def _allowlist(listed: str) -> str:
-    Allowlist.parse(listed)
-    return listed
 
 
 def _command(line: str) -> str:
@@ -49,7 +44,7 @@ def _header_value(secret: SecretStr) -> SecretStr:
 
 class BridgeSettings(Settings):
     bridge_bot_token: Token | None = None
-    bridge_allowlist: Annotated[str, AfterValidator(_allowlist)] = ""
+    bridge_allowlist: Annotated[str, checked_by(Allowlist.parse)] = ""
     bridge_allow_groups: bool = False
     bridge_group_prefix: str = Field("/cw", pattern=r"^/[a-z0-9_]{1,32}$")
 

@@ -10,6 +10,6 @@ DO_NOT_RESTART = 78
 
 
 class Stop(Exception):
-    def __init__(self, message: str, code: int) -> None:
+    def __init__(self, message: str, code: int = FAILED) -> None:
         super().__init__(message)
         self.code = code

@@ -4,7 +4,7 @@ import io
 import json
 import re
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from cli import exits
@@ -29,6 +29,13 @@ def warn(text: str) -> None:
 
 def say_json(value: object) -> None:
     print(json.dumps(value, indent=2, default=str), flush=True)
+
+
+def report(value: object, lines: Iterable[str], *, as_json: bool) -> None:
+    if as_json:
+        say_json(value)
+    else:
+        say("\n".join(lines))
 
 
 def counted(number: int, noun: str) -> str:

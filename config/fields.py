@@ -2,6 +2,7 @@
 
 import base64
 import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 from urllib.parse import urlsplit
@@ -22,6 +23,16 @@ def _languages(value: object) -> tuple[str, ...]:
 
 
 Languages = Annotated[Annotated[tuple[str, ...], BeforeValidator(_languages)] | None, NoDecode]
+
+
+def checked_by(parse: Callable[[str], object]) -> AfterValidator:
+    """For a setting that is kept as it was given, and parsed where it is used."""
+
+    def check(value: str | SecretStr) -> str | SecretStr:
+        parse(value.get_secret_value() if isinstance(value, SecretStr) else value)
+        return value
+
+    return AfterValidator(check)
 
 
 def _token(value: SecretStr) -> SecretStr:

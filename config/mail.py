@@ -6,8 +6,9 @@ from ipaddress import ip_address
 from typing import Annotated
 from urllib.parse import unquote, urlsplit
 
-from pydantic import AfterValidator, SecretStr
+from pydantic import SecretStr
 
+from config.fields import checked_by
 from domain.text.mailboxes import wire_address
 
 MAX_NAME_LENGTH = 100
@@ -82,15 +83,5 @@ def parse_author(value: str) -> Author:
     return Author(name, address)
 
 
-def _smtp_url(value: SecretStr) -> SecretStr:
-    parse_smtp_url(value.get_secret_value())
-    return value
-
-
-def _email_from(value: str) -> str:
-    parse_author(value)
-    return value
-
-
-SmtpUrl = Annotated[SecretStr, AfterValidator(_smtp_url)]
-EmailFrom = Annotated[str, AfterValidator(_email_from)]
+SmtpUrl = Annotated[SecretStr, checked_by(parse_smtp_url)]
+EmailFrom = Annotated[str, checked_by(parse_author)]

@@ -6,9 +6,10 @@ from ipaddress import ip_address, ip_network
 from typing import Annotated
 from urllib.parse import unquote, urlsplit
 
-from pydantic import AfterValidator, SecretStr
+from pydantic import SecretStr
 
 from config.errors import PREFIX, SettingsError
+from config.fields import checked_by
 
 _PORTS = {"http": 80, "https": 443, "socks5": 1080, "socks5h": 1080}
 _SHAPE = (
@@ -52,12 +53,7 @@ def _parsed(url: str, variable: str) -> Proxy:
     )
 
 
-def _checked(url: SecretStr) -> SecretStr:
-    _parsed(url.get_secret_value(), "")
-    return url
-
-
-ProxyUrl = Annotated[SecretStr, AfterValidator(_checked)]
+ProxyUrl = Annotated[SecretStr, checked_by(lambda url: _parsed(url, ""))]
 
 
 def proxy_for(url: str, setting: SecretStr | None) -> Proxy | None:

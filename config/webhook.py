@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, SecretStr
 
-from config.fields import web_url
+from config.fields import checked_by, web_url
 from config.tokens import fingerprint
 from domain.changes.types import chosen_types
 
@@ -25,11 +25,6 @@ class Webhook:
         return self.types is None or type in self.types
 
 
-def _types(value: str) -> str:
-    chosen_types(value)
-    return value
-
-
 # A receiver's URL often has a password or a token in it.
 WebhookUrl = Annotated[SecretStr, AfterValidator(lambda url: SecretStr(web_url(url.get_secret_value())))]
-WebhookTypes = Annotated[str, AfterValidator(_types)]
+WebhookTypes = Annotated[str, checked_by(chosen_types)]

@@ -9,22 +9,17 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, Field, SecretStr
 
 from config import PREFIX, SettingsError
-from config.fields import AnyCase, BaseUrl, WebUrl
+from config.fields import AnyCase, BaseUrl, WebUrl, checked_by
 from config.settings import Places
 
 LOOPBACK_NAMES = ("127.0.0.1", "localhost", "::1")
 
 
 def _networks(listed: str) -> list[IPv4Network | IPv6Network]:
-    return [ip_network(each, strict=False) for each in listed.replace(",", " ").split()]
-
-
-def _valid_networks(listed: str) -> str:
     try:
-        _networks(listed)
+        return [ip_network(each, strict=False) for each in listed.replace(",", " ").split()]
     except ValueError:
         raise ValueError("must list addresses or networks, such as 10.0.0.5,10.1.0.0/16") from None
-    return listed
 
 
 def _plain_path(url: str) -> str:
@@ -40,7 +35,7 @@ class ConsoleSettings(Places):
     console_session_hours: float = Field(12, gt=0, le=24 * 365)
 
     console_proxy_header: str = "X-Forwarded-Email"
-    console_proxy_addresses: Annotated[str, AfterValidator(_valid_networks)] = "127.0.0.1,::1"
+    console_proxy_addresses: Annotated[str, checked_by(_networks)] = "127.0.0.1,::1"
 
     console_oidc_metadata_url: WebUrl | None = None
     console_oidc_client_id: str | None = None

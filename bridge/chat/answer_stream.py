@@ -30,7 +30,7 @@ WHOLE = "This file has the whole answer."
 _FILE_NAME = "answer.md"
 
 
-class Streamer:
+class AnswerStream:
     def __init__(self, live: LiveTurn) -> None:
         self._live, self._clock = live, live.context.clock
         self._cadence = Cadence()

@@ -9,9 +9,9 @@ from functools import partial
 
 from bridge.chat import decisions, files, wording
 from bridge.chat.chat_writer import Line, Nowhere, Replies, Reply
-from bridge.chat.held_prompts import Holding
+from bridge.chat.held_prompts import HeldPrompts
 from bridge.chat.threads import Threads
-from bridge.chat.turn_runner import conduct
+from bridge.chat.turn_runner import run_turn
 from bridge.chat.turn_state import LiveTurn
 from bridge.context import Context
 from bridge.runtime import Refused, RuntimeTrouble, Unanswered
@@ -39,7 +39,7 @@ class Conversation:
         # None stands for a look at the queued prompts.
         self._commands: asyncio.Queue[Command | None] = asyncio.Queue()
         self._replies = Replies(self._line)
-        self._threads, self._holding = Threads(context, self._key), Holding(context, self._replies)
+        self._threads, self._held = Threads(context, self._key), HeldPrompts(context, self._replies)
         self._live: LiveTurn | None = None
         self._starting: Command | None = None
         # The approvals that the chat had been shown before a restart, and when that was.
@@ -56,10 +56,10 @@ class Conversation:
     def restore(self, turn: AgentTurn, *, age: timedelta, unseen_for: timedelta, at: datetime | None = None) -> None:
         live = LiveTurn(self._context, self._line, turn, age=age)
         self._shown, self._restored_at = {turn.cards[index].ask.request for index in live.shown_cards}, at
-        self._conduct(live, unseen_for)
+        self._run(live, unseen_for)
 
     async def restore_held(self, prompt: HeldPrompt, turn_unseen_for: timedelta | None) -> None:
-        await self._holding.restore(prompt, turn_unseen_for)
+        await self._held.restore(prompt, turn_unseen_for)
 
     def look_at_queue(self) -> None:
         self._commands.put_nowait(None)
@@ -68,12 +68,12 @@ class Conversation:
     def _running(self) -> LiveTurn | None:
         return self._live if self._live is not None and self._live.is_running else None
 
-    def _conduct(self, live: LiveTurn, unseen_for: timedelta | None = None) -> None:
-        conducting = self._tasks.create_task(conduct(live, after=self._live, unseen_for=unseen_for))
+    def _run(self, live: LiveTurn, unseen_for: timedelta | None = None) -> None:
+        running = self._tasks.create_task(run_turn(live, after=self._live, unseen_for=unseen_for))
         self._live = live
         # The next prompt need not wait for this answer to be delivered. A turn that is given up never ends.
         ending = self._tasks.create_task(live.ended.wait())
-        conducting.add_done_callback(lambda _: ending.cancel())
+        running.add_done_callback(lambda _: ending.cancel())
         ending.add_done_callback(lambda _: self.look_at_queue())
 
     def _typing_in(self) -> int | Nowhere | None:
@@ -88,7 +88,7 @@ class Conversation:
                 await self._live.attached.wait()
             if command is not None:
                 await self._serve(command)
-            elif not self._running and (queued := await self._holding.release_next()):
+            elif not self._running and (queued := await self._held.release_next()):
                 await self._serve(queued)
                 # It may have been refused, and then no turn's end would bring on the next.
                 self.look_at_queue()
@@ -155,7 +155,7 @@ class Conversation:
                 return await self._resume([t for t in await self._threads.owned() if f"t{t.id}" == command.argument])
             case "press" if command.argument.startswith(wording.HELD):
                 self.look_at_queue()
-                return await self._holding.press(command, is_busy=self._running is not None)
+                return await self._held.press(command, is_busy=self._running is not None)
             case "press" | "allow" | "deny":
                 return await self._decide(command)
             case "interrupt":
@@ -189,7 +189,7 @@ class Conversation:
             hold = Hold.DECIDING if self._wants_cards else Hold.BUSY
         if hold is None:
             return await self._begin(command)
-        await self._holding.hold(command, hold)
+        await self._held.hold(command, hold)
         return None
 
     async def _begin(self, command: Command) -> Reply | None:
@@ -236,7 +236,7 @@ class Conversation:
         except Exception:
             await live.forget()
             raise
-        self._conduct(live)
+        self._run(live)
 
     async def _interrupt(self) -> Reply:
         thread, _ = await self._threads.current_and_model()
@@ -276,8 +276,8 @@ class Conversation:
         live = self._running
         state = "none" if live is None else "waiting for you" if live.turn.phase is Phase.WAITING else "running"
         lines = [f"Thread: {thread or 'none yet'}", f"Model: {model or 'the default'}", f"Turn: {state}", *about]
-        if queued := await self._holding.count_queued():
+        if queued := await self._held.count_queued():
             lines.insert(3, f"Queued prompts: {queued}")
-        self._replies.then(self._holding.offer_unconfirmed)
+        self._replies.then(self._held.offer_unconfirmed)
         self._wants_cards = state == "waiting for you"
         return wording.notice(*lines)

@@ -18,7 +18,7 @@ from domain.messages.message import Message
 from domain.states import Outcome
 
 
-class Holding:
+class HeldPrompts:
     def __init__(self, context: Context, replies: Replies) -> None:
         self._db, self._replies, self._line = context.db, replies, replies.line
         self._standing = context.standing

@@ -7,7 +7,7 @@ from dataclasses import replace
 from datetime import timedelta
 
 from bridge.chat import wording
-from bridge.chat.answer_stream import GAP, Streamer
+from bridge.chat.answer_stream import GAP, AnswerStream
 from bridge.chat.cards import keep_cards
 from bridge.chat.event_stream import follow, limit_time
 from bridge.chat.turn_state import LiveTurn, TakenOver
@@ -24,7 +24,7 @@ log = logging.getLogger("tellwell.bridge")
 _LAST_SAVE_SECONDS = 3
 
 
-async def conduct(live: LiveTurn, *, after: LiveTurn | None, unseen_for: timedelta | None = None) -> None:
+async def run_turn(live: LiveTurn, *, after: LiveTurn | None, unseen_for: timedelta | None = None) -> None:
     """`after` is the chat's turn before this one. `unseen_for` is given for a turn found after a restart."""
     try:
         try:
@@ -75,7 +75,7 @@ async def _see_through(live: LiveTurn, after: LiveTurn | None, *, restarted: boo
         cards = tasks.create_task(keep_cards(live))
         if after is not None:
             await after.delivered.wait()
-        await Streamer(live).run()
+        await AnswerStream(live).run()
         await cards
         for chore in chores:
             chore.cancel()

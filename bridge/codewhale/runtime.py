@@ -1,6 +1,5 @@
 """A CodeWhale server as the runtime: JSON over HTTP, with server-sent events."""
 
-import json
 from collections.abc import AsyncGenerator, AsyncIterator, Iterator, Sequence
 from contextlib import aclosing, contextmanager, suppress
 from dataclasses import replace
@@ -13,7 +12,7 @@ from bridge.codewhale.events import ToolCalls, read_event, read_thread, text
 from bridge.runtime import FILE_REFUSED, NotFound, Refused, RuntimeTrouble, Unanswered
 from bridge.settings import BridgeSettings
 from domain.bridge.events import Ask, Asked, Choice, Effect, PromptFile, Settled, Subject, ThreadEvent, ThreadView
-from domain.json_values import at
+from domain.json_values import at, parsed
 
 # Seconds of silence after which a stream counts as dead: three of the server's keep-alives.
 _SILENCE = 45
@@ -57,10 +56,13 @@ class CodeWhale:
         return _required(text(await self._call("POST", "threads", body), "id"))
 
     async def open(self, thread: str) -> ThreadView:
-        return await self._view(thread)
+        view = read_thread(await self._call("GET", _path("threads", thread)))
+        if view is None:
+            raise Unanswered(_UNREADABLE)
+        return view
 
     async def read(self, thread: str) -> ThreadView:
-        view = await self._view(thread)
+        view = await self.open(thread)
         if any(ask.question is None for ask in view.pending):
             # A failure here must not keep the caller from stopping the turn. The request's own event brings its subject
             # later.
@@ -89,7 +91,7 @@ class CodeWhale:
     async def interrupt(self, thread: str, turn: str) -> None:
         await self._call("POST", _path("threads", thread, "turns", turn, "interrupt"))
         # An approval that is left waiting would hold the interrupted turn until it timed out.
-        view = await self._view(thread)
+        view = await self.open(thread)
         for ask in view.pending if view.running == turn else ():
             if ask.question is None:
                 with suppress(NotFound):
@@ -115,12 +117,6 @@ class CodeWhale:
 
     async def close(self) -> None:
         await self._session.close()
-
-    async def _view(self, thread: str) -> ThreadView:
-        view = read_thread(await self._call("GET", _path("threads", thread)))
-        if view is None:
-            raise Unanswered(_UNREADABLE)
-        return view
 
     async def _calls_before(self, thread: str, seq: int) -> ToolCalls:
         calls = ToolCalls()
@@ -159,7 +155,7 @@ class CodeWhale:
                     raise self._refusal(response.status, await response.read())
                 try:
                     async for data in _frames(response.content):
-                        if (event := read_event(envelope := _json(data))) is not None:
+                        if (event := read_event(envelope := parsed(data))) is not None:
                             yield envelope, event
                             if until is not None and event.seq >= until:
                                 return
@@ -179,10 +175,10 @@ class CodeWhale:
                 content = await response.read()
         if not 200 <= response.status < 300:
             raise self._refusal(response.status, content)
-        return _json(content)
+        return parsed(content)
 
     def _refusal(self, status: int, content: bytes) -> Refused | Unanswered:
-        message = text(_json(content), "error", "message")
+        message = text(parsed(content), "error", "message")
         if status >= 500:
             return Unanswered(f"The agent's server answered {status}.")
         if status == 401:
@@ -225,13 +221,6 @@ def _model(name: str | None) -> dict[str, str]:
 
 def _path(*segments: str) -> str:
     return "/".join(quote(segment, safe="") for segment in segments)
-
-
-def _json(content: bytes) -> Any:
-    try:
-        return json.loads(content)
-    except (ValueError, RecursionError):
-        return None
 
 
 def _required(value: str) -> str:

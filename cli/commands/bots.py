@@ -40,11 +40,9 @@ def list_bots(as_json: AsJson = False) -> None:
 
     with session() as (_, conn):
         bots = stored_bots.listed(conn)
-    if as_json:
-        output.say_json({"items": bots})
-        return
     lines = [f"{bot['name']:<20} {bot['source']:<9} {bot['updates']:<10} @{bot['username'] or '?'}" for bot in bots]
-    output.say("\n".join(lines) or "There is no bot yet. Add one with `tellwell bots add default`.")
+    lines = lines or ["There is no bot yet. Add one with `tellwell bots add default`."]
+    output.report({"items": bots}, lines, as_json=as_json)
 
 
 @app.command()

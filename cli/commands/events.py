@@ -23,10 +23,7 @@ def show(key: Key, as_json: AsJson = False) -> None:
 
     with session() as (_, conn):
         progress = calls.get_event(conn, key)
-    if as_json:
-        output.say_json(progress)
-    else:
-        output.say("\n".join(_progress_lines(progress)))
+    output.report(progress, _progress_lines(progress), as_json=as_json)
 
 
 @app.command()
@@ -81,13 +78,10 @@ def answers(
 
     with session() as (_, conn):
         action = calls.get_action(conn, action_id)
-    if as_json:
-        output.say_json(action)
-        return
     count = output.counted(len(action["answers"]), "answer")
-    output.say(f"Action {action['id']} is {'not closed' if action['available'] else 'closed'}, with {count}.")
-    for each in action["answers"]:
-        output.say(f"{each['at']}  {each['recipient']} chose {each['choice']}, by {each['by']}")
+    heading = f"Action {action['id']} is {'not closed' if action['available'] else 'closed'}, with {count}."
+    lines = (f"{each['at']}  {each['recipient']} chose {each['choice']}, by {each['by']}" for each in action["answers"])
+    output.report(action, [heading, *lines], as_json=as_json)
 
 
 def _progress_lines(progress: "Json") -> list[str]:

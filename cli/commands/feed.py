@@ -24,19 +24,15 @@ def post(file: str, *, retry_held: bool, as_json: bool) -> None:
                 raise source.BadFile(str(refusal)) from None
             if record["queued"] and not workers.alive(conn):
                 output.warn_of_no_worker()
-    if as_json:
-        output.say_json(record)
-    else:
-        output.say("\n".join([f"Queued {output.counted(len(record['queued']), 'message')}.", *_lines(record)]))
+    output.report(
+        record, [f"Queued {output.counted(len(record['queued']), 'message')}.", *_lines(record)], as_json=as_json
+    )
 
 
 def show(subject: str, *, as_json: bool) -> None:
     with session() as (_, conn):
         record = calls.get_feed(conn, subject)
-    if as_json:
-        output.say_json(record)
-    else:
-        output.say("\n".join(_lines(record)))
+    output.report(record, _lines(record), as_json=as_json)
 
 
 def _lines(record: Json) -> list[str]:

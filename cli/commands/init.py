@@ -102,8 +102,7 @@ def _invite(bot: Identity) -> str:
     if not bot.hears_messages:
         raise Stop(
             "A program has told Telegram to send this bot no messages, so no /start can come. "
-            "Add --forwarded if that program still runs, and otherwise --chat with your chat's id.",
-            exits.FAILED,
+            "Add --forwarded if that program still runs, and otherwise --chat with your chat's id."
         )
     code = secrets.token_hex(5)
     output.say(f"\nOpen https://t.me/{bot.username}?start={code} and press Start, or send the bot: /start {code}")

@@ -58,8 +58,7 @@ async def wait_for_start(
         reply = await transport.call(GetUpdates())
         if reply.status == 409:
             raise Stop(
-                "Another program receives this bot's messages. To leave them to it, run `tellwell init --forwarded`.",
-                exits.FAILED,
+                "Another program receives this bot's messages. To leave them to it, run `tellwell init --forwarded`."
             )
         if reply.result.reason is Reason.TOKEN_REFUSED:
             raise _failure(reply)
@@ -74,8 +73,7 @@ async def wait_for_start(
             if len(starts) >= _MOST_UPDATES:
                 raise Stop(
                     f"{_MOST_UPDATES} or more unread updates hide yours, and reading on would discard them. "
-                    f"Instead, {_WITHOUT_WAITING}.",
-                    exits.FAILED,
+                    f"Instead, {_WITHOUT_WAITING}."
                 )
             others = {each.update_id for each in starts if each}
             if seen is not None and others - seen:
@@ -86,7 +84,7 @@ async def wait_for_start(
         if look == _LOOKS_BEFORE_A_HINT:
             output.say(_HINT)
         await sleep(max(_LOOK_EVERY_SECONDS, reply.result.retry_after.total_seconds()))
-    raise Stop(f"No /start came. Try again, or {_WITHOUT_WAITING}.", exits.FAILED)
+    raise Stop(f"No /start came. Try again, or {_WITHOUT_WAITING}.")
 
 
 def _start_in(update: object) -> Start | None:
@@ -117,8 +115,7 @@ def _value(reply: ApiReply) -> dict[str, Any]:
 
 def _failure(reply: ApiReply) -> Stop:
     if reply.result.reason is Reason.TOKEN_REFUSED:
-        return Stop("Telegram refuses this token. @BotFather shows the current one under /mybots.", exits.FAILED)
+        return Stop("Telegram refuses this token. @BotFather shows the current one under /mybots.")
     return Stop(
-        f"Telegram could not be asked: {reply.result.error}. Check the network, TELLWELL_TELEGRAM_URL and any proxy.",
-        exits.FAILED,
+        f"Telegram could not be asked: {reply.result.error}. Check the network, TELLWELL_TELEGRAM_URL and any proxy."
     )

@@ -15,12 +15,10 @@ def explain(notification_id: int, *, as_json: bool) -> None:
     with session() as (_, conn):
         status = calls.get_notification(conn, notification_id)
         steps = timeline(conn, notification_id)
-    if as_json:
-        entries = [asdict(step) | {"at": step.at.isoformat().replace("+00:00", "Z")} for step in steps]
-        output.say_json({"notification": status, "timeline": entries})
-        return
+    entries = [asdict(step) | {"at": step.at.isoformat().replace("+00:00", "Z")} for step in steps]
     lines = [*output.status_lines(status), f"Deadline: {status['deadline']}", ""]
-    output.say("\n".join(lines + [f"{step.at:%Y-%m-%d %H:%M:%S} UTC  {step.text}" for step in steps]))
+    lines += [f"{step.at:%Y-%m-%d %H:%M:%S} UTC  {step.text}" for step in steps]
+    output.report({"notification": status, "timeline": entries}, lines, as_json=as_json)
 
 
 def retry(notification_id: int, *, wait: bool, as_json: bool) -> int:

@@ -26,10 +26,7 @@ def publish(file: str, *, as_json: bool) -> None:
                     published += _publish(conn, batch, first_number=len(published) + 1)
             if any(event["created"] for event in published) and not workers.alive(conn):
                 output.warn_of_no_worker()
-    if as_json:
-        output.say_json({"events": published})
-    else:
-        output.say("\n".join(_summary(published)))
+    output.report({"events": published}, _summary(published), as_json=as_json)
 
 
 def _batches(entries: Iterable[Entry]) -> Iterator[list[Entry]]:

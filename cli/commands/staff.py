@@ -24,7 +24,6 @@ class RoleName(StrEnum):
 
 
 Name = Annotated[str, typer.Argument(help="A name, or the email address that single sign-on gives.")]
-_LISTED = ("name", "role", "has_password")
 _ROLES = "A viewer reads. An operator also retries, reveals content and controls sending."
 
 
@@ -80,11 +79,9 @@ def list_accounts(as_json: AsJson = False) -> None:
 
     with session() as (_, conn):
         accounts = staff.everyone(conn)
-    if as_json:
-        output.say_json({"accounts": [{key: each[key] for key in _LISTED} for each in accounts]})
-        return
     lines = [f"{each['role']:<9} {each['name']}{'' if each['has_password'] else ' (no password)'}" for each in accounts]
-    output.say("\n".join(lines) or "Nobody has an account yet. Add one with `tellwell staff add NAME`.")
+    lines = lines or ["Nobody has an account yet. Add one with `tellwell staff add NAME`."]
+    output.report({"accounts": accounts}, lines, as_json=as_json)
 
 
 @contextmanager
@@ -103,12 +100,12 @@ def _account(name: str, *, exists: bool) -> Iterator["Conn"]:
         raise exits.Stop("A name must have 1 to 200 printable characters.", exits.WRONG_USAGE)
     with session() as (_, conn):
         if (staff.named(conn, name) is not None) != exists:
-            raise exits.Stop(problem, exits.FAILED)
+            raise exits.Stop(problem)
         try:
             yield conn
         except Refusal:
             # Someone else added or removed it meanwhile.
-            raise exits.Stop(problem, exits.FAILED) from None
+            raise exits.Stop(problem) from None
 
 
 def _new_hash() -> str:

@@ -1,10 +1,10 @@
 """Turns a spreadsheet's cell into the JSON value of a recipient's field. SQL then checks that value."""
 
-import json
 import re
 from collections.abc import Callable, Mapping
 from functools import lru_cache, partial
 
+from domain.json_values import parsed
 from domain.recipients.hours import DAYS
 
 CLEAR = "(clear)"
@@ -27,6 +27,10 @@ _TIME = re.compile(r"([0-9]{1,2})(?::([0-9]{2})(?::00)?)?(?: ?([ap])\.?m\.?)?")
 _WINDOW = re.compile(rf"([^0-9]*)({_CLOCK})-({_CLOCK})")
 _DAY_NAMES = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _DAY_GROUPS = {"daily": "mon-sun", "weekdays": "mon-fri", "weekend": "sat-sun", "weekends": "sat-sun"}
+_DIGITS_LOST = (
+    "is in scientific notation, so a spreadsheet may have dropped digits. "
+    "Format the column as text, and fill it again from its source"
+)
 _HOURS_SHAPE = "must be hours such as mon-fri 09:00-21:00; sat 10:00-14:00"
 
 
@@ -54,17 +58,10 @@ def read_cell(field: str, cell: str) -> object:
     return READERS[field](cell)
 
 
-def _shortened() -> BadCell:
-    return BadCell(
-        "is in scientific notation, so a spreadsheet may have dropped digits. "
-        "Format the column as text, and fill it again from its source"
-    )
-
-
 def _id(cell: str) -> str:
     # Without the plus sign it may well be an id in hexadecimal.
     if "+" in cell and _SHORTENED.fullmatch(cell):
-        raise _shortened()
+        raise BadCell(_DIGITS_LOST)
     return cell
 
 
@@ -73,7 +70,7 @@ def _whole_number(cell: str) -> int:
         return int(cell)
     cell = cell.replace("−", "-")
     if _SHORTENED.fullmatch(cell):
-        raise _shortened()
+        raise BadCell(_DIGITS_LOST)
     if _ONE_OR_A_THOUSAND.fullmatch(cell):
         raise BadCell("ends in 000, which could be decimals or thousands. Write it with digits only")
     if found := _PLAIN_NUMBER.fullmatch(cell) or _GROUPED_NUMBER.fullmatch(cell):
@@ -97,10 +94,9 @@ def _flag(cell: str) -> bool:
 
 
 def _json_list(cell: str) -> object:
-    try:
-        return json.loads(cell)
-    except (ValueError, RecursionError):
-        raise BadCell("begins with [ but is not a JSON list") from None
+    if (value := parsed(cell)) is None:
+        raise BadCell("begins with [ but is not a JSON list")
+    return value
 
 
 def _names(cell: str) -> object:

@@ -75,4 +75,5 @@ def busy(doing: str) -> Progress:
 
 def _bar(*columns: str | ProgressColumn) -> Progress:
     """On standard error, when that is a terminal."""
-    return Progress(*columns, console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty())
+    is_hidden = not sys.stderr.isatty()
+    return Progress(*columns, console=Console(stderr=True, quiet=is_hidden), transient=True, disable=is_hidden)

@@ -60,14 +60,14 @@ class Options:
     dry_run: bool
     wait: bool
     as_json: bool
-    bot: str | None = None
-    channel: str | None = None
-    fallback: Sequence[str] | None = None
-    monospace: bool = False
-    skip_empty: bool = False
-    attach: Sequence[str] = ()
-    as_document: bool = False
-    replace: str | None = None
+    bot: str | None
+    channel: str | None
+    fallback: Sequence[str] | None
+    monospace: bool
+    skip_empty: bool
+    attach: Sequence[str]
+    as_document: bool
+    replace: str | None
 
 
 def send(options: Options) -> int:
@@ -211,10 +211,8 @@ def follow(installation: Installation, conn: Conn, ids: Sequence[int], *, to_the
 
 
 def report(statuses: Sequence[Json], *, as_json: bool) -> int:
-    if as_json:
-        output.say_json({"notifications": statuses})
-    else:
-        output.say("\n\n".join("\n".join(output.status_lines(status)) for status in statuses))
+    text = "\n\n".join("\n".join(output.status_lines(status)) for status in statuses)
+    output.report({"notifications": statuses}, [text], as_json=as_json)
     return max(map(output.exit_code, statuses), default=0)
 
 

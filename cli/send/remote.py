@@ -1,6 +1,5 @@
 """The ways to a Tellwell that runs elsewhere, with only what an application has: the API's key, or its role."""
 
-import json
 import time
 from http.client import HTTPException
 from pathlib import Path
@@ -14,6 +13,7 @@ from db.content import files
 from db.core import calls
 from db.core.calls import Json, Refusal
 from db.core.connection import Conn
+from domain.json_values import parsed
 
 _TIMEOUT_SECONDS = 30
 # Seconds to wait before each try. Every call is safe to repeat, since an event has its key.
@@ -82,18 +82,14 @@ class OverHttp:
         failure = f"The API ({PREFIX}API_URL) is not available: {problem}."
         if may_send and may_have_arrived:
             raise exits.Stop(f"{failure} The message may have been stored.", exits.UNCERTAIN)
-        raise exits.Stop(failure, exits.FAILED)
+        raise exits.Stop(failure)
 
 
 Calls = OverSql | OverHttp
 
 
 def _understood(status: int, body: bytes) -> Json:
-    try:
-        answer = json.loads(body)
-    except ValueError:
-        answer = None
-    match answer:
+    match answer := parsed(body):
         case {"id": _} | {"notifications": _} if status < 300:
             return dict(answer)
         case {"error": {"field": str(field), "message": str(message)}}:

@@ -18,7 +18,7 @@ _LATEST = "test.latest"
 
 
 @dataclass(frozen=True, slots=True)
-class _Trial:
+class _Test:
     to: str
     sender: str
     at: datetime
@@ -43,24 +43,24 @@ def offer(visit: Visit, seen: Snapshot) -> None:
         _show(visit, latest)
 
 
-def _send(visit: Visit, to: str, sender: str, last: _Trial | None) -> _Trial:
+def _send(visit: Visit, to: str, sender: str, last: _Test | None) -> _Test:
     if last and last.notification_id and (last.to, last.sender) == (to, sender) and visit.now - last.at < _DOUBLE_CLICK:
         return last
     if not to.startswith("chat:") and people.person(visit.conn, to) is None:
-        return _Trial(to, sender, visit.now, refusal=f"There is no recipient “{to}”.")
+        return _Test(to, sender, visit.now, refusal=f"There is no recipient “{to}”.")
     try:
         sent = controls.send_test(visit.conn, to, actor=visit.operator(), sender=sender)
     except Refusal as refusal:
-        return _Trial(to, sender, visit.now, refusal=f"The {refusal.field} {refusal.problem}.")
-    return _Trial(to, sender, visit.now, notification_id=sent)
+        return _Test(to, sender, visit.now, refusal=f"The {refusal.field} {refusal.problem}.")
+    return _Test(to, sender, visit.now, notification_id=sent)
 
 
-def _show(visit: Visit, trial: _Trial) -> None:
-    headline = f"Your test of {words.utc(trial.at)}:"
-    if trial.notification_id is None:
-        ui.notice("bad", headline, f"Not sent. {trial.refusal}")
+def _show(visit: Visit, latest: _Test) -> None:
+    headline = f"Your test of {words.utc(latest.at)}:"
+    if latest.notification_id is None:
+        ui.notice("bad", headline, f"Not sent. {latest.refusal}")
         return
-    for test in entries.read(visit.conn, [trial.notification_id]):
+    for test in entries.read(visit.conn, [latest.notification_id]):
         error = test["last_error"] if test["state"] != "sent" else None
         more = ui.with_note(test["explanation"] or lists.PRUNED, error)
         ui.notice(lists.TONES[test["state"]], headline, more, link=ui.notification_link(test["id"]))

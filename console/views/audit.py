@@ -57,9 +57,9 @@ def show(visit: Visit) -> None:
     ui.title("Audit", "Who did what, and when.")
     who, what, start, end = st.columns([3, 3, 2, 2])
     with who:
-        actor = _choice("Who", "who", trail.actors(visit.conn), "Anyone", str)
+        actor = _choice("Who", "who", trail.distinct(visit.conn, "actor"), "Anyone", str)
     with what:
-        action = _choice("What", "what", trail.actions(visit.conn), "Anything", _did)
+        action = _choice("What", "what", trail.distinct(visit.conn, "action"), "Anything", _did)
     with start:
         first = _day("From (UTC)", "from")
     with end:

@@ -38,7 +38,6 @@ def put(conn: Conn, name: str, bot: NewBot, *, encrypted: str, username: str, ac
         registry.lock(conn, name)
         _claim(conn, name, token)
         registry.register(conn, [bot_route(name)])
-        conn.execute("UPDATE tellwell.senders SET is_removed = false WHERE name = %s", [name])
         conn.execute("DELETE FROM tellwell.bots WHERE name = %s", [name])
         query = "INSERT INTO tellwell.bots (name, encrypted_token, is_polled, rate_per_second) VALUES (%s, %s, %s, %s)"
         conn.execute(query, [name, encrypted, is_polled, bot.rate_per_second])

@@ -27,7 +27,7 @@ def waiting(conn: Conn) -> dict[int, int]:
 
 def under_way(conn: Conn, counts: dict[int, int], after: Cursor | None = None) -> Page:
     ids = sorted((each for each in counts if each < id_before(after)), reverse=True)
-    return _page(conn, ids[: SIZE + 1], counts)
+    return page_of(_read(conn, ids[: SIZE + 1], counts), "id")
 
 
 def ended(conn: Conn, counts: dict[int, int], after: Cursor | None = None) -> Page:
@@ -36,7 +36,7 @@ def ended(conn: Conn, counts: dict[int, int], after: Cursor | None = None) -> Pa
          WHERE id < %s AND id <> ALL (%s::bigint[]) AND {_HAS_SEVERAL} ORDER BY id DESC LIMIT %s
     """
     rows = conn.execute(query, [LOOKS_BACK, id_before(after), id_array(counts), SIZE + 1], prepare=False)
-    return _page(conn, [row["id"] for row in rows], counts)
+    return page_of(_read(conn, [row["id"] for row in rows], counts), "id")
 
 
 def find(conn: Conn, key: str) -> Broadcast | None:
@@ -64,10 +64,6 @@ def control(conn: Conn, key: str, wanted: Control, *, actor: str) -> bool:
             calls.withdraw(conn, key, {"recall": wanted is Control.RECALL})
         audit(conn, actor, wanted, event=key, recipients=event.total, waiting=event.waiting)
     return True
-
-
-def _page(conn: Conn, ids: Sequence[int], counts: dict[int, int]) -> Page:
-    return page_of(_read(conn, ids, counts), "id")
 
 
 def _read(conn: Conn, ids: Sequence[int], counts: dict[int, int]) -> list[Row]:

@@ -1,6 +1,7 @@
 """The audit trail."""
 
 from datetime import datetime
+from typing import Literal
 
 from db.core.connection import Conn, column
 from db.support.paging import SIZE, Cursor, Page, id_before, page_of
@@ -31,15 +32,7 @@ def page(
     return page_of(rows.fetchall(), "id")
 
 
-def actors(conn: Conn) -> list[str]:
-    return _distinct(conn, "actor")
-
-
-def actions(conn: Conn) -> list[str]:
-    return _distinct(conn, "action")
-
-
-def _distinct(conn: Conn, name: str) -> list[str]:
+def distinct(conn: Conn, name: Literal["actor", "action"]) -> list[str]:
     # One index probe for each value, where DISTINCT would read the whole trail.
     return column(
         conn,

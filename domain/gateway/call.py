@@ -1,11 +1,11 @@
 """A call of the Bot API that somebody else wrote, and that goes out with their own parameters."""
 
-import json
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 from domain.content.attachments import Attachment, MediaType
+from domain.json_values import objects_at, parsed
 
 SEND_MESSAGE, SEND_DOCUMENT, SEND_ALBUM = "sendMessage", "sendDocument", "sendMediaGroup"
 
@@ -33,20 +33,13 @@ class Relay:
     @property
     def names_another_chat(self) -> bool:
         """True if the call replies to a message in another chat. Telegram refuses either chat in the same words."""
-        reply = self._parsed("reply_parameters")
+        reply = parsed(self.get("reply_parameters"))
         return isinstance(reply, dict) and str(reply.get("chat_id") or "") not in ("", self.get("chat_id"))
 
     @property
     def items(self) -> list[dict[str, Any]]:
         """The items of an album, as far as they can be read."""
-        media = self._parsed("media") if self.method == SEND_ALBUM else None
-        return [each for each in media if isinstance(each, dict)] if isinstance(media, list) else []
-
-    def _parsed(self, name: str) -> object:
-        try:
-            return json.loads(self.get(name))
-        except (ValueError, RecursionError):
-            return None
+        return objects_at(parsed(self.get("media"))) if self.method == SEND_ALBUM else []
 
 
 def relay_from_json(stored: Mapping[str, Any]) -> Relay:

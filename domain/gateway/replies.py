@@ -10,6 +10,7 @@ from typing import Any
 
 from domain.delivery.explanations import explain_reason
 from domain.gateway.call import SEND_ALBUM, SEND_DOCUMENT, SEND_MESSAGE, Relay
+from domain.json_values import parsed
 from domain.senders.routes import is_chat_name, is_group, is_well_formed_name
 from domain.states import Reason, State
 from domain.updates.forwarding import left_out
@@ -122,10 +123,7 @@ def sent_later(relay: Relay, address: str, now: datetime) -> Reply:
 
 def with_needed_types(allowed_updates: str) -> tuple[str, set[str]]:
     """An application's `allowed_updates` with those that Tellwell needs, and which of them it did not ask for."""
-    try:
-        asked = json.loads(allowed_updates)
-    except (ValueError, RecursionError):
-        asked = None
+    asked = parsed(allowed_updates)
     # Telegram ignores what it cannot read.
     if not isinstance(asked, list):
         return allowed_updates, set()

@@ -1,6 +1,5 @@
 """What a chat shows of a delivery, from its messages and the record of what has become of them."""
 
-import json
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -10,6 +9,7 @@ from typing import Any
 from domain.content.attachments import Attachment, MediaType
 from domain.gateway.call import SEND_ALBUM, SEND_MESSAGE, Relay
 from domain.gateway.rescue import rescued, unformatted
+from domain.json_values import list_at, objects_at, parsed
 from domain.messages.message import Button, Keyboard, Message
 from domain.messages.revisions import revised
 from domain.messages.sent import Notice, Presence, SentMessage
@@ -99,20 +99,19 @@ def _text(fields: Mapping[str, Any], name: str, entities: str) -> Text:
         return cleaned(formatted) if formatted.text.count("<") == plain.count("<") else Text(plain)
     if mode:
         return Text(unformatted(text, mode))
+    given = fields.get(entities)
     ranges = tuple(
         Entity(str(each.get("type")), each["offset"], each["length"], str(each.get("url") or "") or None)
-        for each in _objects(_parsed(fields.get(entities)))
+        for each in objects_at(parsed(given) if isinstance(given, str) else given)
         if isinstance(each.get("offset"), int) and isinstance(each.get("length"), int)
     )
     return cleaned(Text(text, ranges))
 
 
 def _keyboard(relay: Relay) -> Keyboard:
-    markup = _parsed(relay.get("reply_markup"))
-    rows = markup.get("inline_keyboard") if isinstance(markup, dict) else None
     return tuple(
-        tuple(Button(str(each.get("text")), str(each.get("url") or "") or None) for each in _objects(row))
-        for row in (rows if isinstance(rows, list) else ())
+        tuple(Button(str(each.get("text")), str(each.get("url") or "") or None) for each in objects_at(row))
+        for row in list_at(parsed(relay.get("reply_markup")), "inline_keyboard")
     )
 
 
@@ -120,14 +119,3 @@ def _file(relay: Relay, media: MediaType, reference: str) -> Attachment:
     if uploaded := dict(relay.files).get(reference.removeprefix("attach://")):
         return replace(uploaded, type=media)
     return Attachment(place=0, type=media, url=reference if "://" in reference else None)
-
-
-def _parsed(value: object) -> object:
-    try:
-        return json.loads(value) if isinstance(value, str) else value
-    except (ValueError, RecursionError):
-        return None
-
-
-def _objects(value: object) -> list[dict[str, Any]]:
-    return [each for each in value if isinstance(each, dict)] if isinstance(value, list) else []

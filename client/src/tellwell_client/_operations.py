@@ -10,7 +10,6 @@ from urllib.parse import quote
 
 from tellwell_client import _values, types
 from tellwell_client._calls import Call, Listing, Operation, Pages
-from tellwell_client._updates import update_json
 from tellwell_client._values import body_json, name, page_cursor, whole_number
 from tellwell_client.errors import Invalid
 
@@ -230,7 +229,7 @@ class Operations:
     @Operation
     def forward_update(self, update: object, *, bot: str | None = None) -> Call[bool]:
         """Pass on a Telegram update of a bot that you run. True if it is Tellwell's own, and you should ignore it."""
-        bot, body = "default" if bot is None else name(bot, "bot"), update_json(update)
+        bot, body = "default" if bot is None else name(bot, "bot"), _values.update_json(update)
         return Call(
             "POST", "/updates", "forward_update", (("text", bot),), body, {"bot": bot}, gives=itemgetter("handled")
         )

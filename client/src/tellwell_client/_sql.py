@@ -9,7 +9,7 @@ from weakref import WeakValueDictionary
 
 from tellwell_client._calls import Call
 from tellwell_client._drivers import Driver, async_driver, is_async_sqlalchemy, sync_driver
-from tellwell_client._statement import RELEASE, SAVEPOINT, UNDO, refusal_in, statement
+from tellwell_client.errors import Refused, refusal
 
 T = TypeVar("T")
 
@@ -18,6 +18,10 @@ T = TypeVar("T")
 _thread_locks: WeakValueDictionary[int, Any] = WeakValueDictionary()
 _task_locks: WeakValueDictionary[int, asyncio.Lock] = WeakValueDictionary()
 _registry_lock = threading.Lock()
+# Plain statements, because the drivers' own helpers commit when they find no transaction begun yet.
+SAVEPOINT = "SAVEPOINT tellwell_call"
+RELEASE = "RELEASE SAVEPOINT tellwell_call"
+UNDO = "ROLLBACK TO SAVEPOINT tellwell_call"
 
 
 class Sql:
@@ -107,3 +111,27 @@ async def _run_async(driver: Driver[Awaitable[Any]], call: Call[Any]) -> Any:
     if guarded:
         await driver.execute(RELEASE, ())
     return json.loads(answer)
+
+
+def statement(call: Call[Any], placeholder: Callable[[int], str]) -> tuple[str, list[str | None]]:
+    """Everything travels as text, so the JSON adapters that an application has registered play no part."""
+    if call.function is None:
+        raise TypeError("Bots are managed over HTTP only, since the database never sees a token. Give the API's URL.")
+    arguments = call.arguments if call.body is None else (*call.arguments, ("jsonb", call.body))
+    if call.content is not None:
+        arguments = (*arguments, ("bytea", "\\x" + call.content.hex()))
+    casts = (f"CAST(CAST({placeholder(n)} AS text) AS {type})" for n, (type, _) in enumerate(arguments, 1))
+    return f"SELECT CAST(tellwell.{call.function}({', '.join(casts)}) AS text)", [value for _, value in arguments]
+
+
+def refusal_in(error: BaseException | None) -> Refused | None:
+    """Django and SQLAlchemy wrap the driver's error, which is then their error's cause."""
+    while error is not None:
+        diagnostics: Any = getattr(error, "diag", error)
+        code = str(getattr(diagnostics, "sqlstate", ""))
+        field = getattr(diagnostics, "column_name", None)
+        if code.startswith("TW") and field is not None:
+            message = getattr(diagnostics, "message_primary", None) or diagnostics.message
+            return refusal(int(code[2:]), field, message)
+        error = error.__cause__
+    return None

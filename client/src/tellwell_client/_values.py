@@ -7,6 +7,7 @@ import sys
 from collections.abc import Mapping
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
+from typing import Any
 from uuid import UUID
 from zoneinfo import ZoneInfo
 
@@ -21,6 +22,8 @@ _MAX_BYTES = 8 * 1024 * 1024
 _MAX_DATA_BYTES = 256 * 1024
 _MOST_EVENTS = 10_000
 _MAX_FILE_BYTES = 50 * 1024 * 1024
+_BACKSLASH_OR_NUL = re.compile(r"(\\\\)|\\u0000")
+_FORMS = "must be an Update of aiogram or python-telegram-bot, or Telegram's JSON as a dict, a string or bytes"
 
 
 def body_json(body: Mapping[str, object]) -> str:
@@ -153,3 +156,26 @@ def _place(key: object, field: str, depth: int) -> str:
         raise Invalid(field, "must have only strings as keys")
     key = _text(key, field)[:60]
     return f"{field}.{key}" if depth else key
+
+
+def update_json(update: object) -> str:
+    """A Telegram update, in whichever form a bot's library hands it over. Neither library is imported."""
+    try:
+        text = json.dumps(_fields(update), ensure_ascii=False, allow_nan=False)
+    except (TypeError, ValueError, RecursionError):
+        raise Invalid("update", _FORMS) from None
+    # NULs and lone surrogates become "?": PostgreSQL cannot store them, and would refuse the whole update.
+    return _BACKSLASH_OR_NUL.sub(lambda found: found[1] or "?", text.encode(errors="replace").decode())
+
+
+def _fields(update: Any) -> object:
+    if isinstance(update, str | bytes):
+        return json.loads(update)
+    if isinstance(update, Mapping):
+        return dict(update)
+    if hasattr(update, "model_dump"):
+        # Unset fields are left out, since aiogram fills some of them with values that JSON cannot hold.
+        return update.model_dump(mode="json", by_alias=True, exclude_unset=True, exclude_none=True)
+    if hasattr(update, "to_json"):
+        return json.loads(update.to_json())
+    raise TypeError

@@ -7,7 +7,7 @@ from typing import Any
 import pytest
 
 from tellwell_client._calls import Call
-from tellwell_client._statement import statement
+from tellwell_client._sql import statement
 from tellwell_client.testing._database import PUBLISHED, Database
 from tellwell_client.testing._process import Process
 
