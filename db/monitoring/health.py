@@ -24,13 +24,16 @@ from domain.senders.holds import hold_of
 from domain.senders.routes import DEFAULT_BOT, bridge_sender
 from domain.states import Reason, State
 
+# No join: PostgreSQL never analyses a table of one row, and takes it for thousands. It would then compile the query
+# for their product, which takes 0.17 s each time.
 _SERVICE = """
     SELECT paused_at, paused_by, tellwell.now() AS now,
-           greatest(noted_at, (SELECT max(seen_at) FROM tellwell.workers)) AS last_worker_at,
+           greatest((SELECT noted_at FROM tellwell.watch), (SELECT max(seen_at) FROM tellwell.workers))
+               AS last_worker_at,
            -- A process with the wrong key stamps them every ten seconds.
            ARRAY(SELECT name FROM tellwell.bots WHERE unreadable_at > tellwell.now() - interval '30 s' ORDER BY name)
                AS unreadable_bots
-      FROM tellwell.sending_pause, tellwell.watch
+      FROM tellwell.sending_pause
 """
 _SENDERS = f"""
     SELECT s.*, c.fingerprint, c.bot_id, c.username, c.probed_at, c.probe_error, c.refused_at AS token_refused_at,
