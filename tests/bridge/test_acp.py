@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from bridge.chat import wording
-from bridge.chat.turn_runner import WAITING
+from bridge.chat.wording import WAITING
 from bridge.settings import BridgeSettings
 from cli.doctor.bridge_checks import examine_agent
 from tests.bridge.support import MARK, labels
