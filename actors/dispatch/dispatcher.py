@@ -28,6 +28,9 @@ log = logging.getLogger("tellwell.worker")
 T = TypeVar("T")
 
 _FURTHEST_LOOK = 500
+# Requests that leave together come back together, and their slots then stand idle for the whole of a long round.
+# Filled a few at a time, they stay in small groups for as long as the worker keeps up.
+_NEW_SLOTS_IN_A_ROUND = 8
 _LOOP_TURNS_FOR_AN_ANSWER = 6
 _UNSENT = Result(Reason.NOT_STARTED, "the database did not confirm the start of the attempt")
 
@@ -151,7 +154,7 @@ class Dispatcher:
         reports, answers, self._answers = self._reports.copy(), self._answers, []
         # After a failure the outcomes go alone, so that nothing in a claim can keep them from the record.
         may_claim = self._give_up_at is None and not (self._last_round_failed and reports)
-        slots = self.sender.in_flight - self.in_flight + len(reports) if may_claim else 0
+        slots = len(reports) + min(self.sender.in_flight - self.in_flight, _NEW_SLOTS_IN_A_ROUND) if may_claim else 0
         if not (slots or reports or answers):
             return None
         started: list[Request] = []
