@@ -80,7 +80,8 @@ class Worker:
             await Poster(self._webhook, self._loop).post_due()
 
     async def render_inbox(self) -> None:
-        await self._loop.in_database(lambda conn: render_wanted(conn, self._catalog, is_stopping=self._stopping.is_set))
+        text_of, is_stopping = self.engine.renderer.text_of, self._stopping.is_set
+        await self._loop.in_database(lambda conn: render_wanted(conn, self._catalog, text_of, is_stopping=is_stopping))
 
     async def note_incidents(self) -> None:
         await self._loop.in_database(incidents.bring_up_to_date)

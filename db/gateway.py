@@ -7,6 +7,7 @@ from typing import LiteralString
 from db.content import files
 from db.core import calls
 from db.core.connection import Conn, column, id_array, scalar, to_json
+from db.core.writes import Write
 from domain.gateway.replies import Outlook
 from domain.states import Reason, State
 
@@ -32,12 +33,15 @@ def as_batched(bot: str, recipient: str, request: calls.Json, fingerprint: bytes
     return to_json([bot, recipient, request, fingerprint.hex()])
 
 
-def leave_answer(conn: Conn, delivery_id: int, status: int, body: bytes) -> None:
-    """Of a message in several parts, the first that is confirmed speaks for all."""
+def leaving_answers(answers: Collection[tuple[int, int, bytes]]) -> Write:
+    """Each is a delivery's id, a status and a body. Of several parts, the first that is confirmed speaks for all."""
     query = """
-        UPDATE tellwell.gateway_calls SET status = %s, body = %s WHERE delivery_id = %s AND status IS DISTINCT FROM 200
+        UPDATE tellwell.gateway_calls AS call SET status = new.status, body = new.body
+          FROM (SELECT DISTINCT ON (id) * FROM unnest(%b::bigint[], %b::integer[], %b::bytea[])
+                    AS new (id, status, body) ORDER BY id, status) AS new
+         WHERE delivery_id = new.id AND call.status IS DISTINCT FROM 200
     """
-    conn.execute(query, [status, body, delivery_id])
+    return Write(query, list(map(list, zip(*answers, strict=True))))
 
 
 def outlooks(conn: Conn, ids: Collection[int]) -> dict[int, Outlook]:

@@ -267,6 +267,7 @@ class _Claiming:
         if self._channel.uploads_files:
             self._uploads.begin(album, until=attempt.lease_until)
         self._book(endpoint, attempt.lease, attempt.lease_until + _BOOKED_BEYOND_THE_LEASE)
+        stale_at = self._sender.began + useful_for
         self._made.requests.append(
-            Request(attempt, envelope, message, self._now, self._sender.began + useful_for, prepared.notice)
+            Request(attempt, envelope, message, self._now, stale_at, prepared.notice, endpoint.paused)
         )

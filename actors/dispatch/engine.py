@@ -44,7 +44,7 @@ class Engine:
         """Raises SettingsError for a token that does not fit the database."""
         self.name = process_name()
         self.dispatchers: dict[str, Dispatcher] = {}
-        self._settings, self._catalog, self._queue, self._renderer = settings, catalog, queue, Renderer()
+        self._settings, self._catalog, self._queue, self.renderer = settings, catalog, queue, Renderer()
         self._running: dict[Dispatcher, asyncio.Task[None]] = {}
         self._sweeping: set[str] = set()
         self._probe_turns: deque[str] = deque()
@@ -131,7 +131,7 @@ class Engine:
                 sender=sender,
                 queue=self._queue or Bookmark().due,
                 catalog=self._catalog,
-                renderer=self._renderer,
+                renderer=self.renderer,
                 checker=Checker.of(self._settings, send_rate=sender.rates.bot_per_second),
             )
             self.dispatchers[name] = Dispatcher(self.loop, setup)

@@ -38,9 +38,9 @@ def record(conn: Conn, sender: Locked, reports: Sequence[Report], rates: Rates) 
     now, holds = sender.now, sender.holds
     ledger, uploads = Ledger(conn, sender.name, now), Uploads(conn, sender.name, now)
     open_attempts = attempts.unreported(conn, {report.delivery_id for report in reports})
-    completions, bookings, refusals, parts, names = [], [], [], [], {}
+    completions, bookings, refusals, parts, answers, names = [], [], [], [], [], {}
     for report in reports:
-        attempt, result = open_attempts.pop(report.lease, None), report.result
+        attempt, result, request = open_attempts.pop(report.lease, None), report.result, report.request
         if attempt is None:
             continue
         outcome, items = result.outcome, _items(conn, attempt)
@@ -51,8 +51,10 @@ def record(conn: Conn, sender: Locked, reports: Sequence[Report], rates: Rates) 
         parts += note_request(conn, attempt, items, report, now)
         if report.message and report.message.attachments and channel_of(sender.channel or TELEGRAM).uploads_files:
             uploads.end(report.message.attachments, result)
-        if report.message and report.message.relay:
-            _tell_the_caller(conn, sender.name, attempt, report.message.relay, result, now)
+        if result.raw is not None:
+            answers.append((delivery.id, *result.raw))
+        if request and request.was_paused and outcome is Outcome.SENT:
+            _resume(conn, sender.name, attempt, request.message.relay, now)
         if result.chat_id is not None:
             names[attempt.address] = str(result.chat_id)
         completions.append(_completion(attempt, report, delivery))
@@ -62,32 +64,31 @@ def record(conn: Conn, sender: Locked, reports: Sequence[Report], rates: Rates) 
         weight = 0 if outcome is Outcome.FAILED else report.message.weight if report.message else 1
         pause = weight * rates.chat_interval(attempt.address)
         bookings.append(endpoints.Booking(attempt.address, attempt.lease, now + pause))
-        holds = holds.after(result, chat_id=attempt.address, now=now, asked_at=report.asked_at)
+        holds = holds.after(result, chat_id=attempt.address, now=now, asked_at=request.asked_at if request else None)
         if outcome is Outcome.FAILED:
-            refusals.append((attempt, result))
+            refusals.append((attempt, report))
     if not completions:
         return sender
     posted = sent_messages.adding(sender.name, parts) if parts else None
-    ledger.save(posted, attempts.completing(completions, now), endpoints.releasing(bookings))
+    left = gateway.leaving_answers(answers) if answers else None
+    ledger.save(posted, left, attempts.completing(completions, now), endpoints.releasing(bookings))
     for name, chat_id in names.items():
         chats.migrate(conn, sender.name, name, chat_id, now)
         endpoints.resume(conn, sender.name, chat_id, now)
     refused = dict(sender.refused_tokens)
-    for attempt, result in refusals:
-        _act_on_refusal(conn, sender.name, attempt, result, now)
-        token = result.credential
-        if token and token not in refused and _refuse_token(conn, sender.name, attempt, token, now):
+    for attempt, report in refusals:
+        _act_on_refusal(conn, sender.name, attempt, report.result, now)
+        token, asked_at = report.result.credential, report.request.asked_at if report.request else now
+        if token and token not in refused and _refuse_token(conn, sender.name, token, asked_at, now):
             refused[token] = now
     if holds.failures > sender.holds.failures and holds.unreachable_since is None:
         credentials.want_probe(conn, sender.name)
     return replace(registry.change_holds(conn, sender, holds), refused_tokens=refused)
 
 
-def _tell_the_caller(conn: Conn, sender: str, attempt: Unreported, call: Relay, result: Result, now: datetime) -> None:
-    if result.raw is not None:
-        gateway.leave_answer(conn, attempt.delivery.id, *result.raw)
-    can_write = result.outcome is Outcome.SENT and call.is_own_send
-    endpoint = endpoints.current(conn, sender, attempt.address) if can_write else None
+def _resume(conn: Conn, sender: str, attempt: Unreported, call: Relay | None, now: datetime) -> None:
+    """For a call of the gateway that has arrived in a paused chat."""
+    endpoint = endpoints.current(conn, sender, attempt.address) if call and call.is_own_send else None
     # Unless it has been paused since the request left.
     if endpoint and endpoint["paused_at"] and endpoint["access_epoch"] == attempt.access_epoch:
         endpoints.resume(conn, sender, attempt.address, now)
@@ -143,8 +144,7 @@ def _act_on_refusal(conn: Conn, sender: str, attempt: Unreported, result: Result
         chats.migrate(conn, sender, attempt.address, str(result.new_chat_id), now)
 
 
-def _refuse_token(conn: Conn, sender: str, attempt: Unreported, fingerprint: str, now: datetime) -> bool:
-    asked_at = attempts.started_at(conn, attempt)
+def _refuse_token(conn: Conn, sender: str, fingerprint: str, asked_at: datetime, now: datetime) -> bool:
     if is_news := credentials.refuse(conn, fingerprint, now, asked_at=asked_at):
         log.error(
             "Telegram refused the bot's token. It sends nothing until that is accepted again or replaced.",

@@ -61,7 +61,7 @@ def _changed(conn: Conn, attempt: Unreported, operation: Operation, report: Repo
         return []
     if not delivery.purpose.policy.follows_person or result.outcome is Outcome.FAILED:
         tried = form_of(report.message) if report.message else None
-        after = after_request(old, operation, result, report.notice, tried=tried)
+        after = after_request(old, operation, result, report.request.notice if report.request else None, tried=tried)
         # A new version is tried again by itself. A revision has ended, so the sweep must queue another.
         goes_again = after.form is not old.form and not delivery.purpose.policy.follows_person
         sent_messages.save(conn, after, check_at=now if goes_again else None)

@@ -27,10 +27,10 @@ class Request:
     stale_at: float
     # What a revision makes the message say.
     notice: Notice | None = None
+    was_paused: bool = False
 
     def report(self, result: Result, elapsed_ms: int | None = None) -> "Report":
-        attempt = self.attempt
-        return Report(attempt.delivery_id, attempt.lease, result, elapsed_ms, self.message, self.notice, self.asked_at)
+        return Report(self.attempt.delivery_id, self.attempt.lease, result, elapsed_ms, self)
 
 
 @dataclass(slots=True)
@@ -39,10 +39,12 @@ class Report:
     lease: int
     result: Result
     elapsed_ms: int | None = None
-    # Of the request. The sweep, which speaks for a silent worker, knows none of these.
-    message: Message | None = None
-    notice: Notice | None = None
-    asked_at: datetime | None = None
+    # None from the sweep, which speaks for a silent worker.
+    request: Request | None = None
+
+    @property
+    def message(self) -> Message | None:
+        return self.request.message if self.request else None
 
 
 async def send(sender: EndpointSender, request: Request) -> Report:

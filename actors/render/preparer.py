@@ -147,6 +147,7 @@ class Preparer:
             recipient=self._named(delivery),
             channel=delivery.channel,
             max_parts=self._max_parts,
+            text_of=self._texts.text_of,
         )
         # One message makes one sound, however many parts it has.
         parts = [

@@ -12,10 +12,13 @@ from cachetools import LRUCache
 from config import diagnostic
 from db.core.connection import Conn
 from db.delivery.facts import read_events
+from domain.content import composition
 from domain.content.events import Event
 from domain.delivery import Result
+from domain.delivery.facts import Person
 from domain.states import Reason
-from domain.text.templates import TemplateError
+from domain.text.formatted import Text
+from domain.text.templates import TemplateError, Templates
 
 log = logging.getLogger("tellwell.worker")
 T = TypeVar("T")
@@ -25,6 +28,7 @@ Events = Mapping[int, Event]
 _SLOW_FROM_BYTES = 8192
 _CACHED_BYTES = 8 * 1024 * 1024
 _BYTES_OF_AN_ENTRY = 4096
+_MOST_ASKED_ONCE, _LONGEST_ASKED_ONCE = 20_000, 500
 
 
 class TooSlow(Exception):
@@ -48,6 +52,18 @@ class Renderer:
         # What was made, and the room that it takes.
         self._made: LRUCache[Hashable, tuple[Any, int]] = LRUCache(_CACHED_BYTES, getsizeof=lambda entry: entry[1])
         self._lock = threading.Lock()
+        self._asked_once: dict[Hashable, Text] = {}
+
+    def text_of(self, templates: Templates, event: Event, person: Person, recipient: str | None) -> Text:
+        """A sender and the inbox both ask for most texts, so a short one is kept until the second time."""
+        key = event.id, recipient, person.timezone, person.locale
+        if (text := self._asked_once.pop(key, None)) is None:
+            text = composition.render_event(templates, event, person, recipient)
+            if len(self._asked_once) >= _MOST_ASKED_ONCE:
+                self._asked_once.clear()
+            if len(text.text) <= _LONGEST_ASKED_ONCE:
+                self._asked_once[key] = text
+        return text
 
     def find(self, key: Hashable) -> Any:
         with self._lock:
@@ -71,6 +87,7 @@ class Texts:
     """One claim's texts. The first that is missing reads the events of all its deliveries, in one statement."""
 
     def __init__(self, renderer: Renderer, conn: Conn, event_ids: Sequence[int]) -> None:
+        self.text_of = renderer.text_of
         self._renderer, self._conn, self._unread = renderer, conn, set(event_ids)
         self._events: dict[int, Event | None] = {}
 

@@ -119,12 +119,6 @@ def unreported(conn: Conn, delivery_ids: Collection[int]) -> dict[int, Unreporte
     }
 
 
-def started_at(conn: Conn, attempt: Unreported) -> datetime:
-    query = "SELECT started_at FROM tellwell.attempts WHERE delivery_id = %s AND number = %s"
-    at: datetime = scalar(conn, query, [attempt.delivery.id, attempt.number])
-    return at
-
-
 def completing(completions: Collection[Completion], now: datetime) -> Write:
     return Write(
         """

@@ -174,6 +174,7 @@ def _event(row: Row) -> Event:
     types = _types(row["types"])
     action = Action(row["action_id"], row["action_url"], row["action_label"], row["action_deadline"], choices)
     return Event(
+        id=row["id"],
         kind=row["kind"],
         data=with_numerals(row["data"], types),
         occurred_at=row["occurred_at"],

@@ -1,8 +1,6 @@
 """From an event to the messages that carry it."""
 
-import hashlib
-import pickle
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import lru_cache
 from typing import Any
@@ -25,8 +23,8 @@ from domain.text.words import Words
 DIGEST_ITEMS = 30
 _DIGEST_TITLE_UNITS = 200
 _NAME_UNITS = 24
-_MOST_KEPT, _LONGEST_KEPT = 20_000, 500
-_asked_once: dict[Hashable, Text] = {}
+
+RenderEvent = Callable[[Templates, Event, Person, str | None], Text]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -45,6 +43,17 @@ class Progress:
     carried: Album = ()
 
 
+def render(templates: Templates, name: str, person: Person, **values: object) -> Text:
+    return templates.render(name, values, timezone=person.timezone, locale=person.locale)
+
+
+def render_event(templates: Templates, event: Event, person: Person, recipient: str | None) -> Text:
+    event = event.in_locale(person.locale)
+    action = event.action and _as_templates_see(event.action)
+    known = {"kind": event.kind, "organizer": event.organizer, "occurred_at": event.occurred_at}
+    return render(templates, event.kind, person, data=event.data, action=action, recipient=recipient, **known)
+
+
 def compose(
     templates: Templates,
     event: Event,
@@ -55,6 +64,7 @@ def compose(
     recipient: str | None,
     channel: str,
     max_parts: int | None,
+    text_of: RenderEvent = render_event,
 ) -> tuple[Plan, list[int]]:
     """The plan, and the places of the attachments that are not in it. `max_parts` is None for any length."""
     event, words, plain = event.in_locale(person.locale), templates.words(person.locale), progress.plain
@@ -73,7 +83,7 @@ def compose(
         pieces_sent = progress.parts_sent - len(media)
         rest = resumed(progress.stored, button, plain=plain, parts_sent=pieces_sent, choices=choices)
         return replace(rest, albums=media), left_out
-    text = render_event(templates, event, person, recipient)
+    text = text_of(templates, event, person, recipient)
     if missing:
         text += "\n\n" + italic(_missing(missing, words))
     if max_parts is None:
@@ -86,33 +96,6 @@ def compose(
     if media:
         laid_out = with_albums(laid_out, media, parts_sent=progress.parts_sent, has_action=bool(button or choices))
     return laid_out, left_out
-
-
-def render(templates: Templates, name: str, person: Person, **values: object) -> Text:
-    return templates.render(name, values, timezone=person.timezone, locale=person.locale)
-
-
-def render_event(templates: Templates, event: Event, person: Person, recipient: str | None) -> Text:
-    """Most texts are asked for twice, by a sender and by the inbox, so a short one is kept until the second time."""
-    event = event.in_locale(person.locale)
-    values = {
-        "data": event.data,
-        "kind": event.kind,
-        "action": event.action and _as_templates_see(event.action),
-        "organizer": event.organizer,
-        "occurred_at": event.occurred_at,
-        "recipient": recipient,
-    }
-    # Pickled, because equal values can print differently: 1 and true, or 12.5 and 12.50.
-    inputs = (event.data, event.kind, event.organizer, recipient, person.timezone, person.locale)
-    key = (templates, event.action, event.occurred_at, hashlib.sha256(pickle.dumps(inputs)).digest())
-    if (text := _asked_once.pop(key, None)) is None:
-        text = render(templates, event.kind, person, **values)
-        if len(_asked_once) >= _MOST_KEPT:
-            _asked_once.clear()
-        if len(text.text) <= _LONGEST_KEPT:
-            _asked_once[key] = text
-    return text
 
 
 def _as_templates_see(action: Action) -> dict[str, object]:

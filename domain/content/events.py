@@ -23,6 +23,7 @@ class Action:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Event:
+    id: int | None = None
     kind: str
     data: Mapping[str, Any]
     occurred_at: datetime

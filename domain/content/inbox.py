@@ -1,14 +1,14 @@
 """The words of an event in the inbox that a site shows."""
 
 from dataclasses import asdict
-from functools import lru_cache
 
 from domain.content.choices import Chosen
-from domain.content.composition import fixed_notice, notice_text, render_event
+from domain.content.composition import fixed_notice, notice_text
 from domain.content.events import Event
 from domain.content.kinds import Kind
 from domain.delivery.facts import Person
 from domain.messages.sent import Notice
+from domain.text.formatted import Text
 from domain.text.html import to_html
 from domain.text.templates import Templates
 
@@ -16,12 +16,9 @@ from domain.text.templates import Templates
 _NOTICES = {"closed": Notice.CLOSED, "expired": Notice.LAPSED, "taken": Notice.TAKEN}
 
 
-def inbox_words(
-    templates: Templates, event: Event, kind: Kind, timezone: str, locale: str, recipient: str | None
-) -> dict[str, object]:
+def inbox_words(templates: Templates, event: Event, kind: Kind, person: Person, text: Text) -> dict[str, object]:
     """With a line for each thing that can become of its action, so that no later change needs a template."""
-    person = _person(timezone, locale)
-    text, action = render_event(templates, event, person, recipient), event.in_locale(locale).action
+    timezone, locale, action = person.timezone, person.locale, event.in_locale(person.locale).action
     words: dict[str, object] = {"text": text.text, "html": to_html(text, styled=False)}
     if action is None:
         return words
@@ -34,8 +31,3 @@ def inbox_words(
             for each in action.choices
         },
     }
-
-
-@lru_cache(maxsize=1024)
-def _person(timezone: str, locale: str) -> Person:
-    return Person(timezone=timezone, locale=locale)
