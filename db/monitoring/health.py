@@ -9,7 +9,7 @@ from db.delivery.queue import QUEUED_SENDERS
 from db.monitoring import readings, workers
 from db.senders import credentials, registry
 from db.updates import stored_updates
-from domain.health import (
+from domain.health.facts import (
     SURGE_WINDOW,
     BridgeHealth,
     ChatQueue,
