@@ -1,6 +1,9 @@
 """Every setting of the service, with its default, and reading them from the environment."""
 
 import os
+import secrets
+import tempfile
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal, TypeVar
@@ -25,7 +28,6 @@ from config.fields import (
     WebUrl,
     webhook_key,
 )
-from config.key_file import ensure_key_file
 from config.mail import Author, EmailFrom, SmtpServer, SmtpUrl, parse_author, parse_smtp_url
 from config.proxy import Proxy, ProxyUrl, proxy_for
 from config.webhook import Webhook, WebhookTypes, WebhookUrl
@@ -205,7 +207,7 @@ class Settings(Places):
         source, file = self.key_source(name), getattr(self, f"{name}_file")
         try:
             if isinstance(source, Path):
-                ensure_key_file(file := source)
+                _ensure_key_file(file := source)
             return bytes(file.read_bytes() if file else os.fsencode(getattr(self, name).get_secret_value()))
         except OSError as error:
             raise SettingsError(f"{source}: {error.strerror}") from None
@@ -227,3 +229,13 @@ def load(settings: type[S]) -> S:
 
 def _variable(place: tuple[int | str, ...]) -> str:
     return PREFIX + "__".join(str(step) for step in place if step != "[key]").upper().removeprefix(PREFIX)
+
+
+def _ensure_key_file(path: Path) -> None:
+    if path.exists():
+        return
+    path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+    # Linked into place whole, so that processes which start together agree on one key.
+    with tempfile.NamedTemporaryFile("w", dir=path.parent) as draft, suppress(FileExistsError):
+        print(secrets.token_urlsafe(32), file=draft, flush=True)
+        path.hardlink_to(draft.name)

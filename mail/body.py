@@ -3,16 +3,19 @@
 import codecs
 import mimetypes
 import re
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from email import policy
 from email.message import EmailMessage
 from html import escape
+from itertools import pairwise
+from unicodedata import bidirectional
 
 from domain.messages.message import Button, Message
-from domain.text.formatted import as_plain
+from domain.text.formatted import Text, as_plain
 from domain.text.html import is_linkable, to_html
+from domain.text.spans import Span
 from domain.text.words import ENGLISH, Words
-from mail.direction import by_direction
 
 DOCUMENT_NAME = "message.txt"
 
@@ -33,6 +36,7 @@ _FOOTER = "margin-top:24px;padding-top:12px;border-top:1px solid #dde3e9;font-si
 
 # Python knows this type only from a system's own list, which a slim container lacks.
 mimetypes.add_type("text/calendar", ".ics")
+_DIRECTIONS = {"L": "ltr", "R": "rtl", "AL": "rtl"}
 
 
 def body_of(
@@ -100,3 +104,38 @@ def _link(label: str, url: str, style: str) -> str:
 
 def _writable(text: str) -> str:
     return _UNWRITABLE.sub("\ufffd", text)
+
+
+def by_direction(text: Text) -> list[tuple[str, Text]]:
+    """Runs of whole lines, each with its direction. A line without letters stays with those before it.
+
+    It is worked out here, since not every mail program follows `dir="auto"`.
+    """
+    spans = text.spans()
+    starts, directions = _turns(text.text, [span for span in spans if span.type == "pre"])
+    edges = [0, *starts[1:], len(text.text)]
+    inside: list[list[Span]] = [[] for _ in directions]
+    for span in spans:
+        for run in range(bisect_right(edges, span.start) - 1, bisect_left(edges, span.end)):
+            start, end = max(span.start, edges[run]) - edges[run], min(span.end, edges[run + 1]) - edges[run]
+            inside[run].append(Span(start, end, span.type, span.url, span.language))
+    runs = (Text.from_spans(text.text[a:b], own) for (a, b), own in zip(pairwise(edges), inside, strict=True))
+    return list(zip(directions, runs, strict=True))
+
+
+def _turns(text: str, code_blocks: list[Span]) -> tuple[list[int], list[str]]:
+    """Where the direction changes, and to what. A line's first letter decides, but code always runs left to right."""
+    in_code = bytearray(len(text) + 1)
+    for block in code_blocks:
+        in_code[block.start : block.end] = b"\1" * (block.end - block.start)
+    starts: list[int] = []
+    directions: list[str] = []
+    start = 0
+    for line in text.split("\n"):
+        letters = filter(None, map(_DIRECTIONS.get, map(bidirectional, line)))
+        direction = "ltr" if in_code[start] else next(letters, None)
+        if direction and [direction] != directions[-1:]:
+            starts.append(start)
+            directions.append(direction)
+        start += len(line) + 1
+    return starts, directions or ["ltr"]

@@ -7,21 +7,23 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import partial
 
-from bridge.chat import decisions, files, wording
+from bot.outgoing.downloads import NotFetched, download
+from bot.outgoing.transport import Transport
+from bridge.chat import decisions, wording
 from bridge.chat.chat_writer import Line, Nowhere, Replies, Reply
 from bridge.chat.held_prompts import HeldPrompts
 from bridge.chat.threads import Threads
 from bridge.chat.turn_runner import run_turn
 from bridge.chat.turn_state import LiveTurn
 from bridge.context import Context
-from bridge.runtime import Refused, RuntimeTrouble, Unanswered
+from bridge.runtime import AgentRuntime, Refused, RuntimeTrouble, Unanswered
 from config import diagnostic, with_fields
 from db.bridge import commands, turns
 from db.bridge.chats import Thread
 from db.bridge.commands import Command
 from db.bridge.held import HeldPrompt
 from domain.bridge.events import PromptFile
-from domain.bridge.prompt import for_agent
+from domain.bridge.prompt import MAX_FILE_BYTES, Extras, are_too_big, for_agent
 from domain.bridge.turn import AgentTurn, Phase, with_cards_again
 from domain.bridge.waiting import Hold, doubt_about, is_too_late, was_written_blind
 
@@ -177,7 +179,7 @@ class Conversation:
 
     async def _prompt(self, command: Command, age: timedelta | None) -> Reply | None:
         text, extras = command.argument, command.extras
-        await files.check(self._runtime, extras)
+        await _check_files(self._runtime, extras)
         if not (text.strip() or extras.files):
             return "Write your text after /prompt."
         live, hold = self._running, doubt_about(age, may_be_partial=extras.may_be_partial)
@@ -196,7 +198,7 @@ class Conversation:
         compacts = command.name == "compact"
         self._starting = command
         self._line.stirred.set()
-        attached = await files.fetch(self._context.transport, command.extras)
+        attached = await _fetch_files(self._context.transport, command.extras)
         thread, model = await self._threads.current_and_model()
         view = None if thread is None else await self._threads.open(thread)
         if thread is None or view is None:
@@ -281,3 +283,25 @@ class Conversation:
         self._replies.then(self._held.offer_unconfirmed)
         self._wants_cards = state == "waiting for you"
         return wording.notice(*lines)
+
+
+async def _check_files(runtime: AgentRuntime, extras: Extras) -> None:
+    """Raises Refused for every fault that shows without downloading. One file that cannot go refuses the prompt."""
+    if extras.has_unsupported:
+        raise Refused(wording.TEXT_ONLY)
+    for file in extras.files:
+        if not await runtime.accepts(file.media_type):
+            raise Refused(wording.not_accepted(file))
+    if are_too_big(extras.files):
+        raise Refused(wording.TOO_BIG)
+
+
+async def _fetch_files(transport: Transport, extras: Extras) -> list[PromptFile]:
+    files, room = [], MAX_FILE_BYTES
+    for file in extras.files:
+        content = await download(transport, file.file_id, limit=room)
+        if isinstance(content, NotFetched):
+            raise Refused(wording.TOO_BIG if content is NotFetched.TOO_BIG else wording.NOT_FETCHED)
+        files.append(PromptFile(file.name, file.media_type, content))
+        room -= len(content)
+    return files

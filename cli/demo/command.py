@@ -12,8 +12,7 @@ from datetime import timedelta
 from urllib.request import Request, urlopen
 
 from cli.commands.up import run_processes, take_ports
-from cli.demo.showcase import BROADCAST, CHANNEL, UMA
-from cli.demo.story import ALERTS, HISTORY, OFFER, Story
+from cli.demo.story import ALERTS, BROADCAST, CHANNEL, HISTORY, OFFER, UMA, Story
 from cli.runtime import Installation, migrate, plain_errors, reach_database
 from cli.supervisor import only_one, require_free_port
 from config import PREFIX, Settings, SettingsError, configure_logging, load

@@ -6,14 +6,14 @@ from datetime import datetime, timedelta
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from cli.demo.showcase import Showcase
+from db.content import files
 from db.core import broker, calls
 from db.core.connection import Conn, now
 from db.delivery import manual_retry
 from db.monitoring import workers
 from db.senders import controls
 from db.support import demo, health, reviews
-from sandbox import BotHandle, Mailbox, Sandbox, faults
+from sandbox import BotHandle, Mailbox, Sandbox, faults, png
 
 # The second bot's name, and the key of the event that Ben gets by e-mail.
 ALERTS = "alerts"
@@ -50,6 +50,22 @@ _RELEASE_NOTES = """\
 ```sh
 deploy --version 2.4
 ```"""
+UMA, GRETA = 1007, 1008
+CHANNEL = "studio_news"
+BROADCAST = "autumn-programme"
+
+_TICKET = b"""%PDF-1.1
+1 0 obj <</Type /Catalog /Pages 2 0 R>> endobj
+2 0 obj <</Type /Pages /Kids [3 0 R] /Count 1>> endobj
+3 0 obj <</Type /Page /Parent 2 0 R /MediaBox [0 0 300 100] /Contents 4 0 R
+  /Resources <</Font <</F <</Type /Font /Subtype /Type1 /BaseFont /Helvetica>>>>>>>> endobj
+4 0 obj <</Length 48>> stream
+BT /F 18 Tf 30 45 Td (Admit one: raku day) Tj ET
+endstream endobj
+trailer <</Root 1 0 R>>
+%%EOF
+"""
+_GLAZES = {"celadon.png": (140, 190, 160), "tenmoku.png": (110, 70, 40)}
 
 
 class Story:
@@ -69,7 +85,7 @@ class Story:
         self._people_come_and_go()
         self._an_offer_falls_back()
         self._an_ordinary_day()
-        Showcase(self._conn, self._telegram, self._settle).show(list(_MEMBERS[3:-1]))
+        self._rich_messages()
 
     def _introduce_people(self) -> None:
         for name, (chat_id, timezone) in _PEOPLE.items():
@@ -104,7 +120,7 @@ class Story:
 
     def _a_chat_is_throttled(self) -> None:
         self._telegram.will_answer(faults.Flood(20), chat_id=_CHAT["ivo"], times=6)
-        self._publish("locker-code", "message", ["ivo"], {"text": "Your locker is number 14."})
+        self._say("locker-code", ["ivo"], "Your locker is number 14.")
         self._settle()
 
     def _a_brief_outage(self) -> None:
@@ -128,14 +144,14 @@ class Story:
 
     def _an_account_is_deleted(self) -> None:
         self._telegram.will_answer(faults.Error(403, "Forbidden: user is deactivated"), chat_id=_CHAT["sam"])
-        self._publish("renewal-sam", "message", ["sam"], {"text": "Your membership renews next week."})
+        self._say("renewal-sam", ["sam"], "Your membership renews next week.")
         self._settle()
 
     def _a_mistyped_address(self) -> None:
         """Tess has only a mailbox. The application corrects it, and an operator retries."""
         self._mailbox.will_answer(faults.Error(550, "5.1.1 No such mailbox"), at="rcpt", address="tses@example.org")
         calls.put_recipient(self._conn, "tess", {"email": "tses@example.org"})
-        [welcome] = self._publish("welcome", "message", ["tess"], {"text": "Welcome to the studio."}, channel="email")
+        [welcome] = self._say("welcome", ["tess"], "Welcome to the studio.", channel="email")
         self._settle()
         self._skip(timedelta(seconds=40))
         calls.put_recipient(self._conn, "tess", {"email": "tess@example.org"})
@@ -146,7 +162,7 @@ class Story:
         self._alerts.block(_CHAT["chloe"])
         self._alerts.will_answer(faults.HtmlError(502), chat_id=_CHAT["ada"])
         for state in ("DOWN", "UP"):
-            self._publish(f"site-{state.lower()}", "message", [*_ON_CALL], {"text": f"Booking is {state}"}, bot=ALERTS)
+            self._say(f"site-{state.lower()}", [*_ON_CALL], f"Booking is {state}", bot=ALERTS)
             self._settle()
         self._skip(timedelta(seconds=31))
         # UP waits a moment longer for its turn, which the next skip would turn into an hour.
@@ -174,7 +190,7 @@ class Story:
     def _cause_trouble(self) -> None:
         telegram = self._telegram
         telegram.will_answer(_BLOCKED, chat_id=_CHAT["hana"])
-        self._publish("waiver-hana", "message", ["hana"], {"text": "Please sign the climbing waiver."})
+        self._say("waiver-hana", ["hana"], "Please sign the climbing waiver.")
         telegram.will_answer(faults.Disconnect(accept=True), chat_id=_CHAT["dev"])
         telegram.close_topic(_TEAM, 9)
         self._publish(
@@ -196,8 +212,8 @@ class Story:
             {"title": "Jazz on the roof", "starts_at": self._in(days=1)},
             action=self._action("seat-jazz", now(self._conn) + timedelta(seconds=25)),
         )
-        self._publish("stock-low", "message", [f"chat:{_TEAM}:9"], {"text": "Clay is running low: 2 bags left."})
-        self._publish("receipt-88", "message", ["ada"], {"text": "Your receipt is ready."}, channel="sms")
+        self._say("stock-low", [f"chat:{_TEAM}:9"], "Clay is running low: 2 bags left.")
+        self._say("receipt-88", ["ada"], "Your receipt is ready.", channel="sms")
 
     def _an_offer_falls_back(self) -> None:
         """Ben cannot be reached, so he gets a mail. Femi has said no, and gets none."""
@@ -236,6 +252,57 @@ class Story:
         self._publish("release-2.4", "message", [f"chat:{_TEAM}:7"], notes)
         soon = (now(self._conn) + timedelta(minutes=9)).isoformat()
         self._publish("yoga", "reminder", ["ada", "chloe"], {"title": "Yoga", "starts_at": self._in()}, send_at=soon)
+
+    def _rich_messages(self) -> None:
+        """Files, choices, an update in place, a recall, a channel and a paused broadcast."""
+        for name, chat_id, locale in (("uma", UMA, "en"), ("greta", GRETA, "de-AT")):
+            self._telegram.add_chat(chat_id, title=name.capitalize())
+            calls.put_recipient(self._conn, name, {"chat_id": chat_id, "locale": locale, "timezone": "Europe/Vienna"})
+        self._a_channel_and_a_recall()
+        self._a_ticket()
+        self._an_order()
+        self._a_seat()
+        # In one transaction, so that none of it leaves before the pause.
+        with self._conn.transaction():
+            self._say(BROADCAST, list(_MEMBERS[3:-1]), "The autumn programme is out.")
+            calls.pause_event(self._conn, BROADCAST)
+        self._settle()
+
+    def _a_channel_and_a_recall(self) -> None:
+        self._telegram.add_channel(-1002002, CHANNEL, title="Studio news")
+        self._say("prices-wrong", [f"chat:@{CHANNEL}"], "Clay is 2 cents a bag.")
+        self._settle()
+        calls.withdraw(self._conn, "prices-wrong", {"recall": True})
+        album = [self._stored("photo", name, png(320, 200, colour)) for name, colour in _GLAZES.items()]
+        self._say("glazes", [f"chat:@{CHANNEL}"], "Two new glazes are in.", attachments=album)
+
+    def _a_ticket(self) -> None:
+        ticket, german = self._stored("document", "ticket.pdf", _TICKET), {"de": {"text": "Dein Ticket für Samstag."}}
+        self._say("ticket", ["uma", "greta"], "Your ticket for Saturday.", attachments=[ticket], translations=german)
+        self._settle()
+
+    def _an_order(self) -> None:
+        for number, step in enumerate(("is packed", "is on its way")):
+            self._say(f"order-88-{number}", ["uma"], f"Order 88 {step}.", series="order-88", replace=True)
+            self._settle()
+
+    def _a_seat(self) -> None:
+        action = {
+            "id": "raku-seat",
+            "deadline": (now(self._conn) + timedelta(hours=2)).isoformat(),
+            "choices": [{"id": "accept", "label": "Accept", "closes": True}, {"id": "decline", "label": "Decline"}],
+            "translations": {"de": {"choices": {"accept": "Annehmen", "decline": "Ablehnen"}}},
+        }
+        offer = {"key": "seat-raku", "kind": "seat_offer", "recipients": ["greta", "uma"], "action": action}
+        calls.publish(
+            self._conn, offer | {"data": {"title": "Raku firing"}, "translations": {"de": {"title": "Rakubrand"}}}
+        )
+
+    def _stored(self, type: str, name: str, content: bytes) -> calls.Json:
+        return {"type": type, "file": files.put(self._conn, name, content)["id"]}
+
+    def _say(self, key: str, to: list[str], text: str, **more: Any) -> list[int]:
+        return self._publish(key, "message", to, {"text": text}, **more)
 
     def _publish(self, key: str, kind: str, to: list[str], data: dict[str, str], **more: Any) -> list[int]:
         published = calls.publish(self._conn, {"key": key, "kind": kind, "recipients": to, "data": data, **more})

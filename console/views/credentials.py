@@ -1,5 +1,6 @@
 """Each sender's credentials, and the controls over sending as a whole. The console never has a token."""
 
+from datetime import datetime, timedelta
 from functools import partial
 
 import streamlit as st
@@ -7,17 +8,23 @@ import streamlit as st
 from console import lists, ui
 from console.actions import test_message
 from console.auth.access import Visit
-from console.panels import attention, outlook
+from console.panels import attention
 from console.wording import words
 from db.core.connection import Row
+from db.monitoring import workers
 from db.monitoring.health import snapshot
 from db.senders import controls
-from db.support import health
+from db.support import health, resume_preview
 from domain.health import Snapshot
 from domain.health.facts import PollerHealth, SenderHealth, Verdict
 from domain.states import Reason
 
 _TONES: dict[Verdict, ui.Tone] = {Verdict.ACCEPTED: "good", Verdict.REFUSED: "bad"}
+_WORTH_A_MENTION = timedelta(seconds=2)
+_UNLESS = {
+    Reason.TOPIC_CLOSED: "Their topic was closed at the last attempt. They go only if it has been reopened since.",
+    Reason.TOPIC_UNKNOWN: "Their topic did not exist at the last attempt.",
+}
 
 
 def show(visit: Visit) -> None:
@@ -107,11 +114,11 @@ def _sending(visit: Visit, seen: Snapshot) -> None:
         if sender.hold:
             also = " Resuming does not lift this hold, and these figures are for when it ends." if paused_at else ""
             ui.say(name + words.why(sender.hold.reason, sender.channel) + also)
-            outlook.show(visit, sender, min(sender.hold.since, paused_at or sender.hold.since))
+            _outlook(visit, sender, min(sender.hold.since, paused_at or sender.hold.since))
         elif paused_at:
             if name:
                 ui.say(f"{name}It has no hold of its own.")
-            outlook.show(visit, sender, paused_at)
+            _outlook(visit, sender, paused_at)
     if not visit.member.is_operator:
         st.caption("Only an operator can pause or resume sending, ask for a check or send a test.")
     elif paused_at:
@@ -137,3 +144,36 @@ def _set_aside(visit: Visit, rows: list[Row]) -> None:
         }
         for row in rows
     )
+
+
+def _outlook(visit: Visit, sender: SenderHealth, since: datetime) -> None:
+    """What the sender will do with its queue once it may send again."""
+    # Only a wait that was asked for has a known end. Any other hold may be lifted at any moment.
+    hold = sender.hold
+    start = hold.until if hold and hold.until and hold.reason is Reason.BOT_HELD else visit.now
+    outlook = resume_preview.outlook(visit.conn, start, sender=sender.name, held_since=since)
+    expired = ("Expired during the hold", f"{outlook.expired_meanwhile:,}")
+    if sender.name not in workers.senders_served(visit.conn):
+        stranded = f"{outlook.total:,}: No running worker has this sender." if outlook.total else None
+        ui.facts([("Will send on resuming", "0"), ("Will not send", stranded), expired])
+        return
+    about = "About " if outlook.unchecked else ""
+    takes = (outlook.done_at or start) - start
+    ui.facts(
+        [
+            ("Will send on resuming", f"{about}{outlook.will_send:,}"),
+            ("Will expire before their turn", f"{about}{outlook.will_expire:,}"),
+            ("Will wait for their own time", f"{outlook.will_wait:,}" if outlook.will_wait else None),
+            *(("Will fail", f"{count:,}: {_UNLESS[reason]}") for reason, count in outlook.refused.most_common()),
+            *(
+                ("Will not send", f"{count:,}: {words.why(reason, sender.channel)}")
+                for reason, count in outlook.stopped.most_common()
+            ),
+            expired,
+            ("Sending will take", f"About {words.span(takes)}" if takes >= _WORTH_A_MENTION else None),
+        ]
+    )
+    if outlook.will_expire and start == visit.now:
+        st.caption("These figures are for resuming this instant. More may expire with every second.")
+    if outlook.unchecked:
+        st.caption(f"The first {resume_preview.CHECKED:,} had every check, and the rest only that of the deadline.")

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from tellwell_client import Invalid
-from tellwell_client.testing._process import Process
+from tellwell_client.testing._service import Process
 
 
 def test_a_person_links_reads_blocks_and_returns(tellwell_kit, client, say, capsys):

@@ -12,10 +12,10 @@ import pytest
 from tellwell_client._calls import Call
 from tellwell_client._http import AsyncHttp, Http
 from tellwell_client._sql import AsyncSql, Sql
-from tellwell_client.testing import _process, _recorder
+from tellwell_client.testing import _recorder
 from tellwell_client.testing._database import Database
 from tellwell_client.testing._kit import Backend, Kit
-from tellwell_client.testing._service import Service
+from tellwell_client.testing._service import Process, Service, start
 
 
 @contextmanager
@@ -26,7 +26,7 @@ def open_session(config: pytest.Config) -> Iterator["Session"]:
         return
     own_kinds = config.getini("tellwell_kinds_dir")
     settings = {"TELLWELL_KINDS_DIR": str(config.rootpath / own_kinds) if own_kinds else ""}
-    with _process.start(command, bots=config.getini("tellwell_bots"), settings=settings) as process:
+    with start(command, bots=config.getini("tellwell_bots"), settings=settings) as process:
         yield Session(process, also_allowed)
 
 
@@ -43,7 +43,7 @@ def _find_command(config: pytest.Config) -> str | None:
 
 
 class Session:
-    def __init__(self, process: _process.Process | None, also_allowed: str) -> None:
+    def __init__(self, process: Process | None, also_allowed: str) -> None:
         self._process, self._also_allowed = process, also_allowed
         self._prepared: set[str] = set()
 
