@@ -1,10 +1,12 @@
 """The shared fixtures. Each imports what is slow to load, so that neither a pure test nor xdist's controller waits."""
 
-import itertools
 import os
+import re
 import shutil
+import time
+from functools import cache
 from pathlib import Path
-from urllib.parse import urlsplit
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import HealthCheck
@@ -12,12 +14,15 @@ from hypothesis import settings as hypothesis_settings
 
 from db.core import catalog, schema
 from db.core import clock as movable_clock
-from db.core.connection import connect, open_pool
+from db.core.connection import connect, open_pool, scalar
 from db.embedded import embedded_database
 from tests.commands import Commands
+from tests.databases import Server
 from tests.shortcuts import api_app, folder_in_memory
 
 pytest_plugins = ["tests.shortcuts"]
+
+_SERVER_STATE = r"pg_stat_|pg_terminate_backend|backend_pid|ALTER (DATABASE|ROLE|SYSTEM)"
 
 hypothesis_settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]
@@ -42,32 +47,12 @@ def pytest_collection_modifyitems(config, items):
     items[:] = [item for item in items if item not in left_out]
 
 
-class Server:
-    def __init__(self, url):
-        self._url = url
-        self._numbers = itertools.count(1)
-        self.admin = connect(url)
-        # The user is named like the schema, which would hide any query that forgot to name it.
-        self.admin.execute("ALTER ROLE CURRENT_USER SET search_path = public")
-
-    def url_of(self, name):
-        return self._url.replace(f"{urlsplit(self._url).path}?", f"/{name}?", 1)
-
-    def create(self, template="template0"):
-        name = f"test_{next(self._numbers)}"
-        self.admin.execute(f"CREATE DATABASE {name} TEMPLATE {template} STRATEGY FILE_COPY")
-        return name
-
-    def drop(self, name):
-        self.admin.execute(f"DROP DATABASE {name} WITH (FORCE)")
-
-
 @pytest.fixture(scope="session")
 def server():
     with folder_in_memory() as folder, embedded_database(Path(folder, "postgres"), durable=False) as url:
         server = Server(url)
-        with server.admin:
-            yield server
+        yield server
+        server.close()
 
 
 @pytest.fixture(scope="session")
@@ -81,19 +66,34 @@ def template(server):
     return name
 
 
+@pytest.fixture(scope="session")
+def template_with_clock(server, template):
+    from tests.harness import NOON
+
+    name = server.create(template)
+    with connect(server.url_of(name)) as conn:
+        movable_clock.install(conn, frozen_at=NOON)
+    return name
+
+
 @pytest.fixture
 def empty_database(server):
-    name = server.create()
-    yield server.url_of(name)
-    server.drop(name)
+    with server.new() as url:
+        yield url
 
 
 @pytest.fixture
-def database_url(server, template):
-    """A migrated database of the test's own. Its clock is the real one, unless the test asks for `clock`."""
-    name = server.create(template)
-    yield server.url_of(name)
-    server.drop(name)
+def database_url(request, server):
+    """A migrated database that no other test is using. Its clock is the real one, unless the test asks for `clock`."""
+    template = request.getfixturevalue("template_with_clock" if "clock" in request.fixturenames else "template")
+    with (server.new if _looks_at_the_server(request.path) else server.as_new)(template) as url:
+        yield url
+
+
+@cache
+def _looks_at_the_server(test_file):
+    """Such a test could tell a used database or session from a new one, or would prove nothing with one."""
+    return re.search(_SERVER_STATE, test_file.read_text(encoding="utf-8")) is not None
 
 
 @pytest.fixture
@@ -106,8 +106,17 @@ def conn(database_url):
 def clock(conn):
     from tests.harness import NOON, Clock
 
-    movable_clock.install(conn, frozen_at=NOON)
+    if not scalar(conn, "SELECT to_regclass('tellwell.movable_clock')"):
+        movable_clock.install(conn, frozen_at=NOON)
     return Clock(conn)
+
+
+@pytest.fixture
+def instant_rounds(monkeypatch):
+    """For margins of under a second. A worker counts a round's real duration against the pace and the deadline."""
+    at = time.monotonic()
+    for module in ("db.senders.registry", "actors.dispatch.claim", "actors.dispatch.wire"):
+        monkeypatch.setattr(f"{module}.time", SimpleNamespace(monotonic=lambda: at))
 
 
 @pytest.fixture
@@ -161,7 +170,9 @@ def browser():
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
-        found = shutil.which("chromium") or playwright.chromium.executable_path
+        # The headless shell is the same engine, without the rest of the browser to start and to draw.
+        found = shutil.which("chromium-headless-shell") or shutil.which("chromium")
+        found = found or playwright.chromium.executable_path
         if not Path(found).exists():
             (pytest.fail if os.environ.get("CI") else pytest.skip)("needs Chromium, on PATH or installed by Playwright")
-        yield playwright.chromium.launch(executable_path=found)
+        yield playwright.chromium.launch(executable_path=found, args=["--disable-gpu"])

@@ -12,6 +12,10 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 from unittest.mock import patch
 
+# As `tellwell up` does, which spares each process of the tests three seconds.
+import cli.lazy_aiogram  # noqa: F401
+
+# isort: split
 from aiogram.methods import GetUpdates
 
 from actors.render.catalog import load_catalog

@@ -10,6 +10,8 @@ from db.support import resume_preview
 from sandbox import faults
 from tests.harness import ADA, BEN, CY
 
+pytestmark = pytest.mark.usefixtures("instant_rounds")
+
 GROUP = -100
 
 
