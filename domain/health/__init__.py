@@ -2,51 +2,11 @@
 
 from dataclasses import replace
 
-from domain.health import receiving, sending, webhook
-from domain.health.facts import (
-    SURGE_WINDOW,
-    BridgeHealth,
-    ChatQueue,
-    CredentialHealth,
-    ForwardedHealth,
-    PollerHealth,
-    Polling,
-    SenderHealth,
-    Snapshot,
-    Verdict,
-    WebhookHealth,
-)
-from domain.health.problem import (
-    DATABASE_UNREACHABLE,
-    NO_WORKER,
-    SENDING_PAUSED,
-    TOKEN_REFUSED,
-    Problem,
-)
-from domain.health.sending import STALLED_AFTER, surge, token_refused
+from domain.health import receiving, sending
+from domain.health.facts import Snapshot
+from domain.health.problem import DATABASE_UNREACHABLE, NO_WORKER, SENDING_PAUSED, TOKEN_REFUSED, Problem
 
-__all__ = [
-    "DATABASE_UNREACHABLE",
-    "NO_WORKER",
-    "SENDING_PAUSED",
-    "STALLED_AFTER",
-    "SURGE_WINDOW",
-    "TOKEN_REFUSED",
-    "BridgeHealth",
-    "ChatQueue",
-    "CredentialHealth",
-    "ForwardedHealth",
-    "PollerHealth",
-    "Polling",
-    "Problem",
-    "SenderHealth",
-    "Snapshot",
-    "Verdict",
-    "WebhookHealth",
-    "problems",
-    "surge",
-    "token_refused",
-]
+__all__ = ["DATABASE_UNREACHABLE", "Problem", "Snapshot", "problems"]
 
 
 def problems(seen: Snapshot) -> list[Problem]:
@@ -62,8 +22,8 @@ def problems(seen: Snapshot) -> list[Problem]:
             found.append(replace(problem, sender=sender.name, stops_delivery=problem.stops_delivery and is_essential))
     others = [
         sending.of_secret_key(seen.unreadable_bots),
-        surge(failures=seen.recent_failures, confirmed=seen.recent_confirmations),
-        webhook.of_webhook(seen.webhook, seen.now) if seen.webhook else None,
+        sending.surge(failures=seen.recent_failures, confirmed=seen.recent_confirmations),
+        sending.of_webhook(seen.webhook, seen.now) if seen.webhook else None,
         *(receiving.of_bridge(bridge.poller, seen.now) or sending.of_bridge(bridge.hold) for bridge in seen.bridges),
     ]
     found += filter(None, others)
