@@ -16,8 +16,9 @@ _PAGES = {"api_port": "/health", "console_port": "/_stcore/health", "gateway_por
 
 def up(rig: Rig, plan: Plan) -> Samples:
     samples: Samples = {}
+    deployments = rig.beside_the_release()
     for _ in range(plan.rounds):
-        for whose, each in rig.beside_the_release().items():
+        for whose, each in deployments.items():
             for label, value in _start_up(each).items():
                 samples.setdefault(label + whose, []).append(value)
     return samples
