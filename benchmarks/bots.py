@@ -16,7 +16,7 @@ from domain.text.words import LANGUAGES
 
 _SECRET_KEY = "the-key-of-a-benchmark-that-guards-nothing"
 _CHOICES = [{"id": "yes", "label": "Yes"}, {"id": "no", "label": "No"}]
-_IDLE_SECONDS = 5
+_IDLE_SECONDS = 7
 _CONNECTIONS = "SELECT count(*) FROM pg_stat_activity WHERE backend_type = 'client backend' AND pid <> pg_backend_pid()"
 
 
@@ -29,7 +29,8 @@ def thousand(rig: Rig, plan: Plan) -> Samples:
         processes = [rig.start("cli", role, **settings) for role in ("worker", "bot")]
         try:
             for bots in (range(1, 2), range(2, plan.size(1000) + 1)):
-                _add(conn, bots)
+                with conn.transaction():
+                    _add(conn, bots)
                 busiest = _send_through_each(conn, stub, bots)
                 label = f"{bots[-1]:,} bots" if bots[-1] > 1 else "one bot"
                 samples[f"connections at most, {label}"] = [busiest]
@@ -68,6 +69,8 @@ def _send_through_each(conn: Conn, stub: Stub, bots: range) -> int:
             calls.publish(conn, event | {"key": str(number), "bot": f"b{number}", "recipients": [f"chat:{number}"]})
     until(is_done, timeout=300, every=0.1)
     load.wait_until_recorded(conn, 0, bots[-1])
+    # The sweep has sent most of them before their nudges are worked off.
+    until(lambda: not scalar(conn, "SELECT true FROM tellwell.dramatiq_queue LIMIT 1"), timeout=120, every=0.1)
     time.sleep(2)
     return int(max(seen))
 
