@@ -11,6 +11,8 @@ from contextlib import closing, suppress
 from socket import socket
 from typing import Any, TypeVar
 
+import uvloop
+
 from actors.render.catalog import load_catalog
 from actors.senders.routes import check_senders
 from cli import exits
@@ -66,7 +68,8 @@ def bot() -> None:
         from bot.incoming.process import run_bot
 
         with serving_database(settings) as installation:
-            end_polling(until_signal(run_bot(settings, installation.database_url)))
+            _collect_seldom()
+            end_polling(until_signal(run_bot(settings, installation.database_url), uvloop.run))
 
 
 def end_polling(gave_up: GiveUp | None) -> None:
@@ -129,8 +132,6 @@ def gateway() -> None:
         settings = read_settings()
         bots = settings.all_bots
         port = listener_of("gateway", settings)
-        import uvloop
-
         from gateway.server import serve
 
         with serving_database(settings) as installation:
