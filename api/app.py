@@ -6,12 +6,9 @@ from functools import cache
 from fastapi import Depends, FastAPI
 from fastapi.responses import JSONResponse
 
-from api import bots, changes, errors, events, inbox, openapi, operations, unsubscribe_page
-from api.gate import Gate
-from api.inbox_page import router as inbox_page
-from api.query import check_query
+from api import bots, changes, errors, events, inbox, openapi, operations, pages
+from api.gate import Gate, check_query
 from api.routes import router
-from api.updates import router as updates
 from config import Settings
 from db.core.batches import Batches
 from db.core.connection import Pool
@@ -38,10 +35,8 @@ def create_app(
     app.include_router(events.router)
     app.include_router(inbox.router)
     app.include_router(changes.router)
-    app.include_router(inbox_page)
-    app.include_router(unsubscribe_page.router)
+    app.include_router(pages.router)
     app.include_router(operations.router)
-    app.include_router(updates)
     app.include_router(bots.router)
     # FastAPI's own route for the document would skip the check of the query.
     app.add_api_route("/openapi.json", lambda: JSONResponse(app.openapi()), include_in_schema=False)

@@ -1,8 +1,8 @@
-"""The routes that add, change, list and remove bots while Tellwell runs."""
+"""The routes that add, change, list and remove bots, and that take the updates of one which the application runs."""
 
 from typing import Annotated
 
-from fastapi import APIRouter, Path, Request, Response
+from fastapi import APIRouter, Path, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import JSONResponse
 
@@ -11,10 +11,13 @@ from api.openapi import described
 from api.writes import write
 from db.core.calls import storable
 from db.senders import stored_bots
+from db.updates import forwarding
+from domain.senders.routes import DEFAULT_BOT
 
 router = APIRouter(generate_unique_id_function=lambda route: route.name)
 
 BotName = Annotated[str, Path(description="The name by which events choose the bot.", examples=["club"])]
+Bot = Annotated[str, Query(description="The name of the bot that got it, as in the settings.")]
 
 
 @router.put(
@@ -43,3 +46,12 @@ def list_bots(pool: Database) -> Response:
 def remove_bot(name: BotName, pool: Database) -> None:
     with pool.connection() as conn:
         stored_bots.remove(conn, storable(name, "name"), actor="application")
+
+
+@router.post(
+    "/updates",
+    **described("Forward a Telegram update", {200: "It is stored."}, "Forwarded", takes="Update", errors=[409]),
+)
+def forward_update(body: Body, pool: Database, bot: Bot = DEFAULT_BOT) -> Response:
+    """For a bot with `TELLWELL_UPDATES=forwarded`; any other gets 409. A repeat gets the same answer."""
+    return JSONResponse(write(pool, lambda conn: forwarding.forward_update(conn, bot, body)))

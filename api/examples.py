@@ -2,9 +2,6 @@
 
 from typing import Any
 
-from api.bot_schemas import BOT_EXAMPLES
-from api.update_schemas import UPDATE_EXAMPLES
-
 _AT = "2027-07-14T12:00:00Z"
 _DATA = {"title": "Book club", "body": "Bring a book that you could not finish.", "starts_at": "2027-07-20T18:00:00Z"}
 _ACTION = {"id": "rsvp-42", "url": "https://example.com/invitations/42", "label": "Answer"}
@@ -81,6 +78,14 @@ _FAILED = _QUEUED | {
     "deliveries": [
         {"sender": "default", "channel": "telegram", "state": "failed", "reason": "topic_closed", "attempts": 1}
     ],
+}
+_BOT = {
+    "name": "club",
+    "id": 7000000002,
+    "username": "club_bot",
+    "updates": "poll",
+    "rate_per_second": None,
+    "source": "stored",
 }
 _SIGNATURE = f"comment:7:{_AT}"
 _FEED_RECORD = {
@@ -242,8 +247,14 @@ EXAMPLES: dict[str, Any] = {
         "items": [{"kind": "comment", "id": 7, "text": "Looks good.", "at": _AT, "author": "ben"}],
         "ignore_authors": ["ada"],
     },
-    **UPDATE_EXAMPLES,
-    **BOT_EXAMPLES,
+    "Update": {
+        "update_id": 1000,
+        "message": {"message_id": 7, "date": 1815566400, "chat": {"id": 1001, "type": "private"}, "text": "/help"},
+    },
+    "Forwarded": {"handled": False},
+    "NewBot": {"token": "7000000002:example-token"},
+    "Bot": _BOT,
+    "Bots": {"items": [_BOT]},
     "FeedRecord": _FEED_RECORD,
     "PostedFeed": _FEED_RECORD | {"queued": []},
 }

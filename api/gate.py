@@ -1,14 +1,18 @@
-"""What every request passes first: the key, and paths whose ids may hold any character."""
+"""What every request passes first: the key, paths whose ids may hold any character, and the check of its query."""
 
 import hmac
 import logging
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 
+from fastapi import Request
+from fastapi.dependencies.models import Dependant
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from api.errors import error_response
 from config import SettingsError
+from db.core.calls import Refusal
 
 log = logging.getLogger("tellwell.api")
 
@@ -51,3 +55,23 @@ def _needs_no_key(scope: Scope) -> bool:
 def is_page(path: str) -> bool:
     """People open these from a mail or a chat. Each link has a signature of its own."""
     return path.startswith(("/unsubscribe/", "/inbox/"))
+
+
+async def check_query(request: Request) -> None:
+    """Refuses a query that a route would only partly read: an ignored filter answers with everybody's records."""
+    # Mail programs and chat apps add tracking parameters to the links that people open.
+    if not request.scope["query_string"] or is_page(request.scope["path"]):
+        return
+    known = list(_parameters(request.scope["route"].dependant))
+    for name, count in Counter(name for name, _ in request.query_params.multi_items()).items():
+        if name not in known:
+            listed = f"the parameters are {', '.join(known)}" if known else "there are none"
+            raise Refusal(name[:60], f"is not a known query parameter; {listed}")
+        if count > 1:
+            raise Refusal(name, "is given more than once")
+
+
+def _parameters(dependant: Dependant) -> Iterator[str]:
+    yield from (each.alias for each in dependant.query_params)
+    for each in dependant.dependencies:
+        yield from _parameters(each)

@@ -1,12 +1,23 @@
 """The few pages that recipients open, each in its reader's language."""
 
-from functools import cache
+from functools import cache, partial
 from importlib.resources import files
 
-from fastapi import Request
+from fastapi import APIRouter, Request
 from fastapi.responses import HTMLResponse
 from jinja2 import Template
 
+from api.inputs import Cursor, Database
+from db.changes import change_log
+from db.core import calls
+from db.core.connection import brief_transaction, now
+from db.delivery.history import audit
+from db.recipients import locales, people, tickets
+from db.senders import endpoints
+from db.updates import forwarding
+from domain.senders.routes import DEFAULT_BOT, EMAIL
+from domain.states import Preference
+from domain.text.dates import format_when
 from domain.text.words import Words, words
 
 # Whoever has the URL can open the page, so it must not leak as a referrer or stay in a cache.
@@ -15,15 +26,65 @@ PRIVATE_PAGE_HEADERS = {
     "Referrer-Policy": "no-referrer",
     "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'",
 }
+router = APIRouter(include_in_schema=False)
+_INBOX, _UNSUBSCRIBE = "inbox_page.html", "unsubscribe_page.html"
+_INBOX_ENTRIES = 20
 
 
-def words_for(request: Request, locale: str | None) -> Words:
+@router.get("/inbox/{ticket}")
+def inbox_page(
+    request: Request, ticket: str, pool: Database, bot: str = DEFAULT_BOT, cursor: Cursor = None
+) -> HTMLResponse:
+    """A small read-only inbox, for deployments whose application has no notifications page."""
+    with pool.connection() as conn:
+        chat_id = tickets.chat_of(conn, calls.storable(bot, "bot"), ticket, now(conn))
+        here = people.occupants(conn, bot, chat_id) if chat_id else None
+        if here is None or not here.recipients:
+            return _page(
+                _INBOX, _words_for(request, None), 403, inbox=None, has_commands=forwarding.is_polled(conn, bot)
+            )
+        inbox = people.inbox(conn, here, cursor=cursor, limit=_INBOX_ENTRIES)
+    reader = _words_for(request, here.settings["locale"])
+    when = partial(format_when, timezone=here.settings["timezone"], locale=reader.locale)
+    return _page(_INBOX, reader, inbox=inbox, when=when, bot=bot, is_first=cursor is None)
+
+
+@router.get("/unsubscribe/{ticket}")
+def ask(request: Request, ticket: str, pool: Database) -> HTMLResponse:
+    """Where the link in a mail leads. Opening it changes nothing."""
+    return _unsubscribe_page(request, pool, ticket, None)
+
+
+@router.post("/unsubscribe/{ticket}")
+def unsubscribe(request: Request, ticket: str, pool: Database, undo: bool = False) -> HTMLResponse:
+    """A mail program unsubscribes with this one request (RFC 8058)."""
+    return _unsubscribe_page(request, pool, ticket, Preference.NORMAL if undo else Preference.OFF)
+
+
+def _unsubscribe_page(request: Request, pool: Database, ticket: str, chosen: Preference | None) -> HTMLResponse:
+    with pool.connection() as conn, brief_transaction(conn):
+        mailbox = tickets.mailbox_of(conn, ticket, now(conn))
+        if mailbox is None:
+            return _page(_UNSUBSCRIBE, _words_for(request, None), 403, mailbox=None)
+        notification_id = int(ticket.partition(".")[0])
+        reader = _words_for(request, locales.of_notification(conn, notification_id))
+        preference = endpoints.preference(conn, EMAIL, mailbox)
+        if chosen not in (None, preference):
+            assert chosen is not None
+            endpoints.set_preference(conn, EMAIL, mailbox, preference := chosen)
+            change_log.note_choice_at(conn, EMAIL, mailbox, {"unsubscribed": chosen is Preference.OFF})
+            action = "unsubscribe" if chosen is Preference.OFF else "resubscribe"
+            audit(conn, EMAIL, action, delivery_id=notification_id)
+    return _page(_UNSUBSCRIBE, reader, mailbox=mailbox, ticket=ticket, is_off=preference is Preference.OFF)
+
+
+def _words_for(request: Request, locale: str | None) -> Words:
     """A link that no longer works names nobody, so then the browser's first language counts."""
     first = request.headers.get("accept-language", "").partition(",")[0].partition(";")[0].strip()
     return words(locale or first, request.app.state.languages)
 
 
-def page(file: str, reader: Words, status: int = 200, **values: object) -> HTMLResponse:
+def _page(file: str, reader: Words, status: int = 200, **values: object) -> HTMLResponse:
     html = _template(file).render(values, language=reader.language, _=reader.gettext)
     return HTMLResponse(html, status, PRIVATE_PAGE_HEADERS)
 

@@ -1,7 +1,6 @@
 """The bodies, as JSON Schema. They describe and do not validate: SQL does that, in the same words for every caller."""
 
-from api import event_schemas, inbox_schemas
-from api.bot_schemas import BOT_SCHEMAS
+from api import event_schemas
 from api.shapes import (
     BOT,
     COUNT,
@@ -24,10 +23,10 @@ from api.shapes import (
     ref,
     request,
 )
-from api.update_schemas import UPDATE_SCHEMAS
 from domain.changes.types import TYPES
 from domain.recipients.hours import DAYS
 from domain.states import Outcome, Preference, Recall, State
+from domain.updates.forwarding import NEEDED_UPDATES
 
 _SETTINGS = {
     "chat_id": about(or_null(ID), "Telegram's id of the chat. Null unlinks."),
@@ -66,12 +65,31 @@ _FEED_RECORD = {
 }
 
 _ROWS = list_of({"type": "object"})
+_UPDATES = about(one_of(("poll", "forwarded")), "`forwarded` for a bot whose updates the application receives.")
+_RATE = about(
+    or_null({"type": "integer", "minimum": 1, "maximum": 1_000_000}),
+    "Messages a second. Null leaves it to the workers' settings.",
+)
+_ATTACHMENTS = list_of(answer(type=TEXT, name=or_null(TEXT), size=or_null(COUNT), url=or_null(TEXT)))
+_UNREAD = about(COUNT, "In the whole inbox.")
+_ACTION = {
+    "id": or_null(TEXT),
+    "url": or_null(TEXT),
+    "label": or_null(TEXT),
+    "deadline": or_null(INSTANT),
+    "choices": list_of(ref("Choice")),
+    "answer": about(or_null(TEXT), "The id of the choice that this recipient made."),
+    "status": one_of(["available", "closed", "expired", "withdrawn"]),
+    "available": FLAG,
+}
+_SHOWN_ACTION = _ACTION | {
+    "url": about(or_null(TEXT), "Null unless it is safe to link to."),
+    "status": one_of(["available", "answered", "taken", "closed", "expired"]),
+    "notice": about(or_null(TEXT), "The line to show in place of the button."),
+}
 
 SCHEMAS: dict[str, Schema] = {
-    **UPDATE_SCHEMAS,
-    **BOT_SCHEMAS,
     **event_schemas.SCHEMAS,
-    **inbox_schemas.SCHEMAS,
     "Error": answer(
         error={
             "type": "object",
@@ -143,26 +161,40 @@ SCHEMAS: dict[str, Schema] = {
         kind=TEXT,
         data={"type": "object"},
         translations={"type": "object"},
-        attachments=inbox_schemas.ATTACHMENTS,
+        attachments=_ATTACHMENTS,
         organizer=or_null(TEXT),
         occurred_at=INSTANT,
         due_at=INSTANT,
         withdrawn=FLAG,
         superseded=FLAG,
-        action=or_null(
-            answer(
-                id=or_null(TEXT),
-                url=or_null(TEXT),
-                label=or_null(TEXT),
-                deadline=or_null(INSTANT),
-                choices=list_of(ref("Choice")),
-                answer=about(or_null(TEXT), "The id of the choice that this recipient made."),
-                status=one_of(["available", "closed", "expired", "withdrawn"]),
-                available=FLAG,
-            )
-        ),
+        action=or_null(answer(**_ACTION)),
     ),
     "InboxPage": page("InboxRecord"),
+    "InboxEntry": answer(
+        id=about(ID, "The notification's id."),
+        event_key=TEXT,
+        kind=TEXT,
+        at=about(INSTANT, "When it appeared."),
+        read=FLAG,
+        text=about(TEXT, "Plain text, in the person's language."),
+        html=about(TEXT, "The same with its formatting, safe to put into a page."),
+        rendered=about(FLAG, "False while the event's own title and text stand in for the template's."),
+        attachments=_ATTACHMENTS,
+        state=about(or_null(one_of(State)), "Of its delivery. Null once that has been pruned."),
+        reason=or_null(REASON),
+        channel=or_null(TEXT),
+        action=or_null(answer(**_SHOWN_ACTION)),
+    ),
+    "InboxView": answer(**page("InboxEntry")["properties"], unread=_UNREAD),
+    "Unread": answer(unread=_UNREAD),
+    "Marking": request(
+        {},
+        {
+            "ids": about(list_of(ID, maxItems=1000), "All that the inbox shows, if left out."),
+            "read": about(FLAG | {"default": True}, "False marks them as unread."),
+        },
+    ),
+    "Marked": answer(marked=COUNT, unread=_UNREAD),
     "Notification": answer(
         id=ID,
         recipient=or_null(TEXT),
@@ -238,4 +270,27 @@ SCHEMAS: dict[str, Schema] = {
     ),
     "FeedRecord": answer(**_FEED_RECORD),
     "PostedFeed": answer(**_FEED_RECORD, queued=list_of(answer(id=ID, recipient=TEXT, signature=TEXT))),
+    "NewBot": request(
+        {"token": about(TEXT | {"maxLength": 200}, "As @BotFather gives it.")},
+        {"updates": _UPDATES | {"default": "poll"}, "rate_per_second": _RATE},
+    ),
+    "Bot": answer(
+        name=TEXT,
+        id=about(or_null(ID), "Its id at Telegram."),
+        username=or_null(TEXT),
+        updates=_UPDATES,
+        rate_per_second=_RATE,
+        source=about(one_of(("stored", "settings")), "Only a `stored` bot can be changed or removed here."),
+    ),
+    "Bots": answer(items=list_of(ref("Bot"))),
+    "Update": about(
+        {
+            "type": "object",
+            "properties": {"update_id": ID} | {name: {"type": "object"} for name in NEEDED_UPDATES},
+            "required": ["update_id"],
+            "additionalProperties": True,
+        },
+        "One update of the Bot API, as Telegram gave it.",
+    ),
+    "Forwarded": answer(handled=about(FLAG, "It is Tellwell's own link or button, so the application ignores it.")),
 }

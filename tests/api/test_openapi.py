@@ -6,7 +6,7 @@ from hypothesis import HealthCheck, Phase, given, settings
 from jsonschema import Draft202012Validator
 from schemathesis.specs.openapi import checks
 
-from api.bot_schemas import BOT_EXAMPLES
+from api.examples import EXAMPLES
 from config import Settings
 from db.updates import forwarding
 from sandbox import faults
@@ -73,7 +73,7 @@ def test_every_body_has_an_example_that_fits_its_schema_and_errors_share_one(spe
 
 def test_the_examples_are_accepted_and_real_answers_fit_the_document(api, spec, service, telegram):
     waiting = operations(spec)
-    telegram.add_bot(BOT_EXAMPLES["NewBot"]["token"], "club_bot")
+    telegram.add_bot(EXAMPLES["NewBot"]["token"], "club_bot")
 
     def call(*names):
         for name in names:
