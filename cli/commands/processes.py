@@ -11,8 +11,6 @@ from contextlib import closing, suppress
 from socket import socket
 from typing import Any, TypeVar
 
-import uvloop
-
 from actors.render.catalog import load_catalog
 from actors.senders.routes import check_senders
 from cli import exits
@@ -69,7 +67,7 @@ def bot() -> None:
 
         with serving_database(settings) as installation:
             _collect_seldom()
-            end_polling(until_signal(run_bot(settings, installation.database_url), uvloop.run))
+            end_polling(until_signal(run_bot(settings, installation.database_url)))
 
 
 def end_polling(gave_up: GiveUp | None) -> None:
@@ -132,6 +130,8 @@ def gateway() -> None:
         settings = read_settings()
         bots = settings.all_bots
         port = listener_of("gateway", settings)
+        import uvloop
+
         from gateway.server import serve
 
         with serving_database(settings) as installation:
