@@ -36,12 +36,11 @@ def offers(conn: Conn, bot: str, pressed: Mapping[int, int]) -> dict[int, Offer]
         SELECT d.id, pressed.chat,
                (SELECT json_object_agg(message_id, part ORDER BY part) FROM tellwell.sent_messages
                  WHERE delivery_id = d.id AND address = pressed.chat AND has_button) AS parts,
-               tellwell.may_stand_unconfirmed(d, pressed.chat) AS has_unconfirmed
+               tellwell.may_stand_unconfirmed(d.whole, pressed.chat) AS has_unconfirmed
           FROM json_each_text(%(pressed)s::json) AS pressed (chat, notification)
          -- OFFSET 0 keeps this a lookup by notification, whatever the statistics say.
-         CROSS JOIN LATERAL (SELECT id FROM tellwell.deliveries
-                              WHERE inbox_id = pressed.notification::bigint OFFSET 0) AS found
-          JOIN tellwell.deliveries AS d ON d.id = found.id
+         CROSS JOIN LATERAL (SELECT deliveries AS whole, id, purpose, sender, recipient_id FROM tellwell.deliveries
+                              WHERE inbox_id = pressed.notification::bigint OFFSET 0) AS d
          WHERE d.purpose = 'notification' AND d.sender = %(bot)s
            AND tellwell.current_address(d.sender, pressed.chat) = (
                SELECT tellwell.current_address(d.sender, address) FROM tellwell.address_of(d.recipient_id, d.sender))

@@ -4,6 +4,7 @@ from db.core import calls
 from db.core.connection import scalar
 from db.core.writes import write
 from db.delivery import facts
+from db.messages import answers
 from db.senders import endpoints, registry
 
 BATCH, BATCHES = 50, 60
@@ -27,4 +28,21 @@ def test_the_first_broadcast_beside_one_known_chat_does_not_read_every_endpoint(
             write(conn, endpoints.releasing(bookings))
             read = scalar(conn, ENTRIES_READ) - before
 
+    assert BATCH <= read <= 5 * BATCH
+
+
+def test_presses_read_only_their_own_deliveries_before_any_statistics_exist(conn):
+    conn.execute("ALTER TABLE tellwell.deliveries SET (autovacuum_enabled = off)")
+    chats = range(1000, 1600)
+    body = {"key": "all", "kind": "message", "recipients": [f"chat:{chat}" for chat in chats], "data": {"text": "Hi"}}
+    published = calls.publish(conn, body)["notifications"]
+    pressed = {int(each["recipient"].removeprefix("chat:")): each["id"] for each in published[:BATCH]}
+    rows_read = "SELECT seq_tup_read + idx_tup_fetch FROM pg_stat_xact_user_tables WHERE relname = 'deliveries'"
+
+    with conn.transaction():
+        before = scalar(conn, rows_read)
+        offers = answers.offers(conn, "default", pressed)
+        read = scalar(conn, rows_read) - before
+
+    assert offers.keys() == pressed.keys()
     assert BATCH <= read <= 5 * BATCH
