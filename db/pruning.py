@@ -3,11 +3,10 @@
 from datetime import datetime, timedelta
 
 from db import gateway
-from db.bridge import pruning as bridge
 from db.changes import change_log
 from db.content import files
 from db.core.connection import Conn, now, scalar
-from db.monitoring import incidents
+from domain.bridge.waiting import OFFERED_FOR
 
 # Handled updates are kept to recognise repeats. Telegram keeps an update for a day, so no older one comes again.
 _UPDATES_KEPT = timedelta(days=3)
@@ -25,6 +24,7 @@ def prune(conn: Conn, retention: timedelta, *, content: timedelta | None = None,
         "unshown_before": unshown_before,
         "now": at,
         "updates_before": at - _UPDATES_KEPT,
+        "offered_before": at - OFFERED_FOR,
         "batch": batch,
     }
     counts = [scalar(conn, _CONTENT, [False, unshown_before, batch])]
@@ -32,7 +32,7 @@ def prune(conn: Conn, retention: timedelta, *, content: timedelta | None = None,
         counts.append(_prune_shown(conn, at - content, batch))
     counts += [scalar(conn, query, limits) for query in (_DELIVERIES, _OWN_WORDS)]
     counts += [conn.execute(_DELETE.format(*each), limits).rowcount for each in _EXPIRED]
-    counts += [each.prune(conn, before, batch) for each in (bridge, change_log, files, incidents)]
+    counts += [each.prune(conn, before, batch) for each in (change_log, files)]
     return int(max(gateway.prune(conn, at, batch), *counts)) >= batch
 
 
@@ -97,13 +97,24 @@ _OWN_WORDS = """
     )
     SELECT count(*) FROM emptied
 """
+_THREAD_IS_UNUSED = """used_at < %(before)s AND NOT EXISTS (
+    SELECT FROM tellwell.bridge_chats WHERE (bot_id, chat_id, thread) = (t.bot_id, t.chat_id, t.thread))"""
+_PROMPT_IS_UNCHOSEN = "coalesce(queued_at, held_at) < %(offered_before)s AND coalesce(queued_at < %(before)s, true)"
+_SUBJECT_IS_GONE = """subject IS NOT NULL AND subject NOT IN (
+    SELECT key FROM tellwell.bridge_turns UNION ALL SELECT key FROM tellwell.bridge_held_prompts)"""
 # Plain deletions: each one's table, key and condition.
 _EXPIRED = (
     ("updates", "id", "state = 'handled' AND received_at < %(updates_before)s ORDER BY received_at"),
     ("updates", "id", "state = 'set_aside' AND received_at < least(%(unshown_before)s, %(updates_before)s)"),
     ("links", "token_hash", "expires_at < %(now)s"),
+    ("incidents", "id", "ended_at < %(before)s"),
+    # The bridge deletes its commands and turns itself, as they finish.
+    ("bridge_failures", "id", "at < %(before)s ORDER BY at"),
+    ("bridge_threads", "id", _THREAD_IS_UNUSED),
+    ("bridge_held_prompts", "key", _PROMPT_IS_UNCHOSEN),
+    ("sent_messages", "ctid", _SUBJECT_IS_GONE),
 )
 _DELETE = """
     DELETE FROM tellwell.{0} WHERE {1} = ANY (ARRAY(
-        SELECT {1} FROM tellwell.{0} WHERE {2} LIMIT %(batch)s FOR UPDATE SKIP LOCKED))
+        SELECT {1} FROM tellwell.{0} AS t WHERE {2} LIMIT %(batch)s FOR UPDATE SKIP LOCKED))
 """

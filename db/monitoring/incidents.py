@@ -80,11 +80,3 @@ def met_by(conn: Conn, delivery: Row) -> list[Incident]:
     due = max(delivery["due_at"], delivery["created_at"])
     asked = {**delivery, "since": due, "silence": workers.SILENT_FOR, "causes": OUTAGES}
     return [Incident(**row) for row in conn.execute(query, asked)]
-
-
-def prune(conn: Conn, before: datetime, batch: int) -> int:
-    query = """
-        DELETE FROM tellwell.incidents WHERE id IN (
-            SELECT id FROM tellwell.incidents WHERE ended_at < %s LIMIT %s FOR UPDATE SKIP LOCKED)
-    """
-    return conn.execute(query, [before, batch]).rowcount

@@ -15,7 +15,7 @@ from config import SettingsError, load
 from db.bridge import chats, failures
 from db.bridge.chats import ChatKey
 from db.bridge.failures import Failure
-from db.bridge.pruning import prune
+from db.pruning import prune
 from db.senders import credentials
 from domain.delivery import Result
 from domain.states import Reason
@@ -23,7 +23,7 @@ from domain.text.markdown import from_markdown
 from domain.text.splitting import split
 from sandbox.agent import Approve, Say, showcase
 from tests.bridge.support import TOKEN, stored_failures
-from tests.harness import ADA, NOON
+from tests.harness import ADA
 
 CHAT = ChatKey(1, ADA)
 
@@ -92,7 +92,7 @@ def test_pruning_takes_old_rows_in_batches_and_spares_a_current_thread(conn, clo
         failures.record(conn, CHAT, Failure("reply", Result(Reason.BLOCKED)))
         clock.advance(days=1)
 
-    assert [prune(conn, NOON + timedelta(days=2), 2) for _ in range(3)] == [2, 1, 0]
+    assert [prune(conn, timedelta(days=1), batch=2) for _ in range(2)] == [True, False]
     assert (len(stored_failures(conn)), [each.thread for each in chats.threads(conn, CHAT, "acp")]) == (1, ["current"])
 
 

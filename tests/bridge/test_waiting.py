@@ -5,7 +5,8 @@ from datetime import timedelta
 import pytest
 
 from bridge.chat import wording
-from db.bridge import commands, pruning
+from db import pruning
+from db.bridge import commands
 from db.bridge.chats import ChatKey
 from db.updates import stored_updates
 from sandbox import faults
@@ -78,7 +79,8 @@ def test_what_was_stored_and_not_run_ages_too(clock, idle_bridge, agent, conn):
     clock.advance(hours=25)
     bridge.bot.press(ADA, "Run it")
     bridge.shows(wording.DEAD_BUTTON)
-    assert (agent.prompts, pruning.prune(conn, clock.now - timedelta(days=30), 10)) == ([], 2)
+    assert (agent.prompts, bridge.count("bridge_held_prompts"), bridge.count("sent_messages")) == ([], 1, 1)
+    pruning.prune(conn, timedelta(days=30))
     assert (bridge.count("bridge_held_prompts"), bridge.count("sent_messages")) == (0, 0)
 
 
