@@ -4,13 +4,10 @@ import json
 from dataclasses import asdict, dataclass
 from datetime import datetime
 
-from pydantic import TypeAdapter
-
 from db.bridge.chats import ChatKey
-from db.core.connection import Conn, Row, now, scalar
+from db.core.connection import Conn, Row, now, read_as, scalar
 from domain.bridge.prompt import Extras
 
-_EXTRAS = TypeAdapter(Extras)
 _NO_EXTRAS = Extras()
 
 
@@ -62,7 +59,7 @@ def waiting(conn: Conn, bot_id: int, *, after: int) -> list[Command]:
 
 
 def decoded(row: Row) -> Row:
-    return row | {"argument": json.loads(row["argument"]), "extras": _EXTRAS.validate_python(json.loads(row["extras"]))}
+    return row | {"argument": json.loads(row["argument"]), "extras": read_as(Extras, json.loads(row["extras"]))}
 
 
 def pending(conn: Conn, command_id: int) -> Row | None:

@@ -4,13 +4,9 @@ import json
 from dataclasses import asdict, dataclass
 from datetime import datetime
 
-from pydantic import TypeAdapter
-
 from db.bridge.chats import ChatKey
-from db.core.connection import Conn
+from db.core.connection import Conn, read_as
 from domain.bridge.prompt import Piece
-
-_PIECE = TypeAdapter(Piece)
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,7 +30,7 @@ def latest(conn: Conn, writer: Writer) -> Piece | None:
         """,
         [writer.chat.bot_id, writer.chat.chat_id, writer.user_id],
     ).fetchone()
-    return None if row is None else _PIECE.validate_python(json.loads(row["piece"]))
+    return None if row is None else read_as(Piece, json.loads(row["piece"]))
 
 
 def take(conn: Conn, writer: Writer) -> list[tuple[Piece, datetime]]:
@@ -47,7 +43,7 @@ def take(conn: Conn, writer: Writer) -> list[tuple[Piece, datetime]]:
         """,
         [writer.chat.bot_id, writer.chat.chat_id, writer.user_id],
     ).fetchall()
-    return [(_PIECE.validate_python(json.loads(row["piece"])), row["sent_at"]) for row in rows]
+    return [(read_as(Piece, json.loads(row["piece"])), row["sent_at"]) for row in rows]
 
 
 def writers(conn: Conn, bot_id: int) -> dict[int, Writer]:

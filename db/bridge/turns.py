@@ -4,14 +4,10 @@ import json
 from dataclasses import asdict, dataclass
 from datetime import timedelta
 
-from pydantic import TypeAdapter
-
 from db.bridge import commands
 from db.bridge.chats import ChatKey
-from db.core.connection import Conn, scalar
+from db.core.connection import Conn, read_as, scalar
 from domain.bridge.turn import AgentTurn
-
-_TURN = TypeAdapter(AgentTurn)
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,7 +19,7 @@ class Found:
     unseen_for: timedelta
 
     def turn(self) -> AgentTurn:
-        return _TURN.validate_python(json.loads(self.state))
+        return read_as(AgentTurn, json.loads(self.state))
 
 
 def begin(conn: Conn, chat: ChatKey, turn: AgentTurn, *, command_id: int, owner: str) -> bool:

@@ -2,13 +2,12 @@
 
 from collections.abc import Iterable
 from dataclasses import asdict
-from datetime import timedelta
 from functools import cache
 from itertools import product
 from zoneinfo import available_timezones
 
-from db.core.connection import Conn, Row, to_json
-from domain.content.kinds import CountedFrom, Kind, OutsideHours
+from db.core.connection import Conn, Row, read_as, to_json
+from domain.content.kinds import Kind
 from domain.delivery.explanations import RECALLS, explain, explain_reason
 from domain.recipients.timezones import OFFSETS
 from domain.senders.routes import EMAIL, TELEGRAM
@@ -29,16 +28,7 @@ def sync(conn: Conn, kinds: Iterable[Kind], *, drop_others: bool) -> None:
 
 def read_kinds(conn: Conn) -> dict[str, Kind]:
     rows = conn.execute("SELECT * FROM tellwell.kinds ORDER BY priority, name").fetchall()
-    return {row["name"]: _kind(row) for row in rows}
-
-
-def _kind(row: Row) -> Kind:
-    seconds = row.pop("lifetime_seconds")
-    row["lifetime"] = timedelta(seconds=seconds) if seconds else None
-    row["counted_from"] = CountedFrom(row["counted_from"])
-    row["outside_hours"] = OutsideHours(row["outside_hours"])
-    row["fallback"] = tuple(row["fallback"])
-    return Kind(**row)
+    return {row["name"]: read_as(Kind, row | {"lifetime": row["lifetime_seconds"]}) for row in rows}
 
 
 def _sync_kinds(conn: Conn, kinds: list[Kind], *, drop_others: bool) -> None:
@@ -79,28 +69,14 @@ def _names() -> str:
 
 
 def _sync_explanations(conn: Conn) -> None:
-    rows = [
-        {
-            "state": state,
-            "reason": reason,
-            "over_telegram": over,
-            "explanation": explain(state, reason, TELEGRAM if over else EMAIL),
-        }
-        for state, reason, over in product(State, Reason, (True, False))
-    ]
-    rows += [
-        {"state": "recalled", "reason": outcome, "over_telegram": True, "explanation": words}
-        for outcome, words in RECALLS.items()
-    ]
-    rows += [
-        {"state": "attempt", "reason": reason, "over_telegram": over, "explanation": words}
-        for reason, over in product(Reason, (True, False))
-        for words in [explain_reason(reason, TELEGRAM if over else EMAIL, past=True)]
-    ]
+    rows: list[tuple[str, str, bool, str]] = [("recalled", each, True, words) for each, words in RECALLS.items()]
+    for reason, channel in product(Reason, (TELEGRAM, EMAIL)):
+        rows += [(state, reason, channel == TELEGRAM, explain(state, reason, channel)) for state in State]
+        rows.append(("attempt", reason, channel == TELEGRAM, explain_reason(reason, channel, past=True)))
     conn.execute(
         """
-        INSERT INTO tellwell.explanations AS old
-        SELECT * FROM jsonb_populate_recordset(NULL::tellwell.explanations, %s::jsonb)
+        INSERT INTO tellwell.explanations AS old (state, reason, over_telegram, explanation)
+        SELECT each ->> 0, each ->> 1, (each ->> 2)::boolean, each ->> 3 FROM jsonb_array_elements(%s::jsonb) AS each
             ON CONFLICT (state, reason, over_telegram) DO UPDATE SET explanation = excluded.explanation
          WHERE old.explanation <> excluded.explanation
         """,

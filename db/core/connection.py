@@ -1,14 +1,16 @@
 """Connections. They autocommit, so a transaction is always one that its owner has opened by name."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
-from typing import Any, LiteralString
+from functools import cache
+from typing import Any, LiteralString, TypeVar
 
 import psycopg
 import pydantic_core
 from psycopg.rows import DictRow, dict_row
 from psycopg_pool import ConnectionPool
+from pydantic import TypeAdapter
 
 from db.core.outages import OutageAwareConnection
 from db.core.pool import RenewingPool
@@ -16,6 +18,8 @@ from db.core.pool import RenewingPool
 Conn = psycopg.Connection[DictRow]
 Pool = ConnectionPool[Conn]
 Row = DictRow
+T = TypeVar("T")
+_adapter: Callable[[type], TypeAdapter[Any]] = cache(TypeAdapter)
 
 LONGEST_FREEZE = "10s"
 
@@ -76,6 +80,12 @@ def scalar(conn: Conn, query: LiteralString, params: Any = None) -> Any:
 
 def column(conn: Conn, query: LiteralString, params: Any = None) -> list[Any]:
     return [next(iter(row.values())) for row in conn.execute(query, params).fetchall()]
+
+
+def read_as(cls: type[T], stored: object) -> T:
+    """A dataclass, with its enums and tuples, from a row or from parsed JSON. Keys that it lacks are ignored."""
+    value: T = _adapter(cls).validate_python(stored)
+    return value
 
 
 def now(conn: Conn) -> datetime:

@@ -4,9 +4,9 @@ from collections.abc import Collection
 from dataclasses import asdict, dataclass
 from datetime import datetime
 
-from db.core.connection import Conn, Row, to_json
+from db.core.connection import Conn, Row, read_as, to_json
 from db.core.writes import Write
-from domain.messages.sent import Form, Notice, Presence, SentMessage
+from domain.messages.sent import Form, Notice, SentMessage
 from domain.senders.routes import NO_DELIVERY
 
 
@@ -29,21 +29,7 @@ class Part:
 
 
 def from_row(row: Row) -> SentMessage:
-    return SentMessage(
-        delivery_id=row["delivery_id"] or NO_DELIVERY,
-        subject=row["subject"],
-        part=row["part"],
-        address=row["address"],
-        thread_id=row["thread_id"],
-        message_id=row["message_id"],
-        album=tuple(row["album"] or ()),
-        form=row["form"] and Form(row["form"]),
-        has_button=row["has_button"],
-        notice=row["notice"] and Notice(row["notice"]),
-        state=Presence(row["state"]),
-        can_edit=row["can_edit"],
-        can_delete=row["can_delete"],
-    )
+    return read_as(SentMessage, row | {"delivery_id": row["delivery_id"] or NO_DELIVERY, "album": row["album"] or ()})
 
 
 def adding(sender: str, parts: Collection[Part]) -> Write:

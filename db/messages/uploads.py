@@ -2,23 +2,16 @@
 
 from dataclasses import asdict
 
-from db.core.connection import Conn
+from db.core.connection import Conn, read_as
 from domain.content.attachments import Attachment, Upload
-from domain.states import Reason
 
 
 def load(conn: Conn, sender: str, attachment: Attachment) -> Upload:
-    row = conn.execute(
-        """
-        SELECT file_id, busy_until, refusals, refused_at, refusal FROM tellwell.uploads
+    query = """
+        SELECT * FROM tellwell.uploads
          WHERE file = %(file)s AND sender = %(sender)s AND type = %(type)s AND name = %(name)s
-        """,
-        _key(sender, attachment),
-    ).fetchone()
-    if row is None:
-        return Upload()
-    row["refusal"] = row["refusal"] and Reason(row["refusal"])
-    return Upload(**row)
+    """
+    return read_as(Upload, conn.execute(query, _key(sender, attachment)).fetchone() or {})
 
 
 def save(conn: Conn, sender: str, attachment: Attachment, upload: Upload) -> None:
