@@ -6,13 +6,12 @@ from datetime import datetime
 
 import psycopg
 
-from actors.dispatch.digest_items import release_expiring
 from actors.dispatch.writer import Ledger
 from actors.render.renderer import CannotRender
 from config import diagnostic, with_fields
 from db.core.connection import Conn
 from db.core.writes import Write, write
-from db.delivery import attempts, digests, history
+from db.delivery import attempts, deliveries, digests, history
 from db.delivery import facts as stored_facts
 from db.delivery.facts import Candidate
 from db.senders import endpoints
@@ -20,7 +19,7 @@ from db.senders.registry import Locked
 from domain.content.kinds import Kind
 from domain.delivery import Result
 from domain.delivery import lifecycle as rules
-from domain.delivery.decision import JoinDigest, Send, Stop, Wait, decide
+from domain.delivery.decision import JoinDigest, Send, Stop, Wait, can_wait, decide
 from domain.delivery.facts import Endpoint, Facts
 from domain.delivery.lifecycle import Delivery
 from domain.states import Outcome, Purpose, Reason, State
@@ -83,9 +82,8 @@ class Screening:
                         self.note(facts, reason)
                 elif until != delivery.not_before:
                     self.note(facts, reason, until)
-                    is_digest = delivery.purpose is Purpose.DIGEST
-                    if is_digest and release_expiring(self.conn, self.ledger, delivery.id, goes_at=until, now=self.now):
-                        self.stop(facts, Reason.NOTHING_LEFT)
+                    if delivery.purpose is Purpose.DIGEST:
+                        self._release_expiring(facts, goes_at=until)
             case JoinDigest():
                 digest_id = delivery.digest_id or digests.gathering(self.conn, delivery.id, self.now)
                 self.ledger.put(rules.in_digest(delivery, digest_id))
@@ -140,6 +138,17 @@ class Screening:
             history.note_decisions(self.conn, self._notes, self.now)
         if self._queues:
             endpoints.note_waiting(self.conn, self._sender.name, self._queues)
+
+    def _release_expiring(self, digest: Facts, *, goes_at: datetime) -> None:
+        """Items that would expire before their digest goes leave it, and each is then decided on by itself."""
+        # Items join a digest through the database, so it is brought up to date first.
+        self.ledger.save()
+        items = deliveries.load(self.conn, digests.items(self.conn, digest.delivery.id, [State.PENDING])).values()
+        leaving = [each for each in items if not can_wait(each, goes_at)]
+        for item in leaving:
+            self.ledger.put(rules.out_of_digest(item, Reason.QUEUED, until=self.now))
+        if 0 < len(leaving) == len(items):
+            self.stop(digest, Reason.NOTHING_LEFT)
 
     def _end(self, delivery: Delivery, reason: Reason, error: str | None) -> None:
         self.ledger.put(rules.ended(delivery, reason, self.now, error=error))

@@ -15,7 +15,7 @@ import aiohttp
 from actors.dispatch.writer import Ledger
 from config import Settings, diagnostic, with_fields
 from db.core.connection import Conn
-from db.delivery import deliveries, verdicts
+from db.delivery import deliveries
 from db.senders import endpoints
 from domain.delivery import Result
 from domain.delivery import lifecycle as rules
@@ -119,7 +119,7 @@ def record_answers(conn: Conn, sender: str, answers: Sequence[Answered], now: da
         for answered in answers
         for delivery_id, verdict in answered.verdicts.items()
     }
-    verdicts.store(conn, held)
+    deliveries.store_verdicts(conn, held)
     ledger = Ledger(conn, sender, now)
     asked = deliveries.load(conn, [answered.question.delivery_id for answered in answers])
     for answered in answers:

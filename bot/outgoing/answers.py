@@ -1,6 +1,5 @@
 """Sorts Telegram's answers by what they mean."""
 
-import json
 import re
 from dataclasses import dataclass
 from datetime import timedelta
@@ -9,6 +8,7 @@ from typing import Any
 from bot.outgoing.network import Obstacle
 from config import redacted
 from domain.delivery import Result
+from domain.json_values import parsed
 from domain.states import Reason
 
 # Wording drifts between versions of the server, so these match anywhere and in any case. The first wins,
@@ -96,10 +96,7 @@ class ApiReply:
 
 def read_answer(status: int, body: bytes, *, sent: str = "") -> ApiReply:
     """`sent` is the text of the request, which must not find its way into the record."""
-    try:
-        reply = json.loads(body)
-    except (ValueError, RecursionError):
-        reply = None
+    reply = parsed(body)
     if not isinstance(reply, dict) or not isinstance(reply.get("ok"), bool):
         return ApiReply(_not_from_telegram(status), status=status, obstacle=_behind_page(status))
     if reply["ok"]:

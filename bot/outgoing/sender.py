@@ -37,9 +37,6 @@ class TelegramSender:
             return replace(result, reason=Reason.TOPIC_IGNORED)
         return result
 
-    async def send(self, chat_id: int, thread_id: int | None, message: Message) -> Result:
-        return (await self._request(chat_id, thread_id, message))[0]
-
     async def _request(self, chat_id: int | str, thread_id: int | None, message: Message) -> tuple[Result, list[Any]]:
         """What it met, and the messages as Telegram posted them."""
         album = message.attachments

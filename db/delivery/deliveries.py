@@ -1,14 +1,15 @@
 """Reads deliveries, and stores what has become of them."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import fields
 from datetime import datetime
 from operator import itemgetter
 from typing import LiteralString
 
-from db.core.connection import Conn, Row, column, id_array, shared_and_own
+from db.core.connection import Conn, Row, column, id_array, shared_and_own, to_json
 from db.core.writes import Write
 from domain.delivery.lifecycle import Delivery, restored
+from domain.delivery.live_check import Verdict
 from domain.states import Operation, Purpose, Reason, State
 
 _NAMES = tuple(field.name for field in fields(Delivery))
@@ -49,6 +50,17 @@ def states(conn: Conn, ids: Collection[int]) -> dict[int, State]:
 
 def saving(deliveries: Collection[Delivery]) -> Write:
     return Write(_SAVE, shared_and_own(_SAVED, [_saved_values(vars(each)) for each in deliveries]))
+
+
+def store_verdicts(conn: Conn, verdicts: Mapping[int, tuple[Verdict, datetime]]) -> None:
+    """Each delivery's answer to a live check, with the time until which it is valid."""
+    query = """
+        UPDATE tellwell.deliveries
+           SET verdict_send = (value #>> '{0,send}')::boolean, verdict_reason = value #>> '{0,reason}',
+               verdict_until = (value ->> 1)::timestamptz
+          FROM json_each(%s::json) WHERE id = key::bigint
+    """
+    conn.execute(query, [to_json(verdicts)])
 
 
 def latest(conn: Conn, ids: Collection[int]) -> list[int]:

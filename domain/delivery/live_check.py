@@ -2,9 +2,10 @@
 
 import base64
 import hmac
-import json
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+
+from domain.json_values import parsed
 
 VERDICT_HOLDS = timedelta(seconds=5)
 _SHORTEST_WAIT = timedelta(seconds=2)
@@ -30,10 +31,7 @@ def signed_headers(key: bytes, message_id: str, sent_at: int, body: bytes) -> di
 
 def read_verdict(body: bytes) -> Verdict | None:
     """Only a plain true or false is an answer: a login page must never count as a yes or a no."""
-    try:
-        answer = json.loads(body)
-    except (ValueError, RecursionError):
-        return None
+    answer = parsed(body)
     if not isinstance(answer, dict) or not isinstance(answer.get("send"), bool):
         return None
     reason = str(answer.get("reason") or "")[:_LONGEST_REASON]

@@ -9,6 +9,7 @@ from bot.outgoing.sender import TelegramSender
 from bot.outgoing.transport import Transport
 from config import Settings
 from domain.messages.message import Message
+from domain.senders.routes import Envelope
 from domain.text.formatted import Text
 from sandbox import faults
 
@@ -133,8 +134,11 @@ def send(telegram, *scripted):
     async def send_each():
         transport = Transport(Settings(_env_file=None, telegram_url=telegram.url), telegram.token)
         sender = TelegramSender(transport, markup="entities")
+        envelope = Envelope(address="1", delivery_id=1)
         try:
-            return [await sender.send(1, None, Message(Text("Hello"))) for _ in scripted]
+            return [
+                await sender.deliver(envelope, Message(Text("Hello"))) for _ in scripted
+            ]
         finally:
             await transport.close()
 
