@@ -74,6 +74,10 @@ def answering(handle):
             server.shutdown()
 
 
+def hold_lease(conn, bot_id, holder):
+    return bool(stored_updates.hold_leases(conn, [bot_id], holder, polled=[]))
+
+
 class Clock:
     def __init__(self, conn):
         self._conn = conn
@@ -231,7 +235,7 @@ class Service:
         clock.skip(self.conn, timedelta(**amount))
         self.clock.now += timedelta(**amount)
         for bot in self.settings.all_bots:
-            stored_updates.hold_lease(self.conn, bot_id_of(bot.current_token()), "poller")
+            hold_lease(self.conn, bot_id_of(bot.current_token()), "poller")
             stored_updates.store(self.conn, bot_id_of(bot.current_token()), [])
         self.run_due()
         self.worker.note_incidents()

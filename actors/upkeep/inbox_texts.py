@@ -1,6 +1,7 @@
 """Renders the texts of the inbox, which SQL can then hand to an application."""
 
 import logging
+import time
 from collections.abc import Callable, Mapping
 
 from actors.render.catalog import Catalog
@@ -47,6 +48,8 @@ def render_wanted(
 
 def _words(catalog: Catalog, text_of: RenderEvent, event: Event, reader: Missing) -> Mapping[str, object] | None:
     """None if the event cannot be rendered. Its delivery's record says why."""
+    # Lets a round's thread run at once. It would otherwise wait 5 ms for this one after each of its statements.
+    time.sleep(0)
     if (kind := catalog.kinds.get(event.kind)) is None:
         return None
     try:

@@ -23,10 +23,6 @@ class Stored:
     type: str
 
 
-def hold_lease(conn: Conn, bot_id: int, holder: str, *, has_polled: bool = False) -> bool:
-    return bool(hold_leases(conn, [bot_id], holder, polled=[bot_id] * has_polled))
-
-
 def hold_leases(conn: Conn, bot_ids: Iterable[int], holder: str, *, polled: Iterable[int]) -> set[int]:
     """Takes or renews the right to poll, and returns the bots for which no other process has it.
 

@@ -136,9 +136,7 @@ def send(telegram, *scripted):
         sender = TelegramSender(transport, markup="entities")
         envelope = Envelope(address="1", delivery_id=1)
         try:
-            return [
-                await sender.deliver(envelope, Message(Text("Hello"))) for _ in scripted
-            ]
+            return [await sender.deliver(envelope, Message(Text("Hello"))) for _ in scripted]
         finally:
             await transport.close()
 

@@ -24,7 +24,7 @@ from domain.states import Reason
 from domain.text.words import LANGUAGES, words
 from domain.updates.polling import GiveUp, Trouble
 from sandbox import faults
-from tests.harness import ADA, BEN, CY, NOON, eventually
+from tests.harness import ADA, BEN, CY, NOON, eventually, hold_lease
 
 CONFLICT = faults.Error(409, "Conflict: terminated by other getUpdates request")
 
@@ -189,11 +189,11 @@ def test_a_second_process_stands_by_and_takes_over(service, telegram, polling, c
 
 
 def test_the_lease_of_a_dead_poller_lapses(service, clock):
-    assert stored_updates.hold_lease(service.conn, 1, "dead")
+    assert hold_lease(service.conn, 1, "dead")
     clock.advance(seconds=19)
-    assert not stored_updates.hold_lease(service.conn, 1, "standby")
+    assert not hold_lease(service.conn, 1, "standby")
     clock.advance(seconds=1)
-    assert stored_updates.hold_lease(service.conn, 1, "standby")
+    assert hold_lease(service.conn, 1, "standby")
 
 
 def test_one_conflict_is_waited_out_and_health_follows_the_last_good_poll(service, telegram, polling):

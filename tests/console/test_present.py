@@ -11,7 +11,7 @@ from db.updates import stored_updates
 from domain.updates.polling import Trouble
 from sandbox import faults
 from tests.console.browsing import sign_in
-from tests.harness import eventually
+from tests.harness import eventually, hold_lease
 
 BRIDGE = 7000000009
 
@@ -137,7 +137,7 @@ def test_the_oldest_due_delivery_is_the_same_figure_as_in_the_metrics(console, s
 
 
 def test_a_bridge_that_stopped_is_reported_everywhere_until_it_is_forgotten(console, service, api, tellwell):
-    stored_updates.hold_lease(service.conn, BRIDGE, "bridge")
+    hold_lease(service.conn, BRIDGE, "bridge")
     leases.announce(service.conn, BRIDGE)
     stored_updates.store(service.conn, BRIDGE, [])
     assert "Agent bridge Listening" in console.open("overview").text

@@ -15,7 +15,7 @@ from domain.health import problems
 from domain.updates.polling import Trouble
 from tellwell_client import Conflict, Invalid, Tellwell
 from tests.client.support import as_application
-from tests.harness import ADA, NOON
+from tests.harness import ADA, NOON, hold_lease
 
 SHOP_TOKEN = "7000000002:another-sandbox-token-of-no-use"
 
@@ -71,7 +71,7 @@ def test_a_forwarded_bot_is_well_until_an_update_is_left_waiting(service, api, s
     assert (ready.status_code, ready.json()["problems"][-1]["name"]) == (200, "updates_unhandled")
 
     # A worker that was started without the setting does not overrule the process that has the updates.
-    stored_updates.hold_lease(service.conn, 7000000002, "bot")
+    hold_lease(service.conn, 7000000002, "bot")
     forwarding.note_mode(service.conn, "shop", is_polled=True)
     assert not forwarding.is_polled(service.conn, "shop")
     assert "/inbox" not in api.get("/inbox/expired?bot=shop").text
@@ -79,7 +79,7 @@ def test_a_forwarded_bot_is_well_until_an_update_is_left_waiting(service, api, s
 
 def test_a_polled_bot_that_meets_a_rival_is_told_of_the_setting(service, telegram):
     bot_id = int(telegram.token.partition(":")[0])
-    stored_updates.hold_lease(service.conn, bot_id, "bot")
+    hold_lease(service.conn, bot_id, "bot")
     stored_updates.note_trouble(service.conn, bot_id, "conflict", Trouble(conflicts=1, conflict_at=NOON))
     assert "TELLWELL_UPDATES=forwarded" in found(service)["default", "poller_dead"]
 

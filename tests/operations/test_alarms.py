@@ -11,7 +11,7 @@ from db.monitoring import readings
 from db.senders import controls
 from db.updates import stored_updates
 from sandbox import faults
-from tests.harness import answering, eventually
+from tests.harness import answering, eventually, hold_lease
 
 
 class Pager:
@@ -47,7 +47,7 @@ class Alarms:
     def look(self, times=LOOKS_TO_BE_SURE + 1):
         if self.poller_is_up:
             bot_id = bot_id_of(self._service.telegram.token)
-            stored_updates.hold_lease(self._service.conn, bot_id, "poller")
+            hold_lease(self._service.conn, bot_id, "poller")
             stored_updates.store(self._service.conn, bot_id, [])
         readings.take(self._service.conn, self._service.clock.now)
         for _ in range(times):

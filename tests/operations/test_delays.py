@@ -5,9 +5,8 @@ from datetime import datetime, timedelta
 import pytest
 
 from db.core import calls
-from db.updates import stored_updates
 from sandbox import faults
-from tests.harness import ADA, BEN, NOON
+from tests.harness import ADA, BEN, NOON, hold_lease
 
 GROUP = -500
 
@@ -83,7 +82,7 @@ def test_an_outage_a_return_and_a_dead_pollers_lease_do_not_outlast_the_step(ser
         service.after(seconds=seconds)
 
     assert (service.texts(ADA), service.texts(BEN)[-1]) == (["DOWN", "UP"], "UP")
-    assert stored_updates.hold_lease(service.conn, int(telegram.token.split(":")[0]), "another")
+    assert hold_lease(service.conn, int(telegram.token.split(":")[0]), "another")
 
 
 def test_what_was_published_while_no_worker_looked_goes_and_is_in_the_inbox(service):
