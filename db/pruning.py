@@ -2,10 +2,10 @@
 
 from datetime import datetime, timedelta
 
-from db import gateway
 from db.changes import change_log
 from db.content import files
 from db.core.connection import Conn, now, scalar
+from db.gateway import stored_calls
 from domain.bridge.waiting import OFFERED_FOR
 
 # Handled updates are kept to recognise repeats. Telegram keeps an update for a day, so no older one comes again.
@@ -33,7 +33,7 @@ def prune(conn: Conn, retention: timedelta, *, content: timedelta | None = None,
     counts += [scalar(conn, query, limits) for query in (_DELIVERIES, _OWN_WORDS)]
     counts += [conn.execute(_DELETE.format(*each), limits).rowcount for each in _EXPIRED]
     counts += [each.prune(conn, before, batch) for each in (change_log, files)]
-    return int(max(gateway.prune(conn, at, batch), *counts)) >= batch
+    return int(max(stored_calls.prune(conn, at, batch), *counts)) >= batch
 
 
 def _prune_shown(conn: Conn, before: datetime, batch: int) -> int:

@@ -183,6 +183,16 @@ CREATE TABLE bridge_usernames (
     CONSTRAINT bridge_usernames_pkey PRIMARY KEY (username)
 );
 
+CREATE TABLE call_targets (
+    sender text COLLATE "C" NOT NULL,
+    chat text COLLATE "C" NOT NULL,
+    message_id bigint NOT NULL,
+    delivery_id bigint NOT NULL,
+    CONSTRAINT call_targets_pkey PRIMARY KEY (sender, chat, message_id, delivery_id),
+    CONSTRAINT call_targets_delivery_id_fkey FOREIGN KEY (delivery_id) REFERENCES deliveries(id) ON DELETE CASCADE
+);
+CREATE INDEX call_targets_by_delivery ON call_targets (delivery_id);
+
 CREATE TABLE change_log (
     only_row boolean NOT NULL DEFAULT true,
     name text NOT NULL DEFAULT "left"(gen_random_uuid()::text, 8),
@@ -372,6 +382,7 @@ CREATE TABLE endpoints (
     has_waiting boolean NOT NULL DEFAULT false,
     sender text COLLATE "C" NOT NULL DEFAULT 'default',
     access_told_by bigint[],
+    recent timestamptz[],
     CONSTRAINT endpoints_pkey PRIMARY KEY (address, sender),
     CONSTRAINT a_held_chat_is_not_ready CHECK (ready_at >= held_until),
     CONSTRAINT a_pause_has_a_reason CHECK ((paused_at IS NULL) = (pause_reason IS NULL)),
@@ -552,6 +563,7 @@ CREATE TABLE kinds (
     ordered boolean NOT NULL DEFAULT false,
     fallback text[] NOT NULL DEFAULT '{}'::text[],
     translations jsonb NOT NULL DEFAULT '{}'::jsonb,
+    retry_seconds integer[] NOT NULL DEFAULT '{30,120,600,3600,21600}'::integer[],
     CONSTRAINT kinds_pkey PRIMARY KEY (name),
     CONSTRAINT kinds_counted_from_check CHECK (counted_from = ANY (ARRAY['event', 'due'])),
     CONSTRAINT kinds_lifetime_seconds_check CHECK (lifetime_seconds > 0),
@@ -623,6 +635,21 @@ CREATE TABLE pollers (
     is_bridge boolean NOT NULL DEFAULT false,
     CONSTRAINT pollers_pkey PRIMARY KEY (bot_id)
 );
+
+CREATE TABLE provisional_ids (
+    id integer NOT NULL,
+    delivery_id bigint NOT NULL,
+    place smallint NOT NULL,
+    seal text NOT NULL,
+    is_given boolean NOT NULL DEFAULT false,
+    chat text COLLATE "C",
+    message_id bigint,
+    file_id text,
+    CONSTRAINT provisional_ids_pkey PRIMARY KEY (id),
+    CONSTRAINT provisional_ids_delivery_id_place_key UNIQUE (delivery_id, place),
+    CONSTRAINT provisional_ids_delivery_id_fkey FOREIGN KEY (delivery_id) REFERENCES deliveries(id) ON DELETE CASCADE
+);
+CREATE INDEX provisional_ids_by_message ON provisional_ids (chat, message_id) WHERE is_given;
 
 CREATE TABLE pruned_outcomes (
     notification_id bigint NOT NULL,

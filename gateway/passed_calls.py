@@ -1,19 +1,27 @@
 """Calls that go to Telegram at once, and downloads."""
 
+import asyncio
 import logging
 import re
 import time
+from contextlib import suppress
 from functools import partial
 
 import aiohttp
+import psycopg
 from aiohttp import web
 
 from bot.outgoing.answers import ApiReply
 from bot.outgoing.transport import Raw, Transport
 from config import with_fields
+from db.core.connection import Conn
+from db.gateway import provisional_ids
+from db.senders import direct_requests, registry
 from db.updates import forwarding
 from domain.content.attachments import time_for_bytes
 from domain.delivery.explanations import explain_reason
+from domain.gateway.call import Relay, address_in
+from domain.gateway.provisional_ids import mentioned, resolved
 from domain.gateway.replies import Refused, Reply, error, success, with_needed_types
 from domain.states import Reason
 from gateway.database import Database
@@ -39,6 +47,38 @@ def reply_of(answer: ApiReply) -> Reply:
     return error(status, f"{name}: {explain_reason(reason)}")
 
 
+class Passage:
+    """Calls that are not stored. They may name a provisional id too, and their 429s hold a chat or the bot."""
+
+    def __init__(self, database: Database, *, wait: float) -> None:
+        self._database, self._wait = database, wait
+
+    async def call(self, transport: Transport, bot: str, method: str, call: Call) -> Reply:
+        call.params = dict((await self._resolved(bot, Relay(method, tuple(call.params.items())))).params)
+        answer = await forward(transport, method, call)
+        if answer.result.reason is Reason.RATE_LIMITED and (address := address_in(call.params.get("chat_id"))):
+
+            def hold(conn: Conn) -> None:
+                with conn.transaction():
+                    direct_requests.note(conn, registry.lock(conn, bot), address, answer.result)
+
+            with suppress(psycopg.OperationalError):
+                await self._database.run(hold)
+        return reply_of(answer)
+
+    async def _resolved(self, bot: str, call: Relay) -> Relay:
+        if not (ids := mentioned(call)):
+            return call
+        give_up_at = time.monotonic() + self._wait
+        while (known := await self._database.run(partial(provisional_ids.look_up, sender=bot, ids=ids))).open_until:
+            if time.monotonic() >= give_up_at:
+                raise Refused(
+                    429, "Too Many Requests: retry after 5. That message has not been sent yet", retry_after=5
+                )
+            await asyncio.sleep(0.1)
+        return resolved(call, known.real)
+
+
 class Sieve:
     """getUpdates for an application that runs the bot. Nothing is confirmed to Telegram before it is stored."""
 
@@ -61,6 +101,7 @@ class Sieve:
             own = await self._database.run(partial(forwarding.accept, bot=self._bot, updates=updates))
             theirs = [each for each, is_own in zip(updates, own, strict=True) if not is_own]
             if theirs := [each for each in theirs if self._added.isdisjoint(each)]:
+                await self._database.run(partial(provisional_ids.show_as_given, sender=self._bot, value=theirs))
                 return success(theirs)
             # We confirm these updates ourselves: the application never sees them, so Telegram would return them again
             # at once.

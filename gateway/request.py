@@ -1,14 +1,14 @@
 """Reads a call as Telegram's server does: the query, then the body, and the first of a name wins."""
 
 import asyncio
-import json
 import re
 from collections.abc import AsyncIterator, Iterable
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from hashlib import sha256
+from itertools import islice
 from tempfile import SpooledTemporaryFile
-from typing import IO, Any
+from typing import IO
 from urllib.parse import parse_qsl
 
 from aiohttp import BodyPartReader, web
@@ -16,6 +16,7 @@ from aiohttp.http import HttpProcessingError
 
 from domain.content.attachments import MAX_FILE_BYTES
 from domain.gateway.replies import Refused
+from gateway import json_body
 
 MAX_PARAMETER_BYTES = 1024 * 1024
 _MAX_FILES = 50
@@ -23,9 +24,6 @@ _MAX_PARTS = 1000
 _PIECE_BYTES = 256 * 1024
 # These characters would end a header, or a quoted string in one, when the request is encoded again.
 _NOT_IN_A_NAME = re.compile(r'[\x00-\x1f\x7f"\\\ud800-\udfff]')
-# Telegram takes the JSON that shell scripts write: raw line breaks, escapes that JSON lacks, and a last comma.
-_ESCAPE = re.compile(r'(\\["\\/bfnrtu])|\\(.)', re.DOTALL)
-_LAST_COMMA = re.compile(r",\s*+}\s*+\Z")
 
 
 @dataclass(slots=True)
@@ -36,11 +34,7 @@ class Upload:
     name: str
     spool: IO[bytes]
     size: int = 0
-    digest: str = ""
-
-    def content(self) -> bytes:
-        self.spool.seek(0)
-        return self.spool.read()
+    digest: bytes = b""
 
     async def pieces(self) -> AsyncIterator[bytes]:
         self.spool.seek(0)
@@ -71,7 +65,7 @@ async def read_call(request: web.BaseRequest, cleanup: ExitStack) -> Call:
         elif request.content_type == "application/x-www-form-urlencoded":
             call.take(_form((await request.read()).decode()))
         elif request.content_type == "application/json":
-            call.take(_fields((await request.read()).decode()))
+            call.take(islice(json_body.fields((await request.read()).decode()), _MAX_PARTS))
     except web.HTTPRequestEntityTooLarge:
         raise _too_large() from None
     except UnicodeError:
@@ -87,21 +81,6 @@ def _too_large() -> Refused:
 
 def _form(encoded: str) -> list[tuple[str, str]]:
     return parse_qsl(encoded, keep_blank_values=True, errors="strict", max_num_fields=_MAX_PARTS)
-
-
-def _fields(text: str) -> list[tuple[str, str]]:
-    """Every value becomes text, so `reply_markup` may be an object or a string."""
-    text = _LAST_COMMA.sub("}", _ESCAPE.sub(lambda found: found[1] or found[2], text))
-    fields = json.loads(text, strict=False, object_pairs_hook=_first_of_each) if text.strip() else {}
-    if not isinstance(fields, dict):
-        return []
-    return [
-        (name, each if isinstance(each, str) else json.dumps(each, ensure_ascii=False)) for name, each in fields.items()
-    ]
-
-
-def _first_of_each(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    return dict(pairs) | dict(reversed(pairs))
 
 
 async def _read_parts(request: web.BaseRequest, call: Call, cleanup: ExitStack) -> None:
@@ -131,5 +110,5 @@ async def _read_parts(request: web.BaseRequest, call: Call, cleanup: ExitStack) 
         async for piece in pieces(part, "file"):
             upload.size += upload.spool.write(piece)
             digest.update(piece)
-        upload.digest = digest.hexdigest()
+        upload.digest = digest.digest()
         call.uploads.append(upload)

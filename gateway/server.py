@@ -14,10 +14,11 @@ from aiohttp import http_parser, web, web_protocol
 
 from config import Settings, connections, diagnostic, with_fields
 from db.core import calls
-from domain.gateway.replies import STORED_METHODS, Handling, Refused, Reply, address_in, error, handling
-from domain.states import Reason
+from domain.gateway.call import Relay
+from domain.gateway.methods import STORED
+from domain.gateway.replies import Handling, Refused, Reply, error, handling
 from domain.updates.forwarding import forwarded_setting
-from gateway import pacer, passed_calls
+from gateway import passed_calls
 from gateway.bots import Bot, Bots
 from gateway.database import Database
 from gateway.request import MAX_PARAMETER_BYTES, Call, read_call
@@ -30,8 +31,20 @@ NOTIFICATION_HEADER = "Tellwell-Notification"
 _CALL = re.compile(r"/bot(?P<token>[^/]*)/(?P<method>\w*)", re.ASCII)
 _DOWNLOAD = re.compile(r"/file/bot(?P<token>[^/]*)/(?P<path>(?:[\w-][\w.-]*/)*[\w-][\w.-]*)", re.ASCII)
 _CONNECTIONS = 3
-# aiohttp's compiled parser refuses UTF-8 in a URL, which curl sends as it is and Telegram takes.
-web_protocol.HttpRequestParser = http_parser.HttpRequestParserPy  # type: ignore[attr-defined]
+_LOCAL_DOWNLOAD = re.compile(r"/file/bot[^/]*//.*")
+
+
+class _LenientParser(http_parser.HttpRequestParserPy):
+    """Telegram takes UTF-8 and spaces in a URL, as scripts send them. aiohttp's compiled parser refuses both."""
+
+    def parse_message(self, lines: list[bytes]) -> http_parser.RawRequestMessage:
+        verb, _, rest = lines[0].partition(b" ")
+        url, _, version = rest.rpartition(b" ")
+        first = b" ".join((verb, url.replace(b" ", b"%20"), version))
+        return super().parse_message([first, *lines[1:]])
+
+
+web_protocol.HttpRequestParser = _LenientParser  # type: ignore[attr-defined]
 
 
 class Gateway:
@@ -42,6 +55,7 @@ class Gateway:
         self._lookout = Database(database_url, size=1, pgbouncer=settings.pgbouncer, check=False)
         self.room = WaitingRoom(self._lookout)
         self._store = Store(self._database, self.room, wait=settings.gateway_wait)
+        self._passage = passed_calls.Passage(self._database, wait=settings.gateway_wait)
 
     async def handle(self, request: web.BaseRequest) -> web.StreamResponse:
         connection = cast(_Connection, request.protocol)
@@ -74,6 +88,8 @@ class Gateway:
         if wanted := _DOWNLOAD.fullmatch(request.path):
             bot = await self._bots.admit(wanted["token"])
             return await passed_calls.download(request, bot.transport, wanted["path"])
+        if _LOCAL_DOWNLOAD.fullmatch(request.path):
+            raise Refused(404, "Not Found: a Bot API server in local mode serves no files. Read that path on its disk")
         if not (wanted := _CALL.fullmatch(request.path)):
             raise Refused(404, "Not Found")
         bot = await self._bots.admit(wanted["token"])
@@ -88,22 +104,17 @@ class Gateway:
     async def _call(self, bot: Bot, method: str, call: Call) -> web.Response:
         if not re.fullmatch(r"\w{1,64}", method, re.ASCII):
             raise Refused(404, "Not Found: method not found")
-        how, address = handling(method, is_polled=bot.settings.is_polled), address_in(call.params)
+        how = handling(method, call.params, is_polled=bot.settings.is_polled)
         if how is Handling.STORE:
-            notification, reply = await self._store.send(bot.settings, STORED_METHODS[method.lower()], call)
+            relay = Relay(STORED[method.lower()].name, tuple(call.params.items()))
+            notification, reply = await self._store.send(bot, relay, call.uploads)
             return _response(reply, {NOTIFICATION_HEADER: str(notification)})
         if how is Handling.REFUSE:
             setting = forwarded_setting(bot.settings.name)
             raise Refused(409, f"Conflict: Tellwell polls this bot. To take its updates yourself, set {setting}")
         if how is Handling.SIFT:
             return _response(await bot.sieve.poll(call))
-        if how is Handling.PACE:
-            await pacer.take_turn(self._database, bot.settings, address)
-        answer = await passed_calls.forward(bot.transport, method, call)
-        if how is Handling.PACE and address and answer.result.reason is Reason.RATE_LIMITED:
-            with suppress(psycopg.OperationalError):
-                await pacer.note_flood(self._database, bot.settings, address, answer.result.retry_after)
-        return _response(passed_calls.reply_of(answer))
+        return _response(await self._passage.call(bot.transport, bot.settings.name, method, call))
 
 
 def _response(reply: Reply, headers: dict[str, str] | None = None) -> web.Response:

@@ -1,8 +1,10 @@
-"""A message that is sent through the gateway: stored, waited for, and answered."""
+"""A call that writes to a chat: stored, waited for, and answered."""
 
 import asyncio
 import json
+from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
 from hashlib import sha256
@@ -10,74 +12,115 @@ from hashlib import sha256
 import psycopg
 
 from config import BotSettings
-from db import gateway
+from db.content import files
 from db.core import calls
 from db.core.batches import Batches
 from db.core.connection import Conn, brief_transaction
-from domain.gateway.call import Relay
-from domain.gateway.replies import Refused, Reply, recipient_of, reply_to, sent_later
+from db.gateway import provisional_ids, stored_calls
+from db.gateway.stored_calls import NewCall, Stored
+from domain.gateway.call import Relay, address_in
+from domain.gateway.methods import Answer
+from domain.gateway.provisional_ids import mentioned
+from domain.gateway.replies import NO_STAND_IN_LASTS, OUTCOME_UNKNOWN, Refused, Reply, recipient_of, reply_to, success
+from domain.gateway.stand_ins import Promise, ids_needed, stand_in
+from gateway.bots import Bot
 from gateway.database import Database
-from gateway.request import Call
+from gateway.request import Upload
 from gateway.waiting_room import WaitingRoom
+
+# Longer than a call without a stand-in lasts, and a request that leaves at the end of that.
+_UNTIL_IT_ENDS_SECONDS = 55
 
 
 class Store:
     def __init__(self, database: Database, room: WaitingRoom, *, wait: float) -> None:
         self._database, self._room, self._wait = database, room, wait
-        self._batches = Batches(database.connection, gateway.STORE_BATCH)
-        # Storing a file takes three times its size in memory, and must leave connections for texts.
+        self._batches = Batches(database.connection, stored_calls.STORE_BATCH)
+        # PostgreSQL holds a whole file while it stores it, and texts need connections too.
         self._storing_files = asyncio.Lock()
         # By fingerprint, the calls whose callers have hung up, until that is on record.
-        self._abandoning: dict[bytes, asyncio.Task[None]] = {}
+        self._abandoning: dict[str, asyncio.Task[None]] = {}
 
-    async def send(self, bot: BotSettings, method: str, call: Call) -> tuple[int, Reply]:
+    async def send(self, bot: Bot, call: Relay, uploads: Sequence[Upload]) -> tuple[int, Reply]:
         """The notification's id, and the answer. It is cancelled when the caller hangs up."""
-        recipient, fingerprint = recipient_of(method, call.params), _fingerprint(bot.name, method, call)
-        if any(not each.size for each in call.uploads):
-            raise Refused(400, "Bad Request: file must be non-empty")
-        if earlier := self._abandoning.get(fingerprint):
+        new, has_stand_in = _new_call(bot.settings, call, uploads), call.traits.answer is not Answer.OWN
+        if earlier := self._abandoning.get(new.fingerprint):
             await asyncio.shield(earlier)
-        storing = asyncio.create_task(self._store(bot, method, call, recipient, fingerprint))
+        storing = asyncio.create_task(self._store(new, uploads))
         try:
-            delivery_id = await asyncio.shield(storing)
-            outlook = await self._room.wait(delivery_id, self._wait)
+            stored = await asyncio.shield(storing)
+            seconds = self._wait if has_stand_in else _UNTIL_IT_ENDS_SECONDS
+            reply = reply_to(await self._room.wait(stored.id, seconds, to_the_end=not has_stand_in))
         except asyncio.CancelledError:
-            abandoning = self._abandoning[fingerprint] = asyncio.create_task(self._abandon(storing))
-            abandoning.add_done_callback(lambda _: self._abandoning.pop(fingerprint, None))
+            abandoning = self._abandoning[new.fingerprint] = asyncio.create_task(self._abandon(storing))
+            abandoning.add_done_callback(lambda _: self._abandoning.pop(new.fingerprint, None))
             # The files must stay open until they are stored.
             await abandoning
             raise
-        self._room.note_answered(delivery_id)
-        relay, address = Relay(method, tuple(call.params.items())), recipient.split(":")[1]
-        return delivery_id, reply_to(outlook) or sent_later(relay, address, datetime.now(UTC))
+        self._room.note_answered(stored.id, is_provisional=reply is None)
+        if reply is not None:
+            return stored.id, await self._with_ids_as_given(bot, reply) if mentioned(call) else reply
+        if not has_stand_in:
+            return stored.id, OUTCOME_UNKNOWN
+        promise = Promise(
+            bot_id=bot.transport.bot_id,
+            bot_name=bot.settings.name,
+            address=stored.address,
+            ids=stored.provisional_ids,
+            seal=stored.seal,
+            at=datetime.now(UTC),
+        )
+        return stored.id, success(stand_in(call, promise))
 
-    async def _abandon(self, storing: asyncio.Future[int]) -> None:
+    async def _with_ids_as_given(self, bot: Bot, reply: Reply) -> Reply:
+        answer = json.loads(reply[1])
+        with suppress(psycopg.Error):
+            await self._database.run(partial(provisional_ids.show_as_given, sender=bot.settings.name, value=answer))
+        return reply[0], json.dumps(answer).encode()
+
+    async def _abandon(self, storing: asyncio.Future[Stored]) -> None:
         with suppress(psycopg.Error, calls.Refusal):
-            await self._database.run(partial(gateway.abandon, delivery_id=await storing))
+            await self._database.run(partial(stored_calls.abandon, delivery_id=(await storing).id))
 
-    async def _store(self, bot: BotSettings, method: str, call: Call, recipient: str, fingerprint: bytes) -> int:
-        request = {"method": method, "params": list(call.params.items()), "files": [], "heeds_settings": bot.is_polled}
-        store = partial(gateway.store, bot=bot.name, recipient=recipient, request=request, fingerprint=fingerprint)
-        if not call.uploads:
-            stored: int | None = await self._batches.add(gateway.as_batched(bot.name, recipient, request, fingerprint))
-            return stored or await self._database.run(store)
+    async def _store(self, new: NewCall, uploads: Sequence[Upload]) -> Stored:
+        if not uploads:
+            stored = await self._batches.add(new.as_json())
+            return Stored(**stored) if stored else await self._database.run(partial(stored_calls.store, call=new))
 
-        def store_with_files(conn: Conn) -> int:
+        def store_with_files(conn: Conn) -> Stored:
             with brief_transaction(conn):
-                files = [
+                kept = [
                     {"field": each.field, "name": each.name, "size": each.size}
-                    | {"file": gateway.store_file(conn, each.content())}
-                    for each in call.uploads
+                    | {"file": files.stream(conn, each.spool, each.size, each.digest)}
+                    for each in uploads
                 ]
-                return store(conn, request=request | {"files": files})
+                return stored_calls.store(conn, replace(new, request=new.request | {"files": kept}))
 
         async with self._storing_files:
             return await self._database.run(store_with_files)
 
 
-def _fingerprint(bot: str, method: str, call: Call) -> bytes:
-    text = json.dumps([bot, method, sorted(call.params.items())])
+def _new_call(bot: BotSettings, call: Relay, uploads: Sequence[Upload]) -> NewCall:
+    recipient = recipient_of(call)
+    if any(not each.size for each in uploads):
+        raise Refused(400, "Bad Request: file must be non-empty")
+    # Someone who has switched notifications off is not disturbed by an edit or a deletion.
+    heeds_settings = bot.is_polled and call.traits.can_ring
+    return NewCall(
+        bot=bot.name,
+        recipient=recipient,
+        request={"method": call.method, "params": call.params, "files": [], "heeds_settings": heeds_settings},
+        fingerprint=_fingerprint(bot.name, call, uploads),
+        ids_needed=ids_needed(call),
+        source=address_in(call.get(call.source)),
+        targets=call.targets,
+        lasts=NO_STAND_IN_LASTS if call.traits.answer is Answer.OWN else None,
+    )
+
+
+def _fingerprint(bot: str, call: Relay, uploads: Sequence[Upload]) -> str:
+    text = json.dumps([bot, call.method, sorted(call.params)])
     # Libraries make up the names of their files' fields afresh for each request.
-    for number, each in enumerate(call.uploads):
+    for number, each in enumerate(uploads):
         text = text.replace(f"attach://{each.field}", f"attach://{number}")
-    return sha256(json.dumps([text, [(each.name, each.digest) for each in call.uploads]]).encode()).digest()
+    return sha256(json.dumps([text, [(each.name, each.digest.hex()) for each in uploads]]).encode()).hexdigest()

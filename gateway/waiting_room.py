@@ -11,7 +11,7 @@ from functools import partial
 import psycopg
 
 from config import diagnostic, with_fields
-from db import gateway
+from db.gateway import stored_calls
 from domain.gateway.replies import Outlook, is_worth_waiting_for
 from gateway.database import Database
 
@@ -28,6 +28,7 @@ _FORGET_SECONDS = 0.5
 class _Waiter:
     since: float
     until: float
+    to_the_end: bool
     settled: asyncio.Event
     outlook: Outlook | None = None
 
@@ -36,12 +37,13 @@ class WaitingRoom:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._waiters: dict[int, list[_Waiter]] = {}
-        self._answered: set[int] = set()
+        # For each, whether its caller got provisional ids.
+        self._answered: dict[int, bool] = {}
         self._stirred = asyncio.Event()
 
-    async def wait(self, delivery_id: int, seconds: float) -> Outlook | None:
-        """How it last stood. None if the database did not say in time."""
-        waiter = _Waiter(time.monotonic(), time.monotonic() + seconds, asyncio.Event())
+    async def wait(self, delivery_id: int, seconds: float, *, to_the_end: bool) -> Outlook | None:
+        """How it last stood. None if the database did not say in time. `to_the_end` waits through a hold too."""
+        waiter = _Waiter(time.monotonic(), time.monotonic() + seconds, to_the_end, asyncio.Event())
         self._waiters.setdefault(delivery_id, []).append(waiter)
         self._stirred.set()
         try:
@@ -54,8 +56,8 @@ class WaitingRoom:
             if not self._waiters[delivery_id]:
                 del self._waiters[delivery_id]
 
-    def note_answered(self, delivery_id: int) -> None:
-        self._answered.add(delivery_id)
+    def note_answered(self, delivery_id: int, *, is_provisional: bool) -> None:
+        self._answered[delivery_id] = is_provisional
         self._stirred.set()
 
     async def run(self) -> None:
@@ -77,16 +79,18 @@ class WaitingRoom:
             await asyncio.sleep(min(pause, _LATEST_SECONDS))
 
     async def forget_answered(self) -> None:
-        if answered := list(self._answered):
-            left = await self._database.run(partial(gateway.forget, answered=answered))
-            self._answered.difference_update(set(answered) - set(left))
+        if answered := dict(self._answered):
+            left = await self._database.run(partial(stored_calls.forget, answered=answered))
+            for each in answered.keys() - left:
+                self._answered.pop(each, None)
 
     async def _look(self) -> None:
         if not self._waiters:
             return
-        outlooks = await self._database.run(partial(gateway.outlooks, ids=list(self._waiters)))
+        outlooks = await self._database.run(partial(stored_calls.outlooks, ids=list(self._waiters)))
         for delivery_id, outlook in outlooks.items():
             for waiter in self._waiters.get(delivery_id, ()):
                 waiter.outlook = outlook
-                if not is_worth_waiting_for(outlook, timedelta(seconds=waiter.until - time.monotonic())):
+                time_left = None if waiter.to_the_end else timedelta(seconds=waiter.until - time.monotonic())
+                if not is_worth_waiting_for(outlook, time_left):
                     waiter.settled.set()

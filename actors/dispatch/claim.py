@@ -13,6 +13,7 @@ from actors.dispatch.setup import Setup
 from actors.dispatch.uploads import Uploads
 from actors.dispatch.wire import Request
 from actors.render.preparer import Prepared, Preparer
+from actors.render.relayed_calls import NotYet, Overwritten
 from actors.render.renderer import Texts, TooSlow
 from db.core.connection import Conn
 from db.delivery import attempts
@@ -168,7 +169,11 @@ class _Claiming:
             if facts.delivery.purpose is Purpose.DIGEST:
                 self._send_digest(facts, send)
             elif prepared := self._prepare(candidate, facts, send):
-                self._start(send.endpoint, prepared, paid=paid and prepared.delivery.operation is Operation.SEND)
+                self._start_if_room(facts, send.endpoint, prepared, paid=paid)
+        except NotYet as earlier:
+            self._put_in_line(facts, send.endpoint, earlier.until)
+        except Overwritten:
+            self._screening.stop(facts, Reason.SUPERSEDED)
         except TooSlow as slow:
             self._awaiting_text.add(send.endpoint.address)
             self._made.passed_over += 1
@@ -184,13 +189,13 @@ class _Claiming:
             spared = rules.after_refused_attachment(delivery, album, *refusal)
             return self._prepare(candidate, replace(facts, delivery=spared), send)
         if self._uploads.are_busy(album):
-            until, reason = self._now + _LOOK_AT_AN_UPLOAD_AFTER, Reason.AWAITING_UPLOAD
-            self._ledger.put(
-                rules.waiting_in_line(facts.delivery, endpoint.address, endpoint.thread_id, until=until, reason=reason)
-            )
-            self._awaiting_text.add(endpoint.address)
+            self._put_in_line(facts, endpoint, self._now + _LOOK_AT_AN_UPLOAD_AFTER, Reason.AWAITING_UPLOAD)
             return None
         return replace(prepared, message=replace(prepared.message, attachments=self._uploads.with_ids(album)))
+
+    def _put_in_line(self, facts: Facts, at: Endpoint, until: datetime, reason: Reason = Reason.BEHIND_EARLIER) -> None:
+        self._ledger.put(rules.waiting_in_line(facts.delivery, at.address, at.thread_id, until=until, reason=reason))
+        self._awaiting_text.add(at.address)
 
     def _send_digest(self, digest: Facts, send: Send) -> None:
         listing, endpoint = next_listing(self._screening, digest), send.endpoint
@@ -223,8 +228,17 @@ class _Claiming:
         self._book(endpoint, question.lease, self._now + _CHECK_HEAD_START)
         self._made.questions.append(question)
 
-    def _book(self, endpoint: Endpoint, lease: int, until: datetime) -> None:
+    def _book(self, endpoint: Endpoint, lease: int | None, until: datetime) -> None:
         self._bookings[endpoint.address] = endpoints.Booking(endpoint.address, lease, until)
+
+    def _start_if_room(self, facts: Facts, endpoint: Endpoint, prepared: Prepared, *, paid: bool) -> None:
+        """A group that is ready for one message may not be for an album."""
+        room_at = self._setup.sender.rates.room_at(endpoint.recent, prepared.message.weight_in_chat, self._now)
+        if room_at > self._now:
+            self._book(endpoint, None, room_at)
+            self._screening.wait_on(facts, endpoint)
+        else:
+            self._start(endpoint, prepared, paid=paid and prepared.delivery.operation is Operation.SEND)
 
     def _start(self, endpoint: Endpoint, prepared: Prepared, *, paid: bool) -> None:
         delivery, address, thread_id = prepared.delivery, endpoint.address, endpoint.thread_id
@@ -268,6 +282,4 @@ class _Claiming:
             self._uploads.begin(album, until=attempt.lease_until)
         self._book(endpoint, attempt.lease, attempt.lease_until + _BOOKED_BEYOND_THE_LEASE)
         stale_at = self._sender.began + useful_for
-        self._made.requests.append(
-            Request(attempt, envelope, message, self._now, stale_at, prepared.notice, endpoint.paused)
-        )
+        self._made.requests.append(Request(attempt, envelope, message, self._now, stale_at, prepared.notice, endpoint))

@@ -4,16 +4,17 @@ import logging
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
+from itertools import count
 
 from actors.dispatch.sent_record import note_request
 from actors.dispatch.uploads import Uploads
 from actors.dispatch.wire import Report
 from actors.dispatch.writer import Ledger
 from config import with_fields
-from db import gateway
 from db.core.connection import Conn
 from db.delivery import attempts, deliveries
 from db.delivery.attempts import Unreported
+from db.gateway import provisional_ids, stored_calls
 from db.messages import sent_messages
 from db.monitoring import tallies
 from db.senders import chats, credentials, endpoints, registry
@@ -39,6 +40,7 @@ def record(conn: Conn, sender: Locked, reports: Sequence[Report], rates: Rates) 
     ledger, uploads = Ledger(conn, sender.name, now), Uploads(conn, sender.name, now)
     open_attempts = attempts.unreported(conn, {report.delivery_id for report in reports})
     completions, bookings, refusals, parts, answers, names = [], [], [], [], [], {}
+    real_ids: list[provisional_ids.Confirmed] = []
     for report in reports:
         attempt, result, request = open_attempts.pop(report.lease, None), report.result, report.request
         if attempt is None:
@@ -53,7 +55,9 @@ def record(conn: Conn, sender: Locked, reports: Sequence[Report], rates: Rates) 
             uploads.end(report.message.attachments, result)
         if result.raw is not None:
             answers.append((delivery.id, *result.raw))
-        if request and request.was_paused and outcome is Outcome.SENT:
+        if request and request.message.relay:
+            real_ids += _real_ids(attempt, request.message.relay, result)
+        if request and request.endpoint.paused and outcome is Outcome.SENT:
             _resume(conn, sender.name, attempt, request.message.relay, now)
         if result.chat_id is not None:
             names[attempt.address] = str(result.chat_id)
@@ -61,17 +65,18 @@ def record(conn: Conn, sender: Locked, reports: Sequence[Report], rates: Rates) 
         if not attempt.lapsed and completions[-1].outcome is not Outcome.STARTED:
             ledger.counts[tallies.ATTEMPTS, outcome, result.reason] += 1
         # A refused request takes nothing from the endpoint's pace.
-        weight = 0 if outcome is Outcome.FAILED else report.message.weight if report.message else 1
-        pause = weight * rates.chat_interval(attempt.address)
-        bookings.append(endpoints.Booking(attempt.address, attempt.lease, now + pause))
+        weight = 0 if outcome is Outcome.FAILED else request.message.weight_in_chat if request else 1
+        ready_at, recent = rates.after_request(attempt.address, request.endpoint.recent if request else (), weight, now)
+        bookings.append(endpoints.Booking(attempt.address, attempt.lease, ready_at, recent if request else None))
         holds = holds.after(result, chat_id=attempt.address, now=now, asked_at=request.asked_at if request else None)
         if outcome is Outcome.FAILED:
             refusals.append((attempt, report))
     if not completions:
         return sender
     posted = sent_messages.adding(sender.name, parts) if parts else None
-    left = gateway.leaving_answers(answers) if answers else None
-    ledger.save(posted, left, attempts.completing(completions, now), endpoints.releasing(bookings))
+    left = stored_calls.leaving_answers(answers) if answers else None
+    found = provisional_ids.confirming(real_ids) if real_ids else None
+    ledger.save(posted, left, found, attempts.completing(completions, now), endpoints.releasing(bookings))
     for name, chat_id in names.items():
         chats.migrate(conn, sender.name, name, chat_id, now)
         endpoints.resume(conn, sender.name, chat_id, now)
@@ -86,9 +91,19 @@ def record(conn: Conn, sender: Locked, reports: Sequence[Report], rates: Rates) 
     return replace(registry.change_holds(conn, sender, holds), refused_tokens=refused)
 
 
+def _real_ids(attempt: Unreported, call: Relay, result: Result) -> list[provisional_ids.Confirmed]:
+    chat = str(result.chat_id or attempt.address) if call.is_own_send else None
+    return [
+        (attempt.delivery.id, place, chat, message_id if call.traits.posts else None, file_id)
+        for place, (message_id, file_id) in zip(call.places or count(), result.posted, strict=False)
+    ]
+
+
 def _resume(conn: Conn, sender: str, attempt: Unreported, call: Relay | None, now: datetime) -> None:
     """For a call of the gateway that has arrived in a paused chat."""
-    endpoint = endpoints.current(conn, sender, attempt.address) if call and call.is_own_send else None
+    endpoint = (
+        endpoints.current(conn, sender, attempt.address) if call and call.traits.posts and call.is_own_send else None
+    )
     # Unless it has been paused since the request left.
     if endpoint and endpoint["paused_at"] and endpoint["access_epoch"] == attempt.access_epoch:
         endpoints.resume(conn, sender, attempt.address, now)
@@ -100,9 +115,11 @@ def _advanced(delivery: Delivery, attempt: Unreported, report: Report, now: date
         return rules.after_late_result(delivery, result, now, part=attempt.part, total=attempt.parts_total)
     if not delivery.on_wire:
         return rules.after_needless_attempt(delivery, result)
-    if result.reason in REFUSES_ATTACHMENT and report.message and report.message.attachments:
-        delivery = rules.after_refused_attachment(delivery, report.message.attachments, result.reason, result.culprit)
-    return rules.after_result(delivery, result, now, retry_uncertain=attempt.retry_uncertain)
+    if result.reason in REFUSES_ATTACHMENT and report.message and report.message.media:
+        delivery = rules.after_refused_attachment(delivery, report.message.media, result.reason, result.culprit)
+    return rules.after_result(
+        delivery, result, now, retry_uncertain=attempt.retry_uncertain, delays=attempt.retry_delays
+    )
 
 
 def _items(conn: Conn, attempt: Unreported) -> list[Delivery]:

@@ -9,6 +9,7 @@ from actors.senders.configuration import EndpointSender
 from config import diagnostic
 from db.delivery import attempts
 from domain.delivery import Result
+from domain.delivery.facts import Endpoint
 from domain.messages.message import Message
 from domain.messages.sent import Notice
 from domain.senders.routes import Envelope
@@ -26,8 +27,9 @@ class Request:
     # The reading of the monotonic clock at which the lease or the deadline is gone.
     stale_at: float
     # What a revision makes the message say.
-    notice: Notice | None = None
-    was_paused: bool = False
+    notice: Notice | None
+    # As it was when the request left.
+    endpoint: Endpoint
 
     def report(self, result: Result, elapsed_ms: int | None = None) -> "Report":
         return Report(self.attempt.delivery_id, self.attempt.lease, result, elapsed_ms, self)

@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import partial
 
 from actors.render.catalog import Catalog
+from actors.render.relayed_calls import in_its_turn
 from actors.render.renderer import Events, Texts
 from db.content import lateness, splits, versions
 from db.core.connection import Conn
@@ -26,7 +28,7 @@ from domain.gateway.rescue import as_given, rescued
 from domain.messages.message import Message, message_from_json
 from domain.messages.revisions import revised, revision
 from domain.messages.sent import Notice, as_edit_of
-from domain.states import Operation, Purpose
+from domain.states import Operation, Purpose, Reason
 from domain.text.formatted import Text
 
 
@@ -51,7 +53,7 @@ class _Composed:
 
 
 class Preparer:
-    """For one claim. Its methods raise TooSlow and CannotRender."""
+    """For one claim. Its methods raise TooSlow, CannotRender, NotYet and Overwritten."""
 
     def __init__(self, catalog: Catalog, texts: Texts, *, max_parts: int | None) -> None:
         self._texts = texts
@@ -67,7 +69,7 @@ class Preparer:
             case Purpose.WELCOME_BACK:
                 return Prepared(delivery, replace(self._welcome_back(candidate, facts, send), silent=send.silent))
             case Purpose.GATEWAY_CALL:
-                return self._dated(conn, facts, send, self._relayed(candidate, send))
+                return self._dated(conn, facts, send, self._relayed(conn, candidate, facts, send, now))
             case _:
                 return self._dated(conn, facts, send, self._notification(conn, facts, send, now))
 
@@ -180,11 +182,15 @@ class Preparer:
         edit = self._texts.get((Purpose.REVISION, *says, *_form(delivery, person)), [event_id], make)
         return Prepared(delivery, replace(_with_own_buttons(edit, delivery), edits=sent.message_id), notice=notice)
 
-    def _relayed(self, candidate: Candidate, send: Send) -> Prepared:
-        delivery, relay, most = candidate.delivery, relay_from_json(candidate.payload), self._max_parts or 1
+    def _relayed(self, conn: Conn, candidate: Candidate, facts: Facts, send: Send, now: datetime) -> Prepared:
+        relay = in_its_turn(conn, candidate.delivery, relay_from_json(candidate.payload), now)
+        delivery = rules.operating(candidate.delivery, relay.traits.operation, on=None)
         parts = [as_given(relay)]
-        if delivery.plain:
-            parts = self._texts.get(relay, [], lambda _: rescued(relay, max_parts=most))
+        if delivery.plain or delivery.as_documents or delivery.left_out:
+            progress, words = _progress(delivery, ()), self._templates.words(facts.person.locale)
+            blamed = (delivery.last_error or "").startswith(Reason.BUTTON_REFUSED)
+            make = partial(rescued, relay, progress, words, max_parts=self._max_parts or 1, is_a_button_refused=blamed)
+            parts = self._texts.get((relay, progress, words, blamed), [], lambda _: make())
         part = min(delivery.parts_sent, len(parts) - 1)
         return Prepared(delivery, replace(parts[part], silent=send.silent), part, len(parts))
 

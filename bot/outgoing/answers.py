@@ -8,7 +8,7 @@ from typing import Any
 from bot.outgoing.network import Obstacle
 from config import redacted
 from domain.delivery import Result
-from domain.json_values import parsed
+from domain.json_values import at, list_at, parsed
 from domain.states import Reason
 
 # Wording drifts between versions of the server, so these match anywhere and in any case. The first wins,
@@ -107,6 +107,14 @@ def read_answer(status: int, body: bytes, *, sent: str = "") -> ApiReply:
     description = str(reply.get("description") or "")
     refusal = _refusal(stated or status, description, reply.get("parameters"), sent)
     return ApiReply(refusal, status=stated or status, is_telegrams=True)
+
+
+def file_id_in(message: Any) -> str | None:
+    """Telegram may show a document as any other sort of file."""
+    sorts = ("live_photo", "animation", "document", "video", "audio", "voice", "video_note", "sticker")
+    files = [*(at(message, each) for each in sorts), *list_at(message, "photo")[-1:]]
+    file_id = at(next(filter(None, files), None), "file_id")
+    return file_id if isinstance(file_id, str) and file_id.isascii() and file_id.isprintable() else None
 
 
 def _not_from_telegram(status: int) -> Result:

@@ -4,6 +4,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+from bot.outgoing.answers import file_id_in
 from bot.outgoing.relay import relay
 from bot.outgoing.requests import GENERAL_TOPIC, Requests, captioned
 from bot.outgoing.transport import Call, Encoded, Transport
@@ -82,16 +83,7 @@ def _refusal(result: Result, message: Message) -> Result:
 
 
 def _with_files(result: Result, message: Message, posted: list[Any]) -> Result:
-    found = tuple((each["message_id"], _file_id(each)) for each in posted if type(each.get("message_id")) is int)
+    found = tuple((each["message_id"], file_id_in(each)) for each in posted if type(each.get("message_id")) is int)
     if len(found) != len(message.attachments):
         return result
     return replace(result, message_id=found[captioned(message)][0], posted=found)
-
-
-def _file_id(posted: Any) -> str | None:
-    sizes = posted.get("photo")
-    # Telegram may show a document as any of these.
-    kinds = ("document", "animation", "video", "audio", "sticker")
-    file = sizes[-1] if isinstance(sizes, list) and sizes else next(filter(None, map(posted.get, kinds)), None)
-    file_id = at(file, "file_id")
-    return file_id if isinstance(file_id, str) and file_id.isascii() and file_id.isprintable() else None

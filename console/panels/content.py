@@ -24,6 +24,7 @@ from domain.states import State
 from domain.text.formatted import Text
 from domain.text.html import to_html
 from domain.text.templates import TemplateError, Templates
+from domain.text.words import ENGLISH
 
 _REVEALED = "revealed"
 _NOTES = {
@@ -107,7 +108,12 @@ def _messages(conn: Conn, source: Source, templates: Templates | None) -> list[S
 def _parts(conn: Conn, source: Source, templates: Templates | None) -> list[Message]:
     most, plain = deployment.current().max_parts, source.progress.plain
     if source.relay:
-        return relayed(source.relay, plain=plain, max_parts=most)
+        return relayed(
+            source.relay,
+            source.progress,
+            templates.words(source.reader.locale) if templates else ENGLISH,
+            max_parts=most,
+        )
     if source.is_digest or source.digest_id:
         parts: list[Message] = []
         events = source.events

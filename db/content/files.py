@@ -1,18 +1,46 @@
 """Stored files: keeping one, reading one a piece at a time, and letting go of those that nothing needs."""
 
 import asyncio
+import select
 from collections.abc import AsyncIterator
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
+from typing import IO
 
 from db.core import calls
-from db.core.connection import Conn, Pool, scalar
+from db.core.connection import Conn, Pool, now, one, scalar
 from domain.content.attachments import Attachment
 
 _PIECE_BYTES = 512 * 1024
+_UPLOAD = "upload"
+_COPY_HEADER = b"PGCOPY\n\xff\r\n\0" + bytes(8)
+_POSTGRES_EPOCH = datetime(2000, 1, 1, tzinfo=UTC)
 
 
 def put(conn: Conn, name: str | None, content: bytes | bytearray) -> calls.Json:
     return calls.call(conn, "SELECT tellwell.put_file(%s, %b)", calls.storable(name, "name"), content)
+
+
+def stream(conn: Conn, content: IO[bytes], size: int, digest: bytes) -> int:
+    """Stores an upload a piece at a time, unless it is there already. `digest` is its SHA-256.
+
+    All have one name, since the caller's own goes out as it came and need not be one that Tellwell takes.
+    """
+    query = "SELECT handle, tellwell.find_file(handle) AS id FROM tellwell.handle_of_digest(%s, %s) AS handle"
+    if (found := one(conn, query, [_UPLOAD, digest]))["id"] is None:
+        needed_until = (now(conn) - _POSTGRES_EPOCH) // timedelta(microseconds=1)
+        fields = (found["handle"].encode(), _UPLOAD.encode(), needed_until.to_bytes(8, signed=True))
+        # psycopg writes only whole rows, so this one is framed here.
+        with conn.cursor().copy("COPY tellwell.files (handle, name, needed_until, content) FROM STDIN BINARY") as copy:
+            copy.write(_COPY_HEADER + (len(fields) + 1).to_bytes(2))
+            copy.write(b"".join(len(each).to_bytes(4) + each for each in fields) + size.to_bytes(4))
+            content.seek(0)
+            while piece := content.read(_PIECE_BYTES):
+                copy.write(piece)
+                # Or libpq would gather all that the server has not yet taken.
+                while conn.pgconn.flush():
+                    select.select([], [conn.fileno()], [])
+        found = one(conn, query, [_UPLOAD, digest])
+    return int(found["id"])
 
 
 async def read(pool: Pool, attachment: Attachment) -> AsyncIterator[bytes]:

@@ -28,12 +28,17 @@ def sync(conn: Conn, kinds: Iterable[Kind], *, drop_others: bool) -> None:
 
 def read_kinds(conn: Conn) -> dict[str, Kind]:
     rows = conn.execute("SELECT * FROM tellwell.kinds ORDER BY priority, name").fetchall()
-    return {row["name"]: read_as(Kind, row | {"lifetime": row["lifetime_seconds"]}) for row in rows}
+    return {
+        row["name"]: read_as(Kind, row | {"lifetime": row["lifetime_seconds"], "retry_delays": row["retry_seconds"]})
+        for row in rows
+    }
 
 
 def _sync_kinds(conn: Conn, kinds: list[Kind], *, drop_others: bool) -> None:
     rows = [
-        asdict(kind) | {"lifetime": None, "lifetime_seconds": kind.lifetime and int(kind.lifetime.total_seconds())}
+        asdict(kind)
+        | {"lifetime": None, "lifetime_seconds": kind.lifetime and int(kind.lifetime.total_seconds())}
+        | {"retry_seconds": [int(each.total_seconds()) for each in kind.retry_delays]}
         for kind in kinds
     ]
     conn.execute("DELETE FROM tellwell.kinds WHERE %s OR name = ANY (%s)", [drop_others, [kind.name for kind in kinds]])

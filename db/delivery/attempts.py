@@ -1,13 +1,15 @@
 """Attempt rows: committed before a request leaves, and completed when its outcome is known."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, fields
-from datetime import datetime
+from datetime import datetime, timedelta
+from functools import lru_cache
 from operator import attrgetter
 
 from db.core.connection import Conn, id_array, scalar, shared_and_own, to_json
 from db.core.writes import Write
 from db.delivery import deliveries
+from domain.content.kinds import RETRY_DELAYS
 from domain.delivery.lifecycle import Delivery
 from domain.states import Outcome
 
@@ -44,6 +46,7 @@ class Unreported:
     parts_total: int
     digest_items: list[int]
     retry_uncertain: bool
+    retry_delays: Sequence[timedelta]
     # The application has changed something about it since the request left.
     touched: bool
 
@@ -91,7 +94,7 @@ def unreported(conn: Conn, delivery_ids: Collection[int]) -> dict[int, Unreporte
                CASE WHEN a.digest_items IS NULL THEN k.retry_uncertain ELSE (
                    SELECT bool_and(retry_uncertain) FROM tellwell.deliveries AS item
                      JOIN tellwell.kinds ON name = item.kind WHERE item.id = ANY (a.digest_items))
-               END IS NOT FALSE AS retry_uncertain
+               END IS NOT FALSE AS retry_uncertain, k.retry_seconds::text
           FROM tellwell.deliveries AS d
           JOIN tellwell.attempts AS a ON a.delivery_id = d.id AND a.lease IS NOT NULL
           LEFT JOIN tellwell.kinds AS k ON k.name = d.kind
@@ -113,10 +116,19 @@ def unreported(conn: Conn, delivery_ids: Collection[int]) -> dict[int, Unreporte
             parts_total=row["of_parts"],
             digest_items=row["digest_items"] or [],
             retry_uncertain=row["retry_uncertain"],
+            retry_delays=_delays(row["retry_seconds"]),
             touched=row["touched"],
         )
         for row in rows
     }
+
+
+@lru_cache(maxsize=64)
+def _delays(seconds: str | None) -> tuple[timedelta, ...]:
+    """None for Tellwell's own messages, which have no kind."""
+    if seconds is None:
+        return RETRY_DELAYS
+    return tuple(timedelta(seconds=int(each)) for each in seconds.strip("{}").split(",") if each)
 
 
 def completing(completions: Collection[Completion], now: datetime) -> Write:

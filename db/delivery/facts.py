@@ -53,6 +53,7 @@ _QUERY = f"""
            r.availability::text AS availability,
            target.address AS to_address, target.thread_id AS to_thread,
            own.paused_at IS NOT NULL AS paused, own.access_epoch, own.resumed_at, own.ready_at, own.held_until,
+           own.recent,
            coalesce(moved.preference, named.preference) AS endpoint_preference,
            CASE WHEN d.recipient_id LIKE 'chat:%%' THEN (
                SELECT jsonb_agg(jsonb_build_array(owner.permitted, owner.preference,
@@ -70,6 +71,8 @@ _QUERY = f"""
                  FROM tellwell.deliveries AS earlier
                 WHERE earlier.state = 'pending' AND earlier.address = target.address AND earlier.sender = d.sender
                   AND (earlier.due_at, earlier.id) < (d.due_at, d.id) AND earlier.digest_id IS NULL
+                  -- A call of the gateway passes those of less urgent keys.
+                  AND (earlier.priority <= d.priority OR d.payload IS NULL)
                   AND earlier.thread_id IS NOT DISTINCT FROM target.thread_id
                   AND earlier.kind = ANY (ARRAY(SELECT name FROM tellwell.kinds WHERE ordered))
                 ORDER BY earlier.due_at DESC, earlier.id DESC LIMIT 1) END AS earlier
@@ -262,4 +265,5 @@ def _endpoint(row: Row) -> Endpoint | None:
         resumed_at=row["resumed_at"],
         ready_at=row["ready_at"],
         held_until=row["held_until"],
+        recent=row["recent"] or (),
     )

@@ -20,8 +20,11 @@ BEGIN
     END IF;
 END $$;
 
+CREATE OR REPLACE FUNCTION tellwell.handle_of_digest(name text, digest bytea) RETURNS text LANGUAGE sql IMMUTABLE
+    RETURN left(encode(sha256(digest || convert_to(name, 'UTF8')), 'hex'), 40);
+
 CREATE OR REPLACE FUNCTION tellwell.handle_of(name text, content bytea) RETURNS text LANGUAGE sql IMMUTABLE
-    RETURN left(encode(sha256(sha256(content) || convert_to(name, 'UTF8')), 'hex'), 40);
+    RETURN tellwell.handle_of_digest(name, sha256(content));
 
 -- FOR KEY SHARE keeps the file from being pruned during the transaction, and blocks no other writer.
 CREATE OR REPLACE FUNCTION tellwell.find_file(wanted text) RETURNS bigint LANGUAGE sql AS $$

@@ -1,6 +1,6 @@
 """Endpoints: whether a sender can write to one, and when it next may."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
@@ -18,6 +18,8 @@ class Booking:
     address: str
     lease: int | None
     ready_at: datetime
+    # For a group that is released: when its latest messages were sent.
+    recent: Sequence[datetime] | None = None
 
 
 def booking(sender: str, bookings: Collection[Booking]) -> Write:
@@ -35,8 +37,10 @@ def releasing(bookings: Collection[Booking]) -> Write:
     """A late report must not free an endpoint that another request has booked since. The lease tells the sender."""
     return Write(
         """
-        UPDATE tellwell.endpoints AS e SET lease = NULL, ready_at = greatest(new.ready_at, e.held_until)
-          FROM json_to_recordset(%s::json) AS new (address text, lease bigint, ready_at timestamptz)
+        UPDATE tellwell.endpoints AS e
+           SET lease = NULL, ready_at = greatest(new.ready_at, e.held_until), recent = coalesce(new.recent, e.recent)
+          FROM json_to_recordset(%s::json) AS new (address text, lease bigint, ready_at timestamptz,
+                                                   recent timestamptz[])
          WHERE e.address = new.address AND e.lease = new.lease
         """,
         [to_json(bookings)],

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, replace
 from functools import lru_cache
 from typing import Any
 
-from domain.content.attachments import Album, Attachment, albums, usable
+from domain.content.attachments import Album, albums, usable
 from domain.content.choices import Chosen, button_data
 from domain.content.events import Action, Event
 from domain.content.kinds import Kind
@@ -85,7 +85,7 @@ def compose(
         return replace(rest, albums=media), left_out
     text = text_of(templates, event, person, recipient)
     if missing:
-        text += "\n\n" + italic(_missing(missing, words))
+        text += "\n\n" + italic(missing_note(len(missing), words, [each.name for each in missing if each.name]))
     if max_parts is None:
         # Without a title, the text's first line serves.
         subject = headline(event.kind, event.data) if event.data.get("title") else None
@@ -153,9 +153,6 @@ def _digest_item(event: Event) -> dict[str, object]:
     }
 
 
-def _missing(missing: Sequence[Attachment], words: Words) -> str:
-    said = words.ngettext(
-        "{count} attachment could not be sent.", "{count} attachments could not be sent.", len(missing)
-    )
-    names = ", ".join(each.name for each in missing if each.name)
-    return f"{said} ({names})" if names else said
+def missing_note(count: int, words: Words, names: Sequence[str] = ()) -> str:
+    said = words.ngettext("{count} attachment could not be sent.", "{count} attachments could not be sent.", count)
+    return f"{said} ({', '.join(names)})" if names else said

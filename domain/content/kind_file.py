@@ -8,7 +8,7 @@ from datetime import timedelta
 from enum import StrEnum
 from typing import Any
 
-from domain.content.kinds import CountedFrom, Kind, OutsideHours
+from domain.content.kinds import RETRY_DELAYS, CountedFrom, Kind, OutsideHours
 from domain.states import Purpose
 from domain.text.locales import fallbacks, known_locale
 
@@ -75,12 +75,19 @@ def _priority(value: object) -> int:
 
 
 def _lifetime(value: object) -> timedelta | None:
-    text = str(value).strip().lower()
-    if text == "action":
-        return None
-    match = _DURATION.fullmatch(text)
+    return None if str(value).strip().lower() == "action" else _duration(value, or_else=', or else "action"')
+
+
+def _retry_delays(value: object) -> tuple[timedelta, ...]:
+    if not isinstance(value, list) or len(value) > len(RETRY_DELAYS):
+        raise ValueError(f'must be a list of up to {len(RETRY_DELAYS)} durations, such as ["5s", "1m"]')
+    return tuple(map(_duration, value))
+
+
+def _duration(value: object, *, or_else: str = "") -> timedelta:
+    match = _DURATION.fullmatch(str(value).strip().lower())
     if not match or match[2] not in _UNIT_SECONDS:
-        raise ValueError('must be a duration such as "90s", "2m", "24h" or "7d", or else "action"')
+        raise ValueError(f'must be a duration such as "90s", "2m", "24h" or "7d"{or_else}')
     seconds = int(match[1]) * _UNIT_SECONDS[match[2]]
     if not 0 < seconds <= _LONGEST_LIFETIME.total_seconds():
         raise ValueError(f"must lie between 1 second and {_LONGEST_LIFETIME.days} days")
@@ -142,6 +149,7 @@ _READERS: dict[str, Callable[[object], object]] = {
     "outside_hours": _choice(OutsideHours),
     "obeys_ignored_organizers": _flag,
     "retry_uncertain": _flag,
+    "retry_delays": _retry_delays,
     "ordered": _flag,
     "fallback": _channels,
     "paid_broadcast": _flag,

@@ -7,6 +7,8 @@ from enum import StrEnum
 from domain.text.locales import fallbacks
 from domain.text.words import Words
 
+RETRY_DELAYS = tuple(timedelta(seconds=seconds) for seconds in (30, 120, 600, 3600, 21600))
+
 
 class CountedFrom(StrEnum):
     EVENT = "event"
@@ -30,6 +32,7 @@ class Kind:
     outside_hours: OutsideHours = OutsideHours.SEND
     obeys_ignored_organizers: bool = True
     retry_uncertain: bool = True
+    retry_delays: tuple[timedelta, ...] = RETRY_DELAYS
     ordered: bool = False
     # Channels to try, in order, when the person cannot be reached.
     fallback: tuple[str, ...] = ()

@@ -1,5 +1,6 @@
 """What is true at the moment of a decision."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, time, tzinfo
 from zoneinfo import ZoneInfo
@@ -43,6 +44,8 @@ class Endpoint:
     resumed_at: datetime | None = None
     ready_at: datetime | None = None
     held_until: datetime | None = None
+    # For a group: when its latest messages were sent.
+    recent: Sequence[datetime] = ()
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from domain.content.attachments import Album, MediaType, blamed
+from domain.content.kinds import RETRY_DELAYS
 from domain.delivery import Result
 from domain.delivery.transitions import Trigger, moved
 from domain.senders.routes import DEFAULT_BOT, TELEGRAM
@@ -21,7 +22,6 @@ from domain.states import (
     unconfirmed_state,
 )
 
-RETRY_DELAYS = tuple(timedelta(seconds=seconds) for seconds in (30, 120, 600, 3600, 21600))
 MAX_ATTEMPTS = len(RETRY_DELAYS) + 1
 _RESENT_PLAIN = frozenset({Reason.FORMATTING_REFUSED, Reason.BUTTON_REFUSED})
 # After a refusal of the sender it is the hold that makes the delivery wait.
@@ -196,7 +196,14 @@ def sent(
     )
 
 
-def after_result(delivery: Delivery, result: Result, now: datetime, *, retry_uncertain: bool) -> Delivery:
+def after_result(
+    delivery: Delivery,
+    result: Result,
+    now: datetime,
+    *,
+    retry_uncertain: bool,
+    delays: Sequence[timedelta] = RETRY_DELAYS,
+) -> Delivery:
     """The answer to the request that is on the wire."""
     if result.outcome is Outcome.SENT:
         if delivery.parts_sent + 1 == delivery.parts_total:
@@ -222,9 +229,10 @@ def after_result(delivery: Delivery, result: Result, now: datetime, *, retry_unc
     if uncertain and not retry_uncertain and delivery.operation is Operation.SEND:
         return ended(failed, Reason.NOT_REPEATED, now)
     failed = _changed(failed, plain=delivery.plain or result.reason in _RESENT_PLAIN)
-    if failed.attempts_used >= delivery.max_attempts:
+    is_at_once, used = result.reason in _NO_DELAY, failed.attempts_used
+    if used >= delivery.max_attempts or (used > len(delays) and not is_at_once):
         return ended(failed, Reason.ATTEMPTS_EXHAUSTED, now)
-    due = now + retry_delay(failed.attempts_used, result)
+    due = now if is_at_once else now + max(delays[used - 1], result.retry_after)
     if due >= delivery.deadline:
         return ended(failed, Reason.DEADLINE_BEFORE_RETRY, now)
     # With no delay it keeps its place, ahead of what was queued for the endpoint after it.
@@ -236,12 +244,6 @@ def after_result(delivery: Delivery, result: Result, now: datetime, *, retry_unc
         state=moved(delivery.state, Trigger.RETRY, State.PENDING),
         not_before=again_at,
     )
-
-
-def retry_delay(attempt: int, result: Result) -> timedelta:
-    if result.reason in _NO_DELAY:
-        return timedelta(0)
-    return max(RETRY_DELAYS[attempt - 1], result.retry_after)
 
 
 def after_late_result(delivery: Delivery, result: Result, now: datetime, *, part: int, total: int) -> Delivery:

@@ -1,23 +1,24 @@
 """The gateway's rules: what becomes of each method, and what its caller is told."""
 
 import json
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import timedelta
 from enum import Enum, auto
-from typing import Any
 
 from domain.delivery.explanations import explain_reason
-from domain.gateway.call import SEND_ALBUM, SEND_DOCUMENT, SEND_MESSAGE, Relay
+from domain.gateway.call import Relay, address_in, number_in
+from domain.gateway.methods import SEND_MESSAGE, STORED, Answer
 from domain.json_values import parsed
-from domain.senders.routes import is_chat_name, is_group, is_well_formed_name
 from domain.states import Reason, State
 from domain.updates.forwarding import left_out
 
-STORED_METHODS = {name.lower(): name for name in (SEND_MESSAGE, "sendPhoto", SEND_DOCUMENT, SEND_ALBUM)}
 _TAKES_THE_UPDATES = ("setwebhook", "deletewebhook", "getupdates", "logout", "close")
-_WRITES = re.compile(r"(send(?!chataction|messagedraft)|edit(message)|copymessage|forwardmessage|stoppoll|stopmessage)")
+# With one of these a call is of no use later, or is of no chat.
+_CANNOT_WAIT = ("ephemeral_message_parameters", "receiver_user_id", "callback_query_id", "inline_message_id")
+# A caller that can be given no stand-in waits for the outcome, so its call must end soon.
+NO_STAND_IN_LASTS = timedelta(seconds=20)
+_MOST_IDS = 100
 
 # An HTTP status and a body.
 Reply = tuple[int, bytes]
@@ -25,22 +26,23 @@ Reply = tuple[int, bytes]
 
 class Handling(Enum):
     STORE = auto()
-    PACE = auto()
     PASS = auto()
     # The call passes through, and Tellwell removes its own updates from the answer.
     SIFT = auto()
     REFUSE = auto()
 
 
-def handling(method: str, *, is_polled: bool) -> Handling:
+def handling(method: str, params: Mapping[str, str], *, is_polled: bool) -> Handling:
     name = method.lower()
-    if name in STORED_METHODS:
-        return Handling.STORE
+    if name in STORED:
+        return (
+            Handling.PASS
+            if any(params.get(each) not in (None, "", "null") for each in _CANNOT_WAIT)
+            else Handling.STORE
+        )
     if name in _TAKES_THE_UPDATES and is_polled:
         return Handling.REFUSE
-    if name == "getupdates":
-        return Handling.SIFT
-    return Handling.PACE if _WRITES.match(name) else Handling.PASS
+    return Handling.SIFT if name == "getupdates" else Handling.PASS
 
 
 class Refused(Exception):
@@ -60,21 +62,23 @@ def success(result: object) -> Reply:
     return 200, json.dumps({"ok": True, "result": result}).encode()
 
 
-def address_in(params: Mapping[str, str]) -> str | None:
-    chat = params.get("chat_id", "").strip()
-    if re.fullmatch(r"-?0*[1-9][0-9]{0,15}", chat):
-        return str(int(chat))
-    return chat.lower() if is_well_formed_name(chat) else None
+OUTCOME_UNKNOWN = error(504, "Gateway Timeout: Telegram did not answer, so the call may or may not have been made")
 
 
-def recipient_of(method: str, params: Mapping[str, str]) -> str:
+def recipient_of(call: Relay) -> str:
     """Raises Refused for a call that cannot succeed, which must not get an `ok` just because Telegram is away."""
-    if (address := address_in(params)) is None:
-        raise Refused(400, "Bad Request: chat not found" if params.get("chat_id") else "Bad Request: chat_id is empty")
-    if method == SEND_MESSAGE and not params.get("text", "").strip():
+    if (address := address_in(call.get("chat_id"))) is None:
+        raise Refused(400, "Bad Request: chat not found" if call.get("chat_id") else "Bad Request: chat_id is empty")
+    if call.method == SEND_MESSAGE and not call.get("text").strip():
         raise Refused(400, "Bad Request: message text is empty")
-    topic = params.get("message_thread_id", "").strip()
-    return f"chat:{address}:{topic}" if re.fullmatch(r"[1-9][0-9]{0,8}", topic) else f"chat:{address}"
+    if not call.targets and call.method.startswith(("copy", "forward", "edit", "stop", "delete", "pin", "set")):
+        raise Refused(400, "Bad Request: message identifier is not specified")
+    if len(call.targets) > _MOST_IDS:
+        raise Refused(400, "Bad Request: too many message identifiers specified")
+    if call.traits.answer is Answer.MESSAGES and len(call.items) != call.count:
+        raise Refused(400, "Bad Request: an album needs a list of 2 to 10 media")
+    topic = number_in(call.get("message_thread_id")) or 0
+    return f"chat:{address}:{topic}" if 0 < topic < 10**9 else f"chat:{address}"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -89,8 +93,10 @@ class Outlook:
     answer: Reply | None = None
 
 
-def is_worth_waiting_for(outlook: Outlook, time_left: timedelta) -> bool:
+def is_worth_waiting_for(outlook: Outlook, time_left: timedelta | None) -> bool:
     """During an outage, a caller that sends one message after another must not spend the whole wait on each."""
+    if time_left is None:
+        return outlook.state.is_open
     if outlook.state is State.PENDING and (outlook.is_held or outlook.due_in >= time_left):
         return False
     return outlook.state.is_open and time_left > timedelta(0)
@@ -98,9 +104,11 @@ def is_worth_waiting_for(outlook: Outlook, time_left: timedelta) -> bool:
 
 def reply_to(outlook: Outlook | None) -> Reply | None:
     """None where Tellwell carries on, or the outcome is in doubt. The caller must then not send it again."""
-    if outlook is None:
+    # An edit that gave way to a later one is as good as made.
+    if outlook is None or outlook.reason is Reason.SUPERSEDED:
         return None
-    if outlook.answer is not None and outlook.answer[0] == 200:
+    # An edit that changes nothing is refused by Telegram, and has ended as sent.
+    if outlook.answer and outlook.answer[0] in ((200, 400) if outlook.state is State.SENT else (200,)):
         return outlook.answer
     if outlook.state is State.SUPPRESSED:
         return error(403, f"Forbidden: {explain_reason(outlook.reason)}")
@@ -108,24 +116,15 @@ def reply_to(outlook: Outlook | None) -> Reply | None:
         return None
     if outlook.answer is not None and outlook.answer[0] in (400, 403, 404, 413):
         return outlook.answer
+    if outlook.state is State.EXPIRED:
+        return error(502, f"Bad Gateway: {explain_reason(outlook.reason)}")
     return error(400, f"Bad Request: {explain_reason(outlook.reason)}")
-
-
-def sent_later(relay: Relay, address: str, now: datetime) -> Reply:
-    """The id 0 is how Telegram marks a message that it will send later. Libraries need the date and the chat too."""
-    kind = "channel" if is_chat_name(address) else "supergroup" if is_group(address) else "private"
-    chat = {"id": 0, "username": address[1:]} if is_chat_name(address) else {"id": int(address)}
-    message: dict[str, Any] = {"message_id": 0, "date": int(now.timestamp()), "chat": chat | {"type": kind}}
-    if relay.method == SEND_ALBUM:
-        return success([message] * max(len(relay.items), 1))
-    return success(message | {name: relay.get(name) for name in ("text", "caption") if relay.get(name)})
 
 
 def with_needed_types(allowed_updates: str) -> tuple[str, set[str]]:
     """An application's `allowed_updates` with those that Tellwell needs, and which of them it did not ask for."""
-    asked = parsed(allowed_updates)
-    # Telegram ignores what it cannot read.
-    if not isinstance(asked, list):
+    # Telegram ignores what it cannot read, and takes a name in any case.
+    if not isinstance(asked := parsed(allowed_updates), list):
         return allowed_updates, set()
     added = left_out(asked)
     return json.dumps(asked + added), set(added)

@@ -46,12 +46,23 @@ class Message:
 
     @property
     def operation(self) -> Operation:
+        if self.relay is not None:
+            return self.relay.traits.operation
         return Operation.DELETE if self.deletes else Operation.SEND if self.edits is None else Operation.EDIT
 
     @property
     def weight(self) -> int:
         """How many messages Telegram counts it as."""
-        return max(len(self.attachments if self.relay is None else self.relay.items), 1)
+        return max(len(self.attachments), 1) if self.relay is None else self.relay.count
+
+    @property
+    def weight_in_chat(self) -> int:
+        return self.weight if self.relay is None or self.relay.traits.is_paced else 0
+
+    @property
+    def media(self) -> tuple[Attachment, ...]:
+        """What a refusal of an attachment can be of."""
+        return self.attachments if self.relay is None else self.relay.media
 
     @property
     def uploads(self) -> tuple[Attachment, ...]:

@@ -7,16 +7,18 @@ from enum import Enum, auto
 from typing import Any
 
 from domain.content.attachments import Attachment, MediaType
-from domain.gateway.call import SEND_ALBUM, SEND_MESSAGE, Relay
-from domain.gateway.rescue import rescued, unformatted
+from domain.content.composition import Progress
+from domain.gateway.call import Relay
+from domain.gateway.markup import unformatted
+from domain.gateway.rescue import rescued
 from domain.json_values import list_at, objects_at, parsed
 from domain.messages.message import Button, Keyboard, Message
 from domain.messages.revisions import revised
 from domain.messages.sent import Notice, Presence, SentMessage
-from domain.text.formatted import Entity, Text, cleaned, join
+from domain.text.formatted import Entity, Text, cleaned, italic, join
 from domain.text.tags import from_tags
+from domain.text.words import Words
 
-_MEDIA_FIELDS = {"sendPhoto": MediaType.PHOTO, "sendDocument": MediaType.DOCUMENT}
 _LANGUAGE_OF_CODE = re.compile(r'<code class="[^"<>]*">')
 
 
@@ -62,35 +64,26 @@ def shown(
     return [one(part, message) for part, message in enumerate(parts)]
 
 
-def relayed(relay: Relay, *, plain: bool, max_parts: int) -> list[Message]:
-    """The messages of a call of the gateway. `plain` says that it had to be rescued."""
-    if not plain:
-        return [_message(relay)]
+def relayed(relay: Relay, progress: Progress, words: Words, *, max_parts: int) -> list[Message]:
+    """The messages of a call of the gateway, as far as it had to be rescued."""
     return [
         replace(_message(each.relay), attachments=(), document=each.document) if each.document else _message(each.relay)
-        for each in rescued(relay, max_parts=max_parts)
+        for each in rescued(relay, progress, words, max_parts=max_parts)
         if each.relay
     ]
 
 
 def _message(relay: Relay) -> Message:
-    """The caller wrote the parameters, so any of them may be nonsense."""
-    params = dict(relay.params)
-    if relay.method == SEND_MESSAGE:
-        return Message(_text(params, "text", "entities"), _keyboard(relay))
-    if relay.method == SEND_ALBUM:
-        captions = [_text(item, "caption", "caption_entities") for item in relay.items if item.get("caption")]
-        files = [
-            _file(relay, MediaType.PHOTO if item.get("type") == "photo" else MediaType.DOCUMENT, str(item.get("media")))
-            for item in relay.items
-        ]
-        return Message(join(captions, "\n\n"), attachments=tuple(files))
-    media = _MEDIA_FIELDS[relay.method]
-    file = _file(relay, media, relay.get(media) or f"attach://{media}")
-    return Message(_text(params, "caption", "caption_entities"), _keyboard(relay), attachments=(file,))
+    """A call with no words or files, such as a location or a deletion, is shown by its method's name."""
+    own = [_text(dict(relay.params), relay.traits.text)] if relay.traits.text else []
+    texts = [each for each in (*own, *(_text(item, "caption") for item in relay.items)) if each.text]
+    sources = (str(item.get("media")) for item in relay.items)
+    files = tuple(_file(relay, each.type, source) for each, source in zip(relay.media, sources, strict=True))
+    text = join(texts, "\n\n") if texts or files else italic(relay.method)
+    return Message(text, _keyboard(relay), attachments=files)
 
 
-def _text(fields: Mapping[str, Any], name: str, entities: str) -> Text:
+def _text(fields: Mapping[str, Any], name: str) -> Text:
     """Markdown keeps its marks, since only Telegram parses that dialect."""
     text, mode = str(fields.get(name) or ""), str(fields.get("parse_mode") or "").strip().lower()
     if mode == "html":
@@ -99,7 +92,7 @@ def _text(fields: Mapping[str, Any], name: str, entities: str) -> Text:
         return cleaned(formatted) if formatted.text.count("<") == plain.count("<") else Text(plain)
     if mode:
         return Text(unformatted(text, mode))
-    given = fields.get(entities)
+    given = fields.get("entities" if name == "text" else "caption_entities")
     ranges = tuple(
         Entity(str(each.get("type")), each["offset"], each["length"], str(each.get("url") or "") or None)
         for each in objects_at(parsed(given) if isinstance(given, str) else given)

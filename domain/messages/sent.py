@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import timedelta
 from enum import StrEnum
 
-from domain.gateway.call import SEND_MESSAGE
+from domain.gateway.methods import SEND_MESSAGE
 from domain.messages.message import Message
 from domain.senders.channels import channel_of
 from domain.senders.routes import NO_DELIVERY

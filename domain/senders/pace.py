@@ -1,7 +1,7 @@
 """How fast a sender may send."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
@@ -20,6 +20,7 @@ _BOOKED_AHEAD = timedelta(seconds=0.25)
 # Above this rate, sends within one tick are remembered as one entry, which keeps the memory short.
 _HIGH_RATE = 100
 _TICK_SECONDS = 0.01
+_MINUTE, _GROUP_BURST = timedelta(minutes=1), 4
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -33,8 +34,36 @@ class Rates:
         return self.paid_per_second if paid else self.bot_per_second
 
     def chat_interval(self, chat_id: int | str) -> timedelta:
+        """Between the messages of a long run."""
         seconds = 1 / self.chat_per_second
         return timedelta(seconds=max(seconds, 60 / self.group_per_minute) if is_group(chat_id) else seconds)
+
+    def after_request(
+        self, chat_id: int | str, recent: Sequence[datetime], weight: int, now: datetime
+    ) -> tuple[datetime, list[datetime] | None]:
+        """When the chat is ready again after that many messages, and for a group, the new `recent`.
+
+        A group gets a short burst. The rest of its minute's allowance is spread evenly, so no gap is long.
+        """
+        interval, shortest = self.chat_interval(chat_id), timedelta(seconds=1 / self.chat_per_second)
+        if interval == shortest or self.group_per_minute <= _GROUP_BURST:
+            return now + weight * interval, None
+        recent = _in_last_minute(recent, now) + [now] * weight
+        ready_at = now + weight * shortest
+        if weight and len(recent) >= _GROUP_BURST:
+            left = max(int(self.group_per_minute) - len(recent), 0)
+            ready_at = max(ready_at, now + (recent[0] + _MINUTE - now) / (left + 1))
+        return max(ready_at, self.room_at(recent, 1, now)) if weight else now, recent
+
+    def room_at(self, recent: Sequence[datetime], weight: int, now: datetime) -> datetime:
+        """When a group's last minute has room for that many more messages."""
+        recent = _in_last_minute(recent, now) if weight and recent else []
+        too_many = min(len(recent) + weight - int(self.group_per_minute), len(recent))
+        return recent[too_many - 1] + _MINUTE if too_many > 0 else now
+
+
+def _in_last_minute(times: Sequence[datetime], now: datetime) -> list[datetime]:
+    return [each for each in times if now - _MINUTE < each <= now]
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,7 +108,7 @@ class Pace:
 def next_turn(
     pace: Pace, rate: int, chat_ready_at: datetime | None, now: datetime, *, ahead: timedelta = _BOOKED_AHEAD
 ) -> tuple[datetime, Pace | None]:
-    """For a request that is in no queue, such as the gateway's or the bridge's.
+    """For a request that is in no queue, such as the bridge's.
 
     If its turn is at most `ahead` away: that time, and the pace with the slot booked. Otherwise when to ask again.
     A worker takes each slot the moment that it is free, so a caller beside it that could not book would never get one.

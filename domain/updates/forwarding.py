@@ -19,7 +19,8 @@ class Place(NamedTuple):
 
 def left_out(allowed_updates: Collection[str]) -> list[str]:
     """What Tellwell would miss with this `allowed_updates`. An empty one is Telegram's default, which has them all."""
-    return [each for each in NEEDED_UPDATES if allowed_updates and each not in allowed_updates]
+    asked = {str(each).lower() for each in allowed_updates}
+    return [each for each in NEEDED_UPDATES if asked and each not in asked]
 
 
 def forwarded_setting(bot: str) -> str:

@@ -1,10 +1,10 @@
 """Calls of the gateway: storing one, leaving Telegram's answer for its caller, and finding out how it stands."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import LiteralString
 
-from db.content import files
 from db.core import calls
 from db.core.connection import Conn, column, id_array, scalar, to_json
 from db.core.writes import Write
@@ -13,24 +13,40 @@ from domain.states import Reason, State
 
 # Longer than the longest wait, and the minute after it in which a call can be joined.
 _KEPT = timedelta(minutes=10)
-# Takes a list of what `as_batched` gives.
+# Takes a list of what `NewCall.as_json` gives, and gives the fields of `Stored` for each.
 STORE_BATCH: LiteralString = "tellwell.store_calls(%s)"
 
 
-def store_file(conn: Conn, content: bytes) -> int:
-    """Under one name for all, since the caller's own goes out as it came and need not be one that Tellwell takes."""
-    file: int = scalar(conn, "SELECT tellwell.find_file(%s)", [files.put(conn, "upload", content)["id"]])
-    return file
+@dataclass(frozen=True, slots=True, kw_only=True)
+class NewCall:
+    bot: str
+    recipient: str
+    request: calls.Json
+    # Equal for a call and its repeat.
+    fingerprint: str
+    ids_needed: int
+    # The messages that it changes, copies or forwards, and their chat.
+    targets: Sequence[int]
+    source: str | None
+    # In place of its kind's lifetime.
+    lasts: timedelta | None
+
+    def as_json(self) -> str:
+        return to_json(self)
 
 
-def store(conn: Conn, bot: str, recipient: str, request: calls.Json, fingerprint: bytes) -> int:
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Stored:
+    id: int
+    # The chat's id, where a call names it otherwise and an earlier one has found it out.
+    address: str
+    provisional_ids: Sequence[int]
+    seal: str
+
+
+def store(conn: Conn, call: NewCall) -> Stored:
     with calls.refusals():
-        call = as_batched(bot, recipient, request, fingerprint)
-        return int(scalar(conn, f"SELECT {STORE_BATCH}", [f"[{call}]"])[0])
-
-
-def as_batched(bot: str, recipient: str, request: calls.Json, fingerprint: bytes) -> str:
-    return to_json([bot, recipient, request, fingerprint.hex()])
+        return Stored(**scalar(conn, f"SELECT {STORE_BATCH}", [f"[{call.as_json()}]"])[0])
 
 
 def leaving_answers(answers: Collection[tuple[int, int, bytes]]) -> Write:
@@ -74,21 +90,26 @@ def outlooks(conn: Conn, ids: Collection[int]) -> dict[int, Outlook]:
     }
 
 
-def forget(conn: Conn, answered: Collection[int]) -> list[int]:
-    """Returns those that a worker had locked, which are left for the next time."""
+def forget(conn: Conn, answered: Mapping[int, bool]) -> list[int]:
+    """Says for each call whether its caller got its provisional ids. Returns those that a worker had locked."""
     return column(
         conn,
         """
         WITH gone AS (
             DELETE FROM tellwell.gateway_calls WHERE delivery_id = ANY (ARRAY(
-                SELECT delivery_id FROM tellwell.gateway_calls WHERE delivery_id = ANY (%(ids)s::bigint[])
-                   FOR UPDATE SKIP LOCKED))
-            RETURNING delivery_id
+                SELECT id FROM tellwell.deliveries WHERE id = ANY (%(ids)s::bigint[]) FOR SHARE SKIP LOCKED))
+            RETURNING delivery_id, delivery_id = ANY (%(given)s::bigint[]) AS is_given
+        ), given AS (
+            UPDATE tellwell.provisional_ids SET is_given = true
+             WHERE delivery_id = ANY (ARRAY(SELECT delivery_id FROM gone WHERE is_given))
+        ), unused AS (
+            DELETE FROM tellwell.provisional_ids
+             WHERE delivery_id = ANY (ARRAY(SELECT delivery_id FROM gone WHERE NOT is_given))
         )
         SELECT delivery_id FROM tellwell.gateway_calls WHERE delivery_id = ANY (%(ids)s::bigint[])
         EXCEPT SELECT delivery_id FROM gone
         """,
-        {"ids": id_array(answered)},
+        {"ids": id_array(answered), "given": id_array(each for each in answered if answered[each])},
     )
 
 

@@ -1,0 +1,1 @@
+"""Calls of the Bot API that came through the gateway."""
