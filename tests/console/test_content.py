@@ -5,8 +5,9 @@ import pytest
 from playwright.sync_api import expect
 
 from actors.render.catalog import load_catalog
-from db import gateway, pruning
+from db import pruning
 from tests.console.browsing import sign_in
+from tests.gateway.conftest import store_call
 from tests.harness import ADA
 
 
@@ -102,9 +103,7 @@ def test_a_digest_shows_its_items_and_an_item_only_its_line(service, telegram, r
 
 
 def test_a_call_of_the_gateway_shows_the_callers_text_until_that_is_pruned(service, revealed):
-    params = [["chat_id", str(ADA)], ["text", "<b>Disk</b> full"], ["parse_mode", "HTML"]]
-    request = {"method": "sendMessage", "params": params, "files": [], "heeds_settings": True}
-    notification = gateway.store(service.conn, "default", f"chat:{ADA}", request, b"1")
+    notification = store_call(service, "sendMessage", f"chat:{ADA}", text="<b>Disk</b> full", parse_mode="HTML")
     service.run_due()
     tab = revealed(notification)
     assert "<strong>Disk</strong> full" in tab.html

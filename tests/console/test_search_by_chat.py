@@ -1,22 +1,15 @@
-import itertools
 
 import pytest
 
-from db import gateway
 from db.support import search
 from db.support.paging import SIZE
+from tests.gateway.conftest import store_call
 from tests.harness import ADA
 
 
 @pytest.fixture
 def relay(service):
-    numbers = itertools.count()
-
-    def store(recipient):
-        request = {"method": "sendMessage", "params": [["text", "Hi"]], "files": [], "heeds_settings": True}
-        return gateway.store(service.conn, "default", recipient, request, b"%d" % next(numbers))
-
-    return store
+    return lambda recipient: store_call(service, "sendMessage", recipient, text="Hi")
 
 
 def test_a_chats_id_finds_both_its_gateway_traffic_and_its_person(console, service, relay):

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from db import gateway
 from sandbox import faults
+from tests.gateway.conftest import store_call
 from tests.harness import ADA
 
 WRITTEN = "Written Wed, Jul 14, 2027, 12:00 (+00:00)"
@@ -27,8 +27,7 @@ def passed(service, telegram, notification, *, by="ada", kind="message"):
 
 
 def call(service, method, **params):
-    request = {"method": method, "params": list(params.items()), "files": [], "heeds_settings": True}
-    return gateway.store(service.conn, "default", f"chat:{ADA}", request, b"call")
+    return store_call(service, method, f"chat:{ADA}", **params)
 
 
 def test_one_that_was_passed_after_three_failures_has_its_time_in_the_readers_zone(service, telegram):

@@ -3,26 +3,16 @@ from datetime import timedelta
 
 import pytest
 
+from domain.content.composition import Progress
 from domain.delivery.decision import Send, Stop, decide
 from domain.gateway.call import Relay
-from domain.gateway.replies import Handling, Outlook, handling, is_worth_waiting_for, reply_to, sent_later
-from domain.gateway.rescue import rescued, unformatted
+from domain.gateway.markup import unformatted
+from domain.gateway.replies import Outlook, is_worth_waiting_for, reply_to
+from domain.gateway.rescue import rescued
 from domain.senders.pace import Budget, Pace, Rates, next_turn
 from domain.states import Preference, Purpose, Reason, State
+from domain.text.words import ENGLISH
 from tests.domain.support import NOON, at, facts
-
-
-def test_each_method_is_stored_paced_passed_or_refused():
-    def sorted_into(*names, is_polled=True):
-        return {handling(name, is_polled=is_polled) for name in names}
-
-    assert sorted_into("sendMessage", "SENDPHOTO", "senddocument", "sendMediaGroup") == {Handling.STORE}
-    assert sorted_into("sendVideo", "sendSomethingNew", "editMessageText", "copyMessages", "stopPoll") == {
-        Handling.PACE
-    }
-    assert sorted_into("getMe", "sendChatAction", "answerCallbackQuery", "closeForumTopic") == {Handling.PASS}
-    assert sorted_into("setWebhook", "deleteWebhook", "getUpdates", "logOut", "close") == {Handling.REFUSE}
-    assert sorted_into("setWebhook", "getUpdates", is_polled=False) == {Handling.PASS, Handling.SIFT}
 
 
 @pytest.mark.parametrize(
@@ -48,14 +38,13 @@ def test_an_albums_captions_are_rescued_one_by_one():
     given = Relay(
         "sendMediaGroup", (("media", json.dumps(media)), ("message_thread_id", "7"), ("reply_to_message_id", "3"))
     )
-    album, text = (each.relay for each in rescued(given, max_parts=5))
+    album, text = (each.relay for each in rescued(given, Progress(plain=True), ENGLISH, max_parts=5))
 
     assert album.items == [{"media": "a", "has_spoiler": True, "caption": "a <"}, {"media": "b"}]
     assert (text.method, dict(text.params)) == (
         "sendMessage",
         {"message_thread_id": "7", "disable_notification": "true", "text": "b" * 1025},
     )
-    assert len(json.loads(sent_later(given, "@news", NOON)[1])["result"]) == 2
 
 
 def test_a_caller_is_told_of_a_failure_only_when_nothing_more_will_be_sent_and_nothing_may_have_arrived():

@@ -3,11 +3,13 @@ import json
 import pytest
 
 from domain.content.attachments import Attachment, MediaType
+from domain.content.composition import Progress
 from domain.gateway.call import Relay
 from domain.messages.message import Button, Message
 from domain.messages.preview import Standing, relayed, shown
 from domain.messages.sent import Notice, Presence, SentMessage
 from domain.text.formatted import Text, bold
+from domain.text.words import ENGLISH
 
 PHOTO = Attachment(place=0, type=MediaType.PHOTO, name="map.png")
 OFFER = Message(Text("A seat"), ((Button("Take it"),),), attachments=(PHOTO,))
@@ -20,7 +22,7 @@ def after(**record):
 
 def call(method="sendMessage", *, plain=False, files=(), **params):
     given = tuple((name, value if isinstance(value, str) else json.dumps(value)) for name, value in params.items())
-    return relayed(Relay(method, given, files), plain=plain, max_parts=5)
+    return relayed(Relay(method, given, files), Progress(plain=plain), ENGLISH, max_parts=5)
 
 
 def test_an_edit_adds_its_line_and_takes_the_buttons_but_leaves_the_file():

@@ -14,13 +14,6 @@ from tests.gateway.conftest import gateway_of
 from tests.harness import ADA, eventually, free_port
 
 
-@pytest.fixture
-def quick(service):
-    """It answers as soon as it has stored."""
-    with gateway_of(service, gateway_wait=0) as gateway:
-        yield gateway
-
-
 def id_of(answer):
     return int(answer.headers["Tellwell-Notification"])
 
@@ -71,6 +64,27 @@ def test_added_types_stay_hidden_when_a_later_poll_omits_allowed_updates(quick, 
     assert quick.http.post("getUpdates", json={}).json()["result"] == []
 
 
+@pytest.mark.settings(updates="forwarded")
+def test_the_types_of_updates_are_read_in_any_case(quick, telegram):
+    telegram.type(ADA, "Hello")
+    assert quick.result("getUpdates", allowed_updates=["MESSAGE"])[0]["message"]["text"] == "Hello"
+
+
+def test_a_bare_space_in_the_url_is_taken(quick, service, telegram):
+    with socket.create_connection(("127.0.0.1", quick.http.base_url.port)) as caller:
+        caller.sendall(
+            f"GET /bot{telegram.token}/sendMessage?chat_id=1&text=Disk full HTTP/1.1\r\nHost: x\r\n\r\n".encode()
+        )
+        assert b" 200 " in caller.recv(100)
+    service.run_due()
+    assert service.texts(1) == ["Disk full"]
+
+
+def test_a_download_from_a_server_in_local_mode_says_why_it_fails(quick, telegram):
+    answer = quick.http.get(f"{quick.url}/file/bot{telegram.token}//var/lib/telegram-bot-api/{telegram.token}/a.pdf")
+    assert (answer.status_code, "local mode" in answer.text) == (404, True)
+
+
 @pytest.mark.long
 @pytest.mark.settings(updates="forwarded")
 def test_a_long_poll_ends_at_its_timeout_although_it_met_tellwells_update(quick, telegram):
@@ -96,7 +110,7 @@ def test_an_answered_call_is_not_joined_after_the_gateway_lost_the_database(serv
         raise psycopg.OperationalError
 
     with monkeypatch.context() as patch:
-        patch.setattr("db.gateway.forget", away)
+        patch.setattr("db.gateway.stored_calls.forget", away)
         with gateway_of(service, gateway_wait=0) as first:
             assert first.send(ADA, "Door opened").json()["ok"]
     service.after(seconds=30)

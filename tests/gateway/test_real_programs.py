@@ -72,7 +72,12 @@ def test_a_program_sends_edits_uploads_and_downloads_and_sees_no_429(gateway, se
         downloaded, later = asyncio.run(program(gateway.url, telegram.token))
     service.after(seconds=40)
 
-    assert (service.texts(ADA), downloaded, later, service.texts(BEN)) == (["Edited", ""], png(), 0, ["Later"])
+    assert (service.texts(ADA), downloaded, later > 10**9, service.texts(BEN)) == (
+        ["Edited", ""],
+        png(),
+        True,
+        ["Later"],
+    )
 
 
 @pytest.mark.long

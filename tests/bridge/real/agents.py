@@ -1,52 +1,12 @@
 """The real agents: how each is installed and pointed at the scripted model, and what it calls its tools."""
 
-import fcntl
-import hashlib
 import json
-import os
-import shutil
-import subprocess
-import sys
 from pathlib import Path
 
-import pytest
-
 from tests.bridge.real.model import Use
+from tests.installing import from_npm, from_pypi
 
-_CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "tellwell-tests")
 KEY = "key-of-the-scripted-model"
-
-
-def _installed(packages, commands):
-    """The folder that `commands(folder)` has filled, now or in an earlier run."""
-    folder = _CACHE / hashlib.sha256(" ".join(packages).encode()).hexdigest()[:12]
-    _CACHE.mkdir(parents=True, exist_ok=True)
-    with (_CACHE / f"{folder.name}.lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if not (folder / "complete").exists():
-            shutil.rmtree(folder, ignore_errors=True)
-            for command in commands(folder):
-                subprocess.run(command, check=True, timeout=900)
-            (folder / "complete").touch()
-    return folder
-
-
-def _from_pypi(*packages):
-    def commands(folder):
-        python = folder / "bin/python"
-        if shutil.which("uv"):
-            install = ["uv", "pip", "install", "-q", "--compile-bytecode", "--python", python, *packages]
-            return [["uv", "venv", "-q", "--python", sys.executable, folder], install]
-        return [[sys.executable, "-m", "venv", folder], [python, "-m", "pip", "install", "-q", *packages]]
-
-    return _installed(packages, commands) / "bin"
-
-
-def _from_npm(package):
-    if not shutil.which("npm") and not os.environ.get("CI"):
-        pytest.skip("npm is not installed")
-    install = ["npm", "install", "--no-audit", "--no-fund", "--no-package-lock", package, "--prefix"]
-    return _installed([package], lambda folder: [[*install, folder]]) / "node_modules/.bin"
 
 
 def _write(path, content):
@@ -59,7 +19,7 @@ class DeepAgents:
 
     def command(self):
         pins = ("deepagents-acp==0.0.13", "agent-client-protocol==0.12.1", "deepagents==0.7.32")
-        return [_from_pypi(*pins, "langchain-openai==1.8.11") / "python", Path(__file__).with_name("deep_agent.py")]
+        return [from_pypi(*pins, "langchain-openai==1.8.11") / "python", Path(__file__).with_name("deep_agent.py")]
 
     def configure(self, home, url):
         return {"OPENAI_BASE_URL": f"{url}/v1", "OPENAI_API_KEY": KEY, "LANGSMITH_TRACING": "false"}
@@ -75,7 +35,7 @@ class OpenCode:
     reopens_threads = takes_documents = True
 
     def command(self):
-        return [_from_npm("opencode-ai@1.19.5") / "opencode", "acp"]
+        return [from_npm("opencode-ai@1.19.5") / ".bin/opencode", "acp"]
 
     def configure(self, home, url):
         folder = home / ".config/opencode"
@@ -106,7 +66,7 @@ class GeminiCli:
     reopens_threads = takes_documents = True
 
     def command(self):
-        return [_from_npm("@google/gemini-cli@0.72.0") / "gemini", "--acp", "--model", "gemini-2.5-flash"]
+        return [from_npm("@google/gemini-cli@0.72.0") / ".bin/gemini", "--acp", "--model", "gemini-2.5-flash"]
 
     def configure(self, home, url):
         config = {
