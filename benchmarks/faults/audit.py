@@ -16,7 +16,7 @@ from benchmarks.faults.outcome import Outcome, public_part_removed
 from benchmarks.faults.receivers import SECRET_WORD
 from db.core.connection import Row
 
-_LADDER = (30, 120, 600, 3600, 21600)
+_LADDER, _GATEWAYS_LADDER = (30, 120, 600, 3600, 21600), (2, 30, 120, 900, 7200)
 _SENDER_REFUSED = ("token_refused", "account_refused")
 _FILE_REFUSED = ("photo_refused", "attachment_refused", "file_id_refused")
 _AT_ONCE = ("formatting_refused", "button_refused", "chat_migrated", *_FILE_REFUSED, *_SENDER_REFUSED)
@@ -275,7 +275,11 @@ def every_ok_from_the_gateway_is_accounted_for(evidence: Evidence) -> Iterator[s
             row = evidence.delivery(leg)
             if row is None or row["record"] != ok.notification:
                 yield f"{leg}: notification {ok.notification} is not its record"
-            elif ok.message_id and ok.key not in MARKER.findall(texts.get((ok.sender, ok.message_id), "")):
+                continue
+            is_provisional = ok.message_id == row["provisional_id"]
+            real_id = row["real_id"] if is_provisional else ok.message_id
+            is_there = ok.key in MARKER.findall(texts.get((ok.sender, real_id), ""))
+            if not is_there and (row["state"] == "sent" or not is_provisional):
                 yield f"{leg}: it is not message {ok.message_id} of the chat"
             elif leg not in evidence.arrivals and not (row["state"] in _GIVEN_UP and leg in evidence.requests):
                 yield f"{leg}: it never arrived, and is {row['state']}"
@@ -296,7 +300,8 @@ def what_waited_arrives_soon_after_each_fault(outcome: Outcome) -> Iterator[str]
 def _retry_due(made: list[Row]) -> datetime:
     last, error = made[-1], _timely_error(made[-1])
     asked = re.search(r"retry after (\d+)", error)
-    rung = _LADDER[min(sum(map(_counts, made)), len(_LADDER)) - 1]
+    ladder = _GATEWAYS_LADDER if last["kind"] == "gateway" else _LADDER
+    rung = ladder[min(sum(map(_counts, made)), len(ladder)) - 1]
     wait = 0 if error.startswith(_AT_ONCE) else max(rung, int(asked[1]) if asked else 0)
     ended_at: datetime = last["lapsed_at"] or last["completed_at"]
     return ended_at + timedelta(seconds=wait)

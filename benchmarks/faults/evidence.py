@@ -127,11 +127,13 @@ def _records(conn: Conn, recipients: list[str]) -> dict[Pair, list[Row]]:
     query = f"""
         SELECT {_KEY} AS key, e.key AS stored_key, i.recipient_id AS recipient, i.id AS record, d.id, d.sender, d.state,
                d.reason, d.doubts, d.parts_sent, d.parts_total, d.digest_id, d.created_at, d.finished_at,
-               d.left_out, d.id = tellwell.latest_delivery(i.id) AS speaks,
+               d.left_out, p.id AS provisional_id, p.message_id AS real_id,
+               d.id = tellwell.latest_delivery(i.id) AS speaks,
                CASE WHEN d.doubts > 0 OR d.id <> i.id OR d.followed_by IS NOT NULL
                     THEN tellwell.status_of(d) ->> 'explanation' LIKE '%%may%%have arrived%%' END AS admits_a_doubt
           FROM tellwell.inbox AS i JOIN tellwell.events AS e ON e.id = i.event_id
           LEFT JOIN tellwell.deliveries AS d ON d.inbox_id = i.id AND d.purpose = 'notification'
+          LEFT JOIN tellwell.provisional_ids AS p ON p.delivery_id = d.id
          WHERE i.recipient_id = ANY (%(recipients)s) ORDER BY d.id
     """
     records = defaultdict(list)
@@ -144,7 +146,7 @@ def _attempts(conn: Conn, recipients: list[str]) -> dict[int, list[Row]]:
     # What a bot says of its own accord can be for no recipient. It is audited with the first share.
     query = f"""
         SELECT a.delivery_id, a.number, a.outcome, a.error, a.started_at, a.completed_at, a.lapsed_at,
-               d.sender, d.deadline, d.purpose, d.recipient_id AS recipient, {_KEY} AS key
+               d.sender, d.deadline, d.purpose, d.kind, d.recipient_id AS recipient, {_KEY} AS key
           FROM tellwell.attempts AS a
           JOIN tellwell.deliveries AS d ON d.id = a.delivery_id LEFT JOIN tellwell.events AS e ON e.id = d.event_id
          WHERE coalesce(d.recipient_id, 'p1') = ANY (%(recipients)s) ORDER BY number

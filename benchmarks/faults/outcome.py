@@ -95,6 +95,6 @@ def figures(outcome: Outcome) -> dict[str, int]:
         "changes posted": len(outcome.posted),
         "changes posted again": outcome.posted_again,
         "oks from the gateway": len(oks),
-        "oks for a message that would go later": sum(not ok.message_id for ok in oks),
+        "oks for a message that would go later": sum(ok.message_id > 10**9 for ok in oks),
         "milliseconds until sending resumed, at most": round(1000 * slowest),
     }

@@ -18,7 +18,6 @@ from actors.upkeep.webhook import Poster
 from benchmarks.faults.receivers import BOTS, HOPELESS, WITNESSES, mailbox_of
 from cli.commands import processes
 from cli.runtime import session
-from config import BotSettings
 from db.core.connection import Conn, Row
 from db.delivery import deliveries, history
 from domain.changes.webhook import Failure
@@ -30,7 +29,6 @@ from domain.messages.message import Message
 from domain.senders import holds
 from domain.senders.routes import Envelope
 from domain.states import Purpose, Reason
-from gateway.request import Call
 from gateway.stored_calls import Store
 
 log = logging.getLogger("tellwell")
@@ -108,9 +106,9 @@ async def _posting_only_most(poster: Poster, *arguments: Any) -> Failure | None:
     return await _post(poster, *arguments) if next(_turns) % 10 else None
 
 
-async def _storing_only_most(store: Store, bot: BotSettings, method: str, call: Call) -> tuple[int, Reply]:
+async def _storing_only_most(store: Store, *arguments: Any, **named: Any) -> tuple[int, Reply]:
     if next(_turns) % 3:
-        return await _store_and_wait(store, bot, method, call)
+        return await _store_and_wait(store, *arguments, **named)
     return 0, (200, json.dumps({"ok": True, "result": {"message_id": 0}}).encode())
 
 
@@ -145,7 +143,7 @@ def _worker() -> None:
         patch("db.senders.credentials.next_probe", _slow_to_probe_a_bot),
         patch.object(Poster, "_post", _posting_only_most),
         patch("config.logs.redacted", str),
-        patch("domain.delivery.lifecycle.RETRY_DELAYS", [timedelta(seconds=1)] * 6),
+        patch("db.delivery.attempts._delays", lambda _: [timedelta(seconds=1)] * 6),
     ):
         processes.worker()
 

@@ -87,6 +87,9 @@ def test_an_ordinary_bots_day(service, day):
     assert live_a_day(day, service, 603, through_the_gateway=True, with_trouble=True) == directly
 
 
+ACTS = "text text photo album again edit edit edit pin unpin delete copy forward"
+
+
 class RandomBot:
     """Makes calls that Telegram takes, from what earlier calls answered."""
 
@@ -114,7 +117,23 @@ class RandomBot:
         (chat, other), words = rng.sample(self.chats, 2), f"Words {self.turn}"
         known, what = (
             self.messages[chat],
-            rng.choice(["text", "text", "photo", "album", "again", "edit", "edit", "edit", "pin", "unpin", "delete", "copy", "forward"]),
+            rng.choice(
+                [
+                    "text",
+                    "text",
+                    "photo",
+                    "album",
+                    "again",
+                    "edit",
+                    "edit",
+                    "edit",
+                    "pin",
+                    "unpin",
+                    "delete",
+                    "copy",
+                    "forward",
+                ]
+            ),
         )
         message_id, sort = rng.choice(known[-3:]) if known else (None, None)
         target = {"chat_id": chat, "message_id": message_id}
