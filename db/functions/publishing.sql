@@ -16,11 +16,12 @@ BEGIN
         INSERT INTO tellwell.events (
                id, bot, key, content_hash, kind, channel, data, silent, organizer, series, action_id, action_url,
                action_label, action_deadline, occurred_at, due_at, deadline, published_at, replaces, choices,
-               translations, action_translations) OVERRIDING SYSTEM VALUE
+               translations, action_translations, key_name) OVERRIDING SYSTEM VALUE
         SELECT id, bot, (event).key, (event).content_hash, (event).kind, (event).channel, (event).data, (event).silent,
                (event).organizer, (event).series, (event).action_id, (event).action_url, (event).action_label,
                (event).action_deadline, (event).occurred_at, (event).due_at, (event).deadline, (event).published_at,
-               (event).replaces IS TRUE, (event).choices, (event).translations, (event).action_translations
+               (event).replaces IS TRUE, (event).choices, (event).translations, (event).action_translations,
+               (event).key_name
           FROM unnest(drafts) WHERE id IS NOT NULL ORDER BY (event).key COLLATE "C", id
             ON CONFLICT (key) DO NOTHING
         RETURNING id
