@@ -7,6 +7,7 @@ from db.content import files
 from db.core.connection import Conn, now, scalar
 from db.gateway import stored_calls
 from domain.bridge.waiting import OFFERED_FOR
+from domain.health.dead_keys import REMEMBERED_FOR
 
 # Handled updates are kept to recognise repeats. Telegram keeps an update for a day, so no older one comes again.
 _UPDATES_KEPT = timedelta(days=3)
@@ -25,6 +26,7 @@ def prune(conn: Conn, retention: timedelta, *, content: timedelta | None = None,
         "now": at,
         "updates_before": at - _UPDATES_KEPT,
         "offered_before": at - OFFERED_FOR,
+        "refused_before": at - REMEMBERED_FOR,
         "batch": batch,
     }
     counts = [scalar(conn, _CONTENT, [False, unshown_before, batch])]
@@ -108,6 +110,7 @@ _EXPIRED = (
     ("updates", "id", "state = 'set_aside' AND received_at < least(%(unshown_before)s, %(updates_before)s)"),
     ("links", "token_hash", "expires_at < %(now)s"),
     ("incidents", "id", "ended_at < %(before)s"),
+    ("dead_keys", "fingerprint", "last_at < %(refused_before)s"),
     # The bridge deletes its commands and turns itself, as they finish.
     ("bridge_failures", "id", "at < %(before)s ORDER BY at"),
     ("bridge_threads", "id", _THREAD_IS_UNUSED),

@@ -6,7 +6,7 @@ from datetime import datetime
 from db.changes import webhook
 from db.core.connection import Conn, Row, one
 from db.delivery.queue import QUEUED_SENDERS
-from db.monitoring import readings, workers
+from db.monitoring import call_counts, readings, workers
 from db.senders import credentials, registry
 from db.updates import stored_updates
 from domain.health.facts import (
@@ -122,6 +122,7 @@ def snapshot(conn: Conn, *, count_waiting: bool = True) -> Snapshot:
             for bot_id, row in pollers.items()
             if row["is_bridge"]
         ],
+        dead_keys=call_counts.dead_keys(conn),
         recent_failures=sum(each.failures for each in recent),
         recent_confirmations=sum(each.confirmed for each in recent),
     )

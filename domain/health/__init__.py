@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from domain.health import receiving, sending
+from domain.health.dead_keys import of_dead_keys
 from domain.health.facts import Snapshot
 from domain.health.problem import DATABASE_UNREACHABLE, NO_WORKER, SENDING_PAUSED, TOKEN_REFUSED, Problem
 
@@ -22,6 +23,7 @@ def problems(seen: Snapshot) -> list[Problem]:
             found.append(replace(problem, sender=sender.name, stops_delivery=problem.stops_delivery and is_essential))
     others = [
         sending.of_secret_key(seen.unreadable_bots),
+        of_dead_keys(seen.dead_keys, seen.now),
         sending.surge(failures=seen.recent_failures, confirmed=seen.recent_confirmations),
         sending.of_webhook(seen.webhook, seen.now) if seen.webhook else None,
         *(receiving.of_bridge(bridge.poller, seen.now) or sending.of_bridge(bridge.hold) for bridge in seen.bridges),

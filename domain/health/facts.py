@@ -187,6 +187,23 @@ class WebhookHealth:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
+class DeadKey:
+    """A secret that callers have offered, and that opens nothing."""
+
+    fingerprint: str
+    # The key that it was until it was revoked, or else the bot whose token it was.
+    name: str | None = None
+    bot: str | None = None
+    # Where the latest call came in, and from which address.
+    via: str
+    source: str | None = None
+    calls: int
+    first_at: datetime
+    last_at: datetime
+    longest_gap: timedelta = timedelta(0)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Snapshot:
     now: datetime
     workers: int
@@ -200,6 +217,7 @@ class Snapshot:
     unreadable_bots: Sequence[str] = ()
     # Each agent bridge that has run.
     bridges: Sequence[BridgeHealth] = ()
+    dead_keys: Sequence[DeadKey] = ()
     # Of all senders, within SURGE_WINDOW.
     recent_failures: int = 0
     recent_confirmations: int = 0

@@ -56,6 +56,8 @@ TYPES = {
     "wrong_secret_key": ProblemType(
         "wrong secret key", "A process could not decrypt the stored tokens", is_global=True, page="credentials",
         check="token"),
+    "dead_key": ProblemType(
+        "a tool uses a dead key", "A tool kept using a key that was refused", is_global=True, check="keys"),
     "account_refused": _outage(
         "account refused", "{server} refused the sender's account", "{server} refused our account"),
     "telegram_unreachable": _outage(
@@ -68,7 +70,7 @@ TYPES = {
     "check_failed": ProblemType(is_minor=True),
     "queue_stalled": ProblemType(
         "queue stalled", "Deliveries were due, and none went out", is_outage=True, stops_delivery=True),
-    "chat_backlog": ProblemType("a chat's queue is long", "A chat's queue was minutes long"),
+    "chat_backlog": ProblemType("a chat's queue is long", "A chat's queue was minutes long", page="waiting"),
     "failure_surge": ProblemType("surge of failures", "Many attempts failed", is_global=True, page="failed"),
     "poller_dead": ProblemType("poller dead", "The bot did not receive updates", check="poller"),
     "poller_conflict": ProblemType("poller conflict", "Something else took the bot's updates", check="poller"),
