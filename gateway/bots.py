@@ -4,15 +4,16 @@ import asyncio
 import hmac
 import math
 import time
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from functools import partial
 
 import psycopg
 
 from bot.outgoing.transport import Session, Transport
-from config import BotSettings, Settings, SettingsError
+from config import BotSettings, Settings, SettingsError, bot_id_of
 from db.senders.roster import Roster
-from domain.gateway.replies import Refused
 from gateway.database import Database
 from gateway.passed_calls import Sieve
 
@@ -24,6 +25,7 @@ _PATIENCE_SECONDS = 1
 @dataclass(frozen=True, slots=True)
 class Bot:
     settings: BotSettings
+    token: str = field(repr=False)
     transport: Transport
     sieve: Sieve
 
@@ -38,32 +40,45 @@ class Bots:
         self._reading: asyncio.Task[None] | None = None
         self._read_at = -math.inf
 
-    async def admit(self, token: str) -> Bot:
-        # An unknown token may be that of a bot which was added a moment ago.
-        if time.monotonic() - self._read_at > _FRESH_SECONDS or not (found := self._find(token)):
-            self._read_at = time.monotonic()
-            if self._reading is None or self._reading.done():
-                self._reading = asyncio.create_task(self._read())
-            await asyncio.wait([self._reading], timeout=_PATIENCE_SECONDS)
-            if not (found := self._find(token)):
-                raise Refused(401, "Unauthorized")
-        bot = self._in_use.get(found.name)
-        if bot is None or bot.settings is not found:
-            transport = Transport(self._settings, token, self._session)
-            bot = self._in_use[found.name] = Bot(found, transport, Sieve(self._database, transport, found.name))
-        elif found.token_file:
-            bot.transport.use(token)
-        return bot
+    async def with_token(self, token: str) -> Bot | None:
+        return await self._first(token.partition(":")[0], partial(_is_same, token))
+
+    def knows(self, token: str) -> bool:
+        """Without asking the database."""
+        return self._find(token.partition(":")[0], partial(_is_same, token)) is not None
+
+    async def with_id(self, bot_id: int) -> Bot | None:
+        return await self._first(str(bot_id), lambda own: bot_id_of(own) == bot_id)
 
     async def close(self) -> None:
         await self._session.close()
 
-    def _find(self, token: str) -> BotSettings | None:
-        for bot in filter(None, [*self._from_settings, self._stored_by_id.get(token.partition(":")[0])]):
+    async def _first(self, bot_id: str, fits: Callable[[str], bool]) -> Bot | None:
+        # An unknown token may be that of a bot which was added a moment ago.
+        if time.monotonic() - self._read_at > _FRESH_SECONDS or not (found := self._find(bot_id, fits)):
+            self._read_at = time.monotonic()
+            if self._reading is None or self._reading.done():
+                self._reading = asyncio.create_task(self._read())
+            await asyncio.wait([self._reading], timeout=_PATIENCE_SECONDS)
+            if not (found := self._find(bot_id, fits)):
+                return None
+        settings, token = found
+        bot = self._in_use.get(settings.name)
+        if bot is None or bot.settings is not settings:
+            transport = Transport(self._settings, token, self._session)
+            bot = Bot(settings, token, transport, Sieve(self._database, transport, settings.name))
+        elif bot.token != token:
+            bot.transport.use(token)
+            bot = replace(bot, token=token)
+        self._in_use[settings.name] = bot
+        return bot
+
+    def _find(self, bot_id: str, fits: Callable[[str], bool]) -> tuple[BotSettings, str] | None:
+        for bot in filter(None, [*self._from_settings, self._stored_by_id.get(bot_id)]):
             # A file that cannot be read for a moment admits nobody to its bot.
             with suppress(SettingsError):
-                if hmac.compare_digest(token.encode(errors="replace"), bot.current_token().encode()):
-                    return bot
+                if fits(token := bot.current_token()):
+                    return bot, token
         return None
 
     async def _read(self) -> None:
@@ -71,3 +86,7 @@ class Bots:
             if await self._database.run(self._roster.refresh):
                 stored = (bot for bot in self._roster.bots.values() if bot.is_stored)
                 self._stored_by_id = {bot.current_token().partition(":")[0]: bot for bot in stored}
+
+
+def _is_same(given: str, token: str) -> bool:
+    return hmac.compare_digest(given.encode(errors="replace"), token.encode())

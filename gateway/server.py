@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import re
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Sequence
 from contextlib import ExitStack, asynccontextmanager, suppress
 from http import HTTPStatus
 from socket import socket
@@ -17,9 +17,11 @@ from db.core import calls
 from domain.gateway.call import Relay
 from domain.gateway.methods import STORED
 from domain.gateway.replies import Handling, Refused, Reply, error, handling
+from domain.keys.gateway_rule import DOWNLOAD
 from domain.updates.forwarding import forwarded_setting
 from gateway import passed_calls
-from gateway.bots import Bot, Bots
+from gateway.bots import Bots
+from gateway.callers import Caller, Callers
 from gateway.database import Database
 from gateway.request import MAX_PARAMETER_BYTES, Call, read_call
 from gateway.stored_calls import Store
@@ -32,6 +34,8 @@ _CALL = re.compile(r"/bot(?P<token>[^/]*)/(?P<method>\w*)", re.ASCII)
 _DOWNLOAD = re.compile(r"/file/bot(?P<token>[^/]*)/(?P<path>(?:[\w-][\w.-]*/)*[\w-][\w.-]*)", re.ASCII)
 _CONNECTIONS = 3
 _LOCAL_DOWNLOAD = re.compile(r"/file/bot[^/]*//.*")
+# The notification of a call that was stored, and the reply.
+_Answer = tuple[int | None, Reply]
 
 
 class _LenientParser(http_parser.HttpRequestParserPy):
@@ -51,6 +55,7 @@ class Gateway:
     def __init__(self, settings: Settings, database_url: str) -> None:
         self._database = Database(database_url, size=_CONNECTIONS, pgbouncer=settings.pgbouncer)
         self._bots = Bots(settings, self._database)
+        self._callers = Callers(self._bots, self._database)
         # Its own connection, so that no answer waits behind the messages that are being stored.
         self._lookout = Database(database_url, size=1, pgbouncer=settings.pgbouncer, check=False)
         self.room = WaitingRoom(self._lookout)
@@ -76,6 +81,7 @@ class Gateway:
     async def close(self) -> None:
         with suppress(psycopg.Error):
             await self.room.forget_answered()
+        await self._callers.close()
         await self._bots.close()
         self._database.close()
         self._lookout.close()
@@ -86,35 +92,55 @@ class Gateway:
         if request.path == "/health":
             return web.json_response({"status": "ok"})
         if wanted := _DOWNLOAD.fullmatch(request.path):
-            bot = await self._bots.admit(wanted["token"])
-            return await passed_calls.download(request, bot.transport, wanted["path"])
+            with self._callers.counting(DOWNLOAD) as attempt:
+                caller = await self._callers.admit(wanted["token"], attempt, source=request.remote)
+                await self._callers.allowed_calls(caller, DOWNLOAD, {})
+                return await passed_calls.download(request, caller.bot.transport, wanted["path"])
         if _LOCAL_DOWNLOAD.fullmatch(request.path):
             raise Refused(404, "Not Found: a Bot API server in local mode serves no files. Read that path on its disk")
         if not (wanted := _CALL.fullmatch(request.path)):
             raise Refused(404, "Not Found")
-        bot = await self._bots.admit(wanted["token"])
-        # Only now, so that a caller with a wrong token sends no upload.
-        if request.headers.get("Expect", "").lower() == "100-continue":
-            await request.writer.write(b"HTTP/1.1 100 Continue\r\n\r\n")
-            request.writer.output_size = 0
-        with ExitStack() as cleanup:
+        with self._callers.counting(wanted["method"]) as attempt, ExitStack() as cleanup:
+            caller = await self._callers.admit(wanted["token"], attempt, source=request.remote)
+            # Only now, so that a caller with a wrong token sends no upload.
+            if request.headers.get("Expect", "").lower() == "100-continue":
+                await request.writer.write(b"HTTP/1.1 100 Continue\r\n\r\n")
+                request.writer.output_size = 0
             call = await read_call(request, cleanup)
-            return await self._call(bot, wanted["method"] or call.params.pop("method", ""), call)
+            method = attempt.method = wanted["method"] or call.params.pop("method", "")
+            if not re.fullmatch(r"\w{1,64}", method, re.ASCII):
+                raise Refused(404, "Not Found: method not found")
+            allowed = await self._callers.allowed_calls(caller, method, call.params)
+            notification, reply = await _as_one(
+                [self._call(caller, method, Call(dict(params), call.uploads)) for params in allowed]
+            )
+            return _response(caller.may_see(reply), {NOTIFICATION_HEADER: str(notification)} if notification else None)
 
-    async def _call(self, bot: Bot, method: str, call: Call) -> web.Response:
-        if not re.fullmatch(r"\w{1,64}", method, re.ASCII):
-            raise Refused(404, "Not Found: method not found")
+    async def _call(self, caller: Caller, method: str, call: Call) -> _Answer:
+        bot = caller.bot
         how = handling(method, call.params, is_polled=bot.settings.is_polled)
         if how is Handling.STORE:
             relay = Relay(STORED[method.lower()].name, tuple(call.params.items()))
-            notification, reply = await self._store.send(bot, relay, call.uploads)
-            return _response(reply, {NOTIFICATION_HEADER: str(notification)})
+            return await self._store.send(bot, relay, call.uploads, caller.key)
         if how is Handling.REFUSE:
             setting = forwarded_setting(bot.settings.name)
             raise Refused(409, f"Conflict: Tellwell polls this bot. To take its updates yourself, set {setting}")
         if how is Handling.SIFT:
-            return _response(await bot.sieve.poll(call))
-        return _response(await self._passage.call(bot.transport, bot.settings.name, method, call))
+            return None, await bot.sieve.poll(call)
+        return None, await self._passage.call(bot.transport, bot.settings.name, method, call)
+
+
+async def _as_one(calls: Sequence[Awaitable[_Answer]]) -> _Answer:
+    """For a message to each of a key's recipients. It counts as sent if any has it, or the rest would get it twice."""
+    if len(calls) == 1:
+        return await calls[0]
+    answers = []
+    # All must have ended before their files are closed.
+    for outcome in await asyncio.gather(*calls, return_exceptions=True):
+        if isinstance(outcome, BaseException):
+            raise outcome
+        answers.append(outcome)
+    return min(answers, key=lambda answer: answer[1][0] != HTTPStatus.OK)
 
 
 def _response(reply: Reply, headers: dict[str, str] | None = None) -> web.Response:

@@ -23,6 +23,7 @@ from domain.gateway.methods import Answer
 from domain.gateway.provisional_ids import mentioned
 from domain.gateway.replies import NO_STAND_IN_LASTS, OUTCOME_UNKNOWN, Refused, Reply, recipient_of, reply_to, success
 from domain.gateway.stand_ins import Promise, ids_needed, stand_in
+from domain.keys.key import Key
 from gateway.bots import Bot
 from gateway.database import Database
 from gateway.request import Upload
@@ -41,9 +42,9 @@ class Store:
         # By fingerprint, the calls whose callers have hung up, until that is on record.
         self._abandoning: dict[str, asyncio.Task[None]] = {}
 
-    async def send(self, bot: Bot, call: Relay, uploads: Sequence[Upload]) -> tuple[int, Reply]:
+    async def send(self, bot: Bot, call: Relay, uploads: Sequence[Upload], key: Key | None) -> tuple[int, Reply]:
         """The notification's id, and the answer. It is cancelled when the caller hangs up."""
-        new, has_stand_in = _new_call(bot.settings, call, uploads), call.traits.answer is not Answer.OWN
+        new, has_stand_in = _new_call(bot.settings, call, uploads, key), call.traits.answer is not Answer.OWN
         if earlier := self._abandoning.get(new.fingerprint):
             await asyncio.shield(earlier)
         storing = asyncio.create_task(self._store(new, uploads))
@@ -100,7 +101,7 @@ class Store:
             return await self._database.run(store_with_files)
 
 
-def _new_call(bot: BotSettings, call: Relay, uploads: Sequence[Upload]) -> NewCall:
+def _new_call(bot: BotSettings, call: Relay, uploads: Sequence[Upload], key: Key | None) -> NewCall:
     recipient = recipient_of(call)
     if any(not each.size for each in uploads):
         raise Refused(400, "Bad Request: file must be non-empty")
@@ -110,16 +111,18 @@ def _new_call(bot: BotSettings, call: Relay, uploads: Sequence[Upload]) -> NewCa
         bot=bot.name,
         recipient=recipient,
         request={"method": call.method, "params": call.params, "files": [], "heeds_settings": heeds_settings},
-        fingerprint=_fingerprint(bot.name, call, uploads),
+        fingerprint=_fingerprint([bot.name, key and key.name], call, uploads),
         ids_needed=ids_needed(call),
         source=address_in(call.get(call.source)),
         targets=call.targets,
         lasts=NO_STAND_IN_LASTS if call.traits.answer is Answer.OWN else None,
+        key_name=key.name if key else None,
+        priority_of=key.kind if key else None,
     )
 
 
-def _fingerprint(bot: str, call: Relay, uploads: Sequence[Upload]) -> str:
-    text = json.dumps([bot, call.method, sorted(call.params)])
+def _fingerprint(caller: object, call: Relay, uploads: Sequence[Upload]) -> str:
+    text = json.dumps([caller, call.method, sorted(call.params)])
     # Libraries make up the names of their files' fields afresh for each request.
     for number, each in enumerate(uploads):
         text = text.replace(f"attach://{each.field}", f"attach://{number}")

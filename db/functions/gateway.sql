@@ -13,6 +13,7 @@ DECLARE
     drafts tellwell.draft[] := '{}';
     call jsonb;
     delivery bigint;
+    urgency smallint;
     -- For each call, the delivery that it joins, or else its event.
     joined bigint[] := '{}';
     events bigint[] := '{}';
@@ -36,8 +37,10 @@ BEGIN
         -- The text is only in the delivery, so that it goes when that is pruned.
         event.data := jsonb_build_object('text', call #> '{request,method}');
         event.deadline := least(deadline, at + (call ->> 'lasts')::interval);
-        drafts := drafts || ROW(events[n], event, call ->> 'bot', ARRAY[call ->> 'recipient'], '{}', kind.priority,
-                                NULL, call -> 'request')::tellwell.draft;
+        event.key_name := call ->> 'key_name';
+        SELECT priority INTO urgency FROM tellwell.kinds WHERE name = call ->> 'priority_of';
+        drafts := drafts || ROW(events[n], event, call ->> 'bot', ARRAY[call ->> 'recipient'], '{}',
+                                coalesce(urgency, kind.priority), NULL, call -> 'request')::tellwell.draft;
     END LOOP;
     PERFORM tellwell.store_drafts(drafts);
 

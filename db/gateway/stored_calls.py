@@ -30,6 +30,9 @@ class NewCall:
     source: str | None
     # In place of its kind's lifetime.
     lasts: timedelta | None
+    # The key that it came with, and the kind whose priority it has in place of its own.
+    key_name: str | None = None
+    priority_of: str | None = None
 
     def as_json(self) -> str:
         return to_json(self)
