@@ -20,6 +20,7 @@ from console.views import (
     search,
     senders,
     uncertain,
+    waiting,
     webhook,
 )
 
@@ -38,6 +39,7 @@ VIEWS = (
     View("notification", "timeline", notification.show, 3),
     View("uncertain", "help", uncertain.show),
     View("failed", "error", failed.show),
+    View("waiting", "hourglass_top", waiting.show),
     View("broadcasts", "campaign", broadcasts.show, 5),
     View("recipients", "group", recipients.show),
     View("senders", "outbox", senders.show, 10),

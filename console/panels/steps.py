@@ -10,6 +10,7 @@ from db.core.connection import Row
 from db.delivery.timeline import Step
 
 _MANUAL = {"review": "marked it as reviewed", "reveal": "revealed its content", "send_test": "sent it as a test"}
+_MANUAL |= {"drop_waiting": "dropped what waited for this chat"}
 _BY_THE_LINK = {"unsubscribe": "unsubscribed", "resubscribe": "subscribed again"}
 _CAUSES = ("created", "attempt", "decision", "withdrawn", "recalled", "answered")
 # Facts that are worth a mention only when they stand in the way.

@@ -15,6 +15,7 @@ from db.support import trail
 _ACTIONS = {
     "add_staff": "Added an account",
     "check_token": "Asked for a check of every sender",
+    "drop_waiting": "Dropped what waited",
     "erase_recipient": "Erased a recipient",
     "export": "Exported a list",
     "export_recipient": "Exported a recipient",

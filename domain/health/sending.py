@@ -203,10 +203,11 @@ def _chat_backlog(sender: SenderHealth, now: datetime) -> Problem | None:
     whose = "" if sender.name == DEFAULT_BOT else f" of {sender.title}"
     waited, ahead = ((span + _MINUTE / 2) // _MINUTE for span in (now - queue.since, queue.done_at - now))
     cause = "A rate limit has closed it for now" if queue.is_held else "It gets more than its rate limit allows"
+    command = f"with `tellwell drop --chat={queue.address}`" if sender.sort.has_bots else "by withdrawing it"
     return Problem.of(
         "chat_backlog",
         f"Messages{whose} for {where} have waited {waited} minutes, and the last needs about {ahead} more.",
-        f"{cause}. Publish less to it, or withdraw what is no longer needed. Others are not delayed.",
+        f"{cause}. Publish less to it, or drop what waits {command}. Others are not delayed.",
         since=queue.since,
         waiting=queue.length,
     )

@@ -37,6 +37,11 @@ def is_well_formed_name(address: str) -> bool:
     return re.fullmatch(r"@[A-Za-z][A-Za-z0-9_]{2,31}", address) is not None
 
 
+def chat_named(text: str) -> str | None:
+    """The address of the chat whose id or @name a person has typed."""
+    return text.lower() if is_well_formed_name(text) or re.fullmatch(r"-?[1-9][0-9]{0,15}", text) else None
+
+
 def is_chat_address(recipient: str) -> bool:
     """Such a recipient is no person: its id names a chat."""
     return recipient.startswith("chat:")
