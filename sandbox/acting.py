@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
-from sandbox.chat import BOT_STATUSES
 from sandbox.errors import Refusal
 from sandbox.people import Person
 from sandbox.records import File, Json
-from sandbox.world import BotState, World
+from sandbox.state.chat import BOT_STATUSES
+from sandbox.state.world import BotState, World
 
 LARGEST_ALBUM = 10
 

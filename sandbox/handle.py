@@ -9,7 +9,7 @@ from typing import TypeVar
 from sandbox.acting import Acting
 from sandbox.errors import Refusal
 from sandbox.faults import Fault
-from sandbox.methods import METHODS, canonical_name
+from sandbox.methods.table import METHODS, canonical_name
 from sandbox.records import File, Json, Message, Press, Request
 
 T = TypeVar("T")

@@ -4,11 +4,11 @@ import secrets
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from sandbox.chat import Chat
-from sandbox.composing import COMMAND, LONGEST_PART, cut, entities_of, units
-from sandbox.members import member_json
 from sandbox.records import File, Json, Message, Press
-from sandbox.world import BotState
+from sandbox.state.chat import Chat
+from sandbox.state.members import member_json
+from sandbox.state.world import BotState
+from sandbox.text.composing import COMMAND, LONGEST_PART, cut, entities_of, units
 
 # Who acts in a group when a test names nobody.
 GROUP_MEMBER_ID = 1

@@ -6,14 +6,14 @@ from typing import Self
 
 from aiohttp import web
 
-from sandbox.control import Control
-from sandbox.endpoint import Endpoint, not_found, other_environment
-from sandbox.flood import Limits
+from sandbox.control.routes import Control
 from sandbox.handle import BotHandle
 from sandbox.listener import HOST, Listener
 from sandbox.mail.mailbox import Mailbox
-from sandbox.params import MAX_UPLOAD_BYTES
-from sandbox.world import World
+from sandbox.server.endpoint import Endpoint, not_found, other_environment
+from sandbox.server.params import MAX_UPLOAD_BYTES
+from sandbox.state.flood import Limits
+from sandbox.state.world import World
 
 DEFAULT_TOKEN = "7000000001:sandbox-token-that-Telegram-refuses"
 DEFAULT_LIMITS = Limits()

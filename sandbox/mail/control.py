@@ -7,7 +7,7 @@ from typing import Any
 
 from aiohttp import web
 
-from sandbox.actions import act
+from sandbox.control.actions import act
 from sandbox.mail.mailbox import Mailbox
 from sandbox.mail.records import Mail
 from sandbox.mail.views import mail_view, transaction_view

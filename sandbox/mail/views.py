@@ -2,10 +2,10 @@
 
 from itertools import islice
 
+from sandbox.control.views import CALLS_SHOWN, MESSAGES_SHOWN, cue_view
 from sandbox.mail.mailbox import Mailbox
 from sandbox.mail.records import Mail, Transaction
 from sandbox.records import Json
-from sandbox.views import CALLS_SHOWN, MESSAGES_SHOWN, cue_view
 
 
 def mailbox_view(mailbox: Mailbox, search: str) -> Json:

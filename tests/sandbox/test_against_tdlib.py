@@ -7,12 +7,12 @@ import re
 import pytest
 import tdjson
 
-from sandbox.entities import checked_entities, utf16_length
 from sandbox.errors import Refusal
-from sandbox.html import parse_html
-from sandbox.markdown import parse_markdown
-from sandbox.markdown_v2 import parse_markdown_v2
-from sandbox.text import cleaned
+from sandbox.text.cleaning import cleaned
+from sandbox.text.entities import checked_entities, utf16_length
+from sandbox.text.html import parse_html
+from sandbox.text.markdown import parse_markdown
+from sandbox.text.markdown_v2 import parse_markdown_v2
 
 MARKUP = [
     *["*", "_", "__", "~", "||", "`", "```", "```py\n", "[", "]", "](", ")", "\n>", ">", "||\n", "\\", "!["],

@@ -6,10 +6,10 @@ from aiogram.types import BufferedInputFile, InputMediaDocument, InputMediaPhoto
 
 from sandbox import Limits, faults, png
 from sandbox.errors import Refusal
-from sandbox.files import Files, clean_name
-from sandbox.flood import FloodControl
-from sandbox.images import read_image
 from sandbox.records import File
+from sandbox.state.files import Files, clean_name
+from sandbox.state.flood import FloodControl
+from sandbox.state.images import read_image
 
 URL = "https://a.example/files/seat%20plan.pdf?v=2"
 JPEG = b"\xff\xd8\xff\xe0\0\4ab\xff\xff\xc2\0\x0b\x08" + struct.pack(">HH", 30, 40)

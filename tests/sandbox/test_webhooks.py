@@ -3,7 +3,7 @@ import json
 import pytest
 from aiogram.exceptions import TelegramBadRequest
 
-from sandbox.webhook import is_loopback
+from sandbox.state.webhook import is_loopback
 from tests.harness import answering
 
 

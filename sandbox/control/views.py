@@ -4,12 +4,12 @@ from dataclasses import asdict
 from itertools import chain, islice
 
 from sandbox import faults
-from sandbox.chat import Chat
-from sandbox.params import INTEGER
 from sandbox.people import usual_user
 from sandbox.records import File, Json, Message, Press, Request
 from sandbox.script import Cue
-from sandbox.world import BotState
+from sandbox.server.params import INTEGER
+from sandbox.state.chat import Chat
+from sandbox.state.world import BotState
 
 CHATS_SHOWN = 12
 MESSAGES_SHOWN = 50

@@ -3,9 +3,9 @@
 import re
 from dataclasses import dataclass
 
-from sandbox.entities import in_order, link_or_nothing, utf16_length
 from sandbox.errors import BadMarkup
 from sandbox.records import Json
+from sandbox.text.entities import in_order, link_or_nothing, utf16_length
 
 TYPES = {
     **dict.fromkeys(("b", "strong"), "bold"),

@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
-from sandbox.call import Call, Text, final_caption, final_text, with_file
-from sandbox.chat import Chat
 from sandbox.errors import BadRequest
-from sandbox.keyboard import checked_buttons
+from sandbox.methods.call import Call, Text, final_caption, final_text, with_file
 from sandbox.records import File, Json, Message
+from sandbox.state.chat import Chat
+from sandbox.text.keyboard import checked_buttons
 
 DELETABLE_SECONDS = 48 * 3600
 MAX_DELETIONS = 100

@@ -8,13 +8,13 @@ from http.client import responses
 from aiohttp import web
 
 from sandbox import faults
-from sandbox.call import Call
-from sandbox.courier import Courier
 from sandbox.errors import Conflict, Refusal
-from sandbox.methods import METHODS, canonical_name, get_updates
-from sandbox.params import read_params
+from sandbox.methods.call import Call
+from sandbox.methods.table import METHODS, canonical_name, get_updates
 from sandbox.records import Json, Request
-from sandbox.world import World, bot_id_of
+from sandbox.server.courier import Courier
+from sandbox.server.params import read_params
+from sandbox.state.world import World, bot_id_of
 
 MAX_POLL_SECONDS = 50
 RIVAL_POLL = "terminated by other getUpdates request; make sure that only one bot instance is running"

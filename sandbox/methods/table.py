@@ -4,8 +4,9 @@ import re
 import time
 from collections.abc import Callable
 
-from sandbox.call import Call
-from sandbox.editing import (
+from sandbox.errors import BadRequest, Conflict
+from sandbox.methods.call import Call
+from sandbox.methods.editing import (
     delete_message,
     delete_messages,
     edit_message_caption,
@@ -13,12 +14,11 @@ from sandbox.editing import (
     edit_message_reply_markup,
     edit_message_text,
 )
-from sandbox.errors import BadRequest, Conflict
-from sandbox.members import full_chat_json, member_json
+from sandbox.methods.sending import send_document, send_media_group, send_message, send_photo
 from sandbox.people import ANONYMOUS_ADMIN
 from sandbox.records import Json
-from sandbox.sending import send_document, send_media_group, send_message, send_photo
-from sandbox.webhook import checked_webhook
+from sandbox.state.members import full_chat_json, member_json
+from sandbox.state.webhook import checked_webhook
 
 TYPING_SECONDS = 5
 MAX_TOAST = 200

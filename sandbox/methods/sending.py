@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
-from sandbox.call import Call, Media, Text, final_caption, final_text, with_file
-from sandbox.chat import Chat
 from sandbox.errors import BadRequest, Undelivered
-from sandbox.keyboard import checked_buttons
-from sandbox.params import INTEGER
+from sandbox.methods.call import Call, Media, Text, final_caption, final_text, with_file
 from sandbox.records import Json, Message
+from sandbox.server.params import INTEGER
+from sandbox.state.chat import Chat
+from sandbox.text.keyboard import checked_buttons
 
 MAX_ALBUM = 10
 

@@ -3,9 +3,9 @@
 import re
 from dataclasses import dataclass, field
 
-from sandbox.entities import in_order, link_or_nothing, utf16_length
 from sandbox.errors import BadMarkup
 from sandbox.records import Json
+from sandbox.text.entities import in_order, link_or_nothing, utf16_length
 
 PLAIN_RUN = re.compile(rb".[^\\_*\[\]()~`>#+\-=|{}.!\n]*", re.DOTALL)
 CODE_RUN = re.compile(rb".[^\\`]*", re.DOTALL)

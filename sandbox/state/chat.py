@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 
 from sandbox.errors import BadRequest, Forbidden, Undelivered
-from sandbox.files import file_json
 from sandbox.records import Json, Message, Press
+from sandbox.state.files import file_json
 
 FIRST_SUPERGROUP_ID = -1_000_000_000_000
 GENERAL_TOPIC = 1

@@ -9,9 +9,9 @@ from pathlib import PurePosixPath
 from urllib.parse import unquote
 
 from sandbox.errors import UNKNOWN_FILE, BadRequest, Undelivered
-from sandbox.images import read_image
 from sandbox.records import File, Json
-from sandbox.urls import BadUrl, checked_url
+from sandbox.state.images import read_image
+from sandbox.text.urls import BadUrl, checked_url
 
 MAX_PHOTO_BYTES = 10 * 1024 * 1024
 MAX_DOWNLOAD_BYTES = 20 * 1024 * 1024

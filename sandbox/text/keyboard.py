@@ -2,7 +2,7 @@
 
 from sandbox.errors import BadRequest
 from sandbox.records import Json
-from sandbox.urls import BadUrl, checked_url, mentioned_user
+from sandbox.text.urls import BadUrl, checked_url, mentioned_user
 
 MAX_ROW = 12
 MAX_BUTTONS = 300

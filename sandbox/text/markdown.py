@@ -2,10 +2,10 @@
 
 import re
 
-from sandbox.entities import link_or_nothing, utf16_length
 from sandbox.errors import BadMarkup
-from sandbox.markdown_v2 import LANGUAGE, LINE_BREAK
 from sandbox.records import Json
+from sandbox.text.entities import link_or_nothing, utf16_length
+from sandbox.text.markdown_v2 import LANGUAGE, LINE_BREAK
 
 PLAIN = re.compile(rb"(?:\\[_*`\[]|[^_*`\[])*+")
 ESCAPE = re.compile(rb"\\([_*`\[])")

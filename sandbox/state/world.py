@@ -5,14 +5,14 @@ import threading
 import time
 from collections.abc import Callable
 
-from sandbox.chat import Chat
 from sandbox.errors import BadRequest
-from sandbox.files import Files
-from sandbox.flood import FloodControl, Limits
 from sandbox.records import Json, Message, Press, Request
 from sandbox.script import Script
-from sandbox.updates import UpdateQueue
-from sandbox.webhook import Webhook
+from sandbox.state.chat import Chat
+from sandbox.state.files import Files
+from sandbox.state.flood import FloodControl, Limits
+from sandbox.state.updates import UpdateQueue
+from sandbox.state.webhook import Webhook
 
 TOKEN = re.compile(r"([1-9][0-9]{0,15}):[A-Za-z0-9_-]+")
 USERNAME = re.compile(r"[A-Za-z][A-Za-z0-9_]{0,31}")

@@ -6,8 +6,8 @@ import aiohttp
 from aiohttp import web
 
 from sandbox.records import Json
-from sandbox.webhook import Webhook, is_loopback
-from sandbox.world import BotState, World
+from sandbox.state.webhook import Webhook, is_loopback
+from sandbox.state.world import BotState, World
 
 SECRET_HEADER = "X-Telegram-Bot-Api-Secret-Token"
 PATIENCE_SECONDS = 60

@@ -1,7 +1,7 @@
 """A chat's members and their rights, as getChat and getChatMember describe them."""
 
-from sandbox.chat import Chat
 from sandbox.records import Json
+from sandbox.state.chat import Chat
 
 ADMIN_RIGHTS = {
     "can_be_edited": False,

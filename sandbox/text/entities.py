@@ -4,7 +4,7 @@ from itertools import pairwise
 
 from sandbox.errors import BadRequest
 from sandbox.records import Json
-from sandbox.urls import BadUrl, checked_url, mentioned_user
+from sandbox.text.urls import BadUrl, checked_url, mentioned_user
 
 STYLES = ("bold", "italic", "underline", "strikethrough", "spoiler")
 QUOTES = ("blockquote", "expandable_blockquote")

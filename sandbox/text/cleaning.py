@@ -3,12 +3,12 @@
 import re
 from bisect import bisect_left
 
-from sandbox.entities import checked_entities, end_of, repaired, utf16_length
 from sandbox.errors import BadRequest
-from sandbox.html import parse_html
-from sandbox.markdown import parse_markdown
-from sandbox.markdown_v2 import parse_markdown_v2
 from sandbox.records import Json
+from sandbox.text.entities import checked_entities, end_of, repaired, utf16_length
+from sandbox.text.html import parse_html
+from sandbox.text.markdown import parse_markdown
+from sandbox.text.markdown_v2 import parse_markdown_v2
 
 MAX_RAW_BYTES = 32768
 MAX_TEXT = 4096

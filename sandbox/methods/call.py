@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass, replace
 
-from sandbox.chat import Chat
 from sandbox.errors import BadRequest
 from sandbox.records import File, Json, Message
-from sandbox.text import MAX_CAPTION, MAX_TEXT, cleaned, parsed
-from sandbox.world import BotState
+from sandbox.state.chat import Chat
+from sandbox.state.world import BotState
+from sandbox.text.cleaning import MAX_CAPTION, MAX_TEXT, cleaned, parsed
 
 Text = tuple[str, list[Json]]
 

@@ -9,15 +9,15 @@ from urllib.parse import quote
 
 from aiohttp import web
 
-from sandbox.actions import BOT_ACTIONS, act, call_checked
+from sandbox.control.actions import BOT_ACTIONS, act, call_checked
+from sandbox.control.views import bot_summary, bot_view, chat_named, message_view, press_view, request_view
 from sandbox.handle import BotHandle
-from sandbox.images import read_image
 from sandbox.mail.control import MailControl
 from sandbox.mail.mailbox import Mailbox
 from sandbox.mail.views import mailbox_view
 from sandbox.records import File
-from sandbox.views import bot_summary, bot_view, chat_named, message_view, press_view, request_view
-from sandbox.world import BotState, World
+from sandbox.state.images import read_image
+from sandbox.state.world import BotState, World
 
 Handler = Callable[[web.Request], Awaitable[web.Response]]
 

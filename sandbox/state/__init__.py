@@ -1,0 +1,1 @@
+"""What the sandbox knows: bots, chats, files, updates and allowances."""

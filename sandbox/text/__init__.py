@@ -1,0 +1,1 @@
+"""What a message says: its markup, entities, links and buttons."""
