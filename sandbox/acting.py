@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from sandbox.errors import Refusal
 from sandbox.people import Person
 from sandbox.records import File, Json
-from sandbox.state.chat import BOT_STATUSES
+from sandbox.state.chat import BOT_STATUSES, RIGHTS
 from sandbox.state.world import BotState, World
 
 LARGEST_ALBUM = 10
@@ -50,11 +50,20 @@ class Acting:
         with self._changing():
             self._bot.name_chat(self._bot.ensure_chat(chat_id), username)
 
-    def forbid(self, chat_id: int, photos: bool = False, documents: bool = False, text: bool = False) -> None:
-        """Only administrators may send these from now on. What is not named is allowed again."""
-        kinds = {"photo": photos, "document": documents, "text": text}
+    def forbid(
+        self,
+        chat_id: int,
+        photos: bool = False,
+        documents: bool = False,
+        text: bool = False,
+        others: Iterable[str] = (),
+    ) -> None:
+        """Only administrators may send these from now on, and the rest is allowed. `others` are types of message."""
+        named = {"photo": photos, "document": documents, "text": text} | dict.fromkeys(others, True)
+        if not named.keys() <= RIGHTS.keys():
+            raise ValueError(f"A type of message is one of {', '.join(RIGHTS)}")
         with self._changing():
-            self._bot.ensure_chat(chat_id).forbidden = frozenset(kind for kind in kinds if kinds[kind])
+            self._bot.ensure_chat(chat_id).forbidden = frozenset(RIGHTS[kind][0] for kind in named if named[kind])
 
     def set_privacy(self, on: bool) -> None:
         """Privacy mode, as @BotFather sets it for all of a bot's groups."""

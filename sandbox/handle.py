@@ -50,10 +50,23 @@ class BotHandle(Acting):
             return [m for m in chat.messages.values() if m.from_bot and (deleted or not m.deleted)] if chat else []
 
     def history(self, chat_id: int) -> list[Message]:
-        """The bot's messages in this chat, once as sent and again after each edit or deletion, in that order."""
+        """The bot's messages in this chat, once as sent and again after each change, in that order."""
         with self._world.lock:
             chat = self._bot.chats.get(chat_id)
             return [m for m in chat.history if m.from_bot] if chat else []
+
+    def ephemeral_messages(self, chat_id: int) -> list[Message]:
+        """Those that only one member of the group sees."""
+        with self._world.lock:
+            chat = self._bot.chats.get(chat_id)
+            return [m for m in chat.ephemeral.values() if not m.deleted] if chat else []
+
+    def draft(self, chat_id: int) -> Message | None:
+        """What the bot is shown to be writing."""
+        now = self._world.now()
+        with self._world.lock:
+            chat = self._bot.chats.get(chat_id)
+            return chat.live_draft(now) if chat else None
 
     def files(self, chat_id: int) -> list[File]:
         return [message.file for message in self.messages(chat_id) if message.file]

@@ -7,6 +7,7 @@ from dataclasses import replace
 from sandbox.records import File, Json, Message, Press
 from sandbox.state.chat import Chat
 from sandbox.state.members import member_json
+from sandbox.state.message_json import message_json
 from sandbox.state.world import BotState
 from sandbox.text.composing import COMMAND, LONGEST_PART, cut, entities_of, units
 
@@ -47,10 +48,11 @@ class Person:
     ) -> int | None:
         if not all(label and label in text and isinstance(url, str) for label, url in (links or {}).items()):
             raise ValueError("A link is a label that the text contains, and its URL")
-        fields, queued = self._reply_fields(reply_to, quote), []
+        self._check_reply(reply_to, quote)
+        queued = []
         for part in cut(text) if units(text) > LONGEST_PART else [text]:
             message = self._message(part, entities_of(part, links or {}), thread_id)
-            queued.append(self._send(replace(message, at=self._now - ago, reply_to=reply_to, quote=quote), fields))
+            queued.append(self._send(replace(message, at=self._now - ago, reply_to=reply_to, quote=quote), {}))
         return next(filter(None, queued), None)
 
     def send_files(self, files: Sequence[File], caption: str, thread_id: int | None) -> int | None:
@@ -60,18 +62,17 @@ class Person:
         for file in files:
             self._bot.files.keep(file)
             text = caption if file is captioned else ""
-            photo, document = (file, None) if file.type == "photo" else (None, file)
             message = self._message(text, entities_of(text, {}), thread_id)
-            queued.append(self._send(replace(message, photo=photo, document=document, album=album), {}))
+            queued.append(self._send(replace(message, file=file, album=album), {}))
         return next(filter(None, queued), None)
 
     def type_anonymously(self, text: str, thread_id: int | None) -> int | None:
-        as_the_group = {"from": ANONYMOUS_ADMIN, "sender_chat": self._chat.as_json()}
-        return self._post(text, entities_of(text, {}), thread_id, as_the_group)
+        message = replace(self._message(text, entities_of(text, {}), thread_id), sender=ANONYMOUS_ADMIN)
+        return self._send(message, {"sender_chat": self._chat.as_json()})
 
     def grant_write_access(self) -> int | None:
         self._chat.bot_status = "member"
-        return self._post("", [], None, {"write_access_allowed": {"from_request": True}})
+        return self._post_service({"write_access_allowed": {"from_request": True}})
 
     def press(self, label: str, message_id: int | None, late: bool = False, inaccessible: bool = False) -> int | None:
         for message in _bot_messages(self._chat, message_id):
@@ -102,7 +103,7 @@ class Person:
             "id": press.id,
             "from": self._user,
             "chat_instance": str(self._chat.id),
-            "message": self._chat.message_json(message, self._bot.user) if message and not inaccessible else gone,
+            "message": message_json(self._chat, message) if message and not inaccessible else gone,
             "data": data,
         }
         press.update_id = self._bot.updates.push({"callback_query": query}, self._now)
@@ -134,10 +135,10 @@ class Person:
         supergroup.title = self._chat.title
         supergroup.admins |= self._chat.admins
         self._chat.upgraded_to = new_id
-        return self._post("", [], None, {"migrate_to_chat_id": new_id})
+        return self._post_service({"migrate_to_chat_id": new_id})
 
-    def _post(self, text: str, entities: list[Json], thread_id: int | None, fields: Json) -> int | None:
-        return self._send(self._message(text, entities, thread_id), fields)
+    def _post_service(self, fields: Json) -> int | None:
+        return self._send(self._message("", [], None), fields)
 
     def _message(self, text: str, entities: list[Json], thread_id: int | None) -> Message:
         return Message(
@@ -147,17 +148,17 @@ class Person:
             entities=entities,
             thread_id=thread_id,
             from_bot=False,
+            sender=self._user,
         )
 
     def _send(self, message: Message, fields: Json) -> int | None:
         self._bot.store(self._chat, message)
         if not self._is_heard(message):
             return None
-        body = self._chat.message_json(message, self._user) | fields
-        return self._bot.updates.push({"channel_post" if self._chat.is_channel else "message": body}, self._now)
+        return self._bot.tell(self._chat, message_json(self._chat, message) | fields, self._now)
 
     def _is_heard(self, message: Message) -> bool:
-        chat, is_service = self._chat, not (message.text or message.file)
+        chat, is_service = self._chat, message.is_service
         if not self._bot.privacy or chat.id > 0 or chat.is_channel or chat.bot_status == "administrator" or is_service:
             return True
         if (answered := chat.standing(message.reply_to)) and answered.from_bot:
@@ -166,19 +167,13 @@ class Person:
             return False
         return command[1][1:].lower() == self._bot.username.lower() if command[1] else self._spoke_last
 
-    def _reply_fields(self, reply_to: int | None, quote: str | None) -> Json:
+    def _check_reply(self, reply_to: int | None, quote: str | None) -> None:
         if reply_to is None and quote is None:
-            return {}
+            return
         if (answered := self._chat.standing(reply_to)) is None:
             raise LookupError(f"Chat {self._chat.id} has no message {reply_to} to reply to")
-        author = self._bot.user if answered.from_bot else self._user
-        fields = {"reply_to_message": self._chat.message_json(answered, author)}
-        if quote is None:
-            return fields
-        if not quote or quote not in answered.text:
+        if quote is not None and not (quote and quote in answered.text):
             raise ValueError("A quote is a part of the message that is answered")
-        position = units(answered.text.partition(quote)[0])
-        return fields | {"quote": {"text": quote, "position": position, "is_manual": True}}
 
 
 def _bot_messages(chat: Chat, message_id: int | None) -> list[Message]:

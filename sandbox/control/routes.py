@@ -147,11 +147,12 @@ class Control:
         with self._world.lock:
             chat = self._bot(request).chats.get(_integer(request, "chat_id"))
             message = chat.standing(message_id) if chat else None
-        if message is None or message.file is None or message.file.type != kind:
+        file = (message.photo if kind == "photo" else message.document) if message else None
+        if file is None:
             raise LookupError(f"No such {kind}")
-        if message.file.url:
+        if file.url:
             raise LookupError(f"The {kind} was sent by URL, and the sandbox fetches nothing")
-        return message.file
+        return file
 
     async def _act(self, request: web.Request) -> web.Response:
         action = request.match_info["action"]

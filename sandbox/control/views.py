@@ -57,6 +57,7 @@ def message_view(message: Message) -> Json:
     return {
         "message_id": message.message_id,
         "from_bot": message.from_bot,
+        "type": message.type,
         "text": message.text,
         "entities": message.entities,
         "buttons": message.buttons,
@@ -65,7 +66,13 @@ def message_view(message: Message) -> Json:
         "edits": message.edits,
         "document": _file_view(message.document) if message.document else None,
         "photo": _file_view(message.photo) if message.photo else None,
+        "content": message.content,
         "album": message.album,
+        "pinned": message.pinned,
+        "reaction": message.reaction,
+        "forward_origin": message.forward_origin,
+        "external_reply": message.external_reply,
+        "receiver_id": message.receiver_id,
         "deleted": message.deleted,
         "reply_to": message.reply_to,
         "quote": message.quote,
@@ -98,7 +105,7 @@ def _upload_view(file: File) -> Json:
 
 def _file_view(file: File) -> Json:
     sides = {"width": file.width, "height": file.height} if file.type == "photo" else {}
-    return _upload_view(file) | {"file_id": file.file_id, "url": file.url} | sides
+    return _upload_view(file) | {"file_id": file.file_id, "url": file.url} | sides | file.attributes
 
 
 def _chat_view(bot: BotState, chat: Chat, now: float) -> Json:

@@ -1,15 +1,17 @@
-"""The methods that change or delete a message."""
+"""The methods that change a message's text, file or buttons."""
 
 from dataclasses import replace
 
 from sandbox.errors import BadRequest
-from sandbox.methods.call import Call, Text, final_caption, final_text, with_file
-from sandbox.records import File, Json, Message
+from sandbox.methods.call import INPUT_MEDIA_TYPES, Call, Text, final_caption, final_text, with_file
+from sandbox.methods.rich import RichMessage
+from sandbox.methods.sending import UNMIXED
+from sandbox.records import Json, Message
 from sandbox.state.chat import Chat
 from sandbox.text.keyboard import checked_buttons
 
-DELETABLE_SECONDS = 48 * 3600
-MAX_DELETIONS = 100
+EDITABLE_TYPES = ("text", "rich_message", "voice", *INPUT_MEDIA_TYPES)
+CANNOT_EDIT = "message can't be edited"
 NOT_MODIFIED = (
     "message is not modified: specified new message content and reply markup are exactly the same "
     "as a current content and reply markup of the message"
@@ -17,84 +19,58 @@ NOT_MODIFIED = (
 
 
 def edit_message_text(call: Call) -> Json:
-    text = call.text()
-    chat, message = _message_to_edit(call)
+    new = RichMessage(call) if "rich_message" in call.params else call.text()
+    chat, message = _content_to_edit(call)
     if message.file:
         raise BadRequest("there is no text in the message to edit")
-    return _edit(call, chat, message, final_text(text, too_long="MESSAGE_TOO_LONG"))
+    if isinstance(new, RichMessage):
+        return commit_edit(call, chat, message, new.put_in(chat, message))
+    return commit_edit(call, chat, message, _saying(message, final_text(new, too_long="MESSAGE_TOO_LONG")))
 
 
 def edit_message_caption(call: Call) -> Json:
     caption = call.caption()
-    chat, message = _message_to_edit(call)
+    chat, message = _content_to_edit(call)
     if not message.file:
         raise BadRequest("there is no caption in the message to edit")
-    return _edit(call, chat, message, final_caption(caption, too_long="MEDIA_CAPTION_TOO_LONG"))
+    return commit_edit(call, chat, message, _saying(message, final_caption(caption, too_long="MEDIA_CAPTION_TOO_LONG")))
 
 
 def edit_message_media(call: Call) -> Json:
     media = call.input_media(call.params.get("media"))
-    chat, message = _message_to_edit(call)
-    if message.album and message.file and message.file.type != media.kind:
+    chat, message = _content_to_edit(call)
+    if message.type == "voice":
+        raise BadRequest("message media can't be edited")
+    if message.album and message.type != media.kind and {message.type, media.kind} & {"animation", *UNMIXED}:
         raise BadRequest("can't change media type in the album")
     chat.check_right_to_send(media.kind)
-    caption = final_caption(media.caption, too_long="MEDIA_CAPTION_TOO_LONG")
-    file = call.bot.files.accept(media.kind, media.source, detects_type=media.detects_type)
-    result = _edit(call, chat, message, caption, file)
+    edited = _saying(message, final_caption(media.caption, too_long="MEDIA_CAPTION_TOO_LONG"))
+    file = call.file(media)
+    result = commit_edit(call, chat, message, with_file(edited, file))
     call.bot.files.keep(file)
     return result
 
 
 def edit_message_reply_markup(call: Call) -> Json:
-    chat, message = _message_to_edit(call)
-    return _edit(call, chat, message, (message.text, message.entities))
+    chat, message = message_to_edit(call)
+    return commit_edit(call, chat, message, message)
 
 
-def delete_message(call: Call) -> bool:
-    if not call.string("chat_id"):
-        raise BadRequest("chat identifier is not specified")
-    if call.integer("message_id") <= 0:
-        raise BadRequest("message identifier is not specified")
-    chat = _chat_to_delete_in(call)
-    message = chat.standing(call.integer("message_id"))
-    if message is None:
-        raise BadRequest("message to delete not found")
-    return _delete(call, chat, [message])
-
-
-def delete_messages(call: Call) -> bool:
-    ids = call.params.get("message_ids")
-    if not ids:
-        raise BadRequest("message identifiers are not specified")
-    if not isinstance(ids, list):
-        raise BadRequest("expected an Array of message identifiers")
-    if len(ids) > MAX_DELETIONS:
-        raise BadRequest("too many message identifiers specified")
-    if not all(isinstance(each, int) and each > 0 for each in ids):
-        raise BadRequest("invalid message identifier specified")
-    chat = _chat_to_delete_in(call)
-    return _delete(call, chat, [message for each in ids if (message := chat.standing(each))])
-
-
-def _message_to_edit(call: Call) -> tuple[Chat, Message]:
+def message_to_edit(call: Call, role: str = "to edit", refusal: str = CANNOT_EDIT) -> tuple[Chat, Message]:
     # Unlike a send or a deletion, an edit is not told that the group was upgraded.
     chat = call.any_chat()
     chat.check_membership()
     chat.check_not_blocked()
-    message = chat.standing(call.integer("message_id"))
-    if message is None:
-        raise BadRequest("message to edit not found")
+    message = call.target(chat, role)
     if not (message.from_bot and message.editable) or chat.lacks_right_to_post:
-        raise BadRequest("message can't be edited")
+        raise BadRequest(refusal)
     return chat, message
 
 
-def _edit(call: Call, chat: Chat, message: Message, text: Text, file: File | None = None) -> Json:
-    edited = replace(message, text=text[0], entities=text[1], buttons=checked_buttons(call.params.get("reply_markup")))
+def commit_edit(call: Call, chat: Chat, message: Message, edited: Message) -> Json:
+    edited = replace(edited, buttons=checked_buttons(call.params.get("reply_markup")))
     # The same bytes, uploaded again, are another file.
-    if file and not (message.file and message.file.file_id == file.file_id):
-        edited = with_file(edited, file)
-    elif edited == message:
+    if edited == message and _file_id(edited) == _file_id(message):
         raise BadRequest(NOT_MODIFIED)
     [result] = call.commit(chat, replace(edited, edits=message.edits + 1, edited_at=call.now))
     if message.buttons and message.buttons != edited.buttons:
@@ -103,21 +79,16 @@ def _edit(call: Call, chat: Chat, message: Message, text: Text, file: File | Non
     return result
 
 
-def _chat_to_delete_in(call: Call) -> Chat:
-    chat = call.any_chat()
-    chat.check_not_upgraded()
-    chat.check_membership()
-    return chat
+def _content_to_edit(call: Call) -> tuple[Chat, Message]:
+    chat, message = message_to_edit(call)
+    if message.type not in EDITABLE_TYPES:
+        raise BadRequest(CANNOT_EDIT)
+    return chat, message
 
 
-def _delete(call: Call, chat: Chat, messages: list[Message]) -> bool:
-    for message in messages:
-        has_right = (
-            message.from_bot or chat.id > 0 or chat.bot_status == "administrator"
-        ) and not chat.lacks_right_to_post
-        if not has_right or call.now - message.at >= DELETABLE_SECONDS:
-            everyone = " for everyone" if chat.type in ("private", "group") else ""
-            raise BadRequest(f"message can't be deleted{everyone}")
-    for message in messages:
-        call.bot.store(chat, replace(message, deleted=True))
-    return True
+def _saying(message: Message, text: Text) -> Message:
+    return replace(message, text=text[0], entities=text[1], content={})
+
+
+def _file_id(message: Message) -> str | None:
+    return message.file.file_id if message.file else None

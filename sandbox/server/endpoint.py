@@ -10,7 +10,8 @@ from aiohttp import web
 from sandbox import faults
 from sandbox.errors import Conflict, Refusal
 from sandbox.methods.call import Call
-from sandbox.methods.table import METHODS, canonical_name, get_updates
+from sandbox.methods.table import METHODS, canonical_name
+from sandbox.methods.updates import get_updates
 from sandbox.records import Json, Request
 from sandbox.server.courier import Courier
 from sandbox.server.params import read_params

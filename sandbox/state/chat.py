@@ -4,11 +4,29 @@ from dataclasses import dataclass, field
 
 from sandbox.errors import BadRequest, Forbidden, Undelivered
 from sandbox.records import Json, Message, Press
-from sandbox.state.files import file_json
 
 FIRST_SUPERGROUP_ID = -1_000_000_000_000
 GENERAL_TOPIC = 1
 BOT_STATUSES = ("administrator", "member", "restricted", "left", "kicked")
+# For each type of message, the right that it takes and its name in a refusal.
+RIGHTS = {
+    "text": ("can_send_messages", "text messages"),
+    "rich_message": ("can_send_messages", "the rich message"),
+    "location": ("can_send_messages", "locations"),
+    "venue": ("can_send_messages", "venues"),
+    "contact": ("can_send_messages", "contacts"),
+    "photo": ("can_send_photos", "photos"),
+    "document": ("can_send_documents", "documents"),
+    "video": ("can_send_videos", "videos"),
+    "audio": ("can_send_audios", "music"),
+    "voice": ("can_send_voice_notes", "voice notes"),
+    "video_note": ("can_send_video_notes", "video notes"),
+    "poll": ("can_send_polls", "polls"),
+    "animation": ("can_send_other_messages", "animations"),
+    "sticker": ("can_send_other_messages", "stickers"),
+    "dice": ("can_send_other_messages", "dice"),
+}
+DRAFT_SECONDS = 30
 
 
 @dataclass(slots=True)
@@ -23,12 +41,14 @@ class Chat:
     is_channel: bool = False
     # An administrator's right in a channel.
     bot_can_post: bool = True
-    # Of "text", "photo" and "document", those that only an administrator may send.
+    # The rights, of those in RIGHTS, that only an administrator has.
     forbidden: frozenset[str] = frozenset()
     username: str | None = None
     upgraded_to: int | None = None
     messages: dict[int, Message] = field(default_factory=dict)
     history: list[Message] = field(default_factory=list)
+    ephemeral: dict[int, Message] = field(default_factory=dict)
+    draft: Message | None = None
     # By message, the buttons that edits took away, which a slow phone may still show.
     removed_buttons: dict[int, dict[str, Json]] = field(default_factory=dict)
     typing_until: float = 0
@@ -59,6 +79,19 @@ class Chat:
     def next_message_id(self) -> int:
         return len(self.messages) + 1
 
+    @property
+    def pins(self) -> list[Message]:
+        """Oldest first, by when they were sent and not by when they were pinned."""
+        return [message for message in self.messages.values() if message.pinned and not message.deleted]
+
+    def live_draft(self, now: float) -> Message | None:
+        return self.draft if self.draft and now - self.draft.at < DRAFT_SECONDS else None
+
+    def existing(self, message_id: int, role: str) -> Message:
+        if (message := self.standing(message_id)) is None:
+            raise BadRequest(f"message {role} not found")
+        return message
+
     def standing(self, message_id: object) -> Message | None:
         message = self.messages.get(message_id) if isinstance(message_id, int) else None
         return None if message is None or message.deleted else message
@@ -86,11 +119,17 @@ class Chat:
         self.check_membership()
         self.check_not_blocked()
 
-    def check_right_to_send(self, kind: str) -> None:
+    def check_right_to_post(self) -> None:
         if self.lacks_right_to_post:
             raise BadRequest("need administrator rights in the channel chat")
-        if kind in self.forbidden and self.bot_status != "administrator":
-            raise BadRequest(f"not enough rights to send {'text message' if kind == 'text' else kind}s to the chat")
+
+    def check_right_to_send(self, kind: str) -> None:
+        self.check_right_to_post()
+        if not self.allows(kind):
+            raise BadRequest(f"not enough rights to send {RIGHTS[kind][1]} to the chat")
+
+    def allows(self, kind: str) -> bool:
+        return RIGHTS[kind][0] not in self.forbidden or self.bot_status == "administrator"
 
     def checked_topic(self, thread_id: int | None) -> int | None:
         """The topic that a message lands in. A group that is no forum ignores the wish, and does not say so."""
@@ -116,24 +155,3 @@ class Chat:
         if self.topic_is_open and self.id < 0:
             chat["is_forum"] = True
         return chat
-
-    def message_json(self, message: Message, sender: Json) -> Json:
-        body: Json = {
-            "message_id": message.message_id,
-            **({"sender_chat": self.as_json()} if self.is_channel else {"from": sender}),
-            "chat": self.as_json(),
-            "date": int(message.at),
-        }
-        if message.text:
-            body["caption" if message.file else "text"] = message.text
-        if message.entities:
-            body["caption_entities" if message.file else "entities"] = message.entities
-        if message.buttons:
-            body["reply_markup"] = {"inline_keyboard": message.buttons}
-        if message.thread_id is not None:
-            body |= {"message_thread_id": message.thread_id, "is_topic_message": True}
-        if message.edited_at is not None:
-            body["edit_date"] = int(message.edited_at)
-        if message.album:
-            body["media_group_id"] = message.album
-        return body | file_json(message.file) if message.file else body

@@ -23,8 +23,29 @@ MAX_STEM = 64
 MAX_EXTENSION = 16
 STICKER_EXTENSIONS = (".webp", ".tgs")
 NOT_IN_A_NAME = set("<>:\"/\\|?*&'`")
+# Each type, with its name in errors.
+FILE_TYPES = {
+    "photo": "Photo",
+    "document": "Document",
+    "video": "Video",
+    "animation": "Animation",
+    "audio": "Audio",
+    "voice": "VoiceNote",
+    "sticker": "Sticker",
+    "video_note": "VideoNote",
+}
+# What a sender may say of a file. The sandbox decodes none, so these values stand in for what was left unsaid.
+ATTRIBUTES: dict[str, Json] = {
+    "video": {"duration": 0, "width": 320, "height": 320},
+    "animation": {"duration": 0, "width": 320, "height": 320},
+    "audio": {"duration": 0, "performer": "", "title": ""},
+    "voice": {"duration": 0},
+    "sticker": {"emoji": ""},
+    "video_note": {"duration": 0, "length": 240},
+}
+USUAL_MIME_TYPES = {"video": "video/mp4", "animation": "video/mp4", "audio": "audio/mpeg", "voice": "audio/ogg"}
 # The smaller sizes of a photo add their box to its id. Any of them sends the whole photo again.
-FILE_ID = re.compile(r"((photo|document)-[0-9a-f]{24})(-[0-9]+)?")
+FILE_ID = re.compile(rf"(({'|'.join(FILE_TYPES)})-[0-9a-f]{{24}})(-[0-9]+)?")
 
 
 class Files:
@@ -40,14 +61,14 @@ class Files:
             if isinstance(value, File):
                 params[name] = replace(value, content=self._contents.setdefault(value.content, value.content))
 
-    def accept(self, kind: str, source: File | str, *, detects_type: bool = False) -> File:
+    def accept(self, kind: str, source: File | str, attributes: Json | None = None, detects_type: bool = False) -> File:
         """The file that an upload, an id or a URL stands for. Its id works once `keep` has it."""
         if isinstance(source, str) and "." not in source:
             return self._known(kind, source)
         file = _uploaded(kind, source) if isinstance(source, File) else self._linked(kind, source)
         if detects_type and kind == "document" and file.name.lower().endswith(STICKER_EXTENSIONS):
             file = replace(file, type="sticker")
-        return replace(file, file_id=f"{kind}-{secrets.token_hex(12)}")
+        return replace(file, file_id=f"{kind}-{secrets.token_hex(12)}", attributes=attributes or {})
 
     def keep(self, file: File) -> None:
         self._by_id[file.file_id] = file
@@ -79,8 +100,9 @@ class Files:
         match = FILE_ID.fullmatch(file_id)
         if match is None:
             raise BadRequest("wrong remote file identifier specified: can't unserialize it")
-        if match[2] != kind:
-            raise BadRequest(f"can't use file of type {match[2].title()} as {kind.title()}")
+        # To Telegram every file but a photo is a document, which arrives as what it was when it was uploaded.
+        if (match[2] == "photo") != (kind == "photo"):
+            raise BadRequest(f"can't use file of type {FILE_TYPES[match[2]]} as {FILE_TYPES[kind]}")
         if match[1] not in self._by_id:
             raise Undelivered(UNKNOWN_FILE)
         return self._by_id[match[1]]
@@ -105,21 +127,30 @@ def clean_name(name: str) -> str:
 
 
 def file_json(file: File) -> Json:
-    """The field that a message gets for its file."""
+    """The fields that a message gets for its file."""
     size = {"file_size": len(file.content)} if file.content else {}
-    if file.type == "document":
-        mime_type = mimetypes.guess_type(file.name)[0] or "application/octet-stream"
-        return {"document": _ids(file.file_id) | {"file_name": file.name, "mime_type": mime_type} | size}
+    if file.type == "photo":
+        return {"photo": _photo_sizes(file, size)}
+    fields = _ids(file.file_id) | size
     if file.type == "sticker":
-        shape = {"type": "regular", "width": 512, "height": 512, "is_animated": False, "is_video": False}
-        return {"sticker": _ids(file.file_id) | shape | size}
+        is_animated, is_video = (file.name.lower().endswith(extension) for extension in (".tgs", ".webm"))
+        fields |= {"type": "regular", "width": 512, "height": 512, "is_animated": is_animated, "is_video": is_video}
+    elif file.type != "video_note":
+        usual = USUAL_MIME_TYPES.get(file.type, "application/octet-stream")
+        fields["mime_type"] = mimetypes.guess_type(file.name)[0] or usual
+        fields |= {} if file.type == "voice" else {"file_name": file.name}
+    # An animation is also a document, for the sake of old bots.
+    return {file.type: fields | file.attributes} | ({"document": fields} if file.type == "animation" else {})
+
+
+def _photo_sizes(file: File, size: Json) -> list[Json]:
     longest = max(file.width, file.height)
     *smaller, largest = sorted({min(box, longest) for box in PHOTO_BOXES})
 
     def scaled(file_id: str, box: int) -> Json:
         return _ids(file_id) | {"width": file.width * box // longest, "height": file.height * box // longest}
 
-    return {"photo": [*(scaled(f"{file.file_id}-{box}", box) for box in smaller), scaled(file.file_id, largest) | size]}
+    return [*(scaled(f"{file.file_id}-{box}", box) for box in smaller), scaled(file.file_id, largest) | size]
 
 
 def _ids(file_id: str) -> Json:
@@ -130,7 +161,7 @@ def _uploaded(kind: str, upload: File) -> File:
     if not upload.content:
         raise BadRequest("file must be non-empty")
     file = File(clean_name(upload.name), upload.content, kind)
-    if kind == "document":
+    if kind != "photo":
         return file
     if (size := len(file.content)) > MAX_PHOTO_BYTES:
         raise BadRequest(

@@ -1,7 +1,8 @@
 """A chat's members and their rights, as getChat and getChatMember describe them."""
 
 from sandbox.records import Json
-from sandbox.state.chat import Chat
+from sandbox.state.chat import RIGHTS, Chat
+from sandbox.state.message_json import message_json
 
 ADMIN_RIGHTS = {
     "can_be_edited": False,
@@ -18,14 +19,7 @@ ADMIN_RIGHTS = {
     "can_delete_stories": False,
     "can_send_welcome_messages": False,
 }
-SENDING_RIGHTS = {"text": "can_send_messages", "photo": "can_send_photos", "document": "can_send_documents"}
 OTHER_RIGHTS = (
-    "can_send_audios",
-    "can_send_videos",
-    "can_send_video_notes",
-    "can_send_voice_notes",
-    "can_send_polls",
-    "can_send_other_messages",
     "can_add_web_page_previews",
     "can_react_to_messages",
     "can_edit_tag",
@@ -64,8 +58,10 @@ def full_chat_json(chat: Chat) -> Json:
         full["active_usernames"] = [chat.username]
     if chat.type in ("group", "supergroup"):
         full["permissions"] = _permissions(frozenset() if chat.bot_status == "restricted" else chat.forbidden)
+    if pins := chat.pins:
+        full["pinned_message"] = message_json(chat, pins[-1], is_nested=True)
     return full
 
 
 def _permissions(forbidden: frozenset[str]) -> Json:
-    return dict.fromkeys(OTHER_RIGHTS, False) | {right: kind not in forbidden for kind, right in SENDING_RIGHTS.items()}
+    return dict.fromkeys(OTHER_RIGHTS, False) | {right: right not in forbidden for right, _ in RIGHTS.values()}

@@ -12,6 +12,12 @@ RETENTION_SECONDS = 24 * 3600
 CALLBACK_RETENTION_SECONDS = 150
 OFFSET_SLACK = 10
 OPT_IN_TYPES = ("chat_member", "message_reaction", "message_reaction_count")
+USUAL_TYPES = """
+    message edited_message channel_post edited_channel_post inline_query chosen_inline_result callback_query
+    shipping_query pre_checkout_query poll poll_answer my_chat_member chat_join_request chat_boost removed_chat_boost
+    business_connection business_message edited_business_message deleted_business_messages purchased_paid_media
+    managed_bot guest_message subscription stopped_message_generation
+""".split()  # noqa: SIM905
 
 
 class UpdateQueue:
@@ -22,6 +28,12 @@ class UpdateQueue:
         self._past: OrderedDict[int, Json] = OrderedDict()
         self._replays: list[Json] = []
         self._poll: Future[Refusal | None] | None = None
+
+    def allow(self, names: object) -> None:
+        """Names count in any letter case. With no known one the default returns. What is no list changes nothing."""
+        if isinstance(names, list) and all(isinstance(name, str) for name in names):
+            known = (name for name in map(str.lower, names) if name in USUAL_TYPES or name in OPT_IN_TYPES)
+            self.allowed = list(dict.fromkeys(known))
 
     def push(self, update: Json, now: float) -> int | None:
         """Queue an update and give its id, or None when `allowed_updates` filters it out for good."""

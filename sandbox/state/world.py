@@ -93,12 +93,19 @@ class BotState:
         return self.translated_commands.get(language_code.partition("-")[0].lower()) or self.commands
 
     def store(self, chat: Chat, message: Message) -> None:
-        if message.from_bot and message.message_id not in chat.messages:
-            chat.spoke = time.perf_counter_ns()
-        chat.messages[message.message_id] = message
-        chat.history.append(message)
+        if message.ephemeral_id:
+            chat.ephemeral[message.ephemeral_id] = message
+        else:
+            if message.from_bot and message.message_id not in chat.messages:
+                chat.spoke = time.perf_counter_ns()
+            chat.messages[message.message_id] = message
+            chat.history.append(message)
         chat.revision += 1
         self.mark_active(chat)
+
+    def tell(self, chat: Chat, message: Json, now: float) -> int | None:
+        """Queue the update about a new message."""
+        return self.updates.push({"channel_post" if chat.is_channel else "message": message}, now)
 
     def mark_active(self, chat: Chat) -> None:
         self.chats[chat.id] = self.chats.pop(chat.id)
