@@ -1,22 +1,26 @@
 """Puts the API together."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import AsyncIterator, Callable, Collection, Sequence
+from contextlib import asynccontextmanager
 from functools import cache
 
 from fastapi import Depends, FastAPI
 from fastapi.responses import JSONResponse
 
-from api import bots, changes, errors, events, inbox, openapi, operations, pages
+from api import bots, changes, errors, events, inbox, keys, openapi, operations, pages
 from api.gate import Gate, check_query
+from api.rights import authorize
 from api.routes import router
 from config import Settings
 from db.core.batches import Batches
 from db.core.connection import Pool
+from db.keys.keyring import Keyring
+from db.monitoring.call_counts import CallCounter
 
 
 def create_app(
     pool: Pool,
-    keys: Callable[[], Sequence[str]],
+    settings_keys: Callable[[], Sequence[str]],
     languages: Collection[str] | None = None,
     *,
     settings: Settings | None = None,
@@ -24,9 +28,17 @@ def create_app(
 ) -> FastAPI:
     """Callers that are waiting for a change get their answer as soon as `is_stopping` says so."""
     # The interactive docs are left out: a browser could not send the key for them.
-    app = FastAPI(title="Tellwell", openapi_url=None, redirect_slashes=False, dependencies=[Depends(check_query)])
+    app = FastAPI(
+        title="Tellwell",
+        openapi_url=None,
+        redirect_slashes=False,
+        dependencies=[Depends(authorize), Depends(check_query)],
+        lifespan=_lifespan,
+    )
     app.state.pool = pool
-    app.state.small_events = Batches(lambda: app.state.pool.connection(), "tellwell.publish_many(%s) -> 'events'")
+    app.state.small_events = Batches(lambda: app.state.pool.connection(), "tellwell.publish_gathered(%s)")
+    app.state.keyring = Keyring(lambda: app.state.pool.connection())
+    app.state.calls = CallCounter("api", lambda: app.state.pool.connection())
     app.state.settings = settings
     app.state.languages = languages
     app.state.is_stopping = is_stopping
@@ -38,9 +50,17 @@ def create_app(
     app.include_router(pages.router)
     app.include_router(operations.router)
     app.include_router(bots.router)
+    app.include_router(keys.router)
     # FastAPI's own route for the document would skip the check of the query.
-    app.add_api_route("/openapi.json", lambda: JSONResponse(app.openapi()), include_in_schema=False)
-    app.add_middleware(Gate, keys=keys)
+    app.add_api_route("/openapi.json", lambda: JSONResponse(app.openapi()), name="openapi", include_in_schema=False)
+    app.add_middleware(Gate, keys=settings_keys)
     errors.install(app)
     app.openapi = cache(lambda: openapi.document(app))  # type: ignore[method-assign]
     return app
+
+
+@asynccontextmanager
+async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
+    yield
+    app.state.keyring.write_uses()
+    app.state.calls.close()

@@ -13,7 +13,7 @@ from api.inputs import Database, Limit
 from api.openapi import described
 from db.changes import change_log
 from db.core.calls import Json
-from db.core.connection import Pool
+from db.keys.keyed_pool import KeyedPool
 
 router = APIRouter(generate_unique_id_function=lambda route: route.name)
 
@@ -33,11 +33,11 @@ class EndOfLog:
         self._cursor: str | None = None
         self._look_at = 0.0
 
-    async def cursor(self, pool: Pool) -> str | None:
+    async def cursor(self, pool: KeyedPool) -> str | None:
         if time.monotonic() >= self._look_at:
             self._look_at = math.inf
             try:
-                self._cursor = (await run_in_threadpool(_read, pool, "now", 1))["next"]
+                self._cursor = (await run_in_threadpool(_read, KeyedPool(pool.whole), "now", 1))["next"]
             finally:
                 self._look_at = time.monotonic() + _LOOK_SECONDS
         return self._cursor
@@ -58,6 +58,8 @@ async def get_changes(
     return JSONResponse(page)
 
 
-def _read(pool: Pool, cursor: str | None, limit: int) -> Json:
-    with pool.connection() as conn:
-        return change_log.read(conn, cursor, limit)
+def _read(pool: KeyedPool, cursor: str | None, limit: int) -> Json:
+    with pool.whole.connection() as conn:
+        change_log.place_all(conn)
+        with pool.limiting(conn):
+            return change_log.page(conn, cursor, limit)

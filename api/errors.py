@@ -16,9 +16,11 @@ from db.delivery.manual_retry import CannotRetry
 
 log = logging.getLogger("tellwell.api")
 
+DATABASE_AWAY = "The database is not available. The request is safe to repeat."
 CODES = {
     400: "invalid",
     401: "unauthorized",
+    403: "forbidden",
     404: "not_found",
     405: "method_not_allowed",
     409: "conflict",
@@ -71,8 +73,7 @@ def install(app: FastAPI) -> None:
     @app.exception_handler(psycopg.OperationalError)
     def unavailable(_: Request, error: psycopg.OperationalError) -> JSONResponse:
         log.warning("The database failed", extra=with_fields(error=diagnostic(error)))
-        message = "The database is not available. The request is safe to repeat."
-        return error_response(503, message)
+        return error_response(503, DATABASE_AWAY)
 
     @app.exception_handler(Exception)
     def crashed(_: Request, error: Exception) -> JSONResponse:

@@ -87,6 +87,9 @@ _BOT = {
     "rate_per_second": None,
     "source": "stored",
 }
+_NEW_KEY = {"name": "nas", "scopes": ["send"], "kind": "message", "recipients": ["ada"]}
+_KEY = _NEW_KEY | {"bot": None, "prefix": None, "created_at": _AT, "last_used_at": None}
+_SECRET = "twExampleExampleExampleExample00000"
 _SIGNATURE = f"comment:7:{_AT}"
 _FEED_RECORD = {
     "version": 1,
@@ -253,6 +256,9 @@ EXAMPLES: dict[str, Any] = {
     },
     "Forwarded": {"handled": False},
     "NewBot": {"token": "7000000002:example-token"},
+    "NewKey": _NEW_KEY,
+    "AddedKey": _KEY | {"secret": _SECRET, "bot_token": f"7000000001:{_SECRET}"},
+    "Keys": {"items": [_KEY]},
     "Bot": _BOT,
     "Bots": {"items": [_BOT]},
     "FeedRecord": _FEED_RECORD,

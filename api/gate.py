@@ -5,19 +5,22 @@ import logging
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
-from fastapi import Request
+import psycopg
+from fastapi import Request, Response
 from fastapi.dependencies.models import Dependant
-from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from api.errors import error_response
+from api.errors import DATABASE_AWAY, error_response
 from config import SettingsError
 from db.core.calls import Refusal
+from domain.keys.key import SETTINGS_KEY, Key
 
 log = logging.getLogger("tellwell.api")
 
 
 class Gate:
+    """Finds the caller's key. `api/rights.py` decides what it may do, once the route is known."""
+
     def __init__(self, app: ASGIApp, keys: Callable[[], Sequence[str]]) -> None:
         self._app = app
         self._keys = keys
@@ -28,23 +31,32 @@ class Gate:
             return
         # Routed while still encoded, so that an id can hold a slash, written as %2F.
         scope["path"] = scope["raw_path"].decode("latin-1")
-        if _needs_no_key(scope) or self._admits(Headers(scope=scope).get("authorization", "")):
-            await self._app(scope, receive, send)
-            return
-        message = "Send the API key as `Authorization: Bearer <key>`."
-        await error_response(401, message, headers={"WWW-Authenticate": "Bearer"})(scope, receive, send)
+        request = Request(scope)
+        request.state.key = None
+        refusal = None if _needs_no_key(scope) else await self._identify(request)
+        await (refusal or self._app)(scope, receive, send)
 
-    def _admits(self, authorization: str) -> bool:
-        scheme, _, offered = authorization.partition(" ")
-        given = offered.strip().encode("latin-1")
-        return scheme.lower() == "bearer" and any(hmac.compare_digest(given, key.encode()) for key in self._current())
-
-    def _current(self) -> Sequence[str]:
+    async def _identify(self, request: Request) -> Response | None:
+        scheme, _, offered = request.headers.get("authorization", "").partition(" ")
+        secret = offered.strip() if scheme.lower() == "bearer" else ""
         try:
-            return self._keys()
+            found = SETTINGS_KEY if self._is_from_settings(secret) else await request.app.state.keyring.find(secret)
+        except psycopg.OperationalError:
+            return error_response(503, DATABASE_AWAY)
+        if isinstance(found, Key):
+            request.state.key = found
+            return None
+        source = request.client.host if request.client else None
+        request.app.state.calls.count_dead("other", secret=secret, revoked=found and found.name, source=source)
+        message = "This key has been revoked." if found else "Send the API key as `Authorization: Bearer <key>`."
+        return error_response(401, message, headers={"WWW-Authenticate": "Bearer"})
+
+    def _is_from_settings(self, secret: str) -> bool:
+        try:
+            return any(hmac.compare_digest(secret.encode("latin-1"), key.encode()) for key in self._keys())
         except SettingsError as error:
-            log.error("Admitting nobody: %s", error)
-            return ()
+            log.error("Admitting no key from the settings: %s", error)
+            return False
 
 
 def _needs_no_key(scope: Scope) -> bool:

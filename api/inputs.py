@@ -10,8 +10,9 @@ from fastapi import Depends, Path, Query, Request
 from starlette.convertors import Convertor, register_url_convertor
 
 from db.core.calls import Refusal
-from db.core.connection import Pool
+from db.keys.keyed_pool import KeyedPool
 from domain.content import json_size
+from domain.keys.key import Key
 
 MAX_REQUEST_BYTES = 8 * 1024 * 1024
 
@@ -59,10 +60,13 @@ async def limited_body(request: Request, most: int, too_large: Refusal) -> Async
 
 async def json_body(request: Request) -> Any:
     """Only read and measured here. SQL checks it, so that its refusals are the same over HTTP."""
-    value = await _parsed(request)
-    if too_large := json_size.excess(value):
-        raise Refusal(*too_large)
-    return value
+    # Kept, so that the route gets the very body that its key was checked against.
+    if not hasattr(request.state, "body"):
+        value = await _parsed(request)
+        if too_large := json_size.excess(value):
+            raise Refusal(*too_large)
+        request.state.body = value
+    return request.state.body
 
 
 async def _parsed(request: Request) -> Any:
@@ -82,13 +86,19 @@ async def _parsed(request: Request) -> Any:
     raise Refusal("body", problem, 400)
 
 
-async def _pool(request: Request) -> Pool:
-    pool: Pool = request.app.state.pool
+async def _pool(request: Request) -> KeyedPool:
+    pool: KeyedPool = request.state.pool
     return pool
 
 
+async def _caller(request: Request) -> Key:
+    key: Key = request.state.key
+    return key
+
+
 Body = Annotated[Any, Depends(json_body)]
-Database = Annotated[Pool, Depends(_pool)]
+Database = Annotated[KeyedPool, Depends(_pool)]
+Caller = Annotated[Key, Depends(_caller)]
 RecipientId = Annotated[
     str, Path(description="The application's id of a person, or a `chat:` address.", examples=["ada"])
 ]

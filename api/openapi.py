@@ -7,10 +7,13 @@ from typing import Any
 from fastapi import FastAPI
 from fastapi.openapi.utils import get_openapi
 
-from api.errors import CODES
+from api.errors import CODES, DATABASE_AWAY
 from api.examples import EXAMPLES
+from api.rights import RULES
 from api.schemas import SCHEMAS
 from api.shapes import Schema, ref
+from domain.keys.key import Scope
+from domain.keys.rights import LIMITS, Need
 
 _DESCRIPTION = """\
 Delivers an application's notifications over Telegram.
@@ -19,6 +22,7 @@ Bodies are JSON in UTF-8, of at most 8 MiB, but for the bytes of a file. Times c
 An id in a path is percent-encoded, a slash as `%2F`. \
 Lists run from the newest down: pass a page's `next` as `cursor` until it is null. \
 Only the log of changes runs from the oldest up, and has no end. \
+A key with the scope `admin` has all the others. \
 Every error has the shape `Error`, and a refused request stores nothing."""
 
 # For `takes`: the body is a file, and not JSON.
@@ -29,12 +33,17 @@ _FILE = {"application/octet-stream": {"schema": {"type": "string", "format": "bi
 _ERRORS = {
     400: ("The body is not JSON.", "body", "body: must be JSON in UTF-8"),
     401: ("The key is missing or wrong.", None, "Send the API key as `Authorization: Bearer <key>`."),
+    403: (
+        "It is beyond the key's rights.",
+        "Authorization",
+        "Authorization: this call needs a key with the scope admin",
+    ),
     404: ("There is no such thing.", "id", "id: there is no such notification"),
     409: ("It conflicts with what is stored.", "key", "key: is already used by an event with other content"),
     410: ("The cursor is older than retention.", "cursor", "cursor: is too old: changes after it have been pruned"),
     413: ("The body is too large.", "body", "body: a request may take at most 8 MiB"),
     422: ("A field was refused.", "recipients", "recipients: must name at least one recipient"),
-    503: ("Not now. Repeat the request.", None, "The database is not available. The request is safe to repeat."),
+    503: ("Not now. Repeat the request.", None, DATABASE_AWAY),
 }
 
 
@@ -52,7 +61,7 @@ def described(
         status: {"description": meaning} | ({"content": _content(gives)} if gives else {})
         for status, meaning in answers.items()
     }
-    failures = {*errors, 422, *(() if public else (401, 503)), *((400, 413) if takes else ())}
+    failures = {*errors, 422, *(() if public else (401, 403, 503)), *((400, 413) if takes else ())}
     responses |= {status: _error(status) for status in sorted(failures)}
     extra: Schema = {"security": []} if public else {}
     if takes == BYTES:
@@ -78,11 +87,21 @@ def _example(name: str, status: str | None) -> object:
     return {"error": {"code": CODES[int(status)], "field": field, "message": message}}
 
 
+def _add_need(operation: Schema, need: Need) -> None:
+    operation["security"] = [{"key": [str(scope)]} for scope in [need.scope, *[Scope.SEND] * need.or_own]]
+    words = f"Needs the scope `{need.scope}`" + need.or_own * ", or `send` for what the key has published" + "."
+    if refused := [f"`{limit}`" for limit in LIMITS if limit not in need.keeps_to]:
+        words += f" A key that has any of {', '.join(refused)} is refused."
+    operation["description"] = f"{operation.get('description', '')}\n\n{words}".strip()
+
+
 def document(app: FastAPI) -> Schema:
     spec = get_openapi(title=app.title, version=version("tellwell"), description=_DESCRIPTION, routes=app.routes)
     # Added afterwards, because FastAPI drops every null from what passes through it.
     for operations in spec["paths"].values():
         for operation in operations.values():
+            if rule := RULES.get(operation["operationId"]):
+                _add_need(operation, rule.need)
             for status, body in [(None, operation.get("requestBody", {})), *operation["responses"].items()]:
                 if content := body.get("content", {}).get("application/json"):
                     content["example"] = _example(content["schema"]["$ref"].rpartition("/")[2], status)

@@ -6,7 +6,7 @@ from itertools import accumulate
 from typing import Annotated, Literal
 
 import psycopg
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Query, Request, Response
 from fastapi.encoders import jsonable_encoder
 from fastapi.responses import JSONResponse
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
@@ -16,7 +16,7 @@ from prometheus_client.utils import floatToGoString
 from api.inputs import Database
 from db.core import outages, schema
 from db.core.connection import Conn
-from db.monitoring import health, tallies
+from db.monitoring import call_counts, health, tallies
 from domain.health import Snapshot, problems
 from domain.states import Reason
 
@@ -53,8 +53,9 @@ def ready(
 
 
 @router.get("/metrics")
-def metrics(pool: Database) -> Response:
+def metrics(pool: Database, request: Request) -> Response:
     """For Prometheus."""
+    request.app.state.calls.flush()
     with pool.connection() as conn:
         return Response(generate_latest(_Collector(conn)), media_type=CONTENT_TYPE_LATEST)
 
@@ -69,6 +70,7 @@ class _Collector:
         for labels, count in health.open_deliveries(self._conn).items():
             waiting.add_metric(labels, count)
         yield waiting
+        yield from _calls(call_counts.read(self._conn))
 
         yield from _health(health.snapshot(self._conn, count_waiting=False))
 
@@ -95,6 +97,17 @@ def _health(seen: Snapshot) -> Iterator[Metric]:
         behind = (seen.now - (seen.webhook.unposted_since or seen.now)).total_seconds()
         yield GaugeMetricFamily("tellwell_webhook_behind_seconds", "The age of the oldest unposted change", behind)
         yield GaugeMetricFamily("tellwell_webhook_failing", "1 while the receiver fails", seen.webhook.is_failing)
+
+
+def _calls(counted: call_counts.Counted) -> Iterator[Metric]:
+    for name, counts, more, words in (
+        ("calls", counted.calls, [], "Calls, refused ones too"),
+        ("refused_calls", counted.refused, ["reason"], "Calls refused for their key"),
+    ):
+        family = CounterMetricFamily(f"tellwell_{name}", words, labels=["via", "key", "method", *more])
+        for labels, count in counts.items():
+            family.add_metric(labels, count)
+        yield family
 
 
 def _totals(counts: Counter[tallies.Key]) -> Iterator[Metric]:

@@ -1,5 +1,6 @@
 """The routes. Each is one call into `db/`."""
 
+import json
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
@@ -9,6 +10,7 @@ from starlette.concurrency import run_in_threadpool
 from api.inputs import (
     ActionId,
     Body,
+    Caller,
     Cursor,
     Database,
     EventKey,
@@ -42,9 +44,9 @@ async def health() -> Response:
         "Create or change a recipient", {200: "The recipient as they now are."}, "Recipient", takes="RecipientChange"
     ),
 )
-def put_recipient(id: RecipientId, body: Body, pool: Database) -> Response:
+def put_recipient(id: RecipientId, body: Body, pool: Database, caller: Caller) -> Response:
     """Fields that are left out stay as they are."""
-    return JSONResponse(write(pool, lambda conn: calls.put_recipient(conn, id, body)))
+    return JSONResponse(write(pool, lambda conn: calls.put_recipient_as(conn, id, body, actor=caller.actor)))
 
 
 @router.get(
@@ -59,19 +61,19 @@ def get_recipient(id: RecipientId, pool: Database) -> Response:
     "/recipients/{id:segment}/export",
     **described("Export a recipient", {200: "Everything that is stored about them."}, "Export", errors=[404]),
 )
-def export_recipient(id: RecipientId, pool: Database) -> Response:
+def export_recipient(id: RecipientId, pool: Database, caller: Caller) -> Response:
     """It covers their private chat, and is recorded in the audit trail."""
     with pool.connection() as conn:
-        return JSONResponse(erasure.export(conn, id, actor="application"))
+        return JSONResponse(erasure.export(conn, id, actor=caller.actor))
 
 
 @router.delete(
     "/recipients/{id:segment}",
     **described("Erase a recipient", {204: "All that was theirs is gone."}, None, errors=[404]),
 )
-def delete_recipient(id: RecipientId, pool: Database) -> None:
+def delete_recipient(id: RecipientId, pool: Database, caller: Caller) -> None:
     with pool.connection() as conn:
-        erasure.erase(conn, id, actor="application")
+        erasure.erase(conn, id, actor=caller.actor)
 
 
 @router.post(
@@ -104,10 +106,10 @@ def get_inbox(id: RecipientId, pool: Database, cursor: Cursor = None, limit: Lim
     ),
 )
 async def publish(request: Request) -> Response:
-    body, state = await json_body(request), request.app.state
-    is_small = 0 < int(request.headers.get("content-length", 0)) <= _SMALL_EVENT_BYTES
-    published = await state.small_events.add(calls.body_json(body)) if is_small else None
-    published = published or await run_in_threadpool(write, state.pool, lambda conn: calls.publish(conn, body))
+    body, pool, published = await json_body(request), request.state.pool, None
+    if 0 < int(request.headers.get("content-length", 0)) <= _SMALL_EVENT_BYTES:
+        published = await request.app.state.small_events.add(f"[{json.dumps(pool.key_name)},{calls.body_json(body)}]")
+    published = published or await run_in_threadpool(write, pool, lambda conn: calls.publish(conn, body))
     return JSONResponse(published, 201 if published["created"] else 200)
 
 
@@ -193,9 +195,9 @@ def list_attempts(id: NotificationId, pool: Database) -> Response:
         "Retry a notification", {202: "Queued again."}, "Notification", takes="RetryRequest", errors=[404, 409]
     ),
 )
-def retry(id: NotificationId, body: Body, pool: Database) -> Response:
+def retry(id: NotificationId, body: Body, pool: Database, caller: Caller) -> Response:
     with pool.connection() as conn:
-        manual_retry.retry(conn, id, actor=manual_retry.who_asks(conn, body))
+        manual_retry.retry(conn, id, actor=manual_retry.who_asks(conn, body, caller=caller.actor))
         return JSONResponse(calls.get_notification(conn, id), 202)
 
 

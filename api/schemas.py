@@ -24,6 +24,7 @@ from api.shapes import (
     request,
 )
 from domain.changes.types import TYPES
+from domain.keys.key import Scope
 from domain.recipients.hours import DAYS
 from domain.states import Outcome, Preference, Recall, State
 from domain.updates.forwarding import NEEDED_UPDATES
@@ -87,6 +88,15 @@ _SHOWN_ACTION = _ACTION | {
     "status": one_of(["available", "answered", "taken", "closed", "expired"]),
     "notice": about(or_null(TEXT), "The line to show in place of the button."),
 }
+_KEY_NAME = about(TEXT | {"minLength": 1, "maxLength": 100}, "Letters, digits and any of `_ . : / -`.")
+_SCOPES = list_of(one_of(Scope), minItems=1)
+_LIMITS = {
+    "bot": about(or_null(NAME), "The only bot that it may use, and its default."),
+    "kind": about(or_null(NAME), "The only kind that it may use, and its default."),
+    "recipients": about(or_null(list_of(NAME, minItems=1, maxItems=1000)), "The only ones, and its default."),
+    "prefix": about(or_null(NAME | {"maxLength": 100}), "Every id that it names or sees begins with this."),
+}
+_KEY = {"name": TEXT, "scopes": _SCOPES, **_LIMITS, "created_at": INSTANT, "last_used_at": or_null(INSTANT)}
 
 SCHEMAS: dict[str, Schema] = {
     **event_schemas.SCHEMAS,
@@ -282,6 +292,13 @@ SCHEMAS: dict[str, Schema] = {
         rate_per_second=_RATE,
         source=about(one_of(("stored", "settings")), "Only a `stored` bot can be changed or removed here."),
     ),
+    "NewKey": request({"name": _KEY_NAME, "scopes": _SCOPES}, _LIMITS),
+    "AddedKey": answer(
+        **_KEY,
+        secret=about(TEXT, "For `Authorization: Bearer`. Only its hash is stored."),
+        bot_token=about(or_null(TEXT), "The same key for the gateway. Null while its bot's id is not known."),
+    ),
+    "Keys": answer(items=list_of(answer(**_KEY))),
     "Bots": answer(items=list_of(ref("Bot"))),
     "Update": about(
         {

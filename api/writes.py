@@ -7,7 +7,8 @@ from contextlib import suppress
 from psycopg.errors import LockNotAvailable
 
 from db.core.calls import Json, Refusal
-from db.core.connection import Conn, Pool, brief_transaction
+from db.core.connection import Conn
+from db.keys.keyed_pool import KeyedPool
 
 _A_MOMENT = "200ms"
 _PATIENCE_SECONDS = 5
@@ -15,7 +16,7 @@ _PATIENCE_SECONDS = 5
 _SEATS = threading.Semaphore(3)
 
 
-def write(pool: Pool, work: Callable[[Conn], Json]) -> Json:
+def write(pool: KeyedPool, work: Callable[[Conn], Json]) -> Json:
     with suppress(LockNotAvailable):
         return _waiting_at_most(_A_MOMENT, pool, work)
     if _SEATS.acquire(timeout=_PATIENCE_SECONDS):
@@ -27,7 +28,6 @@ def write(pool: Pool, work: Callable[[Conn], Json]) -> Json:
     raise Refusal("body", "an open transaction is changing the same things. Repeat the request", 503)
 
 
-def _waiting_at_most(timeout: str, pool: Pool, work: Callable[[Conn], Json]) -> Json:
-    with pool.connection() as conn, brief_transaction(conn):
-        conn.execute("SELECT set_config('lock_timeout', %s, true)", [timeout])
+def _waiting_at_most(timeout: str, pool: KeyedPool, work: Callable[[Conn], Json]) -> Json:
+    with pool.transaction(lock_timeout=timeout) as conn:
         return work(conn)

@@ -71,6 +71,13 @@ def folder_in_memory():
     return tempfile.TemporaryDirectory(prefix="tellwell-tests-", dir=_MEMORY if has_room else None)
 
 
+def closed_pool():
+    """For an API that must do without its database."""
+    from psycopg_pool import ConnectionPool
+
+    return ConnectionPool(open=False)
+
+
 def api_app(pool, *, key):
     """FastAPI analyses every route on an app's first request, so one app serves each test's pool in turn."""
     app = _app_for(key)

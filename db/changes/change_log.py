@@ -47,8 +47,16 @@ def place(conn: Conn) -> bool:
 
 def read(conn: Conn, cursor: str | None = None, limit: int = 100) -> calls.Json:
     """Moves new changes into the log first, so that reading needs no worker."""
+    place_all(conn)
+    return page(conn, cursor, limit)
+
+
+def place_all(conn: Conn) -> None:
     while place(conn):
         pass
+
+
+def page(conn: Conn, cursor: str | None, limit: int) -> calls.Json:
     return calls.call(conn, "SELECT tellwell.get_changes(%s, %s::integer)", calls.storable(cursor, "cursor"), limit)
 
 

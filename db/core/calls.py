@@ -134,6 +134,11 @@ def change_recipient(conn: Conn, recipient: str, body: object, *, actor: str) ->
     call(conn, query, storable(recipient, "id"), body_json(body), actor)
 
 
+def put_recipient_as(conn: Conn, recipient: str, body: object, *, actor: str) -> Json:
+    query = "SELECT tellwell.get_recipient(%s) FROM tellwell.change_recipient(%s, %s::jsonb, %s)"
+    return call(conn, query, storable(recipient, "id"), recipient, body_json(body), actor)
+
+
 def get_recipient(conn: Conn, recipient: str) -> Json:
     return call(conn, "SELECT tellwell.get_recipient(%s)", storable(recipient, "id"))
 

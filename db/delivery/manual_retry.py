@@ -91,8 +91,8 @@ def lock_latest(conn: Conn, notification_id: int) -> tuple[int, registry.Locked]
     return found["id"], registry.lock(conn, found["sender"])
 
 
-def who_asks(conn: Conn, body: object) -> str:
-    """The name for the audit trail: the application, and the person whom it gives as `by`."""
+def who_asks(conn: Conn, body: object, *, caller: str) -> str:
+    """The name for the audit trail: the caller, and the person whom it gives as `by`."""
     by = calls.call(
         conn,
         """
@@ -101,7 +101,8 @@ def who_asks(conn: Conn, body: object) -> str:
         """,
         calls.body_json(body),
     )["by"]
-    return f"application:{by}" if by else "application"
+    # A key's name may hold a colon but no space, so no `by` can make it read as another key's.
+    return f"{caller}{':' if caller == 'application' else ' for '}{by}" if by else caller
 
 
 def _resumes_mailbox(delivery: Delivery) -> bool:

@@ -94,6 +94,7 @@ DECLARE
     log tellwell.change_log;
     after bigint;
     items jsonb[];
+    limits jsonb := tellwell.limits();
 BEGIN
     PERFORM tellwell.page_start(NULL, size);
     SELECT * INTO log FROM tellwell.change_log;
@@ -101,7 +102,14 @@ BEGIN
     items := ARRAY(
         SELECT jsonb_build_object('id', tellwell.change_id(log.name, place), 'type', type,
                                   'timestamp', tellwell.iso(at), 'data', data)
-          FROM tellwell.changes WHERE place > after ORDER BY place LIMIT size);
+          FROM tellwell.changes
+         WHERE place > after AND CASE
+                   WHEN limits IS NULL THEN true
+                   WHEN NOT tellwell.sees_recipient(limits, data ->> 'recipient') THEN false
+                   WHEN type LIKE 'recipient.%' THEN true
+                   ELSE tellwell.sees_event(limits, (SELECT id FROM tellwell.events
+                                                      WHERE key = (changes.data ->> 'event_key') COLLATE "C")) END
+         ORDER BY place LIMIT size);
     RETURN jsonb_build_object(
         'items', items, 'next', coalesce(items[size] ->> 'id', tellwell.change_id(log.name, log.last_place)));
 END $$;

@@ -69,7 +69,7 @@ LANGUAGE sql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
           JOIN tellwell.deliveries AS d ON d.id = tellwell.latest_delivery(s.notification_id)
           JOIN tellwell.inbox AS i ON i.id = s.notification_id
           JOIN tellwell.events AS e ON e.id = i.event_id
-         WHERE s.subject = get_feed.subject
+         WHERE s.subject = get_feed.subject AND tellwell.sees(tellwell.limits(), s.recipient_id, e.id)
     )
     SELECT jsonb_build_object(
         'version', 1, 'subject', get_feed.subject,
@@ -101,6 +101,7 @@ DECLARE
 BEGIN
     PERFORM tellwell.check_object(body, 'body', '{subject,recipients,items,ignore_authors,retry_held,bot}');
     event.bot := tellwell.as_bot(body -> 'bot');
+    event.key_name := tellwell.key_name();
     feed_subject := tellwell.as_name(tellwell.required(body -> 'subject', 'subject'), 'subject');
     recipients := tellwell.as_recipient_ids(body -> 'recipients');
     ignored := ARRAY(SELECT lower(name)
@@ -156,7 +157,8 @@ BEGIN
              WHERE notification_id IS NULL AND subject = feed_subject GROUP BY signature) AS owed USING (signature)
          ORDER BY seen.version_at, seen.ordinality
     LOOP
-        SELECT 'feed:' || gen_random_uuid(), item.data, item.author, item.series, item.url, item.version_at
+        SELECT concat(tellwell.limits() ->> 'prefix', 'feed:', gen_random_uuid()), item.data, item.author, item.series,
+               item.url, item.version_at
           INTO event.key, event.data, event.organizer, event.series, event.action_url, event.occurred_at;
         event.id := tellwell.store_event(event, item.recipients, event.bot,
                                          version_at => CASE WHEN NOT item.is_conflict THEN item.version_at END);

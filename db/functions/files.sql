@@ -31,25 +31,32 @@ CREATE OR REPLACE FUNCTION tellwell.find_file(wanted text) RETURNS bigint LANGUA
     SELECT id FROM tellwell.files WHERE handle = wanted ORDER BY id LIMIT 1 FOR KEY SHARE
 $$;
 
-CREATE OR REPLACE FUNCTION tellwell.put_file(name text, content bytea) RETURNS jsonb
-LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+CREATE OR REPLACE FUNCTION tellwell.store_file(name text, content bytea, prefix text) RETURNS jsonb
+LANGUAGE plpgsql AS $$
 DECLARE
     own_name text := tellwell.as_file_name(tellwell.required(to_jsonb(name), 'name'), 'name');
     own_handle text;
     stored bigint;
 BEGIN
     PERFORM tellwell.check_file_size(octet_length(content), 'content');
-    own_handle := tellwell.handle_of(own_name, content);
+    own_handle := prefix || tellwell.handle_of(own_name, content);
     stored := tellwell.find_file(own_handle);
     IF stored IS NULL THEN
         INSERT INTO tellwell.files (handle, name, content, needed_until)
-        VALUES (own_handle, own_name, put_file.content, tellwell.now());
+        VALUES (own_handle, own_name, store_file.content, tellwell.now());
     ELSE
         -- SKIP LOCKED is safe: a transaction that has the row locked is extending `needed_until` too.
         UPDATE tellwell.files SET needed_until = greatest(needed_until, tellwell.now())
          WHERE id = (SELECT id FROM tellwell.files WHERE id = stored FOR NO KEY UPDATE SKIP LOCKED);
     END IF;
     RETURN jsonb_build_object('id', own_handle, 'name', own_name, 'size', octet_length(content));
+END $$;
+
+-- A key's prefix begins its files' ids too, so that it can neither attach another's file nor learn that there is one.
+CREATE OR REPLACE FUNCTION tellwell.put_file(name text, content bytea) RETURNS jsonb
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN tellwell.store_file(name, content, coalesce(tellwell.limits() ->> 'prefix', ''));
 END $$;
 
 CREATE OR REPLACE FUNCTION tellwell.as_content(value jsonb, field text) RETURNS bytea LANGUAGE plpgsql AS $$
@@ -118,7 +125,8 @@ BEGIN
         attachment := checked -> place;
         CONTINUE WHEN attachment ? 'url';
         IF tellwell.is_given(given #> ARRAY[place::text, 'content']) THEN
-            PERFORM tellwell.put_file(attachment ->> 'name', decode(given #>> ARRAY[place::text, 'content'], 'base64'));
+            PERFORM tellwell.store_file(attachment ->> 'name',
+                                        decode(given #>> ARRAY[place::text, 'content'], 'base64'), '');
         END IF;
         stored := tellwell.find_file(attachment ->> 'handle');
         IF stored IS NULL THEN

@@ -63,5 +63,6 @@ BEGIN
          CROSS JOIN tellwell.action_status(tellwell.withdrawn_at(i, e) IS NOT NULL, tellwell.action_is_open(e),
                                            e.action_deadline, at) AS action (status)
          WHERE i.recipient_id = recipient AND i.id < before AND e.emptied_at IS NULL
+           AND tellwell.sees(tellwell.limits(), recipient, e.id)
          ORDER BY i.id DESC LIMIT size + 1), size);
 END $$;

@@ -53,6 +53,7 @@ RETURNS TABLE (id bigint, shown_at timestamptz, is_read boolean) LANGUAGE sql ST
       FROM tellwell.inbox AS i JOIN tellwell.events AS e ON e.id = i.event_id
      WHERE i.recipient_id = recipient AND e.due_at <= at AND tellwell.has_inbox_text(e.kind) AND e.emptied_at IS NULL
        AND tellwell.withdrawn_at(i, e) IS NULL
+       AND (tellwell.limits() IS NULL OR tellwell.sees_event(tellwell.limits(), e.id))
        AND (e.paused_at IS NULL OR i.read_at IS NOT NULL
             OR EXISTS (SELECT FROM tellwell.deliveries WHERE inbox_id = i.id AND state = 'sent')
             OR EXISTS (SELECT FROM tellwell.pruned_outcomes WHERE notification_id = i.id AND state = 'sent'))

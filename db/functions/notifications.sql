@@ -8,6 +8,7 @@ CREATE OR REPLACE FUNCTION tellwell.find_notifications(
 SET plan_cache_mode = force_custom_plan AS $$
 DECLARE
     event bigint := (SELECT id FROM tellwell.events WHERE key = event_key);
+    limits jsonb := tellwell.limits();
 BEGIN
     IF recipient IS NOT NULL OR event_key IS NOT NULL THEN
         RETURN ARRAY(
@@ -22,12 +23,14 @@ BEGIN
                           WHERE id < before ORDER BY id DESC OFFSET 0) AS i
                   CROSS JOIN LATERAL (SELECT * FROM tellwell.deliveries WHERE inbox_id = i.id OFFSET 0) AS d
                   WHERE d.listed AND d.state = ANY (states) AND (of_kind IS NULL OR d.kind = of_kind)
+                    AND tellwell.sees(limits, d.recipient_id, d.event_id)
                   ORDER BY i.id DESC LIMIT most)
                  UNION ALL
                 (SELECT id, id FROM (SELECT * FROM tellwell.deliveries
                                       WHERE recipient_id = recipient AND inbox_id IS NULL AND id < before
                                         AND event_key IS NULL ORDER BY id DESC OFFSET 0) AS d
                   WHERE d.listed AND d.state = ANY (states) AND (of_kind IS NULL OR d.kind = of_kind)
+                    AND tellwell.sees(limits, d.recipient_id, d.event_id)
                   ORDER BY id DESC LIMIT most)) AS found
              ORDER BY notification_id DESC LIMIT most);
     END IF;
@@ -36,11 +39,12 @@ BEGIN
             (SELECT id, notification_id FROM tellwell.deliveries AS d
               WHERE (of_kind IS NULL OR (wanted.state IN ('pending', 'sending') AND d.kind = of_kind))
                 AND d.state = wanted.state AND notification_id < before AND listed
+                AND tellwell.sees(limits, d.recipient_id, d.event_id)
               ORDER BY notification_id DESC LIMIT most)
              UNION ALL
             (SELECT id, notification_id FROM tellwell.deliveries AS d
               WHERE d.kind = of_kind AND d.state = wanted.state AND notification_id < before
-                AND finished_at IS NOT NULL AND listed
+                AND finished_at IS NOT NULL AND listed AND tellwell.sees(limits, d.recipient_id, d.event_id)
               ORDER BY notification_id DESC LIMIT most)) AS found
          ORDER BY notification_id DESC LIMIT most);
 END $$;

@@ -148,7 +148,9 @@ BEGIN
     END LOOP;
 END $$;
 
-CREATE OR REPLACE FUNCTION tellwell.publish_events(bodies jsonb[], is_batch boolean) RETURNS jsonb[]
+-- `key_names` has the key that publishes each, where they come from several callers.
+CREATE OR REPLACE FUNCTION tellwell.publish_events(bodies jsonb[], is_batch boolean, key_names text[] DEFAULT NULL)
+RETURNS jsonb[]
 LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET enable_bitmapscan = off
 SET jit = off AS $$
 DECLARE
@@ -163,6 +165,8 @@ DECLARE
     notifications integer := 0;
     with_files integer[] := '{}';
     reopening bigint[] := '{}';
+    caller text := tellwell.key_name();
+    named tellwell.events;
     field text;
 BEGIN
     BEGIN
@@ -175,6 +179,11 @@ BEGIN
             notifications := notifications + coalesce(cardinality(draft.recipients), 0);
             IF notifications > 200000 THEN
                 PERFORM tellwell.refuse('recipients', 'a batch may make at most 200,000 notifications');
+            END IF;
+            IF caller IS NOT NULL OR key_names IS NOT NULL THEN
+                named := draft.event;
+                named.key_name := coalesce(key_names[n], caller);
+                draft.event := named;
             END IF;
             drafts[n] := draft;
             keys[n] := body ->> 'key';
@@ -228,4 +237,11 @@ LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET work
 BEGIN
     events := tellwell.as_list(tellwell.required(events, 'events'), 'events', 10000);
     RETURN jsonb_build_object('events', tellwell.publish_events(ARRAY(SELECT jsonb_array_elements(events)), true));
+END $$;
+
+-- Small events that the API has gathered from several callers. Each is a pair of a key's name and an event.
+CREATE OR REPLACE FUNCTION tellwell.publish_gathered(pairs jsonb) RETURNS jsonb LANGUAGE plpgsql AS $$
+BEGIN
+    RETURN to_jsonb(tellwell.publish_events(ARRAY(SELECT jsonb_array_elements(pairs) -> 1), true,
+                                            ARRAY(SELECT jsonb_array_elements(pairs) ->> 0)));
 END $$;

@@ -215,7 +215,7 @@ BEGIN
         'sender', min(coalesce(value ->> 'bot', 'default')) FILTER (WHERE key IN ('chat_id', 'thread_id')),
         'values', coalesce(jsonb_object_agg(key, value -> 'to') FILTER (
             WHERE key IN ('preference', 'permitted', 'eligible', 'muted', 'timezone', 'locale', 'digest_at')), '{}'),
-        'by', CASE WHEN actor IN ('application', 'telegram') THEN actor
+        'by', CASE WHEN actor IN ('application', 'telegram') THEN actor WHEN actor LIKE 'key:%' THEN 'application'
                    WHEN actor LIKE 'telegram:%' THEN 'person' ELSE 'operator' END)
               FROM jsonb_each(entry));
 END $$;
@@ -279,7 +279,7 @@ CREATE OR REPLACE FUNCTION tellwell.list_recipients(
 ) RETURNS jsonb LANGUAGE sql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
     SELECT tellwell.page_start(NULL, size);
     SELECT tellwell.page(tellwell.recipients_json(ARRAY(
-        SELECT tellwell.known_recipients(coalesce(prefix, ''), coalesce(cursor, ''), size + 1))), size);
+        SELECT tellwell.seen_recipients(tellwell.limits(), coalesce(prefix, ''), coalesce(cursor, ''), size + 1))), size);
 $$;
 
 CREATE OR REPLACE FUNCTION tellwell.put_recipient(id text, body jsonb) RETURNS jsonb

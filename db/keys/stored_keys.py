@@ -16,6 +16,7 @@ from domain.keys.key import RANDOM_CHARACTERS, SECRET_START, Key, bot_token, has
 from domain.keys.new_key import fault_in
 from domain.senders.routes import DEFAULT_BOT
 
+_ALPHABET = string.ascii_letters + string.digits
 _SHOWN = """
     name, scopes, bot, kind, recipients, prefix, tellwell.iso(created_at) AS created_at,
     tellwell.iso(last_used_at) AS last_used_at
@@ -29,9 +30,7 @@ def add(conn: Conn, body: object, settings: Settings | None, *, actor: str) -> J
     key = read_as(Key, calls.call(conn, "SELECT tellwell.read_key(%s::jsonb, %s)", calls.body_json(body), list(bots)))
     if fault := fault_in(key):
         raise Refusal(*fault)
-    secret = SECRET_START + "".join(
-        secrets.choice(string.ascii_letters + string.digits) for _ in range(RANDOM_CHARACTERS)
-    )
+    secret = SECRET_START + "".join(secrets.choice(_ALPHABET) for _ in range(RANDOM_CHARACTERS))
     fields = asdict(key) | {"scopes": sorted(key.scopes)}
     query = f"""
         INSERT INTO tellwell.keys (secret_hash, name, scopes, bot, kind, recipients, prefix, created_at)

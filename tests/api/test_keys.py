@@ -3,6 +3,7 @@ from fastapi.testclient import TestClient
 
 from api.app import create_app
 from config import Settings
+from tests.shortcuts import closed_pool
 
 
 @pytest.fixture
@@ -10,7 +11,9 @@ def admitted(tmp_path):
     """Starts an API with these settings, and gives a function that says which keys open it."""
 
     def start(**settings):
-        client = TestClient(create_app(None, Settings(_env_file=None, state_dir=tmp_path, **settings).api_keys))
+        client = TestClient(
+            create_app(closed_pool(), Settings(_env_file=None, state_dir=tmp_path, **settings).api_keys)
+        )
         return lambda *keys: [
             key for key in keys if client.get("/openapi.json", headers={"Authorization": f"Bearer {key}"}).is_success
         ]

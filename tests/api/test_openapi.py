@@ -96,7 +96,8 @@ def test_the_examples_are_accepted_and_real_answers_fit_the_document(api, spec, 
 
 
 @pytest.mark.parametrize(
-    "name", ["RecipientChange", "Event", "Batch", "Withdrawal", "Feed", "LinkRequest", "RetryRequest", "NewBot"]
+    "name",
+    ["RecipientChange", "Event", "Batch", "Withdrawal", "Feed", "LinkRequest", "RetryRequest", "NewBot", "NewKey"],
 )
 def test_the_documented_fields_are_the_ones_that_are_accepted(api, spec, name):
     [operation] = [each for each in operations(spec).values() if f"/{name}'" in str(each.get("requestBody"))]

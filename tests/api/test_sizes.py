@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from api.app import create_app
 from domain.content import json_size
+from tests.shortcuts import closed_pool
 
 EVENT = {"key": "k", "kind": "message", "recipients": ["ada"], "data": {"text": "Hello"}}
 LARGE = EVENT | {"data": {"text": "Hello", "x": "HOLE"}}
@@ -21,7 +22,7 @@ def filled(body, count, entry="{}"):
 
 @pytest.fixture(scope="module")
 def without_database():
-    return TestClient(create_app(None, lambda: ["key"]), headers={"Authorization": "Bearer key"})
+    return TestClient(create_app(closed_pool(), lambda: ["key"]), headers={"Authorization": "Bearer key"})
 
 
 @pytest.mark.parametrize(

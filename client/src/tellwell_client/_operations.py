@@ -21,8 +21,13 @@ _FILTERS = ("recipient", "event_key", "kind", "state")
 
 class Operations:
     @Operation
-    def publish(self, *, recipients: Iterable[str], **event: Unpack[types.Event]) -> Call[types.Published]:
-        """Queue one notification for each recipient. A repeat of the key and content queues nothing."""
+    def publish(
+        self, *, recipients: Iterable[str] | None = None, **event: Unpack[types.Event]
+    ) -> Call[types.Published]:
+        """Queue one notification for each recipient. A repeat of the key and content queues nothing.
+
+        `recipients` and `kind` may be left out only with an API key that is limited to some.
+        """
         return Call("POST", "/events", "publish", body=body_json(_event_body({**event, "recipients": recipients})))
 
     @Operation
@@ -256,6 +261,24 @@ class Operations:
     def remove_bot(self, name: str) -> Call[None]:
         """Remove a bot that `put_bot` added. What waits to be sent through it fails. Over HTTP only."""
         return replace(about("DELETE", "/bots/{name}", None, name=name), gives=lambda _: None)
+
+    @Operation
+    def add_key(
+        self, name: str, scopes: Iterable[types.Scope], **limits: Unpack[types.KeyLimits]
+    ) -> Call[types.AddedKey]:
+        """Add a key. Its `secret` and `bot_token` are shown only in this answer. Over HTTP only."""
+        body = {"name": name, "scopes": _listed(scopes), **limits, "recipients": _listed(limits.get("recipients"))}
+        return Call("POST", "/keys", None, body=body_json(body))
+
+    @Operation
+    def list_keys(self) -> Call[list[types.Key]]:
+        """The keys that have not been revoked, and when each was last used. Over HTTP only."""
+        return Call("GET", "/keys", None, gives=itemgetter("items"))
+
+    @Operation
+    def revoke_key(self, name: str) -> Call[None]:
+        """Revoke a key. Every process refuses it by the time this returns. Over HTTP only."""
+        return replace(about("DELETE", "/keys/{name}", None, name=name), gives=lambda _: None)
 
 
 def about(

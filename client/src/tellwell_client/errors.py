@@ -22,6 +22,10 @@ class Invalid(Refused):
     """A value is missing, badly shaped or too large."""
 
 
+class Forbidden(Refused):
+    """The call is beyond the API key's scopes or limits."""
+
+
 class NotFound(Refused):
     """There is no such recipient, event, action or notification."""
 
@@ -55,5 +59,5 @@ class BadSignature(TellwellError):
 
 
 def refusal(status: int, field: str, message: str) -> Refused:
-    family: dict[int, type[Refused]] = {404: NotFound, 409: Conflict, 410: CursorTooOld, 503: NotReady}
+    family: dict[int, type[Refused]] = {403: Forbidden, 404: NotFound, 409: Conflict, 410: CursorTooOld, 503: NotReady}
     return family.get(status, Invalid)(field, message.removeprefix(f"{field}: "))

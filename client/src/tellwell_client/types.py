@@ -46,7 +46,7 @@ class Attachment(TypedDict, total=False):
 
 class Event(TypedDict, total=False):
     key: Required[str]
-    kind: Required[str]
+    kind: str
     data: Mapping[str, Any]
     action: Action | None
     occurred_at: Instant | None
@@ -63,7 +63,7 @@ class Event(TypedDict, total=False):
     translations: Mapping[str, Mapping[str, Any]] | None
 
 
-class AddressedEvent(Event):
+class AddressedEvent(Event, total=False):
     recipients: Iterable[str]
 
 
@@ -398,3 +398,29 @@ class Bot(TypedDict):
     updates: Literal["poll", "forwarded"]
     rate_per_second: int | None
     source: Literal["stored", "settings"]
+
+
+Scope = Literal["send", "read", "manage", "relay", "admin"]
+
+
+class KeyLimits(TypedDict, total=False):
+    bot: str | None
+    kind: str | None
+    recipients: Iterable[str] | None
+    prefix: str | None
+
+
+class Key(TypedDict):
+    name: str
+    scopes: list[Scope]
+    bot: str | None
+    kind: str | None
+    recipients: list[str] | None
+    prefix: str | None
+    created_at: str
+    last_used_at: str | None
+
+
+class AddedKey(Key):
+    secret: str
+    bot_token: str | None
