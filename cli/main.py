@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from cli import exits, output
-from cli.commands import bots, events, staff
+from cli.commands import bots, events, keys, staff
 from cli.options import AsJson, Yes
 
 app = typer.Typer(
@@ -30,6 +30,17 @@ def demo() -> None:
     from cli.demo.command import demo
 
     raise typer.Exit(demo())
+
+
+@app.command(rich_help_panel=_RUN)
+def sandbox(
+    port: Annotated[int, typer.Option(min=0, max=65535, help="On 127.0.0.1. With 0, any free port.")] = 8081,
+    flood_control: Annotated[bool, typer.Option(help="Answer 429 past Telegram's rate limits.")] = True,
+) -> None:
+    """Run only the local stand-in for Telegram, for any bot to talk to. Needs no database and no setting."""
+    from cli.commands.sandbox import serve
+
+    serve(port, flood_control=flood_control)
 
 
 @app.command(rich_help_panel=_RUN)
@@ -218,6 +229,21 @@ def retry(notification_id: NotificationId, wait: Wait = False, as_json: AsJson =
 
 
 @app.command(rich_help_panel=_WORK)
+def drop(
+    chat: Annotated[str | None, typer.Option(help="What waits for this chat, an id or @name.")] = None,
+    key: Annotated[str | None, typer.Option(help="What waits from the key of this name.")] = None,
+    bot: Annotated[str | None, typer.Option(help="Only what this bot would send.")] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what waits, and drop nothing.")] = False,
+    yes: Yes = False,
+    as_json: AsJson = False,
+) -> None:
+    """Show what waits for a chat or from a key, and withdraw it."""
+    from cli.commands.drop import drop
+
+    drop(chat, key, bot, dry_run=dry_run, yes=yes, as_json=as_json)
+
+
+@app.command(rich_help_panel=_WORK)
 def changes(
     cursor: Annotated[str | None, typer.Option(help="Start after the change with this id, or from `now`.")] = None,
     follow: Annotated[bool, typer.Option("--follow", "-f", help="Stay, and print new changes as they come.")] = False,
@@ -299,6 +325,7 @@ def serve_test_kit(folder: str, bot: Annotated[list[str] | None, typer.Option()]
 
 app.add_typer(events.app, name="event", rich_help_panel=_WORK)
 app.add_typer(bots.app, name="bots", rich_help_panel=_ADMIN)
+app.add_typer(keys.app, name="keys", rich_help_panel=_ADMIN)
 app.add_typer(staff.app, name="staff", rich_help_panel=_ADMIN)
 
 
