@@ -23,15 +23,11 @@ Handler = Callable[[web.Request], Awaitable[web.Response]]
 
 LOOPBACK_HOSTS = ("127.0.0.1", "localhost", "::1")
 BYTES = "application/octet-stream"
+SCRIPTS = ("page", "chat", "message", "files", "contents", "rich", "buttons", "mail", "dom")
 ASSET_TYPES = {
     "index.html": "text/html",
     "page.css": "text/css",
-    "page.js": "text/javascript",
-    "chat.js": "text/javascript",
-    "files.js": "text/javascript",
-    "dom.js": "text/javascript",
-    "mail.js": "text/javascript",
-    "message.js": "text/javascript",
+    **{f"{name}.js": "text/javascript" for name in SCRIPTS},
     "icon.svg": "image/svg+xml",
 }
 HEADERS = {

@@ -1,7 +1,9 @@
 """The sandbox's state as JSON, for the page and the control interface."""
 
 from dataclasses import asdict
+from heapq import merge
 from itertools import chain, islice
+from operator import attrgetter
 
 from sandbox import faults
 from sandbox.people import usual_user
@@ -110,7 +112,9 @@ def _file_view(file: File) -> Json:
 
 def _chat_view(bot: BotState, chat: Chat, now: float) -> Json:
     latest = list(islice(reversed(chat.messages.values()), MESSAGES_SHOWN))
+    ephemeral = [*islice(reversed(chat.ephemeral.values()), MESSAGES_SHOWN)]
     user_id, press = usual_user(chat.id), chat.latest_press
+    pins, draft = chat.pins, chat.live_draft(now)
     return {
         "id": chat.id,
         "title": chat.title,
@@ -128,7 +132,9 @@ def _chat_view(bot: BotState, chat: Chat, now: float) -> Json:
         "toast": chat.toast,
         "revision": chat.revision,
         "earlier": len(chat.messages) - len(latest),
-        "messages": [message_view(message) for message in reversed(latest)],
+        "messages": [message_view(message) for message in merge(latest[::-1], ephemeral[::-1], key=attrgetter("at"))],
+        "pin": message_view(pins[-1]) if pins else None,
+        "draft": message_view(draft) if draft else None,
     }
 
 

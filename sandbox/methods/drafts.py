@@ -1,5 +1,7 @@
 """The methods that show a person what the bot is writing. A draft leaves no message."""
 
+from dataclasses import replace
+
 from sandbox.errors import BadRequest
 from sandbox.methods.call import Call
 from sandbox.methods.posting import new_message
@@ -32,6 +34,6 @@ def _chat_for_draft(call: Call) -> Chat:
 
 
 def _show(call: Call, chat: Chat, draft: Message) -> bool:
-    chat.draft = draft
+    chat.draft = replace(draft, message_id=0)
     call.bot.mark_active(chat)
     return True

@@ -1,7 +1,8 @@
 // One chat, drawn as a phone. It is updated in place, so that a draft and the scroll position survive.
 
+import {summary} from "./contents.js";
 import {element, setText} from "./dom.js";
-import {renderMessage} from "./message.js";
+import {renderDraft, renderMessage} from "./message.js";
 
 const TOAST_MS = 3000;
 const LINE_BREAK = "⏎";
@@ -53,12 +54,13 @@ export class Phone {
     const chosen = String(getSelection());
     const quote = chosen && message?.text.includes(chosen) ? chosen : null;
     this.reply = message && {reply_to: message.message_id, quote};
-    Object.assign(this.part(".replying"), {textContent: `↩ ${quote ?? message?.text}`, hidden: !message});
+    Object.assign(this.part(".replying"), {textContent: message ? `↩ ${quote ?? summary(message)}` : "", hidden: !message});
     if (message) this.part("input").focus();
   }
 
   quotedBy({reply_to: id, quote}) {
-    return quote ?? this.messages.find(each => each.message_id === id)?.text;
+    const answered = this.messages.find(each => each.message_id === id && !each.deleted);
+    return quote ?? (answered ? summary(answered) : "A message");
   }
 
   async sendFiles() {
@@ -108,7 +110,12 @@ export class Phone {
     this.part("input").placeholder = chat.shut_out ? closed : "Message";
     for (const control of this.node.querySelectorAll("form input, form button")) control.disabled = chat.shut_out;
     this.drawLanguage(chat);
-    if (chat.revision !== this.revision) this.drawMessages(chat);
+    this.part(".pin").hidden = !chat.pin;
+    setText(this.part(".pin span"), chat.pin ? summary(chat.pin) : "");
+    // A draft expires with no change to the chat.
+    const revision = JSON.stringify([chat.revision, chat.draft]);
+    if (revision !== this.revision) this.drawMessages(chat);
+    this.revision = revision;
     const waiting = chat.awaits_answer && `${chat.press.message_id}/${chat.press.data}`;
     for (const key of this.node.querySelectorAll(".key")) key.ariaBusy = key.dataset.press === waiting;
     if (chat.toast && chat.toast[0] !== this.lastToast) this.showToast(...chat.toast);
@@ -138,13 +145,18 @@ export class Phone {
       lastDay = day;
       // Unchanged messages keep their nodes, so that photos do not load again.
       const key = JSON.stringify(group);
-      drawn.set(key, this.drawn.get(key) ?? (message.deleted ? gap(group.length) : renderMessage(group, this)));
+      drawn.set(key, this.drawn.get(key) ?? this.render(group));
       nodes.push(drawn.get(key));
     }
+    if (chat.draft) nodes.push(renderDraft(chat.draft, this));
     this.drawn = drawn;
     list.replaceChildren(...(nodes.length ? nodes : [element("p", "note", "No messages yet")]));
     if (following) list.scrollTop = list.scrollHeight;
-    this.revision = chat.revision;
+  }
+
+  render(group) {
+    if (group[0].deleted) return gap(group.length);
+    return group[0].type === "pinned_message" ? element("p", "note", "The bot pinned a message") : renderMessage(group, this);
   }
 
   showToast(id, text, isAlert) {
@@ -185,7 +197,7 @@ function description({id, type, username, upgraded_to: upgraded, can_post: canPo
 function grouped(messages) {
   const groups = [];
   const kindOf = message => message.deleted ? "deleted" : message.album;
-  for (const message of messages.filter(({text, photo, document}) => text || photo || document)) {
+  for (const message of messages.filter(({text, type}) => text || type !== "text")) {
     const last = groups.at(-1);
     if (last && kindOf(message) && kindOf(message) === kindOf(last[0])) last.push(message);
     else groups.push([message]);

@@ -1,11 +1,14 @@
-// Photos and documents. One that was sent by URL is shown as its link, since the sandbox fetches nothing.
+// Files of every type. One that was sent by URL is shown as its link, since the sandbox fetches nothing.
 
+import {card, labelOf} from "./contents.js";
 import {element, link} from "./dom.js";
+
+const SYMBOLS = {video: "▶", animation: "▶", video_note: "▶", audio: "♪", voice: "♪", sticker: "★"};
 
 export function renderFiles(messages, chat) {
   const photos = messages.filter(message => message.photo).map(message => photo(message, chat));
-  if (photos.length) return [element("div", "photos", ...photos)];
-  return messages.filter(message => message.document).map(message => attachment(message, chat));
+  const others = messages.filter(message => message.document).map(message => attachment(message, chat));
+  return photos.length ? [element("div", "photos", ...photos), ...others] : others;
 }
 
 function photo(message, chat) {
@@ -17,10 +20,14 @@ function photo(message, chat) {
   return Object.assign(element("a", "", image), {href: src, target: "_blank"});
 }
 
+// Nothing is played, since the bytes may be anything. A click downloads them.
 function attachment(message, chat) {
-  const {name, size, url} = message.document;
-  const label = element("span", "", element("strong", "", name), element("small", "", url ? "By URL" : sizeOf(size)));
-  const parts = [element("span", "disc", url ? "↗" : "↓"), label];
+  const {name, size, url, duration, performer, title, emoji} = message.document;
+  const kind = message.type !== "document" && labelOf(message.type);
+  const length = duration && `${Math.floor(duration / 60)}:${String(duration % 60).padStart(2, "0")}`;
+  const note = [kind, emoji, length, url ? "By URL" : sizeOf(size)].filter(Boolean).join(" · ");
+  const heading = [performer, title].filter(Boolean).join(" – ") || name;
+  const parts = card(SYMBOLS[message.type] ?? (url ? "↗" : "↓"), heading, note);
   const href = chat.fileUrl("document", message);
   const node = url ? link(url, ...parts) : Object.assign(element("a", "", ...parts), {href});
   node.classList.add("document");

@@ -1,5 +1,7 @@
 // One message as DOM nodes. Text only ever becomes text nodes, so it cannot become markup.
 
+import {renderButton} from "./buttons.js";
+import {renderContent} from "./contents.js";
 import {element, link, timeOf} from "./dom.js";
 import {renderFiles} from "./files.js";
 
@@ -16,15 +18,33 @@ export function renderMessage(messages, chat) {
   const [first] = messages;
   const bubble = element("div", "bubble");
   if (first.thread_id) bubble.append(element("div", "topic", `Topic ${first.thread_id}`));
-  if (first.reply_to) bubble.append(element("div", "quoted", chat.quotedBy(first) || "A message"));
-  bubble.append(...renderFiles(messages, chat), ...messages.filter(({text}) => text).map(each => words(each, chat)));
-  bubble.append(stamp({...first, edits: messages.some(({edits}) => edits)}));
+  if (first.receiver_id) bubble.append(element("div", "topic", `Only user ${first.receiver_id} sees this`));
+  if (first.forward_origin) bubble.append(element("div", "topic", `Forwarded from ${nameOf(first.forward_origin)}`));
+  if (first.reply_to) bubble.append(element("div", "quoted", chat.quotedBy(first)));
+  if (first.external_reply) {
+    bubble.append(element("div", "quoted", first.quote ?? `A message of ${nameOf(first.external_reply.origin)}`));
+  }
+  const texts = messages.filter(({text, type}) => text && type !== "rich_message").map(each => words(each, chat));
+  bubble.append(...renderFiles(messages, chat), ...renderContent(first, chat), ...texts);
+  if (first.reaction) bubble.append(element("span", "reaction", first.reaction));
+  bubble.append(stamp({...first, edits: messages.some(m => m.edits), pinned: messages.some(m => m.pinned)}));
   const reply = Object.assign(element("button", "reply"), {ariaLabel: "Reply", title: "Reply"});
   // Pressing a button would clear the selection, which is the part to quote.
-  bubble.append(Object.assign(reply, {onmousedown: event => event.preventDefault(), onclick: () => chat.replyTo(first)}));
+  Object.assign(reply, {onmousedown: event => event.preventDefault(), onclick: () => chat.replyTo(first)});
+  if (first.message_id) bubble.append(reply);
   const rows = messages.flatMap(message => message.buttons.map(
-    row => element("div", "keys", ...row.map(key => button(key, message, chat)))));
+    row => element("div", "keys", ...row.map(key => renderButton(key, message, chat)))));
   return element("div", first.from_bot ? "message" : "message mine", bubble, ...rows);
+}
+
+// What the bot is writing. An empty draft shows that it is thinking.
+export function renderDraft(draft, chat) {
+  const parts = draft.type === "rich_message" ? renderContent(draft, chat) : [words(draft, chat)];
+  return element("div", "message draft", element("div", "bubble", ...(draft.text ? parts : ["Thinking…"])));
+}
+
+function nameOf({sender_user: user, chat}) {
+  return user?.first_name ?? chat.title;
 }
 
 function words({text, entities}, chat) {
@@ -75,17 +95,8 @@ function wrapped(entity, children) {
 }
 
 function stamp(message) {
-  const node = element("span", "stamp", message.edits ? "edited " : "", timeOf(message.at));
+  const node = element("span", "stamp", message.pinned ? "pinned " : "", message.edits ? "edited " : "",
+    timeOf(message.at));
   if (message.silent) node.prepend(Object.assign(element("span", "silent", "🔕 "), {title: "Sent silently"}));
-  return node;
-}
-
-function button(key, message, chat) {
-  const node = key.url ? link(key.url, key.text) : element("button", "", key.text);
-  node.classList.add("key");
-  if (key.url) return node;
-  node.dataset.press = `${message.message_id}/${key.callback_data}`;
-  node.disabled = !key.callback_data;
-  node.onclick = () => chat.press(key.callback_data, message.message_id);
   return node;
 }

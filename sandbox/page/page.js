@@ -202,7 +202,7 @@ $("cause").onclick = () => {
   const label = $("fault").value;
   const times = Number($("times").value) || null;
   if (showsMail) act("mail/will_answer", {...MAIL_FAULTS[label], times});
-  else act("will_answer", {faults: [BOT_FAULTS[label]], times, method: $("method").value});
+  else act("will_answer", {faults: [BOT_FAULTS[label]], times, method: $("method").value || null});
 };
 $("clear").onclick = () => act(showsMail ? "mail/clear_faults" : "clear_faults");
 $("port").onclick = () => act(refusing ? "mail/accept_connections" : "mail/refuse_connections");

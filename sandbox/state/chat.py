@@ -47,6 +47,7 @@ class Chat:
     upgraded_to: int | None = None
     messages: dict[int, Message] = field(default_factory=dict)
     history: list[Message] = field(default_factory=list)
+    pinned_ids: set[int] = field(default_factory=set)
     ephemeral: dict[int, Message] = field(default_factory=dict)
     draft: Message | None = None
     # By message, the buttons that edits took away, which a slow phone may still show.
@@ -82,7 +83,7 @@ class Chat:
     @property
     def pins(self) -> list[Message]:
         """Oldest first, by when they were sent and not by when they were pinned."""
-        return [message for message in self.messages.values() if message.pinned and not message.deleted]
+        return [self.messages[each] for each in sorted(self.pinned_ids)]
 
     def live_draft(self, now: float) -> Message | None:
         return self.draft if self.draft and now - self.draft.at < DRAFT_SECONDS else None

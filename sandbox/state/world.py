@@ -100,6 +100,10 @@ class BotState:
                 chat.spoke = time.perf_counter_ns()
             chat.messages[message.message_id] = message
             chat.history.append(message)
+            if message.pinned and not message.deleted:
+                chat.pinned_ids.add(message.message_id)
+            else:
+                chat.pinned_ids.discard(message.message_id)
         chat.revision += 1
         self.mark_active(chat)
 

@@ -66,6 +66,42 @@ def test_formatting_and_files_are_drawn_and_text_stays_text(page, call, telegram
     assert telegram.calls("fetched") == []
 
 
+def test_every_type_of_message_is_drawn_and_its_words_stay_text(page, call, telegram):
+    words, url = "<img src=x>", "https://a.example/a.mp4"
+    telegram.add_chat(5, title=words)
+    telegram.type(5, "Hello")
+    call("sendAudio", chat_id=5, audio=url, title=words, duration=65)
+    call("sendVenue", chat_id=5, latitude=1.5, longitude=2, title=words, address=words)
+    call("sendContact", chat_id=5, phone_number=words, first_name=words, reply_to_message_id=2)
+    call("sendPoll", chat_id=5, question=words, options=[words])
+    call("forwardMessage", chat_id=5, from_chat_id=5, message_id=1)
+    blocks = [
+        {"type": "table", "cells": [[{"text": {"type": "script", "text": words}}]]},
+        {"type": "paragraph", "text": {"type": "url", "text": words, "url": "javascript:1"}},
+        {"type": "buttons", "buttons": [{"text": words, "callback_data": "go"}]},
+    ]
+    call("sendRichMessage", chat_id=5, rich_message={"blocks": blocks})
+    call("setMessageReaction", chat_id=5, message_id=1, reaction=[{"type": "emoji", "emoji": "👍"}])
+    call("pinChatMessage", chat_id=5, message_id=5)
+    call("sendMessageDraft", chat_id=5, draft_id=1, text=words)
+
+    for part in (".draft", ".pin span", ".document strong", ".poll li", ".rich td", ".rich .inert", ".rich .key"):
+        expect(page.locator(part)).to_have_text(words)
+    expect(page.locator(".document small")).to_have_text("Audio · 1:05 · By URL")
+    expect(page.locator(".card small")).to_have_text([words, "1.5, 2", words])
+    expect(page.locator(".topic")).to_have_text(f"Forwarded from {words}")
+    expect(page.locator(".quoted")).to_have_text("Audio")
+    expect(page.locator(".mine .reaction")).to_have_text("👍")
+    expect(page.locator(".phone img, .phone script, .rich a")).to_have_count(0)
+
+    page.locator(".rich .key").click()
+    assert telegram.wait_for(lambda: telegram.presses)[0].data == "go"
+    telegram.skip(30)
+    call("unpinChatMessage", chat_id=5)
+    expect(page.locator(".draft")).to_have_count(0)
+    expect(page.locator(".pin")).to_be_hidden()
+
+
 def test_a_person_can_talk_to_the_bot_and_work_every_control(page, call, telegram):
     start = telegram.now()
     markup = {"inline_keyboard": [[{"text": "Off", "callback_data": "off"}]]}

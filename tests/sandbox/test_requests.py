@@ -38,6 +38,29 @@ def test_every_way_to_name_a_method_and_give_its_parameters(web, telegram):
     assert web.post("getMe", files={f"f{n}": ("a", b"x") for n in range(51)}).status_code == 413
 
 
+@pytest.mark.parametrize(
+    ("query", "body", "text"),
+    [
+        ("", '{"chat_id": 601, "text": "No comma" "parse_mode": "bad"}', "No comma"),
+        ("", '{"chat_id": 601.0, "text": 1.10}', "1.10"),
+        ("", '{"chat_id": 601, "text": "a\\.\nb", "entities": [', "a.\nb"),
+        ("?chat_id=601&text=Query", "no JSON", "Query"),
+    ],
+)
+def test_json_counts_as_written_and_up_to_its_first_mistake(http, telegram, query, body, text):
+    assert http(f"/bot{telegram.token}/sendMessage{query}", body)[0] == 200
+    assert [message.text for message in telegram.messages(601)] == [text]
+
+
+@pytest.mark.parametrize(("allowed", "heard"), [(["MESSAGE"], 1), (["unknown"], 2), (["Poll", "unknown"], 0)])
+def test_allowed_updates_counts_in_any_case_and_unknown_names_do_not(bot, telegram, allowed, heard):
+    bot.get_updates(allowed_updates=allowed)
+    telegram.type(5, "Hello")
+    telegram.block(5)
+
+    assert len(bot.get_updates()) == heard
+
+
 @pytest.mark.long
 def test_a_file_can_be_downloaded_only_with_its_bots_token_and_up_to_20_mib(web, telegram):
     def get_file(content):
