@@ -12,6 +12,7 @@ from domain.gateway.call import Relay
 from domain.gateway.markup import unformatted
 from domain.gateway.rescue import rescued
 from domain.json_values import list_at, objects_at, parsed
+from domain.messages.call_summary import details, heading
 from domain.messages.message import Button, Keyboard, Message
 from domain.messages.revisions import revised
 from domain.messages.sent import Notice, Presence, SentMessage
@@ -74,13 +75,12 @@ def relayed(relay: Relay, progress: Progress, words: Words, *, max_parts: int) -
 
 
 def _message(relay: Relay) -> Message:
-    """A call with no words or files, such as a location or a deletion, is shown by its method's name."""
     own = [_text(dict(relay.params), relay.traits.text)] if relay.traits.text else []
     texts = [each for each in (*own, *(_text(item, "caption") for item in relay.items)) if each.text]
     sources = (str(item.get("media")) for item in relay.items)
     files = tuple(_file(relay, each.type, source) for each, source in zip(relay.media, sources, strict=True))
-    text = join(texts, "\n\n") if texts or files else italic(relay.method)
-    return Message(text, _keyboard(relay), attachments=files)
+    lines = (italic(heading(relay)), *(cleaned(Text(each)) for each in details(relay)), join(texts, "\n\n"))
+    return Message(join((each for each in lines if each.text), "\n"), _keyboard(relay), attachments=files)
 
 
 def _text(fields: Mapping[str, Any], name: str) -> Text:
