@@ -109,8 +109,10 @@ class Call:
         if not isinstance(given, dict):
             raise BadRequest("can't parse InputMedia: expected an Object")
         item = self.within(given)
-        if kind is None and (kind := item.string("type")) not in INPUT_MEDIA_TYPES:
-            raise BadRequest(f'can\'t parse InputMedia: type "{kind}" is unsupported')
+        if kind is None:
+            kind = item.string("type")
+            if kind not in INPUT_MEDIA_TYPES:
+                raise BadRequest(f'can\'t parse InputMedia: type "{kind}" is unsupported')
         source = self._source(given.get("media"))
         if source is None:
             raise BadRequest("can't parse InputMedia: media not found")

@@ -31,11 +31,11 @@ export function card(symbol, title, ...notes) {
 
 // There is no map, since the page loads nothing from elsewhere.
 function location({latitude, longitude, live_period: isLive}) {
-  return element("div", "card", ...card("⌖", isLive ? "Live location" : "Location", `${latitude}, ${longitude}`));
+  return element("div", "card", ...card("◉", isLive ? "Live location" : "Location", `${latitude}, ${longitude}`));
 }
 
 function venue({title, address, location: {latitude, longitude}}) {
-  return element("div", "card", ...card("⌖", title, address, `${latitude}, ${longitude}`));
+  return element("div", "card", ...card("◉", title, address, `${latitude}, ${longitude}`));
 }
 
 function contact({first_name: first, last_name: last = "", phone_number: number}) {

@@ -2,12 +2,15 @@
 
 import asyncio
 import gzip
+import random
 from urllib.parse import quote
 
 import httpx
 import pytest
 from telegram.error import BadRequest
 from telegram.ext import Application, CommandHandler
+
+from sandbox.methods.table import METHODS
 
 
 @pytest.fixture
@@ -59,6 +62,31 @@ def test_allowed_updates_counts_in_any_case_and_unknown_names_do_not(bot, telegr
     telegram.block(5)
 
     assert len(bot.get_updates()) == heard
+
+
+def test_nonsense_in_any_parameter_gets_an_answer_of_the_bot_api(web, telegram):
+    url, choose = "https://a.example/a.png", random.Random(1).choice
+    usable = {
+        **dict.fromkeys(("chat_id", "from_chat_id", "message_id", "latitude", "longitude", "draft_id"), 1),
+        **dict.fromkeys(("text", "caption", "question", "phone_number", "first_name"), "x"),
+        **dict.fromkeys(("photo", "video", "sticker", "voice"), url),
+        "media": {"type": "video", "media": url},
+        "message_ids": [1],
+        "options": ["x"],
+        "rich_message": {"markdown": "x"},
+    }
+    names = [*usable, "reply_parameters", "reply_markup", "reaction", "ephemeral_message_parameters", "duration"]
+    keys = ("type", "text", "blocks", "html", "media", "message_id", "chat_id", "quote", "emoji", "receiver_user_id")
+
+    def nonsense(depth=3):
+        if not depth or choose((True, False, False)):
+            return choose((None, True, -1, 1, 1.5, 10**30, "", "x", "list", "table", "emoji", "video"))
+        return choose(([nonsense(depth - 1)] * 2, {choose(keys): nonsense(depth - 1) for _ in range(4)}))
+
+    telegram.type(1, "x")
+    for method in [*METHODS] * 8:
+        params = usable | {choose(names): nonsense() for _ in range(3)}
+        assert web.post(method, json=params).status_code in (200, 400), (method, params)
 
 
 @pytest.mark.long
