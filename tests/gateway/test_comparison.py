@@ -115,26 +115,7 @@ class RandomBot:
     def act(self):
         rng, self.turn = self.rng, self.turn + 1
         (chat, other), words = rng.sample(self.chats, 2), f"Words {self.turn}"
-        known, what = (
-            self.messages[chat],
-            rng.choice(
-                [
-                    "text",
-                    "text",
-                    "photo",
-                    "album",
-                    "again",
-                    "edit",
-                    "edit",
-                    "edit",
-                    "pin",
-                    "unpin",
-                    "delete",
-                    "copy",
-                    "forward",
-                ]
-            ),
-        )
+        known, what = self.messages[chat], rng.choice(ACTS.split())
         message_id, sort = rng.choice(known[-3:]) if known else (None, None)
         target = {"chat_id": chat, "message_id": message_id}
         if what == "photo":
