@@ -30,7 +30,7 @@ def as_seen(telegram, *chats):
                 **own,
                 album=bool(each.album),
                 reply_to=places.get(each.reply_to),
-                forwarded_from=bool(each.forwarded_from),
+                forward_origin=each.forwarded,
             )
             for each in messages
         ]
@@ -161,6 +161,8 @@ def cause_trouble(rng, telegram):
 
 @pytest.mark.parametrize("seed", [*range(4), *(pytest.param(each, marks=pytest.mark.long) for each in range(4, 30))])
 def test_any_sequence_of_calls_and_faults(service, telegram, seed):
+    for group in (-601, -602):
+        telegram.set_bot_status(group, "administrator")
     directly = RandomBot(seed, f"{telegram.url}/bot{telegram.token}/", [601, -601])
     for _ in range(40):
         directly.act()
