@@ -16,7 +16,7 @@ DECLARE
     urgency smallint;
     -- For each call, the delivery that it joins, or else its event.
     joined bigint[] := '{}';
-    events bigint[] := '{}';
+    event_ids bigint[] := '{}';
 BEGIN
     SELECT '', 'gateway', 'telegram', false, at, at, at
       INTO event.content_hash, event.kind, event.channel, event.silent, event.occurred_at, event.due_at,
@@ -28,7 +28,7 @@ BEGIN
            AND (SELECT state FROM tellwell.deliveries WHERE id = delivery_id) NOT IN ('failed', 'expired', 'suppressed')
          ORDER BY delivery_id LIMIT 1 FOR NO KEY UPDATE;
         joined[n] := delivery;
-        events[n] := CASE WHEN delivery IS NULL THEN tellwell.new_event_id() END;
+        event_ids[n] := CASE WHEN delivery IS NULL THEN tellwell.new_event_id() END;
         IF delivery IS NOT NULL THEN
             UPDATE tellwell.gateway_calls SET called_at = at, abandoned_at = NULL WHERE delivery_id = delivery;
             CONTINUE;
@@ -39,24 +39,24 @@ BEGIN
         event.deadline := least(deadline, at + (call ->> 'lasts')::interval);
         event.key_name := call ->> 'key_name';
         SELECT priority INTO urgency FROM tellwell.kinds WHERE name = call ->> 'priority_of';
-        drafts := drafts || ROW(events[n], event, call ->> 'bot', ARRAY[call ->> 'recipient'], '{}',
+        drafts := drafts || ROW(event_ids[n], event, call ->> 'bot', ARRAY[call ->> 'recipient'], '{}',
                                 coalesce(urgency, kind.priority), NULL, call -> 'request')::tellwell.draft;
     END LOOP;
     PERFORM tellwell.store_drafts(drafts);
 
     FOR n IN 1..jsonb_array_length(calls) LOOP
         call := calls #> ARRAY[(n - 1)::text, 'request', 'files'];
-        CONTINUE WHEN call = '[]' OR events[n] IS NULL;
+        CONTINUE WHEN call = '[]' OR event_ids[n] IS NULL;
         INSERT INTO tellwell.file_uses
-        SELECT DISTINCT (file ->> 'file')::bigint, events[n] FROM jsonb_array_elements(call) AS file;
+        SELECT DISTINCT (file ->> 'file')::bigint, event_ids[n] FROM jsonb_array_elements(call) AS file;
         UPDATE tellwell.events SET attachments = (
             SELECT jsonb_agg(file - 'field' - 'name' || '{"type": "document"}') FROM jsonb_array_elements(call) AS file)
-         WHERE id = events[n];
+         WHERE id = event_ids[n];
     END LOOP;
 
     WITH stored AS MATERIALIZED (
         SELECT given.*, left(given.fingerprint, 16) AS seal, joined[n] IS NULL AS is_new,
-               coalesce(joined[n], (SELECT id FROM tellwell.inbox WHERE event_id = events[n])) AS id
+               coalesce(joined[n], (SELECT id FROM tellwell.inbox WHERE event_id = event_ids[n])) AS id
           FROM ROWS FROM (jsonb_to_recordset(calls) AS (bot text, recipient text, fingerprint text, ids_needed integer,
                                                         source text, targets bigint[]))
                WITH ORDINALITY AS given (bot, recipient, fingerprint, ids_needed, source, targets, n)

@@ -41,7 +41,7 @@ async function day(api) {
   await api.deleteMessages(person, drafts.map((each) => each.message_id));
 
   await reach("press");
-  const [update] = await api.getUpdates({ allowed_updates: ["callback_query"] });
+  const update = (await api.getUpdates({ allowed_updates: ["callback_query"] })).at(-1);
   await api.getUpdates({ offset: update.update_id + 1 });
   const { id, message } = update.callback_query;
   await api.answerCallbackQuery(id, { text: "Shipped" });

@@ -49,7 +49,7 @@ async def with_aiogram(url, token, person, group, reach):
         await bot.delete_messages(person, [each.message_id for each in drafts])
 
         await reach("press")
-        [update] = await bot.get_updates(allowed_updates=["callback_query"])
+        *_, update = await bot.get_updates(allowed_updates=["callback_query"])
         await bot.get_updates(offset=update.update_id + 1)
         await update.callback_query.answer("Shipped")
         await update.callback_query.message.edit_text(
@@ -93,7 +93,7 @@ async def with_python_telegram_bot(url, token, person, group, reach):
         await bot.delete_messages(person, [each.message_id for each in drafts])
 
         await reach("press")
-        [update] = await bot.get_updates(allowed_updates=["callback_query"])
+        *_, update = await bot.get_updates(allowed_updates=["callback_query"])
         await bot.get_updates(offset=update.update_id + 1)
         await update.callback_query.answer("Shipped")
         await update.callback_query.edit_message_text(f"Shipped: {update.callback_query.message.id == menu.id}")

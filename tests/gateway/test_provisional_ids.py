@@ -145,7 +145,10 @@ def test_a_group_never_gets_more_than_twenty_in_a_minute_albums_included(quick, 
     quick.send(GROUP, "last")
     drain(service)
 
-    times = [each.at for each in telegram.messages(GROUP)]
+    sent = service.rows(
+        "SELECT finished_at, album FROM tellwell.deliveries JOIN tellwell.sent_messages ON delivery_id = id"
+    )
+    times = sorted(row["finished_at"].timestamp() for row in sent for _ in row["album"] or [1])
     assert (len(times), service.texts(GROUP)[-1], [round(each - times[0]) for each in times[:4]]) == (
         26,
         "last",
