@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 import psycopg
 from fastapi import Request, Response
 from fastapi.dependencies.models import Dependant
+from fastapi.routing import iter_route_contexts
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from api.errors import DATABASE_AWAY, error_response
@@ -47,7 +48,9 @@ class Gate:
             request.state.key = found
             return None
         source = request.client.host if request.client else None
-        request.app.state.calls.count_dead("other", secret=secret, revoked=found and found.name, source=source)
+        request.app.state.calls.count_dead(
+            _method_of(request), secret=secret, revoked=found and found.name, source=source
+        )
         message = "This key has been revoked." if found else "Send the API key as `Authorization: Bearer <key>`."
         return error_response(401, message, headers={"WWW-Authenticate": "Bearer"})
 
@@ -57,6 +60,14 @@ class Gate:
         except SettingsError as error:
             log.error("Admitting no key from the settings: %s", error)
             return False
+
+
+def _method_of(request: Request) -> str:
+    """For a call that is refused before it is routed. It is a route's template, and never the caller's own text."""
+    for route in iter_route_contexts(request.app.routes):
+        if request.method in (route.methods or ()) and route.path_regex.match(request.scope["path"]):
+            return f"{request.method} {route.path_format}"
+    return "other"
 
 
 def _needs_no_key(scope: Scope) -> bool:

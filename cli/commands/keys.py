@@ -64,6 +64,17 @@ def revoke(name: Name) -> None:
     output.say(f"Revoked {name}.")
 
 
+@app.command()
+def dismiss() -> None:
+    """End the problem of a tool that uses a dead key, once you have mended the tool."""
+    from cli.runtime import session
+    from db.monitoring import call_counts
+
+    with session() as (_, conn):
+        call_counts.dismiss_dead_keys(conn, actor=current_actor())
+    output.say("Dismissed. The problem comes back if a tool goes on using a dead key.")
+
+
 def _last_use(key: Mapping[str, Any]) -> str:
     return f"last used {key['last_used_at'][:19]}Z" if key["last_used_at"] else "never used"
 

@@ -1,10 +1,11 @@
 """Stored files: keeping one, reading one a piece at a time, and letting go of those that nothing needs."""
 
 import asyncio
-import select
 from collections.abc import AsyncIterator
 from datetime import UTC, datetime, timedelta
 from typing import IO
+
+from psycopg import generators
 
 from db.core import calls
 from db.core.connection import Conn, Pool, now, one, scalar
@@ -37,8 +38,7 @@ def stream(conn: Conn, content: IO[bytes], size: int, digest: bytes) -> int:
             while piece := content.read(_PIECE_BYTES):
                 copy.write(piece)
                 # Or libpq would gather all that the server has not yet taken.
-                while conn.pgconn.flush():
-                    select.select([], [conn.fileno()], [])
+                conn.wait(generators.send(conn.pgconn))
         found = one(conn, query, [_UPLOAD, digest])
     return int(found["id"])
 

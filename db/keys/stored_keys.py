@@ -48,7 +48,8 @@ def add(conn: Conn, body: object, settings: Settings | None, *, actor: str) -> J
         if (added := conn.execute(query, [hashed(secret), to_json(fields)]).fetchone()) is None:
             raise Refusal("name", "there is already a key of this name. Revoke it first, or choose another", 409)
         # The recipients are only counted, since erasure does not look for them here.
-        audit(conn, actor, "add_key", **fields | {"recipients": key.recipients and len(key.recipients)})
+        detail: Json = fields | {"recipients": key.recipients and len(key.recipients)}
+        audit(conn, actor, "add_key", **detail)
     return added | {"secret": secret, "bot_token": bot_id and bot_token(bot_id, secret)}
 
 

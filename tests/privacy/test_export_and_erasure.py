@@ -26,6 +26,7 @@ PERSONAL = {
     *("events", "inbox", "inbox_texts", "answers", "early_withdrawals", "feed_signatures", "pruned_outcomes"),
     *("deliveries", "attempts", "decisions", "reviews", "sent_messages", "splits", "files", "file_uses", "uploads"),
     *("audit", "changes", "new_changes", "updates", "gateway_calls", "rechecks", "texts_wanted"),
+    *("provisional_ids", "call_targets"),
     *("bridge_chats", "bridge_commands", "bridge_failures", "bridge_held_prompts", "bridge_pieces", "bridge_threads"),
 }
 # Rows that last no longer than their transaction, or than the bridge's turn.
@@ -102,6 +103,7 @@ def zoe(service, telegram, gateway, clock):
     calls.withdraw(conn, "zearly", {"missing_ok": True, "recipients": [ZOE]})
     conn.execute(BRIDGE)
     conn.execute("INSERT INTO tellwell.gateway_calls SELECT max(id), '', now() FROM tellwell.deliveries")
+    conn.execute(f"INSERT INTO tellwell.call_targets SELECT 'default', {CHAT}, 1, max(id) FROM tellwell.deliveries")
 
 
 def test_every_table_is_known_to_hold_personal_data_or_none(conn):
