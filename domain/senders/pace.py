@@ -57,7 +57,9 @@ class Rates:
 
     def room_at(self, recent: Sequence[datetime], weight: int, now: datetime) -> datetime:
         """When a group's last minute has room for that many more messages."""
-        recent = _in_last_minute(recent, now) if weight and recent else []
+        if not (weight and recent):
+            return now
+        recent = _in_last_minute(recent, now)
         too_many = min(len(recent) + weight - int(self.group_per_minute), len(recent))
         return recent[too_many - 1] + _MINUTE if too_many > 0 else now
 
