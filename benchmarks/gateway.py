@@ -1,6 +1,7 @@
 """What the gateway adds to a send, and what many waiting callers cost."""
 
 import asyncio
+import itertools
 import random
 import time
 from collections.abc import Iterator
@@ -15,6 +16,7 @@ from benchmarks.rig import Process, Rig
 from benchmarks.stub import TOKEN, Stub
 from benchmarks.throughput import Plan, Samples
 from db.core.connection import connect, scalar
+from db.keys import stored_keys
 
 _CONNECTIONS = "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()"
 
@@ -31,30 +33,37 @@ def _running(rig: Rig, stub: Stub, **settings: object) -> Iterator[tuple[str, Pr
         rig.stop_all()
 
 
-async def _send(http: aiohttp.ClientSession, url: str, chat: int) -> float:
+async def _send(http: aiohttp.ClientSession, url: str, chat: int, token: str = TOKEN) -> float:
     """Milliseconds until Telegram's own answer."""
     began = time.perf_counter()
-    async with http.post(f"{url}/bot{TOKEN}/sendMessage", data={"chat_id": chat, "text": "Hello"}) as response:
-        if not (await response.json())["result"]["message_id"]:
+    async with http.post(f"{url}/bot{token}/sendMessage", data={"chat_id": chat, "text": "Hello"}) as response:
+        if (await response.json())["result"]["message_id"] != 1:
             raise AssertionError("a caller did not get Telegram's answer")
     return (time.perf_counter() - began) * 1000
 
 
 def idle(rig: Rig, plan: Plan) -> Samples:
-    async def added(url: str, direct: str) -> list[float]:
-        rng, differences = random.Random(1), []
+    """Sends with the real token and under a key take turns. Each is set against a direct send just after it."""
+
+    async def added(url: str, direct: str, tokens: dict[str, str]) -> dict[str, list[float]]:
+        rng, chats = random.Random(1), itertools.count(1)
+        differences: dict[str, list[float]] = {label: [] for label in tokens}
         async with aiohttp.ClientSession() as http:
-            for chat in range(1, plan.size(300) + 1):
+            for _, label in itertools.product(range(plan.size(300)), tokens):
                 await asyncio.sleep(rng.uniform(0.04, 0.1))
-                differences.append(await _send(http, url, chat) - await _send(http, direct, chat))
+                chat = next(chats)
+                differences[label].append(await _send(http, url, chat, tokens[label]) - await _send(http, direct, chat))
         return differences
 
     with Stub() as stub, _running(rig, stub) as (url, _), load.workers(rig, stub.url):
-        figures = asyncio.run(added(url, stub.url))
-    return {
-        "ms added, median": [median(figures)],
-        "ms added, 99th percentile": [quantiles(figures, n=100, method="inclusive")[98]],
-    }
+        with connect(rig.url) as conn:
+            key = stored_keys.add(conn, {"name": "tool", "scopes": ["send"], "kind": "reminder"}, None, actor="bench")
+        measured = asyncio.run(added(url, stub.url, {"": TOKEN, " under a key": key["bot_token"]}))
+    samples: Samples = {}
+    for label, figures in measured.items():
+        samples[f"ms added{label}, median"] = [median(figures)]
+        samples[f"ms added{label}, 99th percentile"] = [quantiles(figures, n=100, method="inclusive")[98]]
+    return samples
 
 
 def crowd(rig: Rig, plan: Plan) -> Samples:
