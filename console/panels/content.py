@@ -151,7 +151,7 @@ def _needed(templates: Templates | None) -> Templates:
 
 def _caveats(source: Source, templates: Templates | None) -> None:
     if source.relay:
-        st.caption("From the caller's request. Markdown keeps its marks, and the caller's own edits are not on record.")
+        st.caption("From the caller's request. Markdown keeps its marks, and a later edit is a notification too.")
     elif source.digest_id:
         ui.say(ui.joined(["This is only its own line of the digest ", ui.notification_link(source.digest_id), "."]))
     elif source.inbox_text is not None and templates is not None:

@@ -13,8 +13,10 @@ from db.core.connection import Row
 from db.support import trail
 
 _ACTIONS = {
+    "add_key": "Added a key",
     "add_staff": "Added an account",
     "check_token": "Asked for a check of every sender",
+    "dismiss_dead_keys": "Dismissed the problem of dead keys",
     "drop_waiting": "Dropped what waited",
     "erase_recipient": "Erased a recipient",
     "export": "Exported a list",
@@ -34,6 +36,7 @@ _ACTIONS = {
     "retry_webhook": "Had the webhook send again",
     "reveal": "Revealed content",
     "review": "Marked as reviewed",
+    "revoke_key": "Revoked a key",
     "send_test": "Sent a test message",
     "set_chat_preference": "Changed a chat's preference",
     "set_staff_password": "Set a password",

@@ -14,6 +14,7 @@ import psycopg
 
 from config import fingerprint, with_fields
 from db.core.connection import Conn, brief_transaction, to_json
+from db.delivery.history import audit
 from domain.health.dead_keys import REMEMBERED_FOR
 from domain.health.facts import DeadKey
 from domain.keys.key import UNKNOWN_NAME
@@ -135,6 +136,13 @@ _FORGET_STRANGERS = f"""
 def dead_keys(conn: Conn) -> list[DeadKey]:
     query = f"SELECT *, {_BOT} AS bot FROM tellwell.dead_keys AS d WHERE calls > 1 AND last_at > tellwell.now() - %s"
     return [DeadKey(**row) for row in conn.execute(query, [REMEMBERED_FOR])]
+
+
+def dismiss_dead_keys(conn: Conn, *, actor: str) -> None:
+    """For an operator who has mended the tools, and need not wait for their silence. One that calls on comes back."""
+    with conn.transaction():
+        conn.execute("DELETE FROM tellwell.dead_keys")
+        audit(conn, actor, "dismiss_dead_keys")
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 from datetime import datetime
 from typing import LiteralString
 
-from db.core.connection import Conn, Row, one
+from db.core.connection import Conn, Row
 from db.delivery.history import audit
 from db.delivery.queue import QUEUED_SENDERS
 
@@ -14,6 +14,7 @@ MOST_LISTED = 10
 # What is on the wire no longer waits, and cannot be called back.
 _WAITS = "d.state = 'pending' AND d.purpose = 'notification'"
 _KEY = "(SELECT key_name FROM tellwell.events WHERE id = d.event_id)"
+_IS_NOT_WITHDRAWN = "(SELECT withdrawn_at IS NULL FROM tellwell.inbox WHERE id = d.inbox_id)"
 # Everyone who is reached at the chat: in any topic, and under any id or name that it has had.
 _AT_THE_CHAT = f"""
     WITH RECURSIVE {QUEUED_SENDERS}
@@ -83,9 +84,6 @@ def preview(conn: Conn, selection: Selection) -> Preview:
     return Preview(selection, [Group(**row) for row in rows], through)
 
 
-_IS_NOT_WITHDRAWN = "(SELECT withdrawn_at IS NULL FROM tellwell.inbox WHERE id = d.inbox_id)"
-
-
 def drop(conn: Conn, shown: Preview, *, actor: str) -> int:
     """Withdraws those of the preview that still wait, and returns how many. None of them starts after the commit.
 
@@ -140,5 +138,5 @@ def longest_queues(conn: Conn) -> tuple[list[tuple[str, int]], list[tuple[str, i
 def _read(conn: Conn, query: str, params: Row) -> list[Row]:
     # PostgreSQL would take longer to compile these than to run them.
     with conn.transaction():
-        one(conn, "SELECT set_config('jit', 'off', true)")
+        conn.execute("SET LOCAL jit = off")
         return conn.execute(query.encode(), params, prepare=False).fetchall()

@@ -28,7 +28,8 @@ def of_dead_keys(offered: Sequence[DeadKey], now: datetime) -> Problem | None:
         "dead_key",
         f"{who} calling with a key or token that is refused, so what it sends is lost: {listed}.",
         f"Find what uses {' or '.join(dict.fromkeys(map(_title, named)))}. Switch it off, or give it a new key from "
-        f"`tellwell keys add`. Without another such call, this ends at {over_at:%Y-%m-%d %H:%M} UTC.",
+        f"`tellwell keys add`. Without another such call, this ends at {over_at:%Y-%m-%d %H:%M} UTC, "
+        "or when you run `tellwell keys dismiss`.",
         since=min(each.first_at for each in in_use),
     )
 
