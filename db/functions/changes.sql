@@ -107,6 +107,7 @@ BEGIN
                    WHEN limits IS NULL THEN true
                    WHEN NOT tellwell.sees_recipient(limits, data ->> 'recipient') THEN false
                    WHEN type LIKE 'recipient.%' THEN true
+                   WHEN tellwell.is_ruled_out(limits, data ->> 'kind', data ->> 'channel', data ->> 'sender') THEN false
                    ELSE tellwell.sees_event(limits, (SELECT id FROM tellwell.events
                                                       WHERE key = (changes.data ->> 'event_key') COLLATE "C")) END
          ORDER BY place LIMIT size);

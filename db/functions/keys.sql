@@ -52,6 +52,17 @@ END $$;
 CREATE OR REPLACE FUNCTION tellwell.sees(limits jsonb, recipient text, event bigint) RETURNS boolean LANGUAGE sql STABLE
     RETURN limits IS NULL OR (tellwell.sees_recipient(limits, recipient) AND tellwell.sees_event(limits, event));
 
+-- Spares a long list the look-up of each event that a delivery's own columns rule out.
+CREATE OR REPLACE FUNCTION tellwell.is_ruled_out(limits jsonb, kind text, channel text, sender text) RETURNS boolean
+LANGUAGE sql IMMUTABLE
+    RETURN (kind <> limits ->> 'kind' OR (channel = 'telegram' AND sender <> limits ->> 'bot')) IS TRUE;
+
+CREATE OR REPLACE FUNCTION tellwell.sees_delivery(limits jsonb, d tellwell.deliveries) RETURNS boolean
+LANGUAGE sql STABLE AS $$
+    SELECT limits IS NULL OR (NOT tellwell.is_ruled_out(limits, d.kind, d.channel, d.sender)
+                              AND tellwell.sees(limits, d.recipient_id, d.event_id))
+$$;
+
 -- As known_recipients, within the limits.
 CREATE OR REPLACE FUNCTION tellwell.seen_recipients(limits jsonb, prefix text, after text, most integer)
 RETURNS SETOF text LANGUAGE plpgsql STABLE AS $$

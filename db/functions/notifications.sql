@@ -23,14 +23,14 @@ BEGIN
                           WHERE id < before ORDER BY id DESC OFFSET 0) AS i
                   CROSS JOIN LATERAL (SELECT * FROM tellwell.deliveries WHERE inbox_id = i.id OFFSET 0) AS d
                   WHERE d.listed AND d.state = ANY (states) AND (of_kind IS NULL OR d.kind = of_kind)
-                    AND tellwell.sees(limits, d.recipient_id, d.event_id)
+                    AND tellwell.sees_delivery(limits, d)
                   ORDER BY i.id DESC LIMIT most)
                  UNION ALL
                 (SELECT id, id FROM (SELECT * FROM tellwell.deliveries
                                       WHERE recipient_id = recipient AND inbox_id IS NULL AND id < before
                                         AND event_key IS NULL ORDER BY id DESC OFFSET 0) AS d
                   WHERE d.listed AND d.state = ANY (states) AND (of_kind IS NULL OR d.kind = of_kind)
-                    AND tellwell.sees(limits, d.recipient_id, d.event_id)
+                    AND tellwell.sees_delivery(limits, d)
                   ORDER BY id DESC LIMIT most)) AS found
              ORDER BY notification_id DESC LIMIT most);
     END IF;
@@ -39,12 +39,12 @@ BEGIN
             (SELECT id, notification_id FROM tellwell.deliveries AS d
               WHERE (of_kind IS NULL OR (wanted.state IN ('pending', 'sending') AND d.kind = of_kind))
                 AND d.state = wanted.state AND notification_id < before AND listed
-                AND tellwell.sees(limits, d.recipient_id, d.event_id)
+                AND tellwell.sees_delivery(limits, d)
               ORDER BY notification_id DESC LIMIT most)
              UNION ALL
             (SELECT id, notification_id FROM tellwell.deliveries AS d
               WHERE d.kind = of_kind AND d.state = wanted.state AND notification_id < before
-                AND finished_at IS NOT NULL AND listed AND tellwell.sees(limits, d.recipient_id, d.event_id)
+                AND finished_at IS NOT NULL AND listed AND tellwell.sees_delivery(limits, d)
               ORDER BY notification_id DESC LIMIT most)) AS found
          ORDER BY notification_id DESC LIMIT most);
 END $$;

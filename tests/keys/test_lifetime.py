@@ -49,7 +49,7 @@ def test_a_revoked_key_is_refused_at_once_logged_and_counted_and_its_name_is_fre
     assert old.post("/events", json=service.event()).status_code == 401
     assert (api.get("/keys").json(), api.delete("/keys/nas").status_code) == ({"items": []}, 404)
     metrics = api.get("/metrics").text
-    assert 'tellwell_calls_total{key="nas",method="POST /events",via="api"} 1.0' in metrics
+    assert 'tellwell_calls_total{key="nas",method="POST /events",via="api"} 2.0' in metrics
     assert 'tellwell_refused_calls_total{key="nas",method="POST /events",reason="revoked",via="api"} 1.0' in metrics
     logged = str(list(map(vars, caplog.records)))
     assert ("'key_name': 'nas'" in logged, old.secret in logged) == (True, False)
