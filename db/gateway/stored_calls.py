@@ -98,9 +98,16 @@ def forget(conn: Conn, answered: Mapping[int, bool]) -> list[int]:
     return column(
         conn,
         """
-        WITH gone AS (
+        -- It waits for no lock, since a worker takes these two in either order.
+        WITH calls AS MATERIALIZED (
+            SELECT delivery_id FROM tellwell.gateway_calls WHERE delivery_id = ANY (%(ids)s::bigint[])
+               FOR UPDATE SKIP LOCKED
+        ), ids AS MATERIALIZED (
+            SELECT id FROM tellwell.provisional_ids WHERE delivery_id = ANY (%(ids)s::bigint[]) FOR UPDATE SKIP LOCKED
+        ), gone AS (
             DELETE FROM tellwell.gateway_calls WHERE delivery_id = ANY (ARRAY(
-                SELECT id FROM tellwell.deliveries WHERE id = ANY (%(ids)s::bigint[]) FOR SHARE SKIP LOCKED))
+                SELECT delivery_id FROM calls EXCEPT SELECT delivery_id FROM tellwell.provisional_ids
+                 WHERE delivery_id = ANY (%(ids)s::bigint[]) AND id NOT IN (SELECT id FROM ids)))
             RETURNING delivery_id, delivery_id = ANY (%(given)s::bigint[]) AS is_given
         ), given AS (
             UPDATE tellwell.provisional_ids SET is_given = true

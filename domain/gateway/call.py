@@ -45,7 +45,7 @@ class Relay:
     def get(self, name: str) -> str:
         return next((value for key, value in self.params if key == name), "")
 
-    def changed(self, **values: object) -> "Relay":
+    def changed(self, /, **values: object) -> "Relay":
         """None removes a parameter, and what is no text is written as JSON."""
         params = ((name, value) for name, value in (dict(self.params) | values).items() if value is not None)
         written = ((name, v if isinstance(v, str) else json.dumps(v, ensure_ascii=False)) for name, v in params)
