@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import cast
+from typing import Any, cast
 
 import dramatiq
+import psycopg
 from dramatiq_postgres import PostgresBroker
 
 from db.core.connection import Conn, connect, connection_options
@@ -25,7 +26,9 @@ def open_broker(url: str, *, pgbouncer: bool) -> Iterator[dramatiq.Broker]:
         listens = not (pgbouncer or is_pooled(conn))
     # The library reads rows as tuples and listens on a connection that it keeps, so it has its own pool.
     options = {"autocommit": True, **connection_options(pgbouncer=pgbouncer)}
-    with RenewingPool(url, size=4, ping=False, kwargs=options) as pool:
+    # Behind a pooler, a session's setting would reach the connections of others.
+    configure = _commit_without_waiting if listens else None
+    with RenewingPool(url, size=4, ping=False, kwargs=options, configure=configure) as pool:
         broker: dramatiq.Broker = PostgresBroker(
             pool=pool,
             schema="tellwell",
@@ -47,6 +50,11 @@ def open_broker(url: str, *, pgbouncer: bool) -> Iterator[dramatiq.Broker]:
             yield broker
         finally:
             broker.close()
+
+
+def _commit_without_waiting(conn: psycopg.Connection[Any]) -> None:
+    """A nudge may be lost or doubled, so taking one need not wait for the disk before the send can begin."""
+    conn.execute("SET synchronous_commit = off")
 
 
 def nudge(conn: Conn, sender: str = DEFAULT_BOT) -> None:
