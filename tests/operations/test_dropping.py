@@ -82,7 +82,7 @@ def test_erasing_a_person_takes_their_chats_id_from_the_audit_trail(service):
 
 
 @pytest.mark.long
-def test_100_000_are_dropped_in_seconds_and_hold_up_no_other_chat(service):
+def test_100_000_are_dropped_in_seconds_and_none_of_them_is_sent(service):
     for _ in range(10):
         events = [service.event("message") for _ in range(10_000)]
         calls.call(service.conn, "SELECT tellwell.publish_many(%s::jsonb)", json.dumps(events))
