@@ -12,6 +12,9 @@ from tests.harness import ADA
 OURS, THEIRS, GROUP, OLD_GROUP = 2001, 9001, -1009002, -9002
 ITEM = {"kind": "comment", "id": 1, "at": "2027-07-01T00:00Z"}
 CHOICES = [{"id": "yes", "label": "Yes"}]
+# Those inside, and the others.
+IDS = ["a-1", "a-2", "a-new", "a-mixed"], ["zz-1", "zz-2", "zz-mixed", "zz-later", "zz-none", "A-zz"]
+PEOPLE = ["a-1", "a-2", "a-3"], ["zz-1", "zz-2", "zz-none", f"chat:{THEIRS}", f"chat:{THEIRS + 20}"]
 # Each row comes with its event, whose text is marked if the event reaches outside.
 OUTSIDE = """
     SELECT to_jsonb(t)::text || (SELECT e::text FROM tellwell.events AS e WHERE id = t.event_id)
@@ -65,12 +68,10 @@ class Calls:
         return self.random.choice(inside if self.random.random() < 0.75 else others)
 
     def id(self):
-        return self.pick(
-            ["a-1", "a-2", "a-new", "a-mixed"], ["zz-1", "zz-2", "zz-mixed", "zz-later", "zz-none", "A-zz"]
-        )
+        return self.pick(*IDS)
 
     def person(self):
-        return self.pick(["a-1", "a-2", "a-3"], ["zz-1", "zz-2", "zz-none", f"chat:{THEIRS}", f"chat:{THEIRS + 20}"])
+        return self.pick(*PEOPLE)
 
     def some(self, **fields):
         return {name: value for name, value in fields.items() if self.random.random() < 0.4}
@@ -90,9 +91,11 @@ class Calls:
             locale="de",
         )
 
-    def all(self):
-        person, id, some = f"/recipients/{self.person()}", self.id(), self.some
-        notification = f"/notifications/{self.random.choice(self.notifications)}"
+    def all(self, turn):
+        """The ids in paths take turns, so that none is missed. The rest is random."""
+        ids, people, some = [*IDS[0], *IDS[1]], [*PEOPLE[0], *PEOPLE[1]], self.some
+        id, person = ids[turn % len(ids)], f"/recipients/{people[turn % len(people)]}"
+        notification = f"/notifications/{self.notifications[turn]}"
         feed = {"subject": id, "recipients": [self.person()], "items": [ITEM | {"text": "From a"}], "retry_held": True}
         return {
             "openapi": ("GET", "/openapi.json"),
@@ -155,8 +158,8 @@ def test_no_call_reads_or_changes_anything_outside(key, service, world, no_wait)
     before, succeeded = outside(conn), set()
     their_chats = {chat: service.texts(chat) for chat in (THEIRS, THEIRS + 10, THEIRS + 20, ADA)}
 
-    for _ in range(16):
-        for name, (method, path, *body) in calls.all().items():
+    for turn in range(len(calls.notifications)):
+        for name, (method, path, *body) in calls.all(turn).items():
             answer = admin.request(method, path, json=body[0] if body else None)
             assert answer.status_code < 500, (method, path, body)
             shown = "" if name in ("openapi", "add_key", "make_link") else answer.text
@@ -174,8 +177,8 @@ def test_no_call_reads_or_changes_anything_outside(key, service, world, no_wait)
     assert column(conn, "SELECT prefix FROM tellwell.keys WHERE prefix IS NULL OR prefix !~ '^(a|zz)-'") == []
     service.run_paced()
     assert {chat: service.texts(chat) for chat in their_chats} == their_chats
-    assert set(calls.all()) == set(RULES)
-    assert succeeded | {"retry"} == {name for name, rule in RULES.items() if "prefix" in rule.need.keeps_to}
+    assert set(calls.all(0)) == set(RULES)
+    assert succeeded == {name for name, rule in RULES.items() if "prefix" in rule.need.keeps_to}
 
 
 def test_a_refusal_does_not_tell_whether_something_exists(key, service, world):
