@@ -154,7 +154,9 @@ class Calls:
 def test_no_call_reads_or_changes_anything_outside(key, service, world, no_wait):
     admin, conn = key("a-admin", "admin", prefix="a-"), service.conn
     mixed = "SELECT (paused_at, withdrawn_at)::text FROM tellwell.events WHERE key = 'a-mixed'"
-    calls = Calls(1, [*column(conn, "SELECT id FROM tellwell.deliveries ORDER BY id"), 10**9], world)
+    # The failed ones come first, while their events have not been withdrawn and they can be retried.
+    ids = column(conn, "SELECT id FROM tellwell.deliveries ORDER BY state <> 'failed', id")
+    calls = Calls(1, [*ids, 10**9], world)
     before, succeeded = outside(conn), set()
     their_chats = {chat: service.texts(chat) for chat in (THEIRS, THEIRS + 10, THEIRS + 20, ADA)}
 
