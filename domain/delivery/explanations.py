@@ -83,7 +83,7 @@ _REASONS = {
     Reason.DEADLINE_PASSED: "The last moment at which it was worth sending has passed.",
     Reason.ACTION_EXPIRED: "The time to act on it has run out.",
     Reason.DEADLINE_BEFORE_RETRY: "An attempt was not confirmed, and the next would have come too late.",
-    Reason.WITHDRAWN: "The application or an operator withdrew it.",
+    Reason.WITHDRAWN: "The application withdrew the event. An operator may have done so in its place.",
     Reason.SUPERSEDED: "A newer event about the same thing replaced it.",
     Reason.ACTION_UNAVAILABLE: "What it offered is no longer available.",
     Reason.UNLINKED: "The person has not connected a Telegram chat.",
