@@ -19,7 +19,10 @@ RENAMED_ZONES = {
     "UTC+12:45": "Pacific/Chatham",
     "UTC+13:45": "Pacific/Chatham",
 }
-_ADDED_SENTENCES = re.compile(r" What its last attempt met: [^.]*\.| [\d,]+ messages? (is|are) ahead of it there\.")
+_ADDED_SENTENCES = re.compile(
+    r" What its last attempt met: [^.]*\.| [\d,]+ messages? (is|are) ahead of it there\."
+    r"| An operator may have done so in its place\."
+)
 GRANT = f"""
     GRANT USAGE ON SCHEMA tellwell TO {ROLE};
     GRANT EXECUTE ON FUNCTION
