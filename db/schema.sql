@@ -183,6 +183,15 @@ CREATE TABLE bridge_usernames (
     CONSTRAINT bridge_usernames_pkey PRIMARY KEY (username)
 );
 
+CREATE TABLE call_counts (
+    via text COLLATE "C" NOT NULL,
+    key text COLLATE "C" NOT NULL,
+    method text COLLATE "C" NOT NULL,
+    refusal text COLLATE "C" NOT NULL,
+    count bigint NOT NULL,
+    CONSTRAINT call_counts_pkey PRIMARY KEY (via, key, method, refusal)
+) WITH (fillfactor=50);
+
 CREATE TABLE call_targets (
     sender text COLLATE "C" NOT NULL,
     chat text COLLATE "C" NOT NULL,
@@ -226,6 +235,18 @@ CREATE TABLE credentials (
     rejected_since timestamptz,
     rejected_at timestamptz,
     CONSTRAINT credentials_pkey PRIMARY KEY (fingerprint)
+);
+
+CREATE TABLE dead_keys (
+    fingerprint text COLLATE "C" NOT NULL,
+    name text,
+    via text NOT NULL,
+    source text,
+    calls bigint NOT NULL,
+    first_at timestamptz NOT NULL,
+    last_at timestamptz NOT NULL,
+    longest_gap interval NOT NULL DEFAULT '00:00:00'::interval,
+    CONSTRAINT dead_keys_pkey PRIMARY KEY (fingerprint)
 );
 
 CREATE TABLE decisions (
@@ -438,6 +459,7 @@ CREATE TABLE events (
     emptied_at timestamptz,
     aged_from timestamptz,
     emptied_through text COLLATE "C",
+    key_name text COLLATE "C",
     CONSTRAINT events_pkey PRIMARY KEY (id),
     CONSTRAINT events_key_key UNIQUE (key),
     CONSTRAINT an_action_ends_its_event CHECK (deadline <= action_deadline),
@@ -547,6 +569,24 @@ CREATE INDEX incidents_of_endpoints ON incidents (address, sender) WHERE address
 CREATE INDEX incidents_of_the_service ON incidents (COALESCE(ended_at, 'infinity'::timestamp with time zone)) WHERE address IS NULL;
 CREATE INDEX incidents_to_prune ON incidents (ended_at) WHERE ended_at IS NOT NULL;
 CREATE TRIGGER a_pause_belongs_to_those_it_met AFTER INSERT ON incidents FOR EACH ROW WHEN (new.address IS NOT NULL) EXECUTE FUNCTION note_paused_recipients();
+
+CREATE TABLE keys (
+    secret_hash text COLLATE "C" NOT NULL,
+    name text COLLATE "C" NOT NULL,
+    scopes text[] NOT NULL,
+    bot text,
+    kind text,
+    recipients text[],
+    prefix text,
+    created_at timestamptz NOT NULL,
+    last_used_at timestamptz,
+    revoked_at timestamptz,
+    CONSTRAINT keys_pkey PRIMARY KEY (secret_hash),
+    CONSTRAINT keys_prefix_check CHECK (prefix <> ''),
+    CONSTRAINT keys_recipients_check CHECK (recipients <> '{}'::text[]),
+    CONSTRAINT keys_scopes_check CHECK (scopes <> '{}'::text[] AND scopes <@ '{send,read,manage,relay,admin}'::text[])
+) WITH (fillfactor=50);
+CREATE UNIQUE INDEX one_key_has_a_name_at_a_time ON keys (name) WHERE revoked_at IS NULL;
 
 CREATE TABLE kinds (
     name text NOT NULL,

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import time
+from collections import deque
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
@@ -40,6 +41,8 @@ class WaitingRoom:
         # For each, whether its caller got provisional ids.
         self._answered: dict[int, bool] = {}
         self._stirred = asyncio.Event()
+        # How long the latest callers waited.
+        self._waits = deque([0.0], 20)
 
     async def wait(self, delivery_id: int, seconds: float, *, to_the_end: bool) -> Outlook | None:
         """How it last stood. None if the database did not say in time. `to_the_end` waits through a hold too."""
@@ -50,6 +53,7 @@ class WaitingRoom:
             with suppress(TimeoutError):
                 async with asyncio.timeout(seconds):
                     await waiter.settled.wait()
+            self._waits.append(time.monotonic() - waiter.since)
             return waiter.outlook
         finally:
             self._waiters[delivery_id].remove(waiter)
@@ -66,6 +70,7 @@ class WaitingRoom:
             if not self._waiters and not self._answered:
                 await self._stirred.wait()
             self._stirred.clear()
+            await asyncio.sleep(self._too_early_for())
             try:
                 await self._look()
                 if not self._waiters or time.monotonic() > forget_at:
@@ -83,6 +88,11 @@ class WaitingRoom:
             left = await self._database.run(partial(stored_calls.forget, answered=answered))
             for each in answered.keys() - left:
                 self._answered.pop(each, None)
+
+    def _too_early_for(self) -> float:
+        """Asking well before any recent answer came would only take CPU from the worker that is sending."""
+        oldest = min((each.since for same in self._waiters.values() for each in same), default=0)
+        return oldest + min(0.8 * min(self._waits), _LATEST_SECONDS) - time.monotonic()
 
     async def _look(self) -> None:
         if not self._waiters:

@@ -74,7 +74,10 @@ def claim(conn: Conn, setup: Setup, sender: registry.Locked, *, slots: int, look
         ready = endpoints.next_ready(conn, sender.name, now)
         return Claim(again_in=None if ready is None else (ready - now).total_seconds())
     made = _Claiming(conn, setup, sender, budget).run(ids)
-    if made.requests or made.set_aside:
+    if len(made.requests) == len(ids) < budget.most:
+        # Nothing else is due. A round at once would find nothing, and be in the way of a quick answer.
+        made.again_in = 0.015
+    elif made.requests or made.set_aside:
         made.again_in = budget.free_in()
     else:
         # The next row is waiting for its own pace, a live check's turn or its text.
