@@ -93,6 +93,7 @@ LANGUAGE sql STABLE AS $$
             SELECT 'email', lower(btrim(body ->> 'email'))
              UNION ALL
             SELECT * FROM jsonb_each_text(CASE jsonb_typeof(body -> 'addresses') WHEN 'object' THEN body -> 'addresses' END)
+             WHERE key IN (SELECT name FROM tellwell.routes WHERE channel <> 'telegram')
         ) AS other (sender, address), tellwell.address_of(recipient, other.sender) AS own
          WHERE other.address IS DISTINCT FROM own.address
     )

@@ -41,6 +41,8 @@ def of_retry(conn: Conn, key: Key, id: str, body: Any) -> list[Named]:
 
 def of_addresses(conn: Conn, key: Key, id: str, body: Any) -> list[Named]:
     """Those who are already reached at the chats and mailboxes that this body would give the recipient."""
+    if key.prefix is None and key.recipients is None:
+        return []
     if not isinstance(body, dict) or not body.keys() & {"chat_id", "thread_id", "email", "addresses"}:
         return []
     query = "SELECT tellwell.sharing_addresses(%s, %s::jsonb)"

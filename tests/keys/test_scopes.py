@@ -191,3 +191,16 @@ def test_a_limited_admin_makes_sees_and_revokes_no_wider_key(api, key, no_wait):
         assert admin.post("/keys", json={"name": "a-new", "scopes": ["send"]} | wider).status_code == 403
     assert [each["name"] for each in admin.get("/keys").json()["items"]] == ["a-admin", "a-child"]
     assert [admin.delete(f"/keys/{name}").status_code for name in ("a-wide", "a-child")] == [403, 204]
+
+
+@pytest.mark.parametrize("limit", [{"prefix": "a"}, {"kind": "message"}, {"recipients": ["ada"]}], ids=str)
+def test_odd_input_from_a_limited_key_is_refused_and_breaks_nothing(key, service, limit):
+    limited, event = key("a-limited", "admin", **limit), service.event("message", key="a-1")
+    answers = [limited.get(path) for path in ("/events/a%00", "/actions/a%ff", "/notifications/" + "9" * 30)]
+    answers.append(limited.put("/recipients/chat:1:x", json={"chat_id": 1}))
+    for odd in (7, [], [[]], [{}], {"id": {}}, "\0"):
+        answers += [limited.post(path, json=odd) for path in ("/events", "/events/batch", "/keys")]
+        answers += [limited.post("/events", json=event | {name: odd}) for name in ("key", "kind", "recipients", "bot")]
+        answers += [limited.put("/recipients/ada", json={name: odd}) for name in ("email", "addresses", "bot")]
+
+    assert {each.status_code for each in answers} == {403, 422}
