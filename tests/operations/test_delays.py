@@ -25,7 +25,7 @@ def test_a_groups_long_queue_is_a_problem_and_counts_in_the_metric_and_the_estim
     assert (problem["name"], problem["waiting"], problem["stops_delivery"]) == ("chat_backlog", 214, False)
     assert f"chat {GROUP} have waited 5 minutes, and the last needs about 11 more" in problem["summary"]
     assert metric(api, "tellwell_oldest_due_seconds") == 300
-    status, turn = service.status(last), clock.now + timedelta(seconds=214 * 3)
+    status, turn = service.status(last), clock.now + timedelta(seconds=1 + 213 * 3)
     assert "213 messages are ahead of it" in status["explanation"]
     assert datetime.fromisoformat(status["next_attempt_at"]) == turn
     assert datetime.fromisoformat(calls.get_event(service.conn, status["event_key"])["estimated_done_at"]) == turn
