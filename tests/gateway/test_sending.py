@@ -66,9 +66,9 @@ def test_every_way_to_write_a_call_arrives_with_its_own_parameters_and_gets_the_
     assert "first" not in service.everything_stored(but=["sources"]).replace("first_", "")
 
 
-def test_during_an_outage_callers_get_ok_at_once_and_their_messages_arrive_later_in_order(gateway, service, telegram):
+def test_during_an_outage_callers_get_ok_at_once_and_their_messages_arrive_later_in_order(service, telegram):
     telegram.will_answer(faults.HtmlError(502), faults.Flood(25))
-    with service.working():
+    with service.working(), gateway_of(service, gateway_wait=2) as gateway:
         answers = [gateway.send(ADA, "alert 0")]
         service.clock.advance(seconds=1)
         answers += [gateway.send(ADA, f"alert {n}") for n in range(1, 4)]
