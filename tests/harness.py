@@ -244,7 +244,7 @@ class Service:
         """Also what is waiting only for its turn in a chat, moving the clock by as much as that takes."""
         self.run_due()
         waiting = """
-            SELECT true FROM tellwell.endpoints WHERE has_waiting AND ready_at <= tellwell.now() + '3 s'
+            SELECT true FROM tellwell.endpoints WHERE has_waiting AND ready_at <= tellwell.now() + '4 s'
              UNION ALL
             SELECT true FROM tellwell.deliveries WHERE reason = 'behind_earlier' AND check_at <= tellwell.now() + '1 s'
         """

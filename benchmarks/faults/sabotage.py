@@ -109,7 +109,7 @@ async def _posting_only_most(poster: Poster, *arguments: Any) -> Failure | None:
 async def _storing_only_most(store: Store, *arguments: Any, **named: Any) -> tuple[int, Reply]:
     if next(_turns) % 3:
         return await _store_and_wait(store, *arguments, **named)
-    return 0, (200, json.dumps({"ok": True, "result": {"message_id": 0}}).encode())
+    return 1, (200, json.dumps({"ok": True, "result": {"message_id": 1}}).encode())
 
 
 def _gateway() -> None:

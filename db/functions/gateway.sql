@@ -1,9 +1,6 @@
-DROP FUNCTION IF EXISTS tellwell.store_call;
-DROP FUNCTION IF EXISTS tellwell.store_calls;
-
 -- Stores calls of the gateway as notifications. A call and its result are the NewCall and Stored of
 -- db/gateway/stored_calls.py. One that repeats a call whose caller has hung up gets that call's result.
-CREATE FUNCTION tellwell.store_calls(calls jsonb) RETURNS jsonb
+CREATE OR REPLACE FUNCTION tellwell.store_calls(calls jsonb) RETURNS jsonb
 LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET jit = off AS $$
 DECLARE
     at timestamptz := tellwell.now();

@@ -31,3 +31,6 @@ CREATE TABLE tellwell.call_targets (
     PRIMARY KEY (sender, chat, message_id, delivery_id)
 );
 CREATE INDEX call_targets_by_delivery ON tellwell.call_targets (delivery_id);
+
+-- Its result has another type now.
+DROP FUNCTION IF EXISTS tellwell.store_calls;

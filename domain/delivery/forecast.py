@@ -49,6 +49,7 @@ def forecast(
     resting = sorted((_free_at(queue[line[0]]) or at, line[0]) for line in lines.values())
     ready: list[int] = []
     paces = {False: Pace(), True: Pace()}
+    recent: dict[str | None, list[datetime] | None] = {}
     while resting or ready:
         at = at if ready else max(at, resting[0][0])
         while resting and resting[0][0] <= at:
@@ -70,8 +71,9 @@ def forecast(
         if line:
             # An endpoint's pause begins with the answer, and a refusal takes nothing from its pace.
             free_at = at + answer_in if isinstance(fate, Goes | Refused) else at
-            if address and isinstance(fate, Goes):
-                free_at += rates.chat_interval(address)
+            if facts.endpoint and isinstance(fate, Goes):
+                before = recent.get(address) or facts.endpoint.recent
+                free_at, recent[address] = rates.after_request(facts.endpoint.address, before, 1, free_at)
             heapq.heappush(resting, (free_at, line[0]))
     return fates
 

@@ -65,7 +65,7 @@ def test_the_paces_are_those_of_the_workers_and_a_group_s_is_slower(console, ser
     pause()
     queued = offers(service, ["ada", f"chat:{GROUP}"] * 8, seconds=3)
 
-    assert promised(console) == resume(service, queued, step=0.5) == {"sent": 6 + 2, "expired": 8}
+    assert promised(console) == resume(service, queued, step=0.5) == {"sent": 6 + 4, "expired": 6}
 
 
 @pytest.mark.settings(rate_per_second=2)

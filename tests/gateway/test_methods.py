@@ -5,14 +5,14 @@ import json
 from datetime import UTC, datetime
 
 import pytest
-from aiogram import methods
-from pydantic import TypeAdapter
+from aiogram import Bot, methods
 
 from domain.gateway.call import Relay
 from domain.gateway.methods import STORED, Answer
 from domain.gateway.replies import Handling, handling
 from domain.gateway.stand_ins import Promise, ids_needed, stand_in
 
+BOT = Bot("1:never-used")
 AIOGRAMS = {
     each.__api_method__: each
     for each in vars(methods).values()
@@ -50,7 +50,8 @@ def test_a_stand_in_is_what_aiogram_expects_of_its_method(method):
     ids = range(2_000_000_000, 2_000_000_000 + ids_needed(call))
     promise = Promise(bot_id=1, bot_name="b", address="-5", ids=ids, seal="0" * 16, at=datetime.now(UTC))
 
-    result = TypeAdapter(theirs.__returning__).validate_python(stand_in(call, promise))
+    answer = json.dumps({"ok": True, "result": stand_in(call, promise)})
+    result = BOT.session.check_response(BOT, theirs.model_construct(), 200, answer).result
 
     assert {method.text, method.file} - {None} <= theirs.model_fields.keys()
     assert ("caption" in theirs.model_fields) == (method.text == "caption")
