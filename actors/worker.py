@@ -28,6 +28,7 @@ log = logging.getLogger("tellwell.worker")
 
 _SWEEP_SECONDS = 1
 _PRUNE_SECONDS = 60
+_BURST_SECONDS = 0.03
 # One call of the actor stays for as long as any sender has work. The other passes on what falls due meanwhile.
 _ACTOR_THREADS = 2
 
@@ -38,7 +39,7 @@ class Worker:
         self._catalog, self._webhook = catalog, settings.webhook()
         self.engine = Engine(settings, database_url, catalog)
         self._loop = self.engine.loop
-        self._stopping = threading.Event()
+        self._stopping, self._nudged_at = threading.Event(), 0.0
         self._timer_calls = ThreadPoolExecutor(_ACTOR_THREADS, "deliver")
 
     def run(self, stop: threading.Event) -> None:
@@ -144,7 +145,10 @@ class Worker:
 
             @dramatiq.actor(actor_name=broker.ACTOR, queue_name=broker.QUEUE, broker=nudges)
             def deliver(sender: str) -> None:
-                broker.drop_nudges(nudges, sender)
+                # Nudges pile up only in a burst, and a lone one should not wait for this statement.
+                last, self._nudged_at = self._nudged_at, time.monotonic()
+                if self._nudged_at - last < _BURST_SECONDS:
+                    broker.drop_nudges(nudges, sender)
                 self.deliver(sender)
 
             consumer = dramatiq.Worker(nudges, worker_threads=_ACTOR_THREADS, worker_timeout=250)

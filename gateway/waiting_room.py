@@ -19,7 +19,7 @@ from gateway.database import Database
 log = logging.getLogger("tellwell.gateway")
 
 # Asking works through PgBouncer, as listening would not. It is frequent only while an answer is young.
-_SOONEST_SECONDS, _LATEST_SECONDS = 0.002, 0.05
+_SOONEST_SECONDS, _LATEST_SECONDS = 0.001, 0.05
 # Each further caller who waits spaces the queries out by this much, so that one query answers many.
 _SECONDS_PER_CALLER = 0.001
 _FORGET_SECONDS = 0.5

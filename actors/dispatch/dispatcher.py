@@ -19,6 +19,7 @@ from actors.loop import Loop, log_error
 from actors.upkeep.sweep import sweep
 from config import with_fields
 from db.core.connection import Conn
+from db.gateway import stored_calls
 from db.senders import credentials, registry
 from domain.delivery import Result
 from domain.senders.holds import SERVER_FAILURES
@@ -185,6 +186,9 @@ class Dispatcher:
         self, reports: Sequence[Report], answers: Sequence[Answered], slots: int, started: list[Request], conn: Conn
     ) -> tuple[Claim, bool]:
         """The round's one transaction, in a database thread. Also says whether the sender has met a failure."""
+        # First, so that the gateway's callers do not wait for the record.
+        if for_callers := [(each.delivery_id, *each.result.raw) for each in reports if each.result.raw]:
+            stored_calls.leave_answers(conn, for_callers)
         with conn.transaction():
             sender = registry.lock(conn, self.name, wait=False)
             if answers:

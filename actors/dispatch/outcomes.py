@@ -14,7 +14,7 @@ from config import with_fields
 from db.core.connection import Conn
 from db.delivery import attempts, deliveries
 from db.delivery.attempts import Unreported
-from db.gateway import provisional_ids, stored_calls
+from db.gateway import provisional_ids
 from db.messages import sent_messages
 from db.monitoring import tallies
 from db.senders import chats, credentials, endpoints, registry
@@ -39,7 +39,7 @@ def record(conn: Conn, sender: Locked, reports: Sequence[Report], rates: Rates) 
     now, holds = sender.now, sender.holds
     ledger, uploads = Ledger(conn, sender.name, now), Uploads(conn, sender.name, now)
     open_attempts = attempts.unreported(conn, {report.delivery_id for report in reports})
-    completions, bookings, refusals, parts, answers, names = [], [], [], [], [], {}
+    completions, bookings, refusals, parts, names = [], [], [], [], {}
     real_ids: list[provisional_ids.Confirmed] = []
     for report in reports:
         attempt, result, request = open_attempts.pop(report.lease, None), report.result, report.request
@@ -53,8 +53,6 @@ def record(conn: Conn, sender: Locked, reports: Sequence[Report], rates: Rates) 
         parts += note_request(conn, attempt, items, report, now)
         if report.message and report.message.attachments and channel_of(sender.channel or TELEGRAM).uploads_files:
             uploads.end(report.message.attachments, result)
-        if result.raw is not None:
-            answers.append((delivery.id, *result.raw))
         if request and request.message.relay:
             real_ids += _real_ids(attempt, request.message.relay, result)
         if request and request.endpoint.paused and outcome is Outcome.SENT:
@@ -74,9 +72,8 @@ def record(conn: Conn, sender: Locked, reports: Sequence[Report], rates: Rates) 
     if not completions:
         return sender
     posted = sent_messages.adding(sender.name, parts) if parts else None
-    left = stored_calls.leaving_answers(answers) if answers else None
     found = provisional_ids.confirming(real_ids) if real_ids else None
-    ledger.save(posted, left, found, attempts.completing(completions, now), endpoints.releasing(bookings))
+    ledger.save(posted, found, attempts.completing(completions, now), endpoints.releasing(bookings))
     for name, chat_id in names.items():
         chats.migrate(conn, sender.name, name, chat_id, now)
         endpoints.resume(conn, sender.name, chat_id, now)

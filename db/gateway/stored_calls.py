@@ -7,7 +7,6 @@ from typing import LiteralString
 
 from db.core import calls
 from db.core.connection import Conn, column, id_array, scalar, to_json
-from db.core.writes import Write
 from domain.gateway.replies import Outlook
 from domain.states import Reason, State
 
@@ -52,28 +51,34 @@ def store(conn: Conn, call: NewCall) -> Stored:
         return Stored(**scalar(conn, f"SELECT {STORE_BATCH}", [f"[{call.as_json()}]"])[0])
 
 
-def leaving_answers(answers: Collection[tuple[int, int, bytes]]) -> Write:
-    """Each is a delivery's id, a status and a body. Of several parts, the first that is confirmed speaks for all."""
+def leave_answers(conn: Conn, answers: Collection[tuple[int, int, bytes]]) -> None:
+    """Each is a delivery's id, a status and a body. Of several parts, the first that is confirmed speaks for all.
+
+    It does not wait for the disk. If an answer is lost, its caller gets provisional ids.
+    """
     query = """
         UPDATE tellwell.gateway_calls AS call SET status = new.status, body = new.body
           FROM (SELECT DISTINCT ON (id) * FROM unnest(%b::bigint[], %b::integer[], %b::bytea[])
-                    AS new (id, status, body) ORDER BY id, status) AS new
+                    AS new (id, status, body) ORDER BY id, status) AS new,
+               set_config('synchronous_commit', 'off', true)
          WHERE delivery_id = new.id AND call.status IS DISTINCT FROM 200
     """
-    return Write(query, list(map(list, zip(*answers, strict=True))))
+    conn.execute(query, list(map(list, zip(*answers, strict=True))))
 
 
 def outlooks(conn: Conn, ids: Collection[int]) -> dict[int, Outlook]:
     rows = conn.execute(
         """
         WITH calls AS MATERIALIZED (
-            SELECT d.* FROM unnest(%s::bigint[]) AS wanted (id) CROSS JOIN LATERAL (
+            -- The subquery hides the list's length, with which PostgreSQL would plan this afresh each time.
+            SELECT d.* FROM unnest((SELECT %s::bigint[])) AS wanted (id) CROSS JOIN LATERAL (
                 SELECT id, sender, state, reason, check_at, waits_on, address, status, body
                   FROM tellwell.deliveries LEFT JOIN tellwell.gateway_calls ON delivery_id = id
                  WHERE id = wanted.id OFFSET 0) AS d
         ), clock AS MATERIALIZED (SELECT tellwell.now() AS now), held AS MATERIALIZED (
             SELECT s.name FROM tellwell.senders AS s, clock
-             WHERE s.name = ANY (ARRAY(SELECT sender FROM calls)) AND (tellwell.hold_of(s, now)).reason IS NOT NULL)
+             WHERE s.name = ANY (ARRAY(SELECT sender FROM calls WHERE state = 'pending'))
+               AND (tellwell.hold_of(s, now)).reason IS NOT NULL)
         SELECT d.*, d.sender IN (SELECT name FROM held) AS is_held,
                greatest(d.check_at, (SELECT held_until FROM tellwell.endpoints
                                       WHERE address = d.waits_on AND sender = d.sender)) - now AS due_in

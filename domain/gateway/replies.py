@@ -95,6 +95,8 @@ class Outlook:
 
 def is_worth_waiting_for(outlook: Outlook, time_left: timedelta | None) -> bool:
     """During an outage, a caller that sends one message after another must not spend the whole wait on each."""
+    if outlook.answer and outlook.answer[0] == 200:
+        return False
     if time_left is None:
         return outlook.state.is_open
     if outlook.state is State.PENDING and (outlook.is_held or outlook.due_in >= time_left):
