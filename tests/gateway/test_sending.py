@@ -10,7 +10,7 @@ import pytest
 from db import pruning
 from db.recipients import erasure
 from sandbox import faults, png
-from tests.gateway.conftest import gateway_of
+from tests.gateway.conftest import drain, gateway_of
 from tests.harness import ADA, BEN, CY, eventually, free_port
 
 KEYBOARD = {"inline_keyboard": [[{"text": "Open", "callback_data": "mine"}]]}
@@ -91,6 +91,7 @@ def test_bad_formatting_and_a_long_text_or_caption_still_arrive(gateway, service
             "sendPhoto", data={"chat_id": CY, "caption": "x" * 1025}, files={"photo": ("a.png", png())}
         )
         huge = gateway.send(4, "line\n" * 9000)
+    drain(service)
 
     assert service.texts(ADA) == ["Disk (< 10% left) & more (https://example.org/?a=1&copy=2)"]
     assert [(each.text[-5:], bool(each.buttons)) for each in telegram.messages(BEN)] == [
