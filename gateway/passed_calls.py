@@ -31,6 +31,7 @@ log = logging.getLogger("tellwell.gateway")
 
 # Telegram ends a long poll after this, whatever was asked for.
 _LONGEST_POLL_SECONDS = 50
+_RECORD_AWAITED_SECONDS = 3
 
 
 async def forward(transport: Transport, method: str, call: Call, *, extra_time: float = 0) -> ApiReply:
@@ -101,12 +102,20 @@ class Sieve:
             own = await self._database.run(partial(forwarding.accept, bot=self._bot, updates=updates))
             theirs = [each for each, is_own in zip(updates, own, strict=True) if not is_own]
             if theirs := [each for each in theirs if self._added.isdisjoint(each)]:
-                await self._database.run(partial(provisional_ids.show_as_given, sender=self._bot, value=theirs))
+                await self._show_ids_as_given(theirs)
                 return success(theirs)
             # We confirm these updates ourselves: the application never sees them, so Telegram would return them again
             # at once.
             params["offset"] = str(updates[-1]["update_id"] + 1)
             params["timeout"] = str(max(int(timeout - (time.monotonic() - began)), 0))
+
+    async def _show_ids_as_given(self, updates: list[object]) -> None:
+        """Someone can press a message's button before the worker has recorded that message's id."""
+        is_early = partial(provisional_ids.may_name_one_on_its_way, sender=self._bot, updates=updates)
+        give_up_at = time.monotonic() + _RECORD_AWAITED_SECONDS
+        while await self._database.run(is_early) and time.monotonic() < give_up_at:
+            await asyncio.sleep(0.02)
+        await self._database.run(partial(provisional_ids.show_as_given, sender=self._bot, value=updates))
 
 
 def _id_of(update: object) -> object:

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from db.core.connection import Conn, id_array, to_json
+from db.core.connection import Conn, id_array, scalar, to_json
 from db.core.writes import Write
 from domain.gateway.provisional_ids import Real, messages_in
+from domain.json_values import at
 from domain.states import Reason
 
 # A delivery, the place of one of its messages, and that message's chat, id and file.
@@ -74,6 +75,18 @@ def confirming(messages: Collection[Confirmed]) -> Write:
            AND p.message_id IS NULL AND p.file_id IS NULL
     """
     return Write(query, [to_json(messages)])
+
+
+def may_name_one_on_its_way(conn: Conn, sender: str, updates: Any) -> bool:
+    """Whether an update can be of a message with a provisional id, whose confirmation is not on record yet."""
+    chats = {chat for (chat, _), message in messages_in(updates) if at(message, "from", "is_bot") is not False}
+    query = """
+        SELECT true FROM tellwell.attempts AS a
+         WHERE lease_until IS NOT NULL AND address = ANY (%s)
+           AND EXISTS (SELECT FROM tellwell.provisional_ids WHERE delivery_id = a.delivery_id AND is_given OFFSET 0)
+           AND (SELECT sender FROM tellwell.deliveries WHERE id = a.delivery_id) = %s LIMIT 1
+    """
+    return bool(chats and scalar(conn, query, [list(chats), sender]))
 
 
 def show_as_given(conn: Conn, sender: str, value: Any) -> None:

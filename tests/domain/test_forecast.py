@@ -28,7 +28,9 @@ def test_a_chat_s_pause_begins_with_the_answer():
 
 
 def test_the_topics_of_a_group_share_its_slower_pace():
-    assert fates(to("-1", topic=5), to("-1", topic=6)) == [Goes(NOON), Goes(at(seconds=3))]
+    *burst, fifth = fates(*(to("-1", topic=5 + number % 2) for number in range(5)))
+
+    assert (burst, fifth) == ([Goes(at(seconds=each)) for each in range(4)], Goes(at(seconds=3 + 57 / 17)))
 
 
 def test_what_expires_or_is_unwanted_or_waits_leaves_its_turn_to_the_next():

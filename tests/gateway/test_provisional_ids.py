@@ -1,12 +1,13 @@
 """Calls that were answered before Telegram had them, and the ids that their callers got."""
 
 import tracemalloc
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import pytest
 
 from sandbox import faults, png
 from tests.gateway.conftest import drain
-from tests.harness import ADA, BEN
+from tests.harness import ADA, BEN, eventually
 
 GROUP = -1005
 
@@ -109,6 +110,25 @@ def test_a_file_that_has_not_gone_yet_cannot_be_fetched_yet(quick, service):
 
     drain(service)
     assert quick.result("getFile", **wanted)["file_size"] == 3
+
+
+@pytest.mark.settings(updates="forwarded")
+def test_a_press_that_overtakes_its_messages_confirmation_shows_the_provisional_id(quick, service, telegram):
+    menu = quick.result(
+        "sendMessage",
+        chat_id=ADA,
+        text="Go?",
+        reply_markup={"inline_keyboard": [[{"text": "Yes", "callback_data": "y"}]]},
+    )
+    eventually(lambda: service.rows("SELECT FROM tellwell.provisional_ids WHERE is_given"))
+    telegram.will_answer(held := faults.Held())
+    with ThreadPoolExecutor(1) as thread:
+        with service.in_flight(held):
+            telegram.press(ADA, "Yes")
+            polling = thread.submit(quick.result, "getUpdates")
+            wait([polling], timeout=0.3)
+
+        assert polling.result()[-1]["callback_query"]["message"]["message_id"] == menu["message_id"]
 
 
 def test_one_500_costs_a_chat_two_seconds(quick, service, telegram):
