@@ -109,7 +109,12 @@ def read_answer(status: int, body: bytes, *, sent: str = "") -> ApiReply:
     return ApiReply(refusal, status=stated or status, is_telegrams=True)
 
 
-def file_id_in(message: Any) -> str | None:
+def ids_in(messages: list[dict[str, Any]]) -> tuple[tuple[int, str | None], ...]:
+    """Of each message that Telegram has posted, its own id and its file's."""
+    return tuple((each["message_id"], _file_id(each)) for each in messages if type(each.get("message_id")) is int)
+
+
+def _file_id(message: Any) -> str | None:
     """Telegram may show a document as any other sort of file."""
     sorts = ("live_photo", "animation", "document", "video", "audio", "voice", "video_note", "sticker")
     files = [*(at(message, each) for each in sorts), *list_at(message, "photo")[-1:]]

@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator
 from dataclasses import replace
 from functools import partial
 
-from bot.outgoing.answers import file_id_in
+from bot.outgoing.answers import ids_in
 from bot.outgoing.transport import Raw, RawFile, Transport
 from domain.content.attachments import ReadFile, time_to_carry
 from domain.delivery import Result
@@ -36,7 +36,7 @@ async def relay(transport: Transport, read_file: ReadFile, envelope: Envelope, m
     if reply.status != 200 and call.may_be_done:
         return replace(result, raw=None)
     found = objects_at(reply.value if isinstance(reply.value, list) else [reply.value])
-    posted = tuple((each["message_id"], file_id_in(each)) for each in found if type(each.get("message_id")) is int)
+    posted = ids_in(found)
     # In the bot's own chat, the id of a business account's message is that of another message.
     if not (posted and call.traits.posts and call.is_own_send):
         return replace(result, message_id=None, posted=posted)

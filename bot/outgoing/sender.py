@@ -4,7 +4,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from bot.outgoing.answers import file_id_in
+from bot.outgoing.answers import ids_in
 from bot.outgoing.relay import relay
 from bot.outgoing.requests import GENERAL_TOPIC, Requests, captioned
 from bot.outgoing.transport import Call, Encoded, Transport
@@ -83,7 +83,7 @@ def _refusal(result: Result, message: Message) -> Result:
 
 
 def _with_files(result: Result, message: Message, posted: list[Any]) -> Result:
-    found = tuple((each["message_id"], file_id_in(each)) for each in posted if type(each.get("message_id")) is int)
+    found = ids_in(posted)
     if len(found) != len(message.attachments):
         return result
     return replace(result, message_id=found[captioned(message)][0], posted=found)

@@ -9,7 +9,7 @@ from typing import Any
 
 from config import with_fields
 from db.core.connection import LONGEST_FREEZE, Conn, Row, column, one, scalar, to_json
-from db.core.writes import Write, write
+from db.core.writes import Write
 from domain.senders.holds import Flood, Hold, Holds, hold_of
 from domain.senders.pace import Pace, Rates
 from domain.senders.routes import TELEGRAM, Route
@@ -163,10 +163,6 @@ def noted_rates(conn: Conn, name: str) -> Rates:
 
 def bots(conn: Conn) -> list[str]:
     return column(conn, "SELECT name FROM tellwell.routes WHERE channel = 'telegram' ORDER BY name")
-
-
-def save_paces(conn: Conn, name: str, paces: Mapping[bool, Pace], now: datetime) -> None:
-    write(conn, saving_paces(name, paces, now))
 
 
 def saving_paces(name: str, paces: Mapping[bool, Pace], now: datetime) -> Write:

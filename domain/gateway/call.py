@@ -14,7 +14,7 @@ from domain.senders.routes import is_well_formed_name
 # Telegram reads a number as far as it goes, so 601.0 is 601.
 _NUMBER = re.compile(r"\s*(-?[0-9]{1,16})(?![0-9])")
 # Telegram refuses longer lists.
-_MOST_ITEMS, _MOST_IDS = 10, 100
+_MOST_ITEMS, MOST_IDS = 10, 100
 
 
 def number_in(value: object) -> int | None:
@@ -75,7 +75,7 @@ class Relay:
     def targets(self) -> list[int]:
         """The ids of the messages that it changes, copies or forwards."""
         given = list_at(parsed(self.get("message_ids"))) or [self.get("message_id")]
-        return [each for each in map(number_in, given[: _MOST_IDS + 1]) if each]
+        return [each for each in map(number_in, given[: MOST_IDS + 1]) if each]
 
     @property
     def items(self) -> list[dict[str, Any]]:

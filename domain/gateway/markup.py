@@ -40,6 +40,11 @@ def unformatted(text: str, parse_mode: str) -> str:
     return _ENTITY.sub(lambda entity: html.unescape(entity[0]), _TAG.sub(without_tag, _BREAK.sub("\n", text)))
 
 
+def plain_field(fields: Mapping[str, Any], name: str) -> str:
+    """The text or caption of a call or of an album's item, without its formatting."""
+    return unformatted(str(fields.get(name) or ""), str(fields.get("parse_mode") or ""))
+
+
 def appended(fields: Mapping[str, Any], name: str, line: str, room: int) -> str:
     """The text of that name with a line of plain words after it, if that fits."""
     text, mode = str(fields.get(name) or ""), str(fields.get("parse_mode") or "").strip().lower()

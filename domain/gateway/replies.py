@@ -7,7 +7,7 @@ from datetime import timedelta
 from enum import Enum, auto
 
 from domain.delivery.explanations import explain_reason
-from domain.gateway.call import Relay, address_in, number_in
+from domain.gateway.call import MOST_IDS, Relay, address_in, number_in
 from domain.gateway.methods import SEND_MESSAGE, STORED, Answer
 from domain.json_values import parsed
 from domain.states import Reason, State
@@ -18,7 +18,6 @@ _TAKES_THE_UPDATES = ("setwebhook", "deletewebhook", "getupdates", "logout", "cl
 _CANNOT_WAIT = ("ephemeral_message_parameters", "receiver_user_id", "callback_query_id", "inline_message_id")
 # A caller that can be given no stand-in waits for the outcome, so its call must end soon.
 NO_STAND_IN_LASTS = timedelta(seconds=20)
-_MOST_IDS = 100
 
 # An HTTP status and a body.
 Reply = tuple[int, bytes]
@@ -73,7 +72,7 @@ def recipient_of(call: Relay) -> str:
         raise Refused(400, "Bad Request: message text is empty")
     if not call.targets and call.method.startswith(("copy", "forward", "edit", "stop", "delete", "pin", "set")):
         raise Refused(400, "Bad Request: message identifier is not specified")
-    if len(call.targets) > _MOST_IDS:
+    if len(call.targets) > MOST_IDS:
         raise Refused(400, "Bad Request: too many message identifiers specified")
     if call.traits.answer is Answer.MESSAGES and len(call.items) != call.count:
         raise Refused(400, "Bad Request: an album needs a list of 2 to 10 media")

@@ -7,7 +7,7 @@ from typing import Any
 from domain.content.composition import Progress, missing_note
 from domain.content.plan import plan
 from domain.gateway.call import Relay
-from domain.gateway.markup import appended, unformatted
+from domain.gateway.markup import appended, plain_field
 from domain.gateway.methods import SEND_ALBUM, SEND_DOCUMENT, SEND_MESSAGE, STORED
 from domain.json_values import at, list_at, objects_at, parsed
 from domain.messages.message import Message
@@ -54,7 +54,7 @@ def rescued(
             [item] = lost
             formatting = {"parse_mode": item.get("parse_mode"), "entities": item.get("caption_entities")}
             return [as_given(after.changed(text=appended(item, "caption", note, MAX_UNITS), **formatting))]
-        rest = [*(_plain(item, "caption") for item in lost), *rest, note]
+        rest = [*(plain_field(item, "caption") for item in lost), *rest, note]
     if requests:
         after = after.changed(**_FOLLOWING, reply_markup=None)
     texts = _texts(after, "\n\n".join(filter(None, rest)), max_parts)
@@ -75,11 +75,12 @@ def _in_plain(relay: Relay, *, is_a_button_refused: bool) -> tuple[Relay, list[s
 
     bare = relay.changed(**_FORMATTING)
     if name and relay.get(name):
-        text = "\n\n".join([_plain(dict(relay.params), name), *links])
+        text = "\n\n".join([plain_field(dict(relay.params), name), *links])
         return bare.changed(**{name: fitted(text, MAX_UNITS if name == "text" else MAX_CAPTION_UNITS)}), rest
     if relay.items and not relay.traits.file:
         items = [
-            item | _FORMATTING | {"caption": fitted(_plain(item, "caption"), MAX_CAPTION_UNITS)} for item in relay.items
+            item | _FORMATTING | {"caption": fitted(plain_field(item, "caption"), MAX_CAPTION_UNITS)}
+            for item in relay.items
         ]
         items = list(map(_given, items))
         bare = bare.changed(media=items if posts else items[0])
@@ -135,10 +136,6 @@ def _captioned(relay: Relay) -> list[Json]:
 
 def _as(method: str, relay: Relay) -> Relay:
     return Relay(method, tuple(each for each in relay.params if each[0] in _ENVELOPE))
-
-
-def _plain(fields: Mapping[str, Any], name: str) -> str:
-    return unformatted(str(fields.get(name) or ""), str(fields.get("parse_mode") or ""))
 
 
 def _given(fields: Json) -> Json:

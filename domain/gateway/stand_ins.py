@@ -7,7 +7,7 @@ from typing import Any
 
 from domain.gateway import provisional_ids
 from domain.gateway.call import Relay, number_in
-from domain.gateway.markup import unformatted
+from domain.gateway.markup import plain_field
 from domain.gateway.methods import Answer
 from domain.json_values import at, parsed
 from domain.senders.routes import is_chat_name, is_group
@@ -85,8 +85,7 @@ def _chat(address: str) -> Json:
 
 
 def _words(fields: Mapping[str, Any]) -> Json:
-    mode = str(fields.get("parse_mode") or "")
-    return {name: unformatted(str(fields[name]), mode).strip() for name in ("text", "caption") if fields.get(name)}
+    return {name: plain_field(fields, name).strip() for name in ("text", "caption") if fields.get(name)}
 
 
 def _place(call: Relay) -> Json:
