@@ -115,7 +115,10 @@ class Worker:
         self.engine.close()
 
     async def _sweep(self) -> None:
-        await self.engine.sweep(lambda senders: self._timer_calls.submit(self.deliver, *senders))
+        await self.engine.sweep(self._deliver_soon)
+
+    def _deliver_soon(self, senders: list[str]) -> None:
+        self._timer_calls.submit(self.deliver, *senders)
 
     async def _start_timers(self) -> list[asyncio.Task[None]]:
         # First, or the first look at the service's health would find no worker.
@@ -150,6 +153,10 @@ class Worker:
                 if self._nudged_at - last < _BURST_SECONDS:
                     broker.drop_nudges(nudges, sender)
                 self.deliver(sender)
+
+            @dramatiq.actor(actor_name=broker.STEPS_ACTOR, queue_name=broker.QUEUE, broker=nudges)
+            def advance(_: str) -> None:
+                self._loop.run(self.engine.wake_steps(self._deliver_soon))
 
             consumer = dramatiq.Worker(nudges, worker_threads=_ACTOR_THREADS, worker_timeout=250)
             consumer.start()

@@ -64,6 +64,27 @@ CREATE TABLE attempts (
 );
 CREATE INDEX attempts_leased ON attempts (lease_until) WHERE lease_until IS NOT NULL;
 
+CREATE TABLE audience_sizes (
+    id bigint NOT NULL GENERATED ALWAYS AS IDENTITY,
+    audience text COLLATE "C" NOT NULL,
+    change bigint NOT NULL,
+    is_summed boolean NOT NULL DEFAULT false,
+    CONSTRAINT audience_sizes_pkey PRIMARY KEY (id)
+);
+CREATE INDEX audience_sizes_by_audience ON audience_sizes (audience);
+CREATE INDEX audience_sizes_to_sum ON audience_sizes (audience) WHERE NOT is_summed;
+
+CREATE TABLE audiences (
+    name text COLLATE "C" NOT NULL,
+    label text NOT NULL,
+    is_public boolean NOT NULL,
+    token text COLLATE "C" NOT NULL DEFAULT "left"(replace(gen_random_uuid()::text, '-', ''), 20),
+    bot text COLLATE "C" NOT NULL DEFAULT 'default',
+    created_at timestamptz NOT NULL,
+    CONSTRAINT audiences_pkey PRIMARY KEY (name),
+    CONSTRAINT audiences_token_key UNIQUE (token)
+);
+
 CREATE TABLE audit (
     id bigint NOT NULL GENERATED ALWAYS AS IDENTITY,
     at timestamptz NOT NULL,
@@ -344,7 +365,7 @@ CREATE INDEX deliveries_waiting ON deliveries (waits_on, sender, priority, not_b
 CREATE INDEX deliveries_waiting_longest ON deliveries (sender, GREATEST(not_before, created_at)) WHERE waits_on IS NOT NULL AND reason = 'chat_busy';
 CREATE INDEX deliveries_with_fallback ON deliveries (sender, (
 CASE
-    WHEN reason = ANY (ARRAY['scheduled', 'outside_hours', 'event_paused']) THEN check_at
+    WHEN reason = ANY (ARRAY['scheduled', 'outside_hours', 'event_paused', 'awaiting_link', 'snoozed']) THEN check_at
     ELSE '-infinity'::timestamp with time zone
 END), deadline) WHERE fallback IS NOT NULL AND (check_at IS NOT NULL OR waits_on IS NOT NULL) AND NOT outwaits_hold;
 CREATE INDEX deliveries_with_own_words ON deliveries (deadline) WHERE inbox_id IS NULL AND payload IS NOT NULL;
@@ -404,6 +425,7 @@ CREATE TABLE endpoints (
     sender text COLLATE "C" NOT NULL DEFAULT 'default',
     access_told_by bigint[],
     recent timestamptz[],
+    snoozed_until timestamptz,
     CONSTRAINT endpoints_pkey PRIMARY KEY (address, sender),
     CONSTRAINT a_held_chat_is_not_ready CHECK (ready_at >= held_until),
     CONSTRAINT a_pause_has_a_reason CHECK ((paused_at IS NULL) = (pause_reason IS NULL)),
@@ -460,12 +482,18 @@ CREATE TABLE events (
     aged_from timestamptz,
     emptied_through text COLLATE "C",
     key_name text COLLATE "C",
+    step smallint NOT NULL DEFAULT 0,
+    has_steps boolean NOT NULL DEFAULT false,
+    audiences text[],
+    answerers text[],
+    batch_key text COLLATE "C",
     CONSTRAINT events_pkey PRIMARY KEY (id),
-    CONSTRAINT events_key_key UNIQUE (key),
+    CONSTRAINT events_key_step_key UNIQUE (key, step),
     CONSTRAINT an_action_ends_its_event CHECK (deadline <= action_deadline),
     CONSTRAINT events_data_check CHECK (jsonb_typeof(data) = 'object')
 );
 CREATE INDEX events_by_action ON events (action_id) WHERE action_id IS NOT NULL;
+CREATE INDEX events_by_answerer ON events USING gin (answerers) WHERE answerers IS NOT NULL;
 CREATE INDEX events_to_empty ON events ((kind <> 'gateway'), COALESCE(aged_from, GREATEST(due_at, published_at))) WHERE emptied_at IS NULL;
 CREATE INDEX events_with_lasting_files ON events (series) WHERE replaces AND attachments IS NOT NULL;
 
@@ -539,6 +567,8 @@ CREATE TABLE inbox (
     recalled_at timestamptz,
     read_at timestamptz,
     taken boolean NOT NULL DEFAULT false,
+    by_audience boolean NOT NULL DEFAULT false,
+    due_at timestamptz,
     CONSTRAINT inbox_pkey PRIMARY KEY (id),
     CONSTRAINT inbox_event_id_recipient_id_key UNIQUE (event_id, recipient_id)
 );
@@ -604,11 +634,15 @@ CREATE TABLE kinds (
     fallback text[] NOT NULL DEFAULT '{}'::text[],
     translations jsonb NOT NULL DEFAULT '{}'::jsonb,
     retry_seconds integer[] NOT NULL DEFAULT '{30,120,600,3600,21600}'::integer[],
+    steps jsonb NOT NULL DEFAULT '[]'::jsonb,
+    answerers text[],
+    unlinked text NOT NULL DEFAULT 'skip',
     CONSTRAINT kinds_pkey PRIMARY KEY (name),
     CONSTRAINT kinds_counted_from_check CHECK (counted_from = ANY (ARRAY['event', 'due'])),
     CONSTRAINT kinds_lifetime_seconds_check CHECK (lifetime_seconds > 0),
     CONSTRAINT kinds_outside_hours_check CHECK (outside_hours = ANY (ARRAY['send', 'wait', 'digest'])),
-    CONSTRAINT kinds_priority_check CHECK (priority >= 1 AND priority <= 8)
+    CONSTRAINT kinds_priority_check CHECK (priority >= 1 AND priority <= 8),
+    CONSTRAINT kinds_unlinked_check CHECK (unlinked = ANY (ARRAY['skip', 'wait']))
 );
 
 CREATE TABLE known_names (
@@ -630,6 +664,17 @@ CREATE TABLE links (
 );
 CREATE INDEX links_by_recipient ON links (recipient_id);
 CREATE INDEX links_to_prune ON links (expires_at);
+
+CREATE TABLE members (
+    audience text COLLATE "C" NOT NULL,
+    recipient_id text COLLATE "C" NOT NULL,
+    joined_at timestamptz NOT NULL,
+    has_left boolean NOT NULL DEFAULT false,
+    is_listed boolean NOT NULL DEFAULT true,
+    CONSTRAINT members_pkey PRIMARY KEY (audience, recipient_id),
+    CONSTRAINT members_check CHECK (is_listed OR has_left)
+);
+CREATE INDEX members_by_recipient ON members (recipient_id);
 
 CREATE TABLE migrations (
     version integer NOT NULL,
@@ -750,6 +795,7 @@ CREATE TABLE recipients (
     schedule_changed_at timestamptz,
     created_at timestamptz NOT NULL,
     has_locale boolean NOT NULL DEFAULT false,
+    snoozed_until timestamptz,
     CONSTRAINT recipients_pkey PRIMARY KEY (id),
     CONSTRAINT recipients_availability_check CHECK (jsonb_typeof(availability) = 'array'),
     CONSTRAINT recipients_id_check CHECK (length(id) >= 1 AND length(id) <= 200),
@@ -766,6 +812,25 @@ CREATE TABLE reviews (
     CONSTRAINT reviews_pkey PRIMARY KEY (delivery_id),
     CONSTRAINT reviews_delivery_id_fkey FOREIGN KEY (delivery_id) REFERENCES deliveries(id) ON DELETE CASCADE
 );
+
+CREATE TABLE schedules (
+    name text COLLATE "C" NOT NULL,
+    cron text NOT NULL,
+    timezone text,
+    event jsonb NOT NULL,
+    people text[] NOT NULL,
+    until timestamptz,
+    key_name text COLLATE "C",
+    since timestamptz NOT NULL,
+    published_through timestamp without time zone,
+    check_at timestamptz,
+    coming text[],
+    last_key text,
+    last_error text,
+    CONSTRAINT schedules_pkey PRIMARY KEY (name)
+);
+CREATE INDEX schedules_due ON schedules (check_at) WHERE check_at IS NOT NULL;
+CREATE INDEX schedules_failing ON schedules (name) WHERE last_error IS NOT NULL;
 
 CREATE TABLE secrets (
     name text NOT NULL,
@@ -872,6 +937,56 @@ CREATE TABLE staff_sessions (
     CONSTRAINT staff_sessions_pkey PRIMARY KEY (token_hash),
     CONSTRAINT staff_sessions_name_fkey FOREIGN KEY (name) REFERENCES staff(name) ON DELETE CASCADE
 );
+
+CREATE TABLE step_checks (
+    id bigint NOT NULL GENERATED ALWAYS AS IDENTITY,
+    key text COLLATE "C" NOT NULL,
+    CONSTRAINT step_checks_pkey PRIMARY KEY (id)
+);
+
+CREATE TABLE step_recipients (
+    event_id bigint NOT NULL,
+    recipient_id text COLLATE "C" NOT NULL,
+    is_excepted boolean NOT NULL,
+    CONSTRAINT step_recipients_pkey PRIMARY KEY (event_id, recipient_id)
+);
+CREATE INDEX step_recipients_by_recipient ON step_recipients (recipient_id);
+
+CREATE TABLE steps (
+    event_id bigint NOT NULL,
+    key text COLLATE "C" NOT NULL,
+    number smallint NOT NULL,
+    after interval,
+    is_exclusive boolean NOT NULL DEFAULT false,
+    sends boolean NOT NULL DEFAULT true,
+    repeats boolean NOT NULL DEFAULT false,
+    fallback text[],
+    series text COLLATE "C",
+    version_at timestamptz,
+    local_time text,
+    schedule text COLLATE "C",
+    next_local_time timestamp without time zone,
+    not_before timestamptz,
+    not_after timestamptz,
+    predecessors bigint[] NOT NULL DEFAULT '{}'::bigint[],
+    due_at timestamptz,
+    check_at timestamptz,
+    started_at timestamptz,
+    pass_began_at timestamptz,
+    reached text COLLATE "C",
+    waiting_zones text[] NOT NULL DEFAULT '{}'::text[],
+    ended_at timestamptz,
+    outcome text,
+    CONSTRAINT steps_pkey PRIMARY KEY (event_id),
+    CONSTRAINT steps_key_number_key UNIQUE (key, number),
+    CONSTRAINT steps_event_id_fkey FOREIGN KEY (event_id) REFERENCES events(id) ON DELETE CASCADE,
+    CONSTRAINT an_ended_step_is_not_checked CHECK (ended_at IS NULL OR check_at IS NULL),
+    CONSTRAINT an_ended_step_says_how CHECK ((ended_at IS NULL) = (outcome IS NULL))
+);
+CREATE INDEX steps_by_schedule ON steps (schedule) WHERE schedule IS NOT NULL AND ended_at IS NULL;
+CREATE INDEX steps_by_series ON steps (series) WHERE series IS NOT NULL AND ended_at IS NULL;
+CREATE INDEX steps_crossing_zones ON steps (event_id) WHERE local_time IS NOT NULL AND started_at IS NOT NULL AND ended_at IS NULL;
+CREATE INDEX steps_due ON steps (check_at, event_id) WHERE check_at IS NOT NULL;
 
 CREATE TABLE tallies (
     name text NOT NULL,

@@ -109,6 +109,8 @@ class Reason(StrEnum):
     RETRY_SCHEDULED = "retry_scheduled"
     MANUAL_RETRY = "manual_retry"
     OUTSIDE_HOURS = "outside_hours"
+    SNOOZED = "snoozed"
+    AWAITING_LINK = "awaiting_link"
     AWAITING_DIGEST = "awaiting_digest"
     CHAT_BUSY = "chat_busy"
     BEHIND_EARLIER = "behind_earlier"
@@ -192,6 +194,7 @@ class Reason(StrEnum):
     MUTED = "muted"
     PREFERENCE_OFF = "preference_off"
     ORGANIZER_IGNORED = "organizer_ignored"
+    LEFT_AUDIENCE = "left_audience"
     APPLICATION_DECLINED = "application_declined"
     NOTHING_LEFT = "nothing_left"
     ALREADY_SENT = "already_sent"
@@ -240,6 +243,7 @@ SUPPRESSES = frozenset(
         Reason.MUTED,
         Reason.PREFERENCE_OFF,
         Reason.ORGANIZER_IGNORED,
+        Reason.LEFT_AUDIENCE,
         Reason.APPLICATION_DECLINED,
         Reason.NOTHING_LEFT,
         Reason.ALREADY_SENT,

@@ -71,13 +71,13 @@ class Screening:
         match decide(facts, self.now):
             case Send() as send:
                 return facts, send
-            case Stop(Reason.ALREADY_ANSWERED) if delivery.doubts:
+            case Stop(Reason.ALREADY_ANSWERED) if delivery.doubts and facts.chosen:
                 self.ledger.put(rules.after_press(delivery, self.now))
             case Stop(reason):
                 self.stop(facts, reason)
             case Wait(reason, until):
                 self.ledger.put(rules.waiting(delivery, reason, until=until))
-                if reason is Reason.EVENT_PAUSED:
+                if reason in (Reason.EVENT_PAUSED, Reason.AWAITING_LINK):
                     if delivery.reason is not reason:
                         self.note(facts, reason)
                 elif until != delivery.not_before:

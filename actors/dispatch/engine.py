@@ -14,6 +14,7 @@ from actors.loop import Loop
 from actors.render.catalog import Catalog
 from actors.render.renderer import Renderer
 from actors.senders.configuration import Configured, Senders
+from actors.upkeep.steps import advance
 from actors.upkeep.sweep import sweep_unserved
 from config import Settings, with_fields
 from db.core.connection import Conn, connect
@@ -48,7 +49,8 @@ class Engine:
         self._running: dict[Dispatcher, asyncio.Task[None]] = {}
         self._sweeping: set[str] = set()
         self._probe_turns: deque[str] = deque()
-        self._is_delivering = self._is_stopping = False
+        self._is_delivering = self._is_stopping = self._are_steps_wanted = False
+        self._advancing: asyncio.Task[None] | None = None
         self.loop = Loop(database_url, pgbouncer=settings.pgbouncer)
         try:
             with connect(database_url, pgbouncer=settings.pgbouncer) as conn:
@@ -88,7 +90,23 @@ class Engine:
         self._sweeping |= swept
         probed = self._next_to_probe() | {each.sender for each, _ in own if each.is_in_trouble}
         work = [self._sweep(name, on_due) for name in swept] + [self.dispatchers[name].probe() for name in probed]
-        return list(map(self.loop.start, work))
+        return [*map(self.loop.start, work), await self.wake_steps(on_due)]
+
+    async def wake_steps(self, on_due: Callable[[list[str]], object]) -> asyncio.Task[None]:
+        """Returns the one task that publishes schedules and makes the notifications of steps, until none is due."""
+
+        async def work() -> None:
+            while self._are_steps_wanted and not self._is_stopping:
+                self._are_steps_wanted = False
+                has_more, senders = await self.loop.in_database(advance)
+                self._are_steps_wanted |= has_more
+                if senders:
+                    on_due(senders)
+
+        self._are_steps_wanted = True
+        if self._advancing is None or self._advancing.done():
+            self._advancing = self.loop.start(work())
+        return self._advancing
 
     async def catch_up(self, linger: float) -> bool:
         """For a caller that has no timer. True if anything had to be done."""

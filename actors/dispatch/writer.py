@@ -13,6 +13,7 @@ from db.core.connection import Conn
 from db.core.writes import Write, write
 from db.delivery import deliveries, digests, facts, fallback
 from db.monitoring import tallies
+from db.steps import stored_steps
 from domain.delivery.fallback import could_not_reach, may_fall_back
 from domain.delivery.lifecycle import Delivery, item_after_digest
 from domain.states import Purpose, Reason, State
@@ -56,6 +57,8 @@ class Ledger:
         if late := [each.id for each in finished if each.state is State.SENT and each.followed_by]:
             fallback.call_off(self._conn, late)
         self._fall_back([each.id for each in finished if each.fallback and could_not_reach(each.reason)])
+        if unreached := {each.event_id for each in finished if each.event_id and each.state is not State.SENT}:
+            stored_steps.check_steps_of(self._conn, unreached)
         for each in finished:
             if each.purpose is Purpose.DIGEST:
                 self._settle_items(each)

@@ -173,12 +173,12 @@ class Preparer:
             event = events[event_id]
             last = Plan(stored).last if stored else self._compose(delivery, event, person, progress).plan.last
             words = (
-                composition.notice_text(self._templates, notice, event, person, facts.chosen) if notice else Text("")
+                composition.notice_text(self._templates, notice, event, person, facts.answer) if notice else Text("")
             )
             edit = revised(last, form, notice, words)
             return in_plain(edit) if delivery.plain else edit
 
-        says = (event_id, stored, progress, form, notice, facts.chosen, self._named(delivery))
+        says = (event_id, stored, progress, form, notice, facts.answer, self._named(delivery))
         edit = self._texts.get((Purpose.REVISION, *says, *_form(delivery, person)), [event_id], make)
         return Prepared(delivery, replace(_with_own_buttons(edit, delivery), edits=sent.message_id), notice=notice)
 

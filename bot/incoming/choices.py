@@ -54,22 +54,24 @@ def press_all(presses: Sequence[Press]) -> list[str]:
             return chat.user_words().gettext(_NOT_OURS)
         candidate, place = candidates[offer.delivery_id], named[chat.chat_id][0]
         # No rule about a press depends on the kind, so the kinds are not read.
-        known, event = candidate.facts({}), events[candidate.row["event_id"]]
+        known, event = candidate.facts({}), events[event_id := candidate.row["event_id"]]
         is_own_chat = chat.is_private and not is_chat_address(known.delivery.recipient_id or "")
         words = words_in(known.person.locale, chat.settings.languages) if is_own_chat else chat.user_words()
         if event.action is None or event.action.id is None or place >= len(event.action.choices):
             return words.gettext(_NOT_OURS)
-        if known.chosen is not None and not known.withdrawn:
-            return words.gettext("Already answered: {choice}", choice=label_of(known.chosen, event, words.locale))
+        if known.answer is not None and not known.withdrawn:
+            return words.gettext("Already answered: {choice}", choice=label_of(known.answer, event, words.locale))
         if event.action.id in closed:
             known = replace(known, action_available=False)
         if dead := why_button_is_dead(known, now):
             return words.gettext("It is yours." if dead is Notice.CLOSED and known.taken else _TOO_LATE[dead])
+        if not chat.is_private and not answers.may_answer(conn, event_id, chat.user_id):
+            return words.gettext("This is for someone else to answer.")
         choice = event.action.choices[place]
         if choice.closes:
-            closed.add(event.action.id)
-            if not _wins(chat, event.action.id):
+            if not _wins(chat, event.action.id, event_id):
                 return words.gettext(_TOO_LATE[Notice.CLOSED])
+            closed.add(event.action.id)
         chosen = Chosen(choice.id, None if chat.is_private else chat.user_name)
         given.append(answers.Given(offer.delivery_id, chosen.choice, chosen.name, chat.actor))
         edits.extend(_edits(chat, known, offer, message_id))
@@ -83,10 +85,10 @@ def press_all(presses: Sequence[Press]) -> list[str]:
     return notices
 
 
-def _wins(chat: ChatContext, action_id: str) -> bool:
+def _wins(chat: ChatContext, action_id: str, event_id: int) -> bool:
     # An application's open transaction may have the action. Each press then waits for it, and others behind those.
     chat.conn.execute("SET LOCAL lock_timeout = '20ms'")
-    won = answers.close_action(chat.conn, action_id)
+    won = answers.close_action(chat.conn, action_id, event_id)
     chat.conn.execute("SET LOCAL lock_timeout = '200ms'")
     return won
 

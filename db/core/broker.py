@@ -13,9 +13,10 @@ from db.core.pgbouncer import is_pooled
 from db.core.pool import RenewingPool
 from domain.senders.routes import DEFAULT_BOT
 
-# tellwell.nudge() writes these two names into its messages.
+# tellwell.enqueue() and its callers write these names into their messages.
 QUEUE = "tellwell"
 ACTOR = "deliver"
+STEPS_ACTOR = "advance"
 
 
 @contextmanager

@@ -12,9 +12,12 @@ from domain.delivery.explanations import RECALLS, explain, explain_reason
 from domain.recipients.timezones import OFFSETS
 from domain.senders.routes import EMAIL, TELEGRAM
 from domain.states import Reason, State
+from domain.steps.states import STEP_STATES
 from domain.text.locales import accepted_locales, fallbacks
 
 _LOCK = 0x7E11_CA7A
+# The fields of a kind whose columns have other names.
+_COLUMNS = {"lifetime": "lifetime_seconds", "retry_delays": "retry_seconds", "then": "steps"}
 
 
 def sync(conn: Conn, kinds: Iterable[Kind], *, drop_others: bool) -> None:
@@ -28,17 +31,14 @@ def sync(conn: Conn, kinds: Iterable[Kind], *, drop_others: bool) -> None:
 
 def read_kinds(conn: Conn) -> dict[str, Kind]:
     rows = conn.execute("SELECT * FROM tellwell.kinds ORDER BY priority, name").fetchall()
-    return {
-        row["name"]: read_as(Kind, row | {"lifetime": row["lifetime_seconds"], "retry_delays": row["retry_seconds"]})
-        for row in rows
-    }
+    return {row["name"]: read_as(Kind, row | {name: row[column] for name, column in _COLUMNS.items()}) for row in rows}
 
 
 def _sync_kinds(conn: Conn, kinds: list[Kind], *, drop_others: bool) -> None:
     rows = [
         asdict(kind)
         | {"lifetime": None, "lifetime_seconds": kind.lifetime and int(kind.lifetime.total_seconds())}
-        | {"retry_seconds": [int(each.total_seconds()) for each in kind.retry_delays]}
+        | {"retry_seconds": [int(each.total_seconds()) for each in kind.retry_delays], "steps": kind.then}
         for kind in kinds
     ]
     conn.execute("DELETE FROM tellwell.kinds WHERE %s OR name = ANY (%s)", [drop_others, [kind.name for kind in kinds]])
@@ -75,6 +75,7 @@ def _names() -> str:
 
 def _sync_explanations(conn: Conn) -> None:
     rows: list[tuple[str, str, bool, str]] = [("recalled", each, True, words) for each, words in RECALLS.items()]
+    rows += [("step", each, True, words) for each, words in STEP_STATES.items()]
     for reason, channel in product(Reason, (TELEGRAM, EMAIL)):
         rows += [(state, reason, channel == TELEGRAM, explain(state, reason, channel)) for state in State]
         rows.append(("attempt", reason, channel == TELEGRAM, explain_reason(reason, channel, past=True)))

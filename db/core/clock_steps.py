@@ -61,6 +61,14 @@ def _move_back(conn: Conn, params: dict[str, object]) -> None:
         """,
         params,
     )
+    conn.execute(
+        f"""
+        UPDATE tellwell.steps
+           SET {_moved("check_at")}, {_moved("due_at", unless="(due_at - after > %(now)s + %(step)s) IS NOT FALSE")}
+         WHERE event_id IN (SELECT event_id FROM tellwell.steps WHERE check_at > %(now)s FOR NO KEY UPDATE SKIP LOCKED)
+        """,
+        params,
+    )
     registry.lock_all(conn)
     conn.execute(
         f"""

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from db.core.connection import Conn
 from db.delivery import rechecks
+from db.delivery.fallback import WAITS_FOR_SENDER_FROM
 from db.delivery.queue import QUEUED_SENDERS
 from db.senders.registry import BY_INDEX_ONLY
 
@@ -40,8 +41,7 @@ _PENDING = f"""
                    SELECT FROM tellwell.deliveries
                     WHERE sender = queued.name AND fallback IS NOT NULL AND NOT outwaits_hold
                       AND (check_at IS NOT NULL OR waits_on IS NOT NULL)
-                      AND CASE WHEN reason IN ('scheduled', 'outside_hours', 'event_paused') THEN check_at
-                               ELSE '-infinity' END <= now OFFSET 0),
+                      AND {WAITS_FOR_SENDER_FROM} <= now OFFSET 0),
                EXISTS (SELECT FROM generate_series(0, 9) AS level, LATERAL (
                            SELECT FROM tellwell.deliveries
                             WHERE sender = queued.name AND priority = level AND check_at <= now LIMIT 1) AS head)

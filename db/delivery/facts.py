@@ -28,13 +28,14 @@ _NO_ACTION = Action()
 _STAYING = ", ".join(f"'{purpose}'" for purpose in Purpose if not purpose.policy.follows_person)
 _SERIES_KEEPS_FILES = """(i.series IS NOT NULL AND EXISTS (
     SELECT FROM tellwell.events WHERE series = i.series AND replaces AND attachments IS NOT NULL OFFSET 0))"""
+_LEFT_AUDIENCE = "(i.by_audience AND NOT tellwell.is_member(i.recipient_id, e.audiences))"
 _QUERY = f"""
     SELECT {deliveries.COLUMNS}, d.payload, d.sent_otherwise, d.verdict_send, d.verdict_reason, d.verdict_until,
            tellwell.withdrawn_at(i, e) IS NOT NULL AS withdrawn,
            -- One column for what few events have, since each column costs every send.
-           CASE WHEN e.replaces OR i.taken OR d.id <> i.id OR {_SERIES_KEEPS_FILES}
+           CASE WHEN e.replaces OR i.taken OR d.id <> i.id OR {_SERIES_KEEPS_FILES} OR {_LEFT_AUDIENCE}
                   OR num_nonnulls(e.attachments, e.choices, e.paused_at, e.recalled_at, i.recalled_at,
-                                  d.message_part, d.files_of) > 0
+                                  d.message_part, d.files_of, own.resumed_at) > 0
            THEN json_build_object(
                'may_carry_files', e.attachments IS NULL AND (e.replaces OR {_SERIES_KEEPS_FILES}),
                'carried', CASE WHEN d.files_of IS NOT NULL THEN tellwell.carried_files(d) END,
@@ -43,9 +44,16 @@ _QUERY = f"""
                'replaces', e.replaces, 'taken', i.taken, 'event_paused', e.paused_at IS NOT NULL,
                'recalled', coalesce(i.recalled_at, e.recalled_at) IS NOT NULL,
                'chosen', (SELECT ARRAY[choice, actor_name] FROM tellwell.answers WHERE notification_id = i.id),
+               'chosen_elsewhere', CASE WHEN e.has_steps THEN (
+                   SELECT ARRAY[choice, actor_name] FROM tellwell.answer_under(e.key, i.recipient_id)
+                    WHERE notification_id <> i.id) END,
+               'left_audience', {_LEFT_AUDIENCE} IS TRUE,
+               'linked_at', CASE WHEN own.resumed_at IS NOT NULL
+                                 THEN tellwell.iso(tellwell.linked_at(d.recipient_id)) END,
                'sent', (SELECT m FROM tellwell.sent_messages AS m
                          WHERE m.delivery_id = d.message_of AND m.part = d.message_part)) END AS rare,
-           i.series IS NOT NULL AND tellwell.is_superseded(i) AS superseded,
+           CASE WHEN e.step > 0 THEN tellwell.is_overtaken(e.key, i.recipient_id)
+                ELSE i.series IS NOT NULL AND tellwell.is_superseded(i) END AS superseded,
            e.key AS event_key, e.action_id, e.organizer, e.action_deadline,
            tellwell.is_open_for(a, e.id) AS action_available,
            r.timezone, r.locale, r.preference, r.permitted, r.eligible, r.schedule_changed_at, r.digest_at,
@@ -53,11 +61,12 @@ _QUERY = f"""
            r.availability::text AS availability,
            target.address AS to_address, target.thread_id AS to_thread,
            own.paused_at IS NOT NULL AS paused, own.access_epoch, own.resumed_at, own.ready_at, own.held_until,
-           own.recent,
+           own.recent, greatest(r.snoozed_until, own.snoozed_until) AS snoozed_until,
            coalesce(moved.preference, named.preference) AS endpoint_preference,
            CASE WHEN d.recipient_id LIKE 'chat:%%' THEN (
                SELECT jsonb_agg(jsonb_build_array(owner.permitted, owner.preference,
-                                                  {deliveries.PURPOSE} = 'gateway_call' AND d.kind = ANY (owner.muted)))
+                                                  {deliveries.PURPOSE} = 'gateway_call' AND d.kind = ANY (owner.muted),
+                                                  tellwell.iso(owner.snoozed_until)))
                  FROM tellwell.addresses AS theirs JOIN tellwell.recipients AS owner ON owner.id = theirs.recipient_id
                 WHERE theirs.address IN (link.address, named.migrated_to) AND theirs.sender = d.sender
                   AND (theirs.thread_id IS NULL OR theirs.thread_id = link.thread_id)) END AS owners,
@@ -200,12 +209,12 @@ def _types(stored: str | None) -> Mapping[str, str]:
 def _rare(stored: Row | None) -> Row:
     if stored is None:
         return {}
-    chosen, sent, published_at = stored["chosen"], stored["sent"], stored["published_at"]
+    sent = stored["sent"]
     return stored | {
-        "chosen": chosen and Chosen(*chosen),
+        **{name: stored[name] and Chosen(*stored[name]) for name in ("chosen", "chosen_elsewhere")},
+        **{name: stored[name] and datetime.fromisoformat(stored[name]) for name in ("published_at", "linked_at")},
         "sent": sent and sent_messages.from_row(sent),
         "carried": attachments_from(stored["carried"]),
-        "published_at": published_at and datetime.fromisoformat(published_at),
     }
 
 
@@ -215,8 +224,10 @@ def _candidates(rows: list[Row]) -> list[Candidate]:
 
 def _person(row: Row) -> Person:
     """A chat: address also obeys the people who are linked to that chat, and anyone may be bound by their endpoint."""
-    person = Person() if row["timezone"] is None else _own_settings(row)
-    for permitted, chosen, has_muted_it in row["owners"] or ():
+    person = Person(snoozed_until=row["snoozed_until"]) if row["timezone"] is None else _own_settings(row)
+    for permitted, chosen, has_muted_it, snoozed in row["owners"] or ():
+        if snoozed and not person.is_snoozing(until := datetime.fromisoformat(snoozed)):
+            person = replace(person, snoozed_until=until)
         # The gateway knows people only by their chats, so there their mutes count too.
         person = replace(person, muted=person.muted | {row["kind"]}) if has_muted_it else person
         preference = strictest([person.preference, Preference(chosen)])
@@ -241,6 +252,7 @@ def _own_settings(row: Row) -> Person:
         hours=_hours(row["availability"]),
         digest_at=row["digest_at"],
         schedule_changed_at=row["schedule_changed_at"],
+        snoozed_until=row["snoozed_until"],
     )
 
 

@@ -6,6 +6,11 @@ from datetime import datetime
 from db.core.connection import Conn, column, id_array, to_json
 from db.monitoring import workers
 
+# As the index deliveries_with_fallback has it. Until then, a delivery would wait even without a hold.
+WAITS_FOR_SENDER_FROM = """
+    CASE WHEN reason IN ('scheduled', 'outside_hours', 'event_paused', 'awaiting_link', 'snoozed') THEN check_at
+         ELSE '-infinity' END"""
+
 
 def next_senders(conn: Conn, ids: Collection[int]) -> dict[int, str]:
     """For each delivery, the first sender of its fallback that has an endpoint which would take it."""
@@ -79,13 +84,12 @@ def held_too_long(conn: Conn, sender: str, now: datetime, *, deadlines_until: da
     """The deliveries that have a fallback, and wait only for the sender's hold or for a retry that it caused."""
     return column(
         conn,
-        """
+        f"""
         SELECT id FROM tellwell.deliveries
          WHERE sender = %(sender)s AND deadline <= %(until)s
            AND fallback IS NOT NULL AND (check_at IS NOT NULL OR waits_on IS NOT NULL) AND NOT outwaits_hold
            AND digest_id IS NULL
-           AND CASE WHEN reason IN ('scheduled', 'outside_hours', 'event_paused') THEN check_at ELSE '-infinity' END
-               <= %(now)s
+           AND {WAITS_FOR_SENDER_FROM} <= %(now)s
          LIMIT %(limit)s
         """,
         {"sender": sender, "now": now, "until": deadlines_until, "limit": limit},

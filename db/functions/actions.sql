@@ -48,11 +48,13 @@ BEGIN
     END IF;
 END $$;
 
--- True for the one caller that finds the action available. Concurrent callers wait for that one's commit.
-CREATE OR REPLACE FUNCTION tellwell.close_action(id text) RETURNS boolean LANGUAGE plpgsql AS $$
+-- True for the one caller that finds the action available. Concurrent callers wait for that one's commit. Given an
+-- event, the action must also be open for that one.
+CREATE OR REPLACE FUNCTION tellwell.close_action(id text, event bigint DEFAULT NULL) RETURNS boolean LANGUAGE plpgsql AS $$
 BEGIN
     INSERT INTO tellwell.actions AS old VALUES (id, false)
-        ON CONFLICT ON CONSTRAINT actions_pkey DO UPDATE SET available = false WHERE old.available;
+        ON CONFLICT ON CONSTRAINT actions_pkey DO UPDATE SET available = false
+     WHERE tellwell.is_open_for(old, coalesce(event, old.since_event));
     IF NOT FOUND THEN
         RETURN false;
     END IF;

@@ -1,13 +1,18 @@
 -- What an application can do to an event that it has published. None of it touches a row for each recipient.
 CREATE OR REPLACE FUNCTION tellwell.existing_event(wanted text) RETURNS bigint LANGUAGE plpgsql AS $$
 DECLARE
-    event bigint := (SELECT id FROM tellwell.events WHERE key = wanted);
+    event bigint := (SELECT id FROM tellwell.events WHERE key = wanted AND step = 0);
 BEGIN
     IF event IS NULL THEN
         PERFORM tellwell.refuse('key', 'there is no such event', 404);
     END IF;
     RETURN event;
 END $$;
+
+-- An event and its follow-ups.
+CREATE OR REPLACE FUNCTION tellwell.events_under(wanted text) RETURNS bigint[] LANGUAGE sql STABLE AS $$
+    SELECT ARRAY(SELECT id FROM tellwell.events WHERE key = wanted ORDER BY step)
+$$;
 
 -- False if there is such an event after all. `recipients` is null for all of them.
 CREATE OR REPLACE FUNCTION tellwell.withdraw_early(wanted text, recipients text[], at timestamptz) RETURNS boolean
@@ -19,7 +24,8 @@ BEGIN
     -- Holding the key for a moment makes this transaction and one that is publishing it take turns.
     INSERT INTO tellwell.events (key, content_hash, kind, channel, data, silent, occurred_at, due_at, deadline,
                                  published_at)
-    VALUES (wanted, '', '', '', '{}', false, at, at, at, at) ON CONFLICT (key) DO NOTHING RETURNING id INTO placeholder;
+    VALUES (wanted, '', '', '', '{}', false, at, at, at, at) ON CONFLICT (key, step) DO NOTHING
+    RETURNING id INTO placeholder;
     IF NOT FOUND THEN
         RETURN false;
     END IF;
@@ -32,6 +38,8 @@ END $$;
 CREATE OR REPLACE FUNCTION tellwell.apply_early_withdrawals(event tellwell.events) RETURNS timestamptz
 LANGUAGE sql AS $$
     SELECT tellwell.recheck(event => event.id);
+    SELECT tellwell.except_from_steps(event.key, array_agg(recipient_id)) FROM tellwell.early_withdrawals
+     WHERE key = event.key AND recipient_id <> '' AND event.has_steps;
     WITH early AS (
         DELETE FROM tellwell.early_withdrawals WHERE key = event.key RETURNING recipient_id
     ), some_people AS (
@@ -39,7 +47,7 @@ LANGUAGE sql AS $$
          WHERE event_id = event.id AND recipient_id IN (SELECT recipient_id FROM early)
     )
     UPDATE tellwell.events SET withdrawn_at = published_at
-     WHERE id = event.id AND '' IN (SELECT recipient_id FROM early) RETURNING withdrawn_at;
+     WHERE key = event.key AND '' IN (SELECT recipient_id FROM early) RETURNING withdrawn_at;
 $$;
 
 CREATE OR REPLACE FUNCTION tellwell.withdraw(key text, body jsonb DEFAULT '{}') RETURNS jsonb
@@ -51,6 +59,7 @@ DECLARE
     event tellwell.events;
     withdrawn bigint;
     missing_ok boolean;
+    ids bigint[];
 BEGIN
     PERFORM tellwell.check_object(body, 'body', '{recipients,recall,missing_ok}');
     missing_ok := tellwell.as_flag(body -> 'missing_ok', 'missing_ok');
@@ -66,48 +75,65 @@ BEGIN
         END IF;
     END IF;
     event.id := tellwell.existing_event(key);
+    ids := tellwell.events_under(key);
     IF recipients IS NULL THEN
         SELECT * INTO event FROM tellwell.events WHERE id = event.id FOR NO KEY UPDATE;
         UPDATE tellwell.events
            SET withdrawn_at = coalesce(withdrawn_at, at), recalled_at = coalesce(recalled_at, recall_at)
-         WHERE id = event.id;
-        SELECT count(*) INTO withdrawn FROM tellwell.inbox WHERE event_id = event.id AND withdrawn_at IS NULL;
+         WHERE id = ANY (ids);
+        SELECT count(*) + tellwell.count_unexpanded(event) INTO withdrawn
+          FROM tellwell.inbox WHERE event_id = ANY (ids) AND withdrawn_at IS NULL;
     ELSE
         SELECT * INTO event FROM tellwell.events WHERE id = event.id;
-        UPDATE tellwell.inbox SET withdrawn_at = at
-         WHERE event_id = event.id AND withdrawn_at IS NULL AND recipient_id = ANY (recipients);
-        GET DIAGNOSTICS withdrawn = ROW_COUNT;
+        withdrawn := CASE WHEN event.has_steps THEN tellwell.except_from_steps(key, recipients) ELSE 0 END;
+        WITH theirs AS (
+            UPDATE tellwell.inbox SET withdrawn_at = at
+             WHERE event_id = ANY (ids) AND withdrawn_at IS NULL AND recipient_id = ANY (recipients) RETURNING id
+        )
+        SELECT withdrawn + count(*) INTO withdrawn FROM theirs;
         UPDATE tellwell.inbox SET recalled_at = recall_at
-         WHERE recall_at IS NOT NULL AND event_id = event.id AND recalled_at IS NULL AND recipient_id = ANY (recipients);
+         WHERE recall_at IS NOT NULL AND event_id = ANY (ids) AND recalled_at IS NULL AND recipient_id = ANY (recipients);
     END IF;
     withdrawn := CASE WHEN event.withdrawn_at IS NULL THEN withdrawn ELSE 0 END;
-    IF withdrawn > 0 OR recall_at IS NOT NULL THEN
-        PERFORM tellwell.recheck(event => event.id);
+    IF withdrawn > 0 OR recall_at IS NOT NULL OR event.has_steps THEN
+        PERFORM tellwell.recheck(event => id) FROM unnest(ids) AS id;
     END IF;
     RETURN jsonb_build_object('key', key, 'withdrawn', withdrawn);
 END $$;
 
 CREATE OR REPLACE FUNCTION tellwell.pause_event(key text) RETURNS jsonb
 LANGUAGE sql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
-    UPDATE tellwell.events SET paused_at = tellwell.now()
-     WHERE id = (SELECT tellwell.existing_event(pause_event.key)) AND paused_at IS NULL;
+    SELECT FROM tellwell.events WHERE id = (SELECT tellwell.existing_event(pause_event.key)) FOR NO KEY UPDATE;
+    UPDATE tellwell.events SET paused_at = tellwell.now() WHERE key = pause_event.key AND paused_at IS NULL;
     SELECT jsonb_build_object('key', key, 'paused', true);
 $$;
 
 CREATE OR REPLACE FUNCTION tellwell.resume_event(key text) RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    event bigint := tellwell.existing_event(key);
+    at timestamptz := tellwell.now();
+    first bigint := tellwell.existing_event(key);
+    since timestamptz := (SELECT paused_at FROM tellwell.events WHERE id = first FOR NO KEY UPDATE);
+    ids bigint[] := tellwell.events_under(key);
 BEGIN
-    UPDATE tellwell.events SET paused_at = NULL WHERE id = event AND paused_at IS NOT NULL;
-    IF FOUND THEN
-        PERFORM tellwell.recheck(event => event);
+    IF since IS NOT NULL THEN
+        UPDATE tellwell.events SET paused_at = NULL WHERE id = ANY (ids);
+        -- The time of a pause does not count towards a follow-up, or it would come on the heels of the first message.
+        UPDATE tellwell.steps SET due_at = due_at + (at - greatest(since, due_at - after))
+         WHERE event_id = ANY (ids) AND ended_at IS NULL AND due_at - after < at;
+        PERFORM tellwell.recheck(event => id) FROM unnest(ids) AS id;
     END IF;
     RETURN jsonb_build_object('key', key, 'paused', false);
 END $$;
 
 -- An event with more deliveries due than this is a broadcast, which takes turns (domain/delivery/turns.py).
 CREATE OR REPLACE FUNCTION tellwell.largest_small_event() RETURNS integer LANGUAGE sql IMMUTABLE RETURN 10;
+
+-- The most messages of a kind that a sender sends in a second.
+CREATE OR REPLACE FUNCTION tellwell.pace_of(sender tellwell.senders, kind tellwell.kinds) RETURNS integer
+LANGUAGE sql IMMUTABLE
+    RETURN CASE WHEN kind.paid_broadcast AND sender.channel = 'telegram' THEN sender.paid_per_second
+                ELSE sender.per_second END;
 
 -- When a sender, at its full pace, will have made `requests` more for an event, and those that go before them: all that
 -- is more urgent, the small events, and beside a broadcast as many of each other broadcast.
@@ -122,19 +148,25 @@ CREATE OR REPLACE FUNCTION tellwell.done_by(
                  FROM (SELECT priority, check_at, count(*) AS size, min(id) AS first FROM tellwell.deliveries
                         WHERE sender = of_sender AND priority <= k.priority AND check_at <= at AND event.due_at <= at
                           AND event_id <> event.id GROUP BY priority, check_at, event_id) AS others)
-           ) / CASE WHEN k.paid_broadcast AND s.channel = 'telegram' THEN s.paid_per_second ELSE s.per_second END)
+           ) / tellwell.pace_of(s, k))
       FROM tellwell.senders AS s, tellwell.kinds AS k, tellwell.largest_small_event() AS small
      WHERE s.name = of_sender AND k.name = event.kind AND (tellwell.hold_of(s, at)).reason IS NULL
 $$;
 
+-- It is STABLE so that it counts in one snapshot, while a worker may be expanding the event.
 CREATE OR REPLACE FUNCTION tellwell.get_event(key text) RETURNS jsonb
-LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 DECLARE
     at timestamptz := tellwell.now();
     event tellwell.events := (SELECT e FROM tellwell.events AS e WHERE id = (SELECT tellwell.existing_event(get_event.key)));
-    total bigint := (SELECT count(*) FROM tellwell.inbox WHERE event_id = event.id);
+    ids bigint[] := tellwell.events_under(key);
+    unexpanded bigint := tellwell.count_unexpanded(event);
+    total bigint := (SELECT count(*) FROM tellwell.inbox WHERE event_id = ANY (ids)) + unexpanded;
+    open_steps record;
     progress record;
 BEGIN
+    SELECT count(*) AS count, count(*) FILTER (WHERE number > 0 OR local_time IS NOT NULL) AS without_an_end
+      INTO open_steps FROM tellwell.steps WHERE event_id = ANY (ids) AND ended_at IS NULL AND event.withdrawn_at IS NULL;
     WITH counted AS (
         SELECT d.state, d.sender, count(*) AS count, min(d.id) AS first_id, max(d.parts_total) AS parts,
                max(CASE WHEN d.waits_on IS NOT NULL THEN (tellwell.turn_in_chat(d, at)).comes_at ELSE d.check_at END)
@@ -142,10 +174,13 @@ BEGIN
           FROM tellwell.inbox AS i
          -- OFFSET 0 keeps this an index lookup. Without it, the planner scans all deliveries for a large event.
          CROSS JOIN LATERAL (SELECT * FROM tellwell.deliveries WHERE inbox_id = i.id OFFSET 0) AS d
-         WHERE i.event_id = event.id AND d.purpose = 'notification'
+         WHERE i.event_id = ANY (ids) AND d.purpose = 'notification'
            -- The one that speaks for its notification, as latest_delivery finds it.
            AND NOT d.sent_otherwise AND (d.followed_by IS NULL OR d.state = 'sent')
          GROUP BY d.state, d.sender
+         UNION ALL
+        SELECT 'pending', tellwell.sender_for(event.channel, event.bot), unexpanded, NULL, 1, event.due_at
+         WHERE unexpanded > 0
     ), open AS (
         SELECT max(last_due) AS last_due, tellwell.done_by(
                    event, sender, sum(count) * (SELECT max(parts) FROM counted AS any_state
@@ -155,19 +190,21 @@ BEGIN
     SELECT (SELECT jsonb_object_agg(state, (SELECT coalesce(sum(count), 0) FROM counted WHERE counted.state = each.state))
               FROM unnest('{pending,sending,sent,failed,uncertain,expired,suppressed}'::text[]) AS each (state))
                AS states,
-           (SELECT coalesce(sum(count), 0) FROM counted) AS on_record, count(*) = 0 AS done,
-           CASE WHEN every(done_at IS NOT NULL) THEN least(max(greatest(done_at, last_due)), event.deadline) END AS done_at
+           (SELECT coalesce(sum(count), 0) FROM counted) AS on_record, count(*) + open_steps.count = 0 AS done,
+           CASE WHEN every(done_at IS NOT NULL) AND open_steps.without_an_end = 0 THEN least(
+               max(greatest(done_at, last_due)), (SELECT max(deadline) FROM tellwell.events WHERE id = ANY (ids))) END AS done_at
       INTO progress FROM open;
     RETURN jsonb_build_object(
         'key', key, 'kind', event.kind, 'total', total, 'states', progress.states, 'pruned', total - progress.on_record,
         'paused', event.paused_at IS NOT NULL, 'withdrawn', event.withdrawn_at IS NOT NULL,
         'deadline', tellwell.iso(event.deadline), 'done', progress.done,
+        'audiences', coalesce(event.audiences, '{}'), 'unexpanded', unexpanded, 'steps', tellwell.steps_json(key),
         'estimated_done_at',
             tellwell.iso(CASE WHEN num_nonnulls(event.paused_at, event.withdrawn_at) = 0 THEN progress.done_at END),
         'recall', (SELECT jsonb_object_agg(outcome, count) FROM (
                        SELECT recall.outcome, count(*) FROM tellwell.inbox AS i,
                               tellwell.recall_of(i.id, coalesce(i.recalled_at, event.recalled_at)) AS recall
-                        WHERE i.event_id = event.id AND coalesce(i.recalled_at, event.recalled_at) IS NOT NULL
+                        WHERE i.event_id = ANY (ids) AND coalesce(i.recalled_at, event.recalled_at) IS NOT NULL
                         GROUP BY 1) AS outcomes));
 END $$;
 

@@ -105,11 +105,13 @@ BEGIN
           FROM tellwell.changes
          WHERE place > after AND CASE
                    WHEN limits IS NULL THEN true
-                   WHEN NOT tellwell.sees_recipient(limits, data ->> 'recipient') THEN false
+                   WHEN NOT coalesce(tellwell.sees_recipient(limits, data ->> 'recipient'), NOT limits ? 'recipients')
+                       THEN false
+                   WHEN type LIKE 'audience.%' THEN starts_with(data ->> 'audience', coalesce(limits ->> 'prefix', ''))
                    WHEN type LIKE 'recipient.%' THEN true
                    WHEN tellwell.is_ruled_out(limits, data ->> 'kind', data ->> 'channel', data ->> 'sender') THEN false
                    ELSE tellwell.sees_event(limits, (SELECT id FROM tellwell.events
-                                                      WHERE key = (changes.data ->> 'event_key') COLLATE "C")) END
+                                                      WHERE key = (changes.data ->> 'event_key') COLLATE "C" AND step = 0)) END
          ORDER BY place LIMIT size);
     RETURN jsonb_build_object(
         'items', items, 'next', coalesce(items[size] ->> 'id', tellwell.change_id(log.name, log.last_place)));

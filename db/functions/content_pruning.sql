@@ -27,7 +27,7 @@ BEGIN
     UPDATE tellwell.events
        SET data = '{}', organizer = NULL, series = NULL, action_url = NULL, action_label = NULL, attachments = NULL,
            choices = NULL, translations = NULL, action_translations = NULL, emptied_at = tellwell.now(),
-           emptied_through = NULL
+           emptied_through = NULL, batch_key = NULL, answerers = NULL
      WHERE id = ANY (ids);
 END $$;
 
@@ -63,6 +63,9 @@ CREATE OR REPLACE FUNCTION tellwell.age_counts_from(
 DECLARE
     soon CONSTANT timestamptz := before + interval '1 minute';
 BEGIN
+    IF event.has_steps AND EXISTS (SELECT FROM tellwell.steps WHERE key = event.key AND ended_at IS NULL) THEN
+        RETURN before + interval '1 hour';
+    END IF;
     IF event.action_deadline > at AND event.withdrawn_at IS NULL AND tellwell.action_is_open(event) THEN
         RETURN before + least(event.action_deadline - at, interval '1 day');
     END IF;

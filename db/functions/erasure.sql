@@ -42,11 +42,24 @@ BEGIN
      WHERE EXISTS (SELECT FROM tellwell.inbox WHERE event_id = gone.event_id OFFSET 200);
 END $$;
 
+-- Empties those of these events, and of their follow-ups, that nobody has or is still to get.
+CREATE OR REPLACE FUNCTION tellwell.empty_unless_shared(event_ids bigint[]) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    their_files bigint[];
+BEGIN
+    event_ids := ARRAY(
+        SELECT DISTINCT e.id FROM tellwell.events AS given, LATERAL (
+               SELECT given.id UNION ALL SELECT id FROM tellwell.events WHERE given.has_steps AND key = given.key) AS e
+         WHERE given.id = ANY (event_ids) AND NOT tellwell.has_readers(e.id));
+    their_files := tellwell.attached_files(event_ids);
+    PERFORM tellwell.empty_events(event_ids);
+    PERFORM tellwell.delete_unused_files(their_files);
+END $$;
+
 -- These inbox records of a recipient, with their deliveries, and the content of the events that nobody else has.
 CREATE OR REPLACE FUNCTION tellwell.erase_entries(recipient text, records bigint[]) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     event_ids bigint[];
-    their_files bigint[];
 BEGIN
     -- Audit rows stay as the record of what staff did, without the notes that may speak of the person.
     UPDATE tellwell.audit SET detail = '{}'
@@ -54,11 +67,21 @@ BEGIN
     WITH gone AS (DELETE FROM tellwell.inbox WHERE id = ANY (records) RETURNING event_id)
     SELECT array_agg(event_id) INTO event_ids FROM gone;
     PERFORM tellwell.erase_texts(recipient, event_ids);
-    event_ids := ARRAY(SELECT id FROM unnest(event_ids) AS theirs (id)
-                     WHERE NOT EXISTS (SELECT FROM tellwell.inbox WHERE event_id = theirs.id));
-    their_files := tellwell.attached_files(event_ids);
-    PERFORM tellwell.empty_events(event_ids);
-    PERFORM tellwell.delete_unused_files(their_files);
+    PERFORM tellwell.empty_unless_shared(event_ids);
+END $$;
+
+-- Takes a person out of audiences, and out of all that is still to be published or expanded.
+CREATE OR REPLACE FUNCTION tellwell.erase_from_plans(recipient text) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    event_ids bigint[];
+BEGIN
+    WITH gone AS (DELETE FROM tellwell.members WHERE recipient_id = recipient RETURNING *)
+    INSERT INTO tellwell.audience_sizes (audience, change) SELECT audience, -1 FROM gone WHERE NOT has_left;
+    PERFORM tellwell.erase_from_schedules(recipient);
+    UPDATE tellwell.events SET answerers = array_remove(answerers, recipient) WHERE answerers @> ARRAY[recipient];
+    WITH gone AS (DELETE FROM tellwell.step_recipients WHERE recipient_id = recipient RETURNING event_id)
+    SELECT array_agg(event_id) INTO event_ids FROM gone;
+    PERFORM tellwell.empty_unless_shared(event_ids);
 END $$;
 
 -- The bulk of a long inbox, while sending goes on. It leaves the newest entries, and any delivery for which an answer
@@ -95,6 +118,7 @@ BEGIN
     DELETE FROM tellwell.rechecks WHERE recipient_id = recipient;
     DELETE FROM tellwell.early_withdrawals WHERE recipient_id = recipient;
     PERFORM tellwell.erase_changes(ARRAY[recipient]);
+    PERFORM tellwell.erase_from_plans(recipient);
 
     WITH gone AS (DELETE FROM tellwell.paused_recipients WHERE recipient_id = recipient RETURNING incident_id)
     SELECT array_agg(incident_id) INTO pauses FROM gone;

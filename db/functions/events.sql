@@ -2,10 +2,10 @@
 
 CREATE OR REPLACE FUNCTION tellwell.event_fields() RETURNS text[] LANGUAGE sql IMMUTABLE
     RETURN '{key,kind,recipients,data,occurred_at,send_at,organizer,channel,series,action,silent,bot,fallback,'
-           'attachments,replace,translations,allow_empty}'::text[];
+           'attachments,replace,translations,allow_empty,batch_key,then,audiences,except,delay,send_at_local}'::text[];
 
 CREATE OR REPLACE FUNCTION tellwell.action_fields() RETURNS text[] LANGUAGE sql IMMUTABLE
-    RETURN '{id,url,label,deadline,choices,translations,reopen}'::text[];
+    RETURN '{id,url,label,deadline,choices,translations,reopen,answerers}'::text[];
 
 -- `kind` saves looking up the body's kind, for a caller that has it. Fields that are absent are passed over, since in
 -- a batch even a call that does nothing counts.
@@ -16,6 +16,7 @@ DECLARE
     action jsonb := nullif(body -> 'action', 'null');
     send_at timestamptz;
     occurred_at timestamptz;
+    span tstzrange;
 BEGIN
     IF NOT tellwell.has_only(body, tellwell.event_fields()) THEN
         PERFORM tellwell.check_object(body, 'body', tellwell.event_fields());
@@ -31,6 +32,7 @@ BEGIN
     event.silent := body ? 'silent' AND tellwell.as_flag(body -> 'silent', 'silent') IS TRUE;
     event.organizer := CASE WHEN body ? 'organizer' THEN tellwell.as_name(body -> 'organizer', 'organizer') END;
     event.series := CASE WHEN body ? 'series' THEN tellwell.as_name(body -> 'series', 'series') END;
+    event.batch_key := CASE WHEN body ? 'batch_key' THEN tellwell.as_name(body -> 'batch_key', 'batch_key') END;
     event.replaces := body ? 'replace' AND tellwell.as_flag(body -> 'replace', 'replace') IS TRUE;
     IF event.replaces AND event.series IS NULL THEN
         PERFORM tellwell.refuse('series', 'is required with replace, to say which message is replaced');
@@ -56,6 +58,13 @@ BEGIN
             IF event.choices IS NOT NULL AND event.action_id IS NULL THEN
                 PERFORM tellwell.refuse('action.id', 'is required with choices, to keep their answers under');
             END IF;
+            event.answerers := CASE WHEN event.choices IS NOT NULL THEN kind.answerers END;
+        END IF;
+        IF action ? 'answerers' AND tellwell.is_given(action -> 'answerers') THEN
+            event.answerers := tellwell.as_people(action -> 'answerers', 'action.answerers', 1000);
+            IF event.choices IS NULL THEN
+                PERFORM tellwell.refuse('action.choices', 'is required with answerers, who may press them');
+            END IF;
         END IF;
         IF action ? 'reopen' AND tellwell.as_flag(action -> 'reopen', 'action.reopen') AND event.action_id IS NULL THEN
             PERFORM tellwell.refuse('action.id', 'is required with reopen, to say which action is opened');
@@ -65,15 +74,32 @@ BEGIN
         PERFORM tellwell.refuse('action.deadline', 'is required for a ' || kind.name);
     END IF;
 
-    IF body ?| '{send_at,occurred_at}' THEN
-        send_at := tellwell.as_instant(body -> 'send_at', 'send_at');
+    IF body ?| '{send_at,occurred_at,delay,send_at_local}' THEN
+        IF num_nonnulls(body ->> 'send_at', body ->> 'delay', body ->> 'send_at_local') > 1 THEN
+            PERFORM tellwell.refuse(CASE WHEN body ->> 'delay' IS NULL THEN 'send_at_local' ELSE 'delay' END,
+                                    'give only one of send_at, delay and send_at_local');
+        END IF;
+        send_at := coalesce(tellwell.as_instant(body -> 'send_at', 'send_at'),
+                            at + make_interval(secs => tellwell.as_seconds(body -> 'delay', 'delay')));
         occurred_at := tellwell.as_instant(body -> 'occurred_at', 'occurred_at');
+        IF body ->> 'send_at_local' IS NOT NULL THEN
+            span := tellwell.local_span(tellwell.as_local_time(body -> 'send_at_local', 'send_at_local'), at);
+        END IF;
     END IF;
     event.occurred_at := coalesce(occurred_at, send_at, at);
     event.due_at := coalesce(send_at, event.occurred_at);
     event.deadline := tellwell.deadline_of(kind, event.occurred_at, event.due_at, event.action_deadline);
+    -- Each person's lifetime counts from their own time, and the event lasts as long as the last of them.
+    IF span IS NOT NULL THEN
+        send_at := lower(span);
+        event.due_at := send_at;
+        event.deadline := tellwell.deadline_of(kind, upper(span), upper(span), event.action_deadline);
+    END IF;
     IF send_at >= event.deadline THEN
-        PERFORM tellwell.refuse('send_at', 'must lie before the event''s deadline, ' || tellwell.iso(event.deadline));
+        -- A repeat counts its delay from a later moment, and is still the same event.
+        PERFORM tellwell.refuse(field, 'must lie before the event''s deadline, ' || tellwell.iso(event.deadline))
+           FROM unnest('{send_at,delay,send_at_local}'::text[]) AS field
+          WHERE body ->> field IS NOT NULL AND NOT EXISTS (SELECT FROM tellwell.events WHERE key = event.key);
     END IF;
     event.published_at := at;
     RETURN event;
@@ -107,6 +133,12 @@ BEGIN
     RETURN sha256(convert_to(said::text, 'UTF8'));
 END $$;
 
+-- A field that says nothing leaves the hash as it is.
+CREATE OR REPLACE FUNCTION tellwell.hash_with(hash bytea, said jsonb, if_given jsonb) RETURNS bytea LANGUAGE sql STABLE AS $$
+    SELECT CASE WHEN more = '{}' THEN hash ELSE sha256(hash || convert_to(more::text, 'UTF8')) END
+      FROM (SELECT said || jsonb_strip_nulls(if_given)) AS all_of_it (more)
+$$;
+
 -- The senders of the channels to fall back to, or null if there are none.
 CREATE OR REPLACE FUNCTION tellwell.next_senders(channel text, bot text, fallback text[]) RETURNS text[]
 LANGUAGE sql IMMUTABLE AS $$
@@ -125,8 +157,15 @@ DECLARE
     recipients text[];
     bot text := 'default';
     fallback text[];
+    plan jsonb;
 BEGIN
-    IF (body ? 'allow_empty' AND tellwell.as_flag(body -> 'allow_empty', 'allow_empty')
+    IF body ?| '{then,audiences,except,send_at_local}' OR kind.steps <> '[]' THEN
+        plan := tellwell.read_plan(body, event, kind);
+    END IF;
+    IF plan ? 'audiences' THEN
+        event.audiences := ARRAY(SELECT jsonb_array_elements_text(plan -> 'audiences'));
+        recipients := tellwell.as_people(body -> 'recipients', 'recipients', 100000);
+    ELSIF (body ? 'allow_empty' AND tellwell.as_flag(body -> 'allow_empty', 'allow_empty')
         AND body -> 'recipients' = '[]') IS NOT TRUE THEN
         recipients := tellwell.as_recipient_ids(body -> 'recipients');
     END IF;
@@ -142,7 +181,21 @@ BEGIN
             event.replaces, event.attachments, event.choices, event.translations, event.action_translations)::text,
             'UTF8'));
     END IF;
+    IF plan IS NOT NULL OR body ?| '{delay,batch_key}' OR event.answerers IS NOT NULL THEN
+        event.content_hash := tellwell.hash_with(event.content_hash, coalesce(plan -> 'said', '{}'), jsonb_build_object(
+            'delay', tellwell.as_seconds(body -> 'delay', 'delay'), 'batch_key', event.batch_key,
+            'answerers', body #> '{action,answerers}'));
+        event.has_steps := plan -> 'is_deferred' = 'true' OR plan -> 'steps' <> '[]';
+        IF plan -> 'is_deferred' = 'true' AND recipients IS NOT NULL THEN
+            plan := plan || jsonb_build_object('recipients', recipients);
+            recipients := '{}';
+        ELSIF plan ? 'except' AND recipients IS NOT NULL THEN
+            recipients := ARRAY(SELECT unnest(recipients) EXCEPT SELECT jsonb_array_elements_text(plan -> 'except')
+                                 ORDER BY 1);
+        END IF;
+    END IF;
     RETURN ROW(CASE WHEN recipients IS NOT NULL THEN id END, event, bot, recipients,
                coalesce(fallback, kind.fallback), kind.priority,
-               CASE WHEN tellwell.is_given(body -> 'occurred_at') THEN event.occurred_at END, NULL)::tellwell.draft;
+               CASE WHEN tellwell.is_given(body -> 'occurred_at') THEN event.occurred_at END, NULL,
+               CASE WHEN event.has_steps THEN plan END)::tellwell.draft;
 END $$;

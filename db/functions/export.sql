@@ -39,7 +39,7 @@ BEGIN
                         WHERE recipient_id = recipient ORDER BY expires_at),
         'notifications', ARRAY(
             SELECT to_jsonb(i) - '{event_id,recipient_id}'::text[] || jsonb_build_object(
-                       'event', jsonb_strip_nulls(to_jsonb(e) - '{id,content_hash,aged_from,emptied_through}'::text[])
+                       'event', jsonb_strip_nulls(to_jsonb(e) - '{id,content_hash,aged_from,emptied_through,answerers}'::text[])
                                 || jsonb_build_object('data', e.data),
                        'text', (SELECT words ->> 'text' FROM tellwell.inbox_texts
                                  WHERE (event_id, locale, timezone) = (e.id, settings ->> 'locale', settings ->> 'timezone')
@@ -56,6 +56,16 @@ BEGIN
         'feed_items', ARRAY(SELECT to_jsonb(s) - 'recipient_id' FROM tellwell.feed_signatures AS s
                              WHERE recipient_id = recipient ORDER BY subject, signature),
         'withdrawn_in_advance', ARRAY(SELECT key FROM tellwell.early_withdrawals WHERE recipient_id = recipient ORDER BY key),
+        'audiences', ARRAY(SELECT to_jsonb(m) - 'recipient_id' FROM tellwell.members AS m
+                            WHERE recipient_id = recipient ORDER BY audience),
+        'planned', ARRAY(SELECT jsonb_build_object('event_key', e.key, 'step', e.step, 'is_excepted', is_excepted,
+                                                   'kind', e.kind, 'data', CASE WHEN NOT is_excepted THEN e.data END)
+                           FROM tellwell.step_recipients JOIN tellwell.events AS e ON e.id = event_id
+                          WHERE recipient_id = recipient ORDER BY e.id),
+        'schedules', ARRAY(SELECT jsonb_build_object('name', name, 'cron', cron, 'kind', event -> 'kind', 'data',
+                                                     CASE WHEN event -> 'recipients' ? recipient THEN event -> 'data' END)
+                             FROM tellwell.schedules WHERE recipient = ANY (people) ORDER BY name),
+        'may_answer', ARRAY(SELECT DISTINCT key FROM tellwell.events WHERE answerers @> ARRAY[recipient] ORDER BY key),
         'changes', ARRAY(SELECT to_jsonb(c) FROM (
                              SELECT at, type, data FROM tellwell.changes WHERE (data ->> 'recipient') COLLATE "C" = recipient
                               UNION ALL

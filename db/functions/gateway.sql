@@ -37,7 +37,7 @@ BEGIN
         event.key_name := call ->> 'key_name';
         SELECT priority INTO urgency FROM tellwell.kinds WHERE name = call ->> 'priority_of';
         drafts := drafts || ROW(event_ids[n], event, call ->> 'bot', ARRAY[call ->> 'recipient'], '{}',
-                                coalesce(urgency, kind.priority), NULL, call -> 'request')::tellwell.draft;
+                                coalesce(urgency, kind.priority), NULL, call -> 'request', NULL)::tellwell.draft;
     END LOOP;
     PERFORM tellwell.store_drafts(drafts);
 

@@ -22,11 +22,21 @@ END $$;
 CREATE OR REPLACE TRIGGER deliveries_go_with_their_record AFTER DELETE ON tellwell.inbox
     REFERENCING OLD TABLE AS gone FOR EACH STATEMENT EXECUTE FUNCTION tellwell.delete_deliveries();
 
+-- Whether a later version has been published for this person, and a worker has yet to make their record of it.
+CREATE OR REPLACE FUNCTION tellwell.awaits_later_version(record tellwell.inbox) RETURNS boolean
+LANGUAGE plpgsql STABLE SET enable_seqscan = off AS $$
+BEGIN
+    RETURN EXISTS (SELECT FROM tellwell.steps
+                    WHERE series = record.series AND ended_at IS NULL
+                      AND (version_at, event_id) > (record.version_at, record.event_id)
+                      AND tellwell.includes(event_id, record.recipient_id));
+END $$;
+
 CREATE OR REPLACE FUNCTION tellwell.is_superseded(record tellwell.inbox) RETURNS boolean LANGUAGE sql STABLE AS $$
-    SELECT record.series IS NOT NULL AND EXISTS (
+    SELECT record.series IS NOT NULL AND (EXISTS (
         SELECT FROM tellwell.inbox AS later
          WHERE later.recipient_id = record.recipient_id AND later.series = record.series
-           AND (later.version_at, later.id) > (record.version_at, record.id))
+           AND (later.version_at, later.id) > (record.version_at, record.id)) OR tellwell.awaits_later_version(record))
 $$;
 
 -- For this one recipient, or for all.
@@ -49,14 +59,14 @@ BEGIN
     RETURN tellwell.page(ARRAY(
         SELECT jsonb_build_object(
                    'id', i.id, 'event_key', e.key, 'kind', e.kind, 'data', e.data, 'organizer', e.organizer,
-                   'occurred_at', tellwell.iso(e.occurred_at), 'due_at', tellwell.iso(e.due_at),
+                   'occurred_at', tellwell.iso(e.occurred_at), 'due_at', tellwell.iso(coalesce(i.due_at, e.due_at)),
                    'translations', coalesce(e.translations, '{}'), 'attachments', tellwell.attachments_of(e),
                    'withdrawn', tellwell.withdrawn_at(i, e) IS NOT NULL, 'superseded', tellwell.is_superseded(i),
                    'action', CASE WHEN tellwell.has_action(e)
                        THEN jsonb_build_object(
                            'id', e.action_id, 'url', e.action_url, 'label', e.action_label,
                            'deadline', tellwell.iso(e.action_deadline), 'choices', coalesce(e.choices, '[]'),
-                           'answer', (SELECT choice FROM tellwell.answers WHERE notification_id = i.id),
+                           'answer', (tellwell.answer_under(e.key, recipient)).choice,
                            'status', action.status, 'available', action.status = 'available') END)
           FROM tellwell.inbox AS i
           JOIN tellwell.events AS e ON e.id = i.event_id

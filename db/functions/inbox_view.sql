@@ -49,7 +49,7 @@ $$;
 -- The records that someone sees, each with the time at which it appeared.
 CREATE OR REPLACE FUNCTION tellwell.shown_to(recipient text, at timestamptz)
 RETURNS TABLE (id bigint, shown_at timestamptz, is_read boolean) LANGUAGE sql STABLE AS $$
-    SELECT i.id, greatest(e.due_at, e.published_at), i.read_at IS NOT NULL
+    SELECT i.id, greatest(i.due_at, e.due_at, e.published_at), i.read_at IS NOT NULL
       FROM tellwell.inbox AS i JOIN tellwell.events AS e ON e.id = i.event_id
      WHERE i.recipient_id = recipient AND e.due_at <= at AND tellwell.has_inbox_text(e.kind) AND e.emptied_at IS NULL
        AND tellwell.withdrawn_at(i, e) IS NULL
@@ -114,7 +114,7 @@ BEGIN
           FROM tellwell.deliveries AS d WHERE id = (SELECT tellwell.latest_delivery(i.id));
     END IF;
     IF tellwell.has_action(e) THEN
-        SELECT choice INTO answer FROM tellwell.answers WHERE notification_id = i.id;
+        answer := (tellwell.answer_under(e.key, i.recipient_id)).choice;
         status := CASE
             WHEN i.taken OR e.choices @> jsonb_build_array(jsonb_build_object('id', answer, 'closes', true)) THEN 'taken'
             WHEN answer IS NOT NULL THEN 'answered'

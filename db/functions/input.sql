@@ -138,6 +138,22 @@ BEGIN
     RETURN (value #>> '{}')::time;
 END $$;
 
+-- A duration, as domain/text/durations.py reads one in kinds.toml.
+CREATE OR REPLACE FUNCTION tellwell.as_seconds(value jsonb, field text) RETURNS integer LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    parts text[] := regexp_match(lower(btrim(value #>> '{}')),
+                                 '^([0-9]{1,7}) *(s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?)$');
+    seconds bigint := parts[1]::bigint * CASE left(parts[2], 1) WHEN 's' THEN 1 WHEN 'm' THEN 60 WHEN 'h' THEN 3600
+                                                                ELSE 86400 END;
+BEGIN
+    IF tellwell.is_given(value) AND parts IS NULL THEN
+        PERFORM tellwell.refuse(field, 'must be a duration such as "90s", "2m", "24h" or "7d"');
+    ELSIF seconds NOT BETWEEN 1 AND 366 * 86400 THEN
+        PERFORM tellwell.refuse(field, 'must lie between 1 second and 366 days');
+    END IF;
+    RETURN seconds;
+END $$;
+
 CREATE OR REPLACE FUNCTION tellwell.as_list(value jsonb, field text, most integer) RETURNS jsonb LANGUAGE plpgsql AS $$
 BEGIN
     IF NOT tellwell.is_given(value) THEN
@@ -196,6 +212,18 @@ BEGIN
                                    'or chat:@name for a public channel or group');
 END $$;
 
+-- Each recipient once, in the order given. There may be none.
+CREATE OR REPLACE FUNCTION tellwell.as_people(value jsonb, field text, most integer) RETURNS text[]
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    ids text[] := tellwell.as_names(value, field, most);
+BEGIN
+    PERFORM tellwell.as_recipient_id(to_jsonb(id), format('%s[%s]', field, n - 1))
+       FROM jsonb_array_elements_text(nullif(value, 'null')) WITH ORDINALITY AS entries (id, n)
+      WHERE NOT tellwell.is_recipient_id(id);
+    RETURN ids;
+END $$;
+
 CREATE OR REPLACE FUNCTION tellwell.as_recipient_ids(value jsonb) RETURNS text[] LANGUAGE plpgsql STABLE AS $$
 DECLARE
     ids text[];
@@ -203,13 +231,10 @@ BEGIN
     IF jsonb_typeof(value) = 'array' AND value -> 0 IS NOT NULL AND value -> 1 IS NULL THEN
         RETURN ARRAY[tellwell.as_recipient_id(value -> 0, 'recipients[0]')];
     END IF;
-    ids := tellwell.as_names(tellwell.required(value, 'recipients'), 'recipients', 100000);
+    ids := tellwell.as_people(tellwell.required(value, 'recipients'), 'recipients', 100000);
     IF cardinality(ids) = 0 THEN
         PERFORM tellwell.refuse('recipients', 'must name at least one recipient');
     END IF;
-    PERFORM tellwell.as_recipient_id(to_jsonb(id), format('recipients[%s]', n - 1))
-       FROM jsonb_array_elements_text(value) WITH ORDINALITY AS entries (id, n)
-      WHERE NOT tellwell.is_recipient_id(id);
     RETURN ids;
 END $$;
 
@@ -255,6 +280,10 @@ BEGIN
     RETURN bot;
 END $$;
 
+CREATE OR REPLACE FUNCTION tellwell.known_channels() RETURNS text[] LANGUAGE sql STABLE AS $$
+    SELECT ARRAY(SELECT channel FROM tellwell.routes UNION SELECT 'email' ORDER BY 1)
+$$;
+
 -- Null when it is left out, and then the kind's own counts.
 CREATE OR REPLACE FUNCTION tellwell.as_fallback(value jsonb) RETURNS text[] LANGUAGE plpgsql AS $$
 DECLARE
@@ -263,7 +292,7 @@ BEGIN
     IF NOT tellwell.is_given(value) THEN
         RETURN NULL;
     END IF;
-    known := ARRAY(SELECT channel FROM tellwell.routes UNION SELECT 'email' ORDER BY 1);
+    known := tellwell.known_channels();
     PERFORM tellwell.as_choice(entry, format('fallback[%s]', n - 1), known)
        FROM jsonb_array_elements(tellwell.as_list(value, 'fallback', 10)) WITH ORDINALITY AS entries (entry, n);
     RETURN tellwell.as_names(value, 'fallback', 10);

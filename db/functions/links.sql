@@ -6,6 +6,12 @@ BEGIN
              ORDER BY adopted_at DESC LIMIT 1);
 END $$;
 
+-- Null until a worker has reached Telegram.
+CREATE OR REPLACE FUNCTION tellwell.bot_username(bot text) RETURNS text LANGUAGE sql STABLE AS $$
+    SELECT username FROM tellwell.credentials
+     WHERE username IS NOT NULL AND bot_id = (tellwell.current_credential(bot)).bot_id ORDER BY adopted_at DESC LIMIT 1
+$$;
+
 CREATE OR REPLACE FUNCTION tellwell.make_link(id text, body jsonb DEFAULT '{}') RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -25,8 +31,7 @@ BEGIN
         PERFORM tellwell.refuse('expires_in', 'must be a whole number of seconds from 60 to 604800');
     END IF;
     bot := tellwell.as_bot(body -> 'bot');
-    SELECT username INTO bot_username FROM tellwell.credentials
-     WHERE username IS NOT NULL AND bot_id = (tellwell.current_credential(bot)).bot_id ORDER BY adopted_at DESC LIMIT 1;
+    bot_username := tellwell.bot_username(bot);
     IF bot_username IS NULL THEN
         PERFORM tellwell.refuse('bot', 'its username is not known until a worker has reached Telegram', 503);
     END IF;
@@ -45,3 +50,8 @@ LANGUAGE sql AS $$
     SELECT tellwell.apply_to_recipient(recipient, jsonb_build_object('bot', bot, 'chat_id', chat), actor);
     SELECT tellwell.note_change('recipient.linked', jsonb_build_object('recipient', recipient, 'sender', bot));
 $$;
+
+CREATE OR REPLACE FUNCTION tellwell.linked_at(recipient text) RETURNS timestamptz LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN (SELECT max(at) FROM tellwell.recipient_changes WHERE recipient_id = recipient AND changes ? 'chat_id');
+END $$;

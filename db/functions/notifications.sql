@@ -7,7 +7,7 @@ CREATE OR REPLACE FUNCTION tellwell.find_notifications(
 ) RETURNS bigint[] LANGUAGE plpgsql STABLE SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off
 SET plan_cache_mode = force_custom_plan AS $$
 DECLARE
-    event bigint := (SELECT id FROM tellwell.events WHERE key = event_key);
+    events bigint[] := tellwell.events_under(event_key);
     limits jsonb := tellwell.limits();
 BEGIN
     IF recipient IS NOT NULL OR event_key IS NOT NULL THEN
@@ -19,7 +19,7 @@ BEGIN
                    FROM (SELECT * FROM (
                              SELECT CASE WHEN event_key IS NULL THEN id ELSE id + 0 END AS id FROM tellwell.inbox
                               WHERE (recipient IS NULL OR recipient_id = recipient)
-                                AND (event_key IS NULL OR event_id = event)) AS records
+                                AND (event_key IS NULL OR event_id = ANY (events))) AS records
                           WHERE id < before ORDER BY id DESC OFFSET 0) AS i
                   CROSS JOIN LATERAL (SELECT * FROM tellwell.deliveries WHERE inbox_id = i.id OFFSET 0) AS d
                   WHERE d.listed AND d.state = ANY (states) AND (of_kind IS NULL OR d.kind = of_kind)

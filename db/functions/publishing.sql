@@ -3,27 +3,76 @@
 -- A plan here is kept for batches of any size, and may have been made while the tables were empty. So no statement
 -- joins two sets: each runs through the drafts, and probes an index where it needs more.
 
+-- Stores the inbox records and the deliveries. A part of an event, which a worker has expanded, leaves the rest to its
+-- caller.
+CREATE OR REPLACE FUNCTION tellwell.store_notifications(drafts tellwell.draft[], is_whole boolean) RETURNS void
+LANGUAGE plpgsql AS $$
+DECLARE
+    first_senders text[];
+    superseding bigint[];
+BEGIN
+    WITH new AS MATERIALIZED (
+        SELECT id AS event_id, recipients, priority, version_at, tellwell.sender_for((event).channel, bot) AS sender,
+               tellwell.next_senders((event).channel, bot, fallback) AS fallback, (event).kind, (event).channel,
+               (event).series, (event).published_at, (event).due_at, (event).deadline, payload,
+               (event).audiences IS NOT NULL AS by_audience
+          FROM unnest(drafts) WHERE recipients <> '{}'
+    ), notifications AS (
+        -- A version without a time of its own comes after all before it, whatever the clock says. Its id breaks a tie.
+        SELECT nextval('tellwell.notification_ids') AS id, *,
+               CASE WHEN series IS NULL OR version_at IS NOT NULL AND is_whole THEN coalesce(version_at, published_at)
+                    -- A later event's record can have a lower id than one that a worker makes.
+                    WHEN NOT is_whole THEN coalesce((
+                         SELECT each.version_at - interval '1 microsecond' FROM tellwell.inbox AS i
+                          WHERE i.recipient_id = each.recipient_id AND i.series = each.series
+                            AND i.version_at = each.version_at AND i.event_id > each.event_id LIMIT 1), version_at)
+                    ELSE greatest(published_at, (
+                         SELECT i.version_at FROM tellwell.inbox AS i
+                          WHERE i.recipient_id = each.recipient_id AND i.series = each.series
+                          ORDER BY i.version_at DESC LIMIT 1)) END AS place
+          FROM (SELECT event_id, unnest(recipients) AS recipient_id, priority, version_at, sender, fallback, kind,
+                       channel, series, published_at, due_at, deadline, payload, by_audience FROM new) AS each
+    ), records AS (
+        INSERT INTO tellwell.inbox (id, event_id, recipient_id, series, version_at, by_audience, due_at)
+        SELECT id, event_id, recipient_id, series, place, by_audience, CASE WHEN NOT is_whole THEN due_at END
+          FROM notifications
+    ), deliveries AS (
+        INSERT INTO tellwell.deliveries (id, inbox_id, event_id, recipient_id, kind, channel, sender, fallback, priority,
+                                         created_at, due_at, deadline, reason, not_before, check_at, payload)
+        SELECT id, id, event_id, recipient_id, kind, channel, sender, fallback, priority, published_at, due_at, deadline,
+               CASE WHEN due_at > published_at THEN 'scheduled' ELSE 'queued' END, due_at, due_at, payload
+          FROM notifications
+    ), texts AS (
+        INSERT INTO tellwell.texts_wanted (event_id, at)
+        SELECT event_id, tellwell.text_wanted_at(due_at) FROM new WHERE is_whole AND tellwell.has_inbox_text(kind)
+    )
+    SELECT array_agg(DISTINCT sender), array_agg(event_id) FILTER (WHERE series IS NOT NULL)
+      INTO first_senders, superseding FROM new WHERE is_whole;
+    IF superseding IS NOT NULL THEN
+        INSERT INTO tellwell.rechecks (superseding_event_id) SELECT unnest(superseding);
+    END IF;
+    PERFORM tellwell.nudge(sender) FROM unnest(first_senders) AS sender;
+END $$;
+
 -- Stores those whose keys are free, with their inbox records and deliveries, and returns how many they were.
 CREATE OR REPLACE FUNCTION tellwell.store_drafts(drafts tellwell.draft[]) RETURNS integer
 LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET jit = off AS $$
 DECLARE
     stored bigint[];
-    first_senders text[];
-    superseding bigint[];
 BEGIN
     -- In one order for all callers, which keeps two batches that share keys from deadlocking.
     WITH new AS (
         INSERT INTO tellwell.events (
                id, bot, key, content_hash, kind, channel, data, silent, organizer, series, action_id, action_url,
                action_label, action_deadline, occurred_at, due_at, deadline, published_at, replaces, choices,
-               translations, action_translations, key_name) OVERRIDING SYSTEM VALUE
+               translations, action_translations, key_name, has_steps, audiences, answerers, batch_key) OVERRIDING SYSTEM VALUE
         SELECT id, bot, (event).key, (event).content_hash, (event).kind, (event).channel, (event).data, (event).silent,
                (event).organizer, (event).series, (event).action_id, (event).action_url, (event).action_label,
                (event).action_deadline, (event).occurred_at, (event).due_at, (event).deadline, (event).published_at,
                (event).replaces IS TRUE, (event).choices, (event).translations, (event).action_translations,
-               (event).key_name
+               (event).key_name, (event).has_steps IS TRUE, (event).audiences, (event).answerers, (event).batch_key
           FROM unnest(drafts) WHERE id IS NOT NULL ORDER BY (event).key COLLATE "C", id
-            ON CONFLICT (key) DO NOTHING
+            ON CONFLICT (key, step) DO NOTHING
         RETURNING id
     )
     SELECT array_agg(id) INTO stored FROM new;
@@ -34,40 +83,7 @@ BEGIN
         drafts := ARRAY(SELECT draft FROM unnest(drafts) AS draft WHERE (id IN (SELECT unnest(stored))) IS TRUE);
     END IF;
 
-    WITH new AS MATERIALIZED (
-        SELECT id AS event_id, recipients, priority, version_at, tellwell.sender_for((event).channel, bot) AS sender,
-               tellwell.next_senders((event).channel, bot, fallback) AS fallback, (event).kind, (event).channel,
-               (event).series, (event).published_at, (event).due_at, (event).deadline, payload
-          FROM unnest(drafts)
-    ), notifications AS (
-        -- A version without a time of its own comes after all before it, whatever the clock says. Its id breaks a tie.
-        SELECT nextval('tellwell.notification_ids') AS id, *,
-               CASE WHEN series IS NULL OR version_at IS NOT NULL THEN coalesce(version_at, published_at)
-                    ELSE greatest(published_at, (
-                         SELECT i.version_at FROM tellwell.inbox AS i
-                          WHERE i.recipient_id = each.recipient_id AND i.series = each.series
-                          ORDER BY i.version_at DESC LIMIT 1)) END AS place
-          FROM (SELECT event_id, unnest(recipients) AS recipient_id, priority, version_at, sender, fallback, kind,
-                       channel, series, published_at, due_at, deadline, payload FROM new) AS each
-    ), records AS (
-        INSERT INTO tellwell.inbox (id, event_id, recipient_id, series, version_at)
-        SELECT id, event_id, recipient_id, series, place FROM notifications
-    ), deliveries AS (
-        INSERT INTO tellwell.deliveries (id, inbox_id, event_id, recipient_id, kind, channel, sender, fallback, priority,
-                                         created_at, due_at, deadline, reason, not_before, check_at, payload)
-        SELECT id, id, event_id, recipient_id, kind, channel, sender, fallback, priority, published_at, due_at, deadline,
-               CASE WHEN due_at > published_at THEN 'scheduled' ELSE 'queued' END, due_at, due_at, payload
-          FROM notifications
-    ), texts AS (
-        INSERT INTO tellwell.texts_wanted (event_id, at)
-        SELECT event_id, tellwell.text_wanted_at(due_at) FROM new WHERE tellwell.has_inbox_text(kind)
-    )
-    SELECT array_agg(DISTINCT sender), array_agg(event_id) FILTER (WHERE series IS NOT NULL)
-      INTO first_senders, superseding FROM new;
-    IF superseding IS NOT NULL THEN
-        INSERT INTO tellwell.rechecks (superseding_event_id) SELECT unnest(superseding);
-    END IF;
-    PERFORM tellwell.nudge(sender) FROM unnest(first_senders) AS sender;
+    PERFORM tellwell.store_notifications(drafts, true);
     RETURN cardinality(stored);
 END $$;
 
@@ -83,7 +99,7 @@ DECLARE
 BEGIN
     RETURN CASE tellwell.store_drafts(ARRAY[ROW(
         id, event, of_bot, recipients, coalesce(channels, policy.fallback), policy.priority,
-        version_at, NULL)::tellwell.draft]) WHEN 1 THEN id END;
+        version_at, NULL, NULL)::tellwell.draft]) WHEN 1 THEN id END;
 END $$;
 
 -- The answers to publishing, by the keys and the ids that were drawn for them. Their reasons, and the order of those,
@@ -109,7 +125,8 @@ BEGIN
                                        WHEN deadline <= at THEN 'deadline_passed'
                                        WHEN (SELECT NOT tellwell.is_open_for(a, e.id) FROM tellwell.actions AS a
                                               WHERE a.id = e.action_id) THEN 'action_unavailable' END AS reason
-                         FROM tellwell.events AS e WHERE key = given.key AND given.id IS NOT NULL OFFSET 0) AS e ON true
+                         FROM tellwell.events AS e WHERE key = given.key AND step = 0 AND given.id IS NOT NULL
+                       OFFSET 0) AS e ON true
                   LEFT JOIN LATERAL (
                        SELECT id, recipient_id,
                               CASE WHEN withdrawn_at IS NOT NULL THEN 'withdrawn'
@@ -164,7 +181,10 @@ DECLARE
     n integer := 0;
     notifications integer := 0;
     with_files integer[] := '{}';
+    with_steps integer[] := '{}';
+    large integer[] := '{}';
     reopening bigint[] := '{}';
+    answers jsonb[];
     caller text := tellwell.key_name();
     named tellwell.events;
     field text;
@@ -177,6 +197,15 @@ BEGIN
             END IF;
             draft := tellwell.read_draft(body, at, kind, tellwell.new_event_id());
             notifications := notifications + coalesce(cardinality(draft.recipients), 0);
+            IF draft.plan IS NOT NULL AND draft.id IS NOT NULL THEN
+                with_steps := with_steps || n;
+                notifications := notifications + jsonb_array_length(
+                    jsonb_path_query_array(draft.plan, 'lax $.steps[*].recipients[*]')
+                    || coalesce(draft.plan -> 'recipients', '[]') || coalesce(draft.plan -> 'except', '[]'));
+            END IF;
+            IF cardinality(draft.recipients) > tellwell.largest_small_event() OR (draft.event).audiences IS NOT NULL THEN
+                large := large || n;
+            END IF;
             IF notifications > 200000 THEN
                 PERFORM tellwell.refuse('recipients', 'a batch may make at most 200,000 notifications');
             END IF;
@@ -209,12 +238,16 @@ BEGIN
                                 'is already used by an event with other content', 409)
            FROM unnest(drafts) WITH ORDINALITY
           WHERE id IS NOT NULL
-            AND (event).content_hash <> (SELECT content_hash FROM tellwell.events WHERE key = (event).key);
+            AND (event).content_hash <> (SELECT content_hash FROM tellwell.events WHERE key = (event).key AND step = 0);
     END IF;
     FOREACH n IN ARRAY with_files LOOP
         draft := drafts[n];
         body := bodies[n];
         PERFORM tellwell.attach_to_draft(draft, body, tellwell.field_of_event(is_batch, n, 'attachments'));
+    END LOOP;
+    FOREACH n IN ARRAY with_steps LOOP
+        draft := drafts[n];
+        PERFORM tellwell.store_steps(draft) FROM tellwell.events WHERE id = draft.id;
     END LOOP;
     IF EXISTS (SELECT FROM tellwell.early_withdrawals WHERE key = ANY (keys)) THEN
         PERFORM tellwell.apply_early_withdrawals(e) FROM tellwell.events AS e
@@ -223,7 +256,18 @@ BEGIN
     IF reopening <> '{}' THEN
         PERFORM tellwell.reopen_actions(reopening);
     END IF;
-    RETURN tellwell.answers_to(keys, ids, at);
+    answers := tellwell.answers_to(keys, ids, at);
+    FOREACH n IN ARRAY with_steps LOOP
+        draft := drafts[n];
+        answers[n] := tellwell.answer_with_steps(answers[n], draft);
+    END LOOP;
+    FOREACH n IN ARRAY large LOOP
+        draft := drafts[n];
+        CONTINUE WHEN answers[n] -> 'created' = 'false' OR answers[n] ->> 'not_sending' IS NOT NULL OR draft.plan ? 'local_time';
+        answers[n] := answers[n] || jsonb_strip_nulls(jsonb_build_object('shortfall', tellwell.shortfall(
+            draft, coalesce((answers[n] ->> 'expected')::bigint, cardinality(draft.recipients)))));
+    END LOOP;
+    RETURN answers;
 END $$;
 
 CREATE OR REPLACE FUNCTION tellwell.publish(body jsonb) RETURNS jsonb

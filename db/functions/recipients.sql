@@ -2,6 +2,10 @@ CREATE OR REPLACE FUNCTION tellwell.is_known(recipient text) RETURNS boolean LAN
     SELECT EXISTS (SELECT FROM tellwell.recipients WHERE id = recipient)
         OR EXISTS (SELECT FROM tellwell.inbox WHERE recipient_id = recipient)
         OR EXISTS (SELECT FROM tellwell.early_withdrawals WHERE recipient_id = recipient AND recipient_id <> '')
+        OR EXISTS (SELECT FROM tellwell.members WHERE recipient_id = recipient)
+        OR EXISTS (SELECT FROM tellwell.step_recipients WHERE recipient_id = recipient)
+        OR EXISTS (SELECT FROM tellwell.events WHERE answerers @> ARRAY[recipient])
+        OR EXISTS (SELECT FROM tellwell.schedules WHERE recipient = ANY (people))
 $$;
 
 -- The ids that begin with `prefix`, of recipients that have settings or have been published to.

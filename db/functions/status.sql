@@ -98,6 +98,8 @@ BEGIN
         CASE WHEN d.purpose = 'notification' AND d.id <> d.inbox_id THEN format('It fell back to %s.', d.channel) END,
         CASE WHEN (d.purpose, d.operation, d.state) = ('notification', 'edit', 'sent')
              THEN 'It took the place of the last message of its series.' END,
+        (SELECT format('It is follow-up %s of its event.', step) FROM tellwell.events
+          WHERE id = d.event_id AND step > 0 AND d.purpose = 'notification'),
         CASE WHEN d.digest_id IS NOT NULL THEN format('It belongs to digest %s.', d.digest_id) END,
         -- One that was confirmed late may have been followed by a fallback that is in doubt.
         CASE WHEN d.state = 'sent' AND (d.doubts > 0 OR in_doubt IS NOT NULL OR EXISTS (
@@ -117,7 +119,7 @@ DECLARE
     recall text;
 BEGIN
     d.reason := standing.reason;
-    SELECT e.key, CASE WHEN d.files_of IS NULL THEN e.attachments ELSE tellwell.carried_files(d) END AS attachments,
+    SELECT e.key, e.step, CASE WHEN d.files_of IS NULL THEN e.attachments ELSE tellwell.carried_files(d) END AS attachments,
            least(i.recalled_at, e.recalled_at) AS recalled_at INTO event
       FROM tellwell.inbox AS i JOIN tellwell.events AS e ON e.id = i.event_id WHERE i.id = d.inbox_id;
     IF event.recalled_at IS NOT NULL AND d.purpose = 'notification' THEN
@@ -126,7 +128,7 @@ BEGIN
     RETURN jsonb_build_object(
         'id', CASE d.purpose WHEN 'notification' THEN d.inbox_id ELSE d.id END,
         'recipient', d.recipient_id, 'kind', d.kind, 'channel', d.channel,
-        'event_key', event.key,
+        'event_key', event.key, 'step', coalesce(event.step, 0),
         'state', d.state, 'reason', d.reason, 'attempts', d.attempts,
         'may_have_arrived', d.state <> 'sent' AND (d.doubts > 0 OR tellwell.channel_in_doubt(d) IS NOT NULL),
         'due_at', tellwell.iso(d.due_at), 'deadline', tellwell.iso(d.deadline),

@@ -1,6 +1,6 @@
 -- Wakes a worker when the caller commits. The library's own send() uses another connection, and would
--- survive a rollback. The message only names a sender, so it is safe to lose and to repeat.
-CREATE OR REPLACE FUNCTION tellwell.nudge(sender text) RETURNS void LANGUAGE plpgsql AS $$
+-- survive a rollback. The message only says where to look, so it is safe to lose and to repeat.
+CREATE OR REPLACE FUNCTION tellwell.enqueue(actor text, sender text) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     -- One for a transaction is enough. Rolling back to a savepoint undoes this setting along with the message.
     nudged text[] := nullif(current_setting('tellwell.nudged', true), '');
@@ -10,12 +10,15 @@ BEGIN
     END IF;
     INSERT INTO tellwell.dramatiq_queue (message_id, queue_name, state, message)
     SELECT id, 'tellwell', 'queued', jsonb_build_object(
-               'queue_name', 'tellwell', 'actor_name', 'deliver', 'args', jsonb_build_array(sender),
+               'queue_name', 'tellwell', 'actor_name', actor, 'args', jsonb_build_array(sender),
                'kwargs', '{}'::jsonb, 'options', '{}'::jsonb, 'message_id', id,
                'message_timestamp', (extract(epoch FROM clock_timestamp()) * 1000)::bigint)
       FROM gen_random_uuid() AS id;
     PERFORM pg_notify('dramatiq.tellwell.enqueue', ''), set_config('tellwell.nudged', (nudged || sender)::text, true);
 END $$;
+
+CREATE OR REPLACE FUNCTION tellwell.nudge(sender text) RETURNS void LANGUAGE sql
+    AS $$ SELECT tellwell.enqueue('deliver', sender) $$;
 
 -- Asks a worker to look again at what a change touches. Updating those deliveries at once would
 -- lock them for as long as the application's transaction stays open.
@@ -42,21 +45,26 @@ LANGUAGE sql SET enable_seqscan = off SET jit = off AS $$
         SELECT event_id AS id FROM asked
          UNION SELECT e.id FROM asked, LATERAL (SELECT id FROM tellwell.events WHERE action_id = asked.action_id OFFSET 0) AS e
     ), records AS (
-        SELECT i.id, recipient_id AS change, 'person' AS cause
+        SELECT i.id, recipient_id AS change, 'person' AS cause, NULL::bigint AS event_id, false AS is_replaced
           FROM people, LATERAL (SELECT id FROM tellwell.inbox WHERE recipient_id = people.recipient_id OFFSET 0) AS i
          UNION ALL
-        SELECT i.id, events.id::text, CASE WHEN coalesce(i.recalled_at, e.recalled_at) IS NULL THEN 'event' ELSE 'recall' END
+        SELECT i.id, events.id::text, CASE WHEN coalesce(i.recalled_at, e.recalled_at) IS NULL THEN 'event' ELSE 'recall' END,
+               NULL, false
           FROM events, LATERAL (SELECT recalled_at FROM tellwell.events WHERE id = events.id OFFSET 0) AS e,
                LATERAL (SELECT id, recalled_at FROM tellwell.inbox WHERE event_id = events.id OFFSET 0) AS i
          UNION ALL
-        SELECT older.id, version::text, 'event' FROM (SELECT DISTINCT superseding_event_id FROM asked) AS new (version),
+        SELECT again.id, version::text, 'event', older.event_id, true
+          FROM (SELECT DISTINCT superseding_event_id FROM asked) AS new (version),
                LATERAL (SELECT inbox AS record, * FROM tellwell.inbox WHERE event_id = version OFFSET 0) AS i, LATERAL (
                -- Each record wakes the one that it replaces, which has woken the one before it.
-               (SELECT id FROM tellwell.inbox
+               (SELECT id, event_id FROM tellwell.inbox
                  WHERE recipient_id = i.recipient_id AND series = i.series AND (version_at, id) < (i.version_at, i.id)
                  ORDER BY version_at DESC, id DESC LIMIT 1)
                 UNION ALL
-               SELECT i.id WHERE tellwell.is_superseded(i.record)) AS older
+               SELECT i.id, i.event_id WHERE tellwell.is_superseded(i.record)) AS older,
+               -- Its follow-ups are replaced with it.
+               LATERAL (SELECT older.id UNION ALL SELECT tellwell.follow_ups_of(older.event_id, i.recipient_id)
+                         WHERE (SELECT has_steps FROM tellwell.events WHERE id = older.event_id)) AS again (id)
     ), touched AS (
         SELECT d.*, change, cause FROM records, LATERAL (
                SELECT sender, id FROM tellwell.deliveries
@@ -66,6 +74,18 @@ LANGUAGE sql SET enable_seqscan = off SET jit = off AS $$
         SELECT d.*, recipient_id, 'person' FROM people, LATERAL (
                SELECT sender, id FROM tellwell.deliveries
                 WHERE recipient_id = people.recipient_id AND inbox_id IS NULL AND finished_at IS NULL OFFSET 0) AS d
+    ), with_steps AS (
+        INSERT INTO tellwell.step_checks (key)
+        SELECT key FROM (SELECT id FROM events UNION SELECT event_id FROM records WHERE is_replaced) AS changed,
+               LATERAL (SELECT key FROM tellwell.events WHERE id = changed.id AND has_steps OFFSET 0) AS e
+         UNION
+        -- Someone who has moved may have another time in an event that is going round the time zones.
+        SELECT s.key FROM people,
+               LATERAL (SELECT schedule_changed_at FROM tellwell.recipients
+                         WHERE id = people.recipient_id AND schedule_changed_at > tellwell.now() - interval '1 day'
+                        OFFSET 0) AS r,
+               LATERAL (SELECT key FROM tellwell.steps_that_may_include(people.recipient_id)
+                         WHERE local_time IS NOT NULL AND started_at <= r.schedule_changed_at + interval '1 hour') AS s
     ), resolved AS (
         INSERT INTO tellwell.rechecks (sender, delivery_id, cause, place)
         SELECT sender, id, cause, row_number() OVER (PARTITION BY change ORDER BY id) FROM touched

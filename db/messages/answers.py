@@ -55,25 +55,37 @@ def offers(conn: Conn, bot: str, pressed: Mapping[int, int]) -> dict[int, Offer]
     }
 
 
-def close_action(conn: Conn, action_id: str) -> bool:
-    """False if somebody else has, in the meantime."""
-    return bool(scalar(conn, "SELECT tellwell.close_action(%s)", [action_id]))
+def close_action(conn: Conn, action_id: str, event_id: int) -> bool:
+    """False if somebody else has in the meantime, or the offer has passed on."""
+    return bool(scalar(conn, "SELECT tellwell.close_action(%s, %s)", [action_id, event_id]))
+
+
+def may_answer(conn: Conn, event_id: int, user_id: int) -> bool:
+    """Whether this user of Telegram is one of the event's answerers, if it names any."""
+    query = """
+        SELECT answerers IS NULL OR EXISTS (
+                   SELECT FROM unnest(answerers) AS id, unnest(tellwell.bot_names()) AS bot,
+                          tellwell.address_of(id, bot) AS own WHERE own.address = %s)
+          FROM tellwell.events WHERE id = %s
+    """
+    return bool(scalar(conn, query, [str(user_id), event_id]))
 
 
 def record(conn: Conn, given: Sequence[Given], now: datetime) -> None:
     conn.execute(
         """
         WITH given AS (
-            SELECT new.*, d.inbox_id, d.recipient_id, e.key, e.action_id
+            SELECT new.*, d.inbox_id, d.recipient_id, e.key, e.action_id, e.has_steps
               FROM json_to_recordset(%(given)s::json) AS new (delivery_id bigint, choice text, name text, actor text),
                    LATERAL (SELECT * FROM tellwell.deliveries WHERE id = new.delivery_id OFFSET 0) AS d,
-                   LATERAL (SELECT key, action_id FROM tellwell.events WHERE id = d.event_id OFFSET 0) AS e
+                   LATERAL (SELECT * FROM tellwell.events WHERE id = d.event_id OFFSET 0) AS e
         ), answered AS (
             INSERT INTO tellwell.answers SELECT inbox_id, action_id, choice, %(now)s, actor, name FROM given
         )
         SELECT tellwell.note_change('action.answered', jsonb_build_object(
                    'id', inbox_id, 'recipient', recipient_id, 'choice', choice, 'by', actor,
-                   'action_id', action_id, 'event_key', key))
+                   'action_id', action_id, 'event_key', key)),
+               CASE WHEN has_steps THEN tellwell.spread_answer(inbox_id, key, recipient_id) END
           FROM given
         """,
         {"given": to_json(given), "now": now},

@@ -117,6 +117,13 @@ def lock_all(conn: Conn) -> None:
     conn.execute(f"SELECT {_WHILE_LOCKED} FROM pg_advisory_xact_lock({_LOCK})")
 
 
+def hold_off_erasure(conn: Conn) -> datetime:
+    """For a brief transaction that makes notifications, which an erasure would otherwise miss. Returns the time."""
+    query = f"SELECT tellwell.now(), {_WHILE_LOCKED} FROM pg_advisory_xact_lock_shared({_LOCK})"
+    at: datetime = scalar(conn, query)
+    return at
+
+
 def register(conn: Conn, routes: Iterable[Route]) -> None:
     """From then on an event may name them."""
     conn.execute(

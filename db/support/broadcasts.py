@@ -41,7 +41,7 @@ def ended(conn: Conn, counts: dict[int, int], after: Cursor | None = None) -> Pa
 
 def find(conn: Conn, key: str) -> Broadcast | None:
     """Any event, whatever its audience."""
-    event_id = scalar(conn, "SELECT id FROM tellwell.events WHERE key = %s", [key])
+    event_id = scalar(conn, "SELECT id FROM tellwell.events WHERE key = %s AND step = 0", [key])
     if event_id is None:
         return None
     query = f"SELECT count(*) FROM tellwell.deliveries WHERE event_id = %s AND {_OPEN}"
@@ -52,7 +52,7 @@ def find(conn: Conn, key: str) -> Broadcast | None:
 def control(conn: Conn, key: str, wanted: Control, *, actor: str) -> bool:
     """False if the event no longer allows it, as after a second click. Nothing is recorded then."""
     with conn.transaction():
-        conn.execute("SELECT FROM tellwell.events WHERE key = %s FOR NO KEY UPDATE", [key])
+        conn.execute("SELECT FROM tellwell.events WHERE key = %s AND step = 0 FOR NO KEY UPDATE", [key])
         event = find(conn, key)
         if event is None or not event.allows(wanted):
             return False

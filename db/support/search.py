@@ -10,7 +10,7 @@ from db.support.paging import LAST_ID, SIZE, Cursor, Page, id_before, page_of
 Source = Literal["event", "action", "feed"]
 
 _IDS: dict[Source, LiteralString] = {
-    "event": "SELECT id FROM tellwell.inbox WHERE event_id = (SELECT id FROM tellwell.events WHERE key = %s)",
+    "event": "SELECT id FROM tellwell.inbox WHERE event_id = ANY (tellwell.events_under(%s))",
     "action": """
         SELECT id FROM tellwell.inbox WHERE event_id = ANY (ARRAY(SELECT id FROM tellwell.events WHERE action_id = %s))
     """,

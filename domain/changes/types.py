@@ -7,6 +7,9 @@ from domain.states import State
 TYPES = (
     *(f"notification.{state}" for state in State if not state.is_open),
     "action.answered",
+    "action.unanswered",
+    "audience.joined",
+    "audience.left",
     *(f"recipient.{what}" for what in ("linked", "paused", "returned", "changed")),
 )
 

@@ -8,24 +8,14 @@ from datetime import timedelta
 from enum import StrEnum
 from typing import Any
 
-from domain.content.kinds import RETRY_DELAYS, CountedFrom, Kind, OutsideHours
+from domain.content.kinds import RETRY_DELAYS, CountedFrom, Kind, OutsideHours, Unlinked
 from domain.states import Purpose
+from domain.text.durations import duration
 from domain.text.locales import fallbacks, known_locale
 
 _NAME = re.compile(r"[a-z][a-z0-9_]{0,39}")
 _RESERVED = {*Purpose, "button_gone"}
-_DURATION = re.compile(r"([0-9]{1,7}) *([a-z]+)")
-_UNIT_SECONDS = {
-    spelling: seconds
-    for seconds, spellings in (
-        (1, "s sec secs second seconds"),
-        (60, "m min mins minute minutes"),
-        (3600, "h hr hrs hour hours"),
-        (86400, "d day days"),
-    )
-    for spelling in spellings.split()
-}
-_LONGEST_LIFETIME = timedelta(days=366)
+_MOST_STEPS = 20
 _DATA_TYPES = ("text", "time", "number", "format", "any")
 
 
@@ -75,23 +65,55 @@ def _priority(value: object) -> int:
 
 
 def _lifetime(value: object) -> timedelta | None:
-    return None if str(value).strip().lower() == "action" else _duration(value, or_else=', or else "action"')
+    return None if str(value).strip().lower() == "action" else duration(value, or_else=', or else "action"')
 
 
 def _retry_delays(value: object) -> tuple[timedelta, ...]:
     if not isinstance(value, list) or len(value) > len(RETRY_DELAYS):
         raise ValueError(f'must be a list of up to {len(RETRY_DELAYS)} durations, such as ["5s", "1m"]')
-    return tuple(map(_duration, value))
+    return tuple(map(duration, value))
 
 
-def _duration(value: object, *, or_else: str = "") -> timedelta:
-    match = _DURATION.fullmatch(str(value).strip().lower())
-    if not match or match[2] not in _UNIT_SECONDS:
-        raise ValueError(f'must be a duration such as "90s", "2m", "24h" or "7d"{or_else}')
-    seconds = int(match[1]) * _UNIT_SECONDS[match[2]]
-    if not 0 < seconds <= _LONGEST_LIFETIME.total_seconds():
-        raise ValueError(f"must lie between 1 second and {_LONGEST_LIFETIME.days} days")
-    return timedelta(seconds=seconds)
+def _steps(value: object) -> tuple[dict[str, Any], ...]:
+    """In the form of an event's `then`. A step's data is checked against the kind when an event is published."""
+    if not isinstance(value, list) or len(value) > _MOST_STEPS or not all(isinstance(each, dict) for each in value):
+        raise ValueError(
+            f'must be a list of up to {_MOST_STEPS} steps, such as [{{ after = "1h", channel = "email" }}]'
+        )
+    return tuple(_step(number, step) for number, step in enumerate(value, start=1))
+
+
+def _step(number: int, typed: dict[str, object]) -> dict[str, Any]:
+    step = {}
+    for name, value in ({"after": ""} | {name.lower(): value for name, value in typed.items()}).items():
+        if name not in _STEP_READERS:
+            raise ValueError(
+                f"step {number}: {name} is not a field of a step; the fields are {', '.join(_STEP_READERS)}"
+            )
+        try:
+            step[name] = _STEP_READERS[name](value)
+        except ValueError as error:
+            raise ValueError(f"step {number}: {name} {error}") from None
+    return step
+
+
+def _as_typed(value: object) -> str:
+    """A duration, which SQL reads again."""
+    duration(value)
+    return str(value)
+
+
+def _recipients(value: object) -> tuple[str, ...]:
+    ids = [value] if isinstance(value, str) else value
+    if not isinstance(ids, list) or not ids or not all(isinstance(each, str) and each.strip() for each in ids):
+        raise ValueError('must be a list of recipients, such as ["ada", "chat:1001"]')
+    return tuple(ids)
+
+
+def _table(value: object) -> dict[str, object]:
+    if not isinstance(value, dict):
+        raise ValueError('must be a table such as { title = "Still open" }')
+    return value
 
 
 def _choice(choices: type[StrEnum]) -> Callable[[object], StrEnum]:
@@ -141,6 +163,13 @@ def _translations(value: object) -> dict[str, dict[str, str]]:
     return translations
 
 
+_STEP_READERS: dict[str, Callable[[object], object]] = {
+    "after": _as_typed,
+    "recipients": _recipients,
+    "channel": lambda value: _short_text(value).lower(),
+    "data": _table,
+    "exclusive": _flag,
+}
 _READERS: dict[str, Callable[[object], object]] = {
     "label": _short_text,
     "priority": _priority,
@@ -152,6 +181,9 @@ _READERS: dict[str, Callable[[object], object]] = {
     "retry_delays": _retry_delays,
     "ordered": _flag,
     "fallback": _channels,
+    "then": _steps,
+    "answerers": _recipients,
+    "unlinked": _choice(Unlinked),
     "paid_broadcast": _flag,
     "button": _short_text,
     "data": _data,

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from datetime import timedelta
 from enum import StrEnum
+from typing import Any
 
 from domain.text.locales import fallbacks
 from domain.text.words import Words
@@ -21,6 +22,11 @@ class OutsideHours(StrEnum):
     DIGEST = "digest"
 
 
+class Unlinked(StrEnum):
+    SKIP = "skip"
+    WAIT = "wait"
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Kind:
     name: str
@@ -36,6 +42,10 @@ class Kind:
     ordered: bool = False
     # Channels to try, in order, when the person cannot be reached.
     fallback: tuple[str, ...] = ()
+    # The follow-ups of an event that names none, and who may press its choices in a group.
+    then: tuple[dict[str, Any], ...] = ()
+    answerers: tuple[str, ...] | None = None
+    unlinked: Unlinked = Unlinked.SKIP
     # Telegram charges for paid broadcasts, and allows them a far higher rate.
     paid_broadcast: bool = False
     button: str = "Open"

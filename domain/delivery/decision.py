@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from domain.content.kinds import Kind, OutsideHours
+from domain.content.kinds import Kind, OutsideHours, Unlinked
 from domain.delivery.facts import Endpoint, Facts, Person
 from domain.delivery.lifecycle import Delivery
 from domain.messages.revisions import revision
-from domain.recipients.hours import is_open, next_opening, next_time_of_day
+from domain.recipients.hours import next_time_of_day
 from domain.senders.channels import channel_of
 from domain.states import Preference, Purpose, Reason
 
@@ -59,7 +59,8 @@ def decide(facts: Facts, now: datetime) -> Decision:
         if now < due:
             return Wait(Reason.SCHEDULED, due)
     if endpoint is None:
-        return Stop(Reason.UNLINKED)
+        is_awaited = kind.unlinked is Unlinked.WAIT and channel_of(delivery.channel).has_bots
+        return Wait(Reason.AWAITING_LINK, delivery.deadline) if is_awaited else Stop(Reason.UNLINKED)
     if reason := _unwelcome(facts, kind, endpoint):
         return Stop(reason)
     if not facts.heeds_settings:
@@ -67,7 +68,9 @@ def decide(facts: Facts, now: datetime) -> Decision:
     postponed = _postponed(facts, kind, now)
     if postponed and _would_expire(facts, postponed, now):
         return Send(endpoint, silent=True)
-    return postponed or Send(endpoint, silent=facts.person.preference is Preference.SILENT)
+    return postponed or Send(
+        endpoint, silent=facts.person.preference is Preference.SILENT or facts.person.is_snoozing(now)
+    )
 
 
 def can_wait(delivery: Delivery, until: datetime) -> bool:
@@ -78,7 +81,7 @@ def can_wait(delivery: Delivery, until: datetime) -> bool:
 def digest_time(person: Person, *, begun_at: datetime, now: datetime) -> datetime:
     """When a digest goes out: at the person's chosen time, or else when their hours are next open."""
     if person.digest_at is None:
-        return next_opening(person.hours, person.zone, now)
+        return person.opens_at(now)
     # A time chosen today that has already gone by means tomorrow, not at once.
     since = max(begun_at, person.schedule_changed_at or begun_at)
     return next_time_of_day(person.digest_at, person.zone, since)
@@ -91,6 +94,8 @@ def over_for_good(facts: Facts, now: datetime) -> Reason | None:
     elif facts.chosen is not None:
         # On a channel without choices, this is the fallback of a message that has arrived elsewhere.
         return Reason.ALREADY_ANSWERED if channel_of(facts.delivery.channel).shows_choices else Reason.ALREADY_SENT
+    elif facts.chosen_elsewhere is not None:
+        return Reason.ALREADY_ANSWERED
     elif facts.withdrawn:
         return Reason.WITHDRAWN
     elif facts.superseded:
@@ -116,6 +121,8 @@ def objection(facts: Facts, kind: Kind) -> Reason | None:
         return Reason.INELIGIBLE
     if not facts.action_available:
         return Reason.ACTION_UNAVAILABLE
+    if facts.left_audience:
+        return Reason.LEFT_AUDIENCE
     if facts.delivery.kind in person.muted:
         return Reason.MUTED
     if person.preference is Preference.OFF:
@@ -135,11 +142,10 @@ def _unwelcome(facts: Facts, kind: Kind, endpoint: Endpoint) -> Reason | None:
         return Reason.NOT_PERMITTED
     if endpoint.paused:
         return Reason.PAUSED
-    missed = (
-        policy.drops_backlog
-        and endpoint.resumed_at is not None
-        and (delivery.retried_at or delivery.due_at) < endpoint.resumed_at
-    )
+    sendable_from = delivery.retried_at or delivery.due_at
+    if kind.unlinked is Unlinked.WAIT:
+        sendable_from = max(sendable_from, facts.linked_at or sendable_from)
+    missed = policy.drops_backlog and endpoint.resumed_at is not None and sendable_from < endpoint.resumed_at
     return Reason.MISSED_WHILE_PAUSED if missed else objection(facts, kind)
 
 
@@ -156,7 +162,7 @@ def _postponed(facts: Facts, kind: Kind, now: datetime) -> Wait | JoinDigest | N
     has_files = facts.has_attachments or facts.may_carry_files
     is_listable = not (delivery.parts_sent or has_files or facts.has_choices or facts.replaces)
     if kind.outside_hours is OutsideHours.DIGEST and delivery.purpose.policy.joins_digests and is_listable:
-        alone = person.digest_at is None and is_open(person.hours, person.zone, now)
+        alone = person.digest_at is None and person.opens_at(now) == now
         return None if alone else JoinDigest()
     return _until_open(person, now)
 
@@ -174,5 +180,6 @@ def _would_expire(facts: Facts, postponed: Wait | JoinDigest, now: datetime) -> 
 
 
 def _until_open(person: Person, now: datetime) -> Wait | None:
-    opening = next_opening(person.hours, person.zone, now)
-    return Wait(Reason.OUTSIDE_HOURS, opening) if now < opening else None
+    opening = person.opens_at(now)
+    reason = Reason.SNOOZED if opening == person.snoozed_until else Reason.OUTSIDE_HOURS
+    return Wait(reason, opening) if now < opening else None

@@ -20,6 +20,8 @@ _REASONS = {
     Reason.RETRY_SCHEDULED: "The last attempt was not confirmed, and another is scheduled.",
     Reason.MANUAL_RETRY: "Someone asked for another attempt, which is waiting for its turn.",
     Reason.OUTSIDE_HOURS: "It is waiting for the hours in which the person wants such messages.",
+    Reason.SNOOZED: "The person or the group has asked for quiet, and it waits for that to end.",
+    Reason.AWAITING_LINK: "It is waiting for the person to connect a Telegram chat, and goes when they do.",
     Reason.AWAITING_DIGEST: "It goes out with the person's next digest.",
     Reason.CHAT_BUSY: "It is waiting for its turn in a chat that has just had another message.",
     Reason.BEHIND_EARLIER: "It is waiting behind an earlier message, so that the two arrive in order.",
@@ -94,6 +96,7 @@ _REASONS = {
     Reason.MUTED: "The person has muted this kind of notification.",
     Reason.PREFERENCE_OFF: "The person has switched notifications off.",
     Reason.ORGANIZER_IGNORED: "The person ignores this organizer.",
+    Reason.LEFT_AUDIENCE: "It was for an audience that the person is no longer in.",
     Reason.APPLICATION_DECLINED: "The application was asked just before sending, and said no.",
     Reason.NOTHING_LEFT: "Nothing that it had to say was still true.",
     Reason.ALREADY_SENT: "An attempt on an earlier channel was confirmed after all.",
@@ -124,6 +127,7 @@ _AS_IT_WAS = {
     Reason.MUTED: "The person had muted this kind of notification.",
     Reason.PREFERENCE_OFF: "The person had switched notifications off.",
     Reason.ORGANIZER_IGNORED: "The person was ignoring this organizer.",
+    Reason.LEFT_AUDIENCE: "It was for an audience that the person was no longer in.",
 }
 
 RECALLS = {

@@ -10,7 +10,7 @@ from domain.content.choices import Chosen
 from domain.content.kinds import Kind
 from domain.delivery.lifecycle import Delivery
 from domain.messages.sent import SentMessage
-from domain.recipients.hours import Window
+from domain.recipients.hours import Window, next_opening
 from domain.states import ActionStatus, Preference
 
 
@@ -26,10 +26,18 @@ class Person:
     hours: tuple[Window, ...] = ()
     digest_at: time | None = None
     schedule_changed_at: datetime | None = None
+    snoozed_until: datetime | None = None
 
     @property
     def zone(self) -> tzinfo:
         return ZoneInfo(self.timezone)
+
+    def is_snoozing(self, now: datetime) -> bool:
+        return self.snoozed_until is not None and now < self.snoozed_until
+
+    def opens_at(self, now: datetime) -> datetime:
+        """The first moment from now on that lies within their hours, and after their snooze."""
+        return next_opening(self.hours, self.zone, max(now, self.snoozed_until or now))
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -67,6 +75,12 @@ class Facts:
     # Those of a version that it overtook, as its latest request had them.
     carried: Album = ()
     chosen: Chosen | None = None
+    # What the person answered to another step of the same event.
+    chosen_elsewhere: Chosen | None = None
+    # They had it only as a member of an audience, and are one no longer.
+    left_audience: bool = False
+    # When they last linked a chat. Given only where the chat has been paused before.
+    linked_at: datetime | None = None
     action_available: bool = True
     # The action was closed because this recipient took it.
     taken: bool = False
@@ -82,6 +96,10 @@ class Facts:
     heeds_settings: bool = True
     # For a revision: the message that it is of.
     sent: SentMessage | None = None
+
+    @property
+    def answer(self) -> Chosen | None:
+        return self.chosen or self.chosen_elsewhere
 
 
 def action_status(*, withdrawn: bool, available: bool, deadline: datetime | None, now: datetime) -> ActionStatus:

@@ -34,7 +34,7 @@ class Revision:
 def why_button_is_dead(facts: Facts, now: datetime) -> Notice | None:
     """And so why a press on it does not count."""
     # Someone who has accepted must learn that it is off.
-    if facts.chosen is not None and not facts.withdrawn:
+    if facts.answer is not None and not facts.withdrawn:
         return Notice.ANSWERED
     # A link from an earlier version still leads somewhere, but an answer would be to what no longer holds.
     available = facts.action_available and not (facts.has_choices and facts.superseded)

@@ -53,6 +53,11 @@ def next_time_of_day(clock: time, zone: tzinfo, at: datetime) -> datetime:
     return next(moment for moment in firsts if moment >= at)
 
 
+def moment_of(wall: datetime, zone: tzinfo) -> datetime:
+    """When the wall clock first reaches this reading, which has no zone."""
+    return _moments(wall.date(), wall.time(), zone)[0]
+
+
 def _days_from(at: datetime, zone: tzinfo, *, count: int) -> Iterator[date]:
     today = at.astimezone(zone).date()
     return (today + timedelta(days=offset) for offset in range(count))

@@ -1,0 +1,1 @@
+"""What a worker carries out later: audiences, local times, follow-ups and schedules."""
