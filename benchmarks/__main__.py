@@ -16,6 +16,7 @@ from benchmarks import (
     listing,
     markdown,
     rich,
+    steps,
     throughput,
     timing,
 )
@@ -28,6 +29,10 @@ MEASURES: dict[str, Callable[[Rig, throughput.Plan], throughput.Samples]] = {
     "overtaking": timing.overtaking,
     "publishing": intake.publishing,
     "importing": intake.importing,
+    "expanding": steps.expanding,
+    "first": steps.first_message,
+    "steps": steps.waiting,
+    "schedules": steps.scheduled,
     "bots": timing.four_bots,
     "past": growth.with_a_past,
     "trouble": growth.with_trouble,

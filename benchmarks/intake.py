@@ -22,16 +22,18 @@ Work = Callable[[Conn, int], Callable[[], object]]
 
 def publishing(rig: Rig, plan: Plan) -> Samples:
     works = {"one event for all": _broadcast, "an event for each, by publish_many": _batches}
-    return _beside_the_insert(rig, plan, works, fills="deliveries")
+    return beside_the_insert(rig, plan, works, fills="deliveries")
 
 
 def importing(rig: Rig, plan: Plan) -> Samples:
     works: dict[str, Work] = {"new people": _import, "the same file again": partial(_import, again=True)}
-    return _beside_the_insert(rig, plan, works, fills="addresses")
+    return beside_the_insert(rig, plan, works, fills="addresses")
 
 
-def _beside_the_insert(rig: Rig, plan: Plan, works: Mapping[str, Work], *, fills: LiteralString) -> Samples:
-    count = plan.size(100_000)
+def beside_the_insert(
+    rig: Rig, plan: Plan, works: Mapping[str, Work], *, fills: LiteralString, size: int = 100_000
+) -> Samples:
+    count = plan.size(size)
 
     def seconds(work: Work, table: LiteralString) -> float:
         rig.reset()

@@ -66,7 +66,8 @@ END $$;
 CREATE OR REPLACE FUNCTION tellwell.delete_audience(name text) RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    PERFORM tellwell.refuse('name', format('the schedule %s publishes to it. Change that first', s.name), 409)
+    PERFORM tellwell.refuse('name', CASE WHEN tellwell.sees_schedule(tellwell.limits(), s) THEN 'the schedule ' || s.name
+                                         ELSE 'a schedule' END || ' publishes to it. Change that first', 409)
        FROM tellwell.schedules AS s WHERE s.event -> 'audiences' ? delete_audience.name AND s.check_at IS NOT NULL
       LIMIT 1;
     DELETE FROM tellwell.audiences AS a WHERE a.name = delete_audience.name;

@@ -142,7 +142,7 @@ END $$;
 CREATE OR REPLACE FUNCTION tellwell.as_seconds(value jsonb, field text) RETURNS integer LANGUAGE plpgsql STABLE AS $$
 DECLARE
     parts text[] := regexp_match(lower(btrim(value #>> '{}')),
-                                 '^([0-9]{1,7}) *(s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?)$');
+                                 '^([0-9]{1,9}) *(s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?)$');
     seconds bigint := parts[1]::bigint * CASE left(parts[2], 1) WHEN 's' THEN 1 WHEN 'm' THEN 60 WHEN 'h' THEN 3600
                                                                 ELSE 86400 END;
 BEGIN

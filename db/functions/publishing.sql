@@ -124,14 +124,15 @@ BEGIN
                                        WHEN action_deadline <= at THEN 'action_expired'
                                        WHEN deadline <= at THEN 'deadline_passed'
                                        WHEN (SELECT NOT tellwell.is_open_for(a, e.id) FROM tellwell.actions AS a
-                                              WHERE a.id = e.action_id) THEN 'action_unavailable' END AS reason
+                                              WHERE a.id = e.action_id) THEN 'action_unavailable' END AS reason,
+                              has_steps AND EXISTS (SELECT FROM tellwell.steps WHERE event_id = e.id OFFSET 0) AS is_deferred
                          FROM tellwell.events AS e WHERE key = given.key AND step = 0 AND given.id IS NOT NULL
                        OFFSET 0) AS e ON true
                   LEFT JOIN LATERAL (
                        SELECT id, recipient_id,
                               CASE WHEN withdrawn_at IS NOT NULL THEN 'withdrawn'
                                    WHEN series IS NOT NULL AND tellwell.is_superseded(i) THEN 'superseded' END AS reason
-                         FROM tellwell.inbox AS i WHERE event_id = e.id OFFSET 0) AS i ON true
+                         FROM tellwell.inbox AS i WHERE event_id = e.id AND NOT e.is_deferred OFFSET 0) AS i ON true
                  ORDER BY given.n, i.id) AS records
          GROUP BY n ORDER BY n);
 END $$;

@@ -126,7 +126,10 @@ LANGUAGE sql STABLE AS $$
         starts_with(s.name, coalesce(limits ->> 'prefix', ''))
         AND jsonb_build_object('bot', coalesce(s.event ->> 'bot', 'default'), 'kind', s.event ->> 'kind')
             @> (limits - '{prefix,recipients}'::text[])
-        AND NOT (limits ? 'recipients' AND tellwell.is_given(s.event -> 'audiences'))
+        AND NOT (limits ? 'recipients' AND s.event #> '{audiences,0}' IS NOT NULL)
+        AND NOT EXISTS (SELECT FROM unnest('{$.audiences[*],$.series,$.batch_key,$.action.id}'::jsonpath[]) AS path,
+                               jsonb_path_query(s.event, path) AS id
+                         WHERE NOT starts_with(id #>> '{}', limits ->> 'prefix'))
         AND NOT EXISTS (SELECT FROM unnest(s.people) AS id WHERE NOT tellwell.sees_recipient(limits, id)))
 $$;
 
@@ -165,7 +168,7 @@ BEGIN
         UPDATE tellwell.steps
            SET schedule = schedule.name, next_local_time = next_time, not_before = schedule.since,
                not_after = schedule.until, predecessors = earlier, series = NULL,
-               version_at = upper(tellwell.local_span(steps.local_time, NULL)) - interval '26 hours'
+               version_at = due_at
          WHERE key = own_key AND number = 0;
     END IF;
     RETURN own_key;

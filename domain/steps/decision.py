@@ -76,8 +76,8 @@ def after_pass(step: Step, waiting_zones: list[str], *, has_notified: bool, now:
     assert step.local_time is not None
     if turn := step.local_time.next_turn(waiting_zones, step.pass_began_at or now):
         return Wait(turn)
-    # Someone further west may yet join, but follow-ups should not wait for that.
-    stays_open = step.has_audiences and not (step.has_follow_ups and has_notified)
+    # Someone may yet join or move further west, but follow-ups should not wait for that.
+    stays_open = (step.has_audiences or waiting_zones) and not (step.has_follow_ups and has_notified)
     last_turn = step.local_time.last_turn
     return Wait(last_turn) if stays_open and (step.pass_began_at or now) < last_turn else Finish(Ending.DONE)
 

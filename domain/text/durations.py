@@ -3,7 +3,7 @@
 import re
 from datetime import timedelta
 
-_DURATION = re.compile(r"([0-9]{1,7}) *([a-z]+)")
+_DURATION = re.compile(r"([0-9]{1,9}) *([a-z]+)")
 _UNIT_SECONDS = {
     spelling: seconds
     for seconds, spellings in (

@@ -10,6 +10,7 @@ from db.core import calls
 from db.core.connection import connect
 from db.recipients import imports
 from db.senders import registry
+from db.steps import audiences, schedules
 from db.support import people, reviews
 from sandbox import faults
 from tellwell_client import Invalid, NotFound, Tellwell
@@ -26,7 +27,7 @@ PERSONAL = {
     *("events", "inbox", "inbox_texts", "answers", "early_withdrawals", "feed_signatures", "pruned_outcomes"),
     *("deliveries", "attempts", "decisions", "reviews", "sent_messages", "splits", "files", "file_uses", "uploads"),
     *("audit", "changes", "new_changes", "updates", "gateway_calls", "rechecks", "texts_wanted"),
-    *("provisional_ids", "call_targets"),
+    *("provisional_ids", "call_targets", "members", "step_recipients", "schedules"),
     *("bridge_chats", "bridge_commands", "bridge_failures", "bridge_held_prompts", "bridge_pieces", "bridge_threads"),
 }
 # Rows that last no longer than their transaction, or than the bridge's turn.
@@ -35,14 +36,14 @@ IMPERSONAL = {
     *("actions", "change_log", "credentials", "dramatiq_queue", "dramatiq_result", "dramatiq_worker", "explanations"),
     *("kinds", "known_names", "migrations", "paces", "pollers", "readings", "secrets", "senders", "sending_pause"),
     *("sources", "tallies", "watch", "webhook", "workers", "erased", "erased_opt_outs", "bots"),
-    *("keys", "call_counts", "dead_keys"),
+    *("keys", "call_counts", "dead_keys", "audiences", "audience_sizes", "steps", "step_checks"),
     # Staff, and those whom the bridge's settings allow, are no recipients.
     *("staff", "staff_sessions", "sign_in_tries", "bridge_usernames"),
 }
 WORDS = (
     *(ZOE, str(CHAT), "zoe@example.org", "Asia/Tomsk", "zancient", "ztitle", "zticket", "zlong", "zquoted", "znote"),
     *("zcomment", "zrelayed", "ztopic", "zearly", "zaside", "zcommand", "zfailure", "zheld", "zpiece"),
-    *("zthread", "zmodel"),
+    *("zthread", "zmodel", "zplanned", "zweekly"),
 )
 BRIDGE = f"""
     INSERT INTO tellwell.bridge_chats VALUES (1, {CHAT}, 't', 'zmodel');
@@ -97,6 +98,21 @@ def zoe(service, telegram, gateway, clock):
     service.worker.place_changes()
     telegram.unblock(CHAT)
     service.receive()
+    audiences.put(conn, "club", {})
+    audiences.change_members(conn, "club", {"add": [ZOE, "ada"]})
+    calls.publish(
+        conn, service.event(to=ZOE, title="zplanned", send_at_local="8:00", then=[{"after": "1h", "channel": "email"}])
+    )
+    asking = {"id": "ask", "choices": [{"id": "yes", "label": "Yes"}], "answerers": [ZOE, "ada"]}
+    service.publish(to="ben", action=asking, then=[{"after": "1h", "recipients": [ZOE, "ada"]}])
+    for name, to in (("zweekly", [ZOE]), ("Shared", [ZOE, "ada"])):
+        event = {
+            "kind": "message",
+            "recipients": to,
+            "data": {"text": name},
+            "then": [{"after": "1h", "recipients": [ZOE]}],
+        }
+        schedules.put(conn, f"to-{len(to)}", {"cron": "0 8 * * 1", "timezone": "UTC", "event": event})
     gateway.send(CHAT, "zrelayed")
     service.publish("message", f"chat:{CHAT}:7", text="ztopic")
     service.put(ZOE, timezone="Asia/Omsk")
@@ -125,6 +141,8 @@ def test_the_export_has_all_that_a_dump_has_and_erasure_leaves_none_of_it(servic
 
     assert in_dump(*WORDS, "zbytes") == []
     assert calls.view_inbox(service.conn, "ada") == adas
+    assert audiences.get(service.conn, "club")["size"] == 1
+    assert [each["event"]["recipients"] for each in schedules.page(service.conn)["items"]] == [["ada"]]
     assert [each["by"] for each in calls.get_action(service.conn, "vote")["answers"]] == ["telegram"]
     audited = service.rows("SELECT actor, action FROM tellwell.audit WHERE action LIKE '%recipient' ORDER BY id")
     assert audited == [{"actor": "application", "action": f"{each}_recipient"} for each in ("export", "erase")]

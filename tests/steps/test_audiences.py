@@ -78,7 +78,8 @@ def test_a_repeat_compares_the_name_and_not_the_members(service, club):
     audience(service, "club", ["cy"])
     audience(service, "choir", ["cy"])
 
-    assert not publish(service, audiences=["club"])["created"]
+    again = publish(service, audiences=["club"])
+    assert (again["created"], again["notifications"]) == (False, [])
     with pytest.raises(Refusal, match="other content"):
         publish(service, audiences=["choir"])
     audiences.delete(service.conn, "club")
