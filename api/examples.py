@@ -50,6 +50,7 @@ _QUEUED = {
     "kind": "invitation",
     "channel": "telegram",
     "event_key": "book-club-42",
+    "step": 0,
     "state": "pending",
     "reason": "queued",
     "attempts": 0,
@@ -99,6 +100,27 @@ _FEED_RECORD = {
     "attempts": 1,
     "held_since": None,
 }
+_AUDIENCE = {
+    "name": "readers",
+    "label": "Book club",
+    "public": True,
+    "bot": "default",
+    "size": 1,
+    "url": "https://t.me/example_bot?start=join-0123456789abcdef0123",
+}
+_NEW_SCHEDULE = {
+    "cron": "0 8 * * mon",
+    "timezone": "recipient",
+    "event": {"kind": "message", "recipients": ["ada"], "data": {"text": "This week's agenda is out."}},
+}
+_SCHEDULE = {
+    "name": "weekly-agenda",
+    **_NEW_SCHEDULE,
+    "until": None,
+    "next": [f"2027-{day}T08:00:00" for day in ("07-19", "07-26", "08-02", "08-09", "08-16")],
+    "last_event_key": None,
+    "last_error": None,
+}
 
 EXAMPLES: dict[str, Any] = {
     "Health": {"status": "ok"},
@@ -117,6 +139,10 @@ EXAMPLES: dict[str, Any] = {
         "other_messages": [],
         "feed_items": [],
         "withdrawn_in_advance": [],
+        "audiences": [],
+        "planned": [],
+        "schedules": [],
+        "may_answer": [],
         "changes": [],
         "audit": [],
         "chats": [],
@@ -181,6 +207,15 @@ EXAMPLES: dict[str, Any] = {
         "not_sending": None,
         "skipped": {},
     },
+    "AudienceChange": {"label": "Book club", "public": True},
+    "Audience": _AUDIENCE,
+    "AudiencePage": {"items": [_AUDIENCE], "next": None},
+    "Members": {"add": ["ada"]},
+    "ChangedMembers": {"name": "readers", "size": 1, "added": 1, "removed": 0, "left": 0},
+    "MemberPage": {"items": [{"id": "ada", "joined_at": _AT}], "next": None},
+    "NewSchedule": _NEW_SCHEDULE,
+    "Schedule": _SCHEDULE,
+    "SchedulePage": {"items": [_SCHEDULE], "next": None},
     "Withdrawal": {"recipients": ["ada"]},
     "Withdrawn": {"key": "book-club-42", "withdrawn": 1},
     "ActionChange": {"available": False},
@@ -211,6 +246,9 @@ EXAMPLES: dict[str, Any] = {
         "withdrawn": False,
         "deadline": "2027-07-15T12:00:00Z",
         "done": False,
+        "audiences": [],
+        "unexpanded": 0,
+        "steps": [],
         "estimated_done_at": "2027-07-14T12:00:01Z",
         "recall": None,
     },

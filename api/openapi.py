@@ -20,7 +20,7 @@ Delivers an application's notifications over Telegram.
 
 Bodies are JSON in UTF-8, of at most 8 MiB, but for the bytes of a file. Times carry a zone, and are answered in UTC. \
 An id in a path is percent-encoded, a slash as `%2F`. \
-Lists run from the newest down: pass a page's `next` as `cursor` until it is null. \
+Lists run from the newest down, unless they say otherwise: pass a page's `next` as `cursor` until it is null. \
 Only the log of changes runs from the oldest up, and has no end. \
 A key with the scope `admin` has all the others. \
 Every error has the shape `Error`, and a refused request stores nothing."""

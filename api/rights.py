@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from fastapi import Request
@@ -39,8 +40,18 @@ _SEND, _READ, _MANAGE = (Need(scope, keeps_to=LIMITS) for scope in (Scope.SEND, 
 _FOLLOW, _END = (Need(scope, or_own=True, keeps_to=LIMITS) for scope in (Scope.READ, Scope.MANAGE))
 _KEYS = Need(Scope.ADMIN, keeps_to=LIMITS)
 _ADDRESSED = {"recipients": Sort.RECIPIENT, "bot": Sort.BOT}
-_EVENT = _ADDRESSED | {"kind": Sort.KIND} | dict.fromkeys(("key", "series", "action.id", "attachments[].file"), Sort.ID)
+_EVENT = {
+    **_ADDRESSED,
+    "kind": Sort.KIND,
+    "audiences": Sort.AUDIENCE,
+    **dict.fromkeys(("except", "then[].recipients", "action.answerers"), Sort.RECIPIENT),
+    **dict.fromkeys(("key", "series", "batch_key", "action.id", "attachments[].file"), Sort.ID),
+}
 _EVENT_DEFAULTS = ("bot", "kind", "recipients")
+# An audience can come to hold anyone, so none lies within a list of recipients.
+_READ_AUDIENCE, _MANAGE_AUDIENCE = (
+    Need(scope, keeps_to=("bot", "kind", "prefix")) for scope in (Scope.READ, Scope.MANAGE)
+)
 
 # The pages have a signature in their link in place of a key.
 PUBLIC = {"health", "inbox_page", "ask", "unsubscribe"}
@@ -53,6 +64,33 @@ RULES: dict[str, Rule] = {
         defaults=tuple(f"events[].{name}" for name in _EVENT_DEFAULTS),
     ),
     "put_file": Rule(_SEND),
+    "put_schedule": Rule(
+        _MANAGE,
+        Sort.ID,
+        body={f"event.{name}": sort for name, sort in _EVENT.items()},
+        defaults=tuple(f"event.{name}" for name in _EVENT_DEFAULTS),
+        reaches=partial(reach.of_schedule, may_be_new=True),
+        when_reaching_beyond="is a schedule beyond this key's limits",
+    ),
+    "get_schedule": Rule(_READ, Sort.ID, reaches=reach.of_schedule),
+    "delete_schedule": Rule(_MANAGE, Sort.ID, reaches=reach.of_schedule),
+    "put_audience": Rule(
+        _MANAGE_AUDIENCE,
+        Sort.ID,
+        body={"bot": Sort.BOT},
+        defaults=("bot",),
+        reaches=partial(reach.of_audience, may_be_new=True),
+        when_reaching_beyond="is an audience beyond this key's limits",
+    ),
+    "change_members": Rule(
+        _MANAGE_AUDIENCE,
+        Sort.ID,
+        body=dict.fromkeys(("add", "remove", "set"), Sort.RECIPIENT),
+        reaches=reach.of_audience,
+    ),
+    "delete_audience": Rule(_MANAGE_AUDIENCE, Sort.ID, reaches=reach.of_audience),
+    **dict.fromkeys(("get_audience", "list_members"), Rule(_READ_AUDIENCE, Sort.ID, reaches=reach.of_audience)),
+    "list_audiences": Rule(_READ_AUDIENCE),
     "post_feed": Rule(
         _SEND, body=_ADDRESSED | {"subject": Sort.ID}, defaults=("bot", "recipients"), kind="feed", shows_feed=True
     ),
@@ -65,7 +103,7 @@ RULES: dict[str, Rule] = {
     **dict.fromkeys(("get_notification", "list_attempts"), Rule(_FOLLOW, reaches=reach.of_notification)),
     "retry": Rule(_MANAGE, reaches=reach.of_retry),
     "list_notifications": Rule(_READ, query={"recipient": Sort.RECIPIENT, "event_key": Sort.ID, "kind": Sort.KIND}),
-    **dict.fromkeys(("list_failed", "list_recipients", "get_changes"), Rule(_READ)),
+    **dict.fromkeys(("list_failed", "list_recipients", "list_schedules", "get_changes"), Rule(_READ)),
     **dict.fromkeys(
         ("get_recipient", "get_settings", "get_inbox", "view_inbox", "count_unread"), Rule(_READ, Sort.RECIPIENT)
     ),

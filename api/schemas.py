@@ -1,6 +1,6 @@
 """The bodies, as JSON Schema. They describe and do not validate: SQL does that, in the same words for every caller."""
 
-from api import event_schemas
+from api import audience_schemas, event_schemas
 from api.shapes import (
     BOT,
     COUNT,
@@ -100,6 +100,7 @@ _KEY = {"name": TEXT, "scopes": _SCOPES, **_LIMITS, "created_at": INSTANT, "last
 
 SCHEMAS: dict[str, Schema] = {
     **event_schemas.SCHEMAS,
+    **audience_schemas.SCHEMAS,
     "Error": answer(
         error={
             "type": "object",
@@ -160,6 +161,10 @@ SCHEMAS: dict[str, Schema] = {
         other_messages=about(_ROWS, "Digests, greetings and the bot's replies."),
         feed_items=_ROWS,
         withdrawn_in_advance=list_of(TEXT),
+        audiences=about(_ROWS, "Those that they are in, or have left."),
+        planned=about(_ROWS, "The steps that name them and have yet to notify them."),
+        schedules=about(_ROWS, "Those that name them."),
+        may_answer=about(list_of(TEXT), "The keys of the events whose `answerers` name them."),
         changes=_ROWS,
         audit=_ROWS,
         chats=about(_ROWS, "What is stored under the id of their private chat, such as the gateway's calls."),
@@ -211,6 +216,7 @@ SCHEMAS: dict[str, Schema] = {
         kind=TEXT,
         channel=TEXT,
         event_key=about(or_null(TEXT), "Null for what Tellwell made itself, such as a digest."),
+        step=about(COUNT, "The follow-up that made it, or 0."),
         state=one_of(State),
         reason=REASON,
         attempts=COUNT,
@@ -249,7 +255,7 @@ SCHEMAS: dict[str, Schema] = {
         id=about(TEXT, "Unique, and also the cursor just after this change."),
         type=about(TEXT, f"One of {', '.join(f'`{each}`' for each in TYPES)}. New types may be added."),
         timestamp=INSTANT,
-        data=about({"type": "object"}, "Ids and reasons, by type. Every change has `recipient`."),
+        data=about({"type": "object"}, "Ids and reasons, by type. All but `action.unanswered` have `recipient`."),
     ),
     "ChangePage": answer(items=list_of(ref("Change")), next=about(TEXT, "The next request's `cursor`. Never null.")),
     "RetryRequest": request({}, {"by": about(NAME, "Who asked, for the audit trail.")}),

@@ -40,6 +40,11 @@ def answer(**fields: Schema) -> Schema:
     return {"type": "object", "properties": fields, "required": list(fields)}
 
 
+def sometimes(schema: Schema, **fields: Schema) -> Schema:
+    """Adds fields that an answer may lack."""
+    return schema | {"properties": schema["properties"] | fields}
+
+
 def page(entry: str) -> Schema:
     return answer(items=list_of(ref(entry)), next=about(or_null(TEXT), "The next page's `cursor`; null on the last."))
 
@@ -49,6 +54,7 @@ FLAG: Schema = {"type": "boolean"}
 COUNT: Schema = {"type": "integer", "minimum": 0}
 ID: Schema = {"type": "integer", "format": "int64"}
 NAME: Schema = {"type": "string", "minLength": 1, "maxLength": 200}
+LABEL: Schema = {"type": "string", "minLength": 1, "maxLength": 64}
 URL: Schema = {"type": "string", "minLength": 1, "maxLength": 2000}
 INSTANT: Schema = {"type": "string", "format": "date-time"}
 TIME_OF_DAY: Schema = {"type": "string", "pattern": "^(([01]?[0-9]|2[0-3]):[0-5][0-9]|24:00)(:00)?$"}
@@ -57,5 +63,6 @@ RECIPIENTS = about(
     list_of(NAME, minItems=1, maxItems=100_000),
     "Recipients' ids. `chat:<id>`, `chat:<id>:<topic>` and `chat:@name` need no set-up. An unknown id is unlinked.",
 )
-
+PEOPLE = RECIPIENTS | {"minItems": 0}
+DURATION = about(TEXT, "Such as `90s`, `10m`, `2h` or `7d`, up to 366 days.")
 BOT = about(NAME | {"default": "default"}, "The name of a bot, from the settings or from `PUT /bots/{name}`.")

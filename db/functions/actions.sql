@@ -105,5 +105,6 @@ LANGUAGE sql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
                                       'by', a.actor, 'notification', i.id, 'event_key', e.key)
               FROM tellwell.answers AS a JOIN tellwell.inbox AS i ON i.id = a.notification_id
               JOIN tellwell.events AS e ON e.id = i.event_id
-             WHERE a.action_id = get_action.id ORDER BY a.at, i.id));
+             WHERE a.action_id = get_action.id AND tellwell.sees_recipient((SELECT tellwell.limits()), i.recipient_id)
+             ORDER BY a.at, i.id));
 $$;

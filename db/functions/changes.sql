@@ -105,9 +105,12 @@ BEGIN
           FROM tellwell.changes
          WHERE place > after AND CASE
                    WHEN limits IS NULL THEN true
-                   WHEN NOT coalesce(tellwell.sees_recipient(limits, data ->> 'recipient'), NOT limits ? 'recipients')
-                       THEN false
-                   WHEN type LIKE 'audience.%' THEN starts_with(data ->> 'audience', coalesce(limits ->> 'prefix', ''))
+                   WHEN NOT tellwell.sees_recipient(limits, data ->> 'recipient') THEN false
+                   WHEN type LIKE 'audience.%' THEN tellwell.sees_audience(limits, data ->> 'audience')
+                   -- It names nobody, so a key for some recipients hears it only of its own events.
+                   WHEN type = 'action.unanswered' AND limits ? 'recipients' AND NOT EXISTS (
+                        SELECT FROM tellwell.events WHERE key = (changes.data ->> 'event_key') COLLATE "C"
+                                                      AND key_name = tellwell.key_name()) THEN false
                    WHEN type LIKE 'recipient.%' THEN true
                    WHEN tellwell.is_ruled_out(limits, data ->> 'kind', data ->> 'channel', data ->> 'sender') THEN false
                    ELSE tellwell.sees_event(limits, (SELECT id FROM tellwell.events

@@ -35,6 +35,11 @@ CREATE OR REPLACE FUNCTION tellwell.sees_recipient(limits jsonb, recipient text)
     RETURN starts_with(recipient, coalesce(limits ->> 'prefix', ''))
        AND coalesce(limits -> 'recipients' ? recipient, true);
 
+CREATE OR REPLACE FUNCTION tellwell.sees_audience(limits jsonb, audience text) RETURNS boolean LANGUAGE sql STABLE AS $$
+    SELECT starts_with(audience, coalesce(limits ->> 'prefix', '')) AND NOT limits ? 'recipients'
+       AND NOT EXISTS (SELECT FROM tellwell.audiences WHERE name = audience COLLATE "C" AND bot <> limits ->> 'bot')
+$$;
+
 -- `event` is null for a digest or a greeting.
 CREATE OR REPLACE FUNCTION tellwell.sees_event(limits jsonb, event bigint) RETURNS boolean
 LANGUAGE plpgsql STABLE COST 1000 AS $$

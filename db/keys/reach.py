@@ -7,13 +7,21 @@ import re
 from typing import Any, LiteralString
 
 from db.core import calls
-from db.core.connection import Conn, column, one
+from db.core.connection import Conn, column, one, scalar, to_json
 from db.keys import stored_keys
-from domain.keys.key import Key
-from domain.keys.rights import Named, Sort, reach_of
+from domain.keys.key import Key, Scope
+from domain.keys.rights import Named, Sort, limits_of, reach_of
 
 _ANYTHING = [Named("id", sort, [None]) for sort in (Sort.BOT, Sort.KIND, Sort.RECIPIENT, Sort.PUBLISHER)]
 _ANY_ID = Named("id", Sort.ID, [None])
+_SORTS = {
+    "keys": Sort.ID,
+    "bots": Sort.BOT,
+    "kinds": Sort.KIND,
+    "publishers": Sort.PUBLISHER,
+    "people": Sort.RECIPIENT,
+    "audiences": Sort.AUDIENCE,
+}
 
 
 def of_event(conn: Conn, key: Key, id: str, body: Any) -> list[Named]:
@@ -49,27 +57,55 @@ def of_addresses(conn: Conn, key: Key, id: str, body: Any) -> list[Named]:
     return [Named("id", Sort.RECIPIENT, column(conn, query, [id, calls.body_json(body)]))]
 
 
+def of_audience(conn: Conn, key: Key, id: str, body: Any, *, may_be_new: bool = False) -> list[Named]:
+    if bots := column(conn, "SELECT bot FROM tellwell.audiences WHERE name = %s", [id]):
+        return [Named("name", Sort.BOT, bots)]
+    return [] if may_be_new else _ANYTHING
+
+
+def of_schedule(conn: Conn, key: Key, id: str, body: Any, *, may_be_new: bool = False) -> list[Named]:
+    """A key may use the schedules that its list shows."""
+    query = "SELECT tellwell.sees_schedule(%s::jsonb, s) FROM tellwell.schedules AS s WHERE name = %s"
+    if (is_seen := scalar(conn, query, [to_json(limits_of(key)), id])) is None:
+        return [] if may_be_new else _ANYTHING
+    return [] if is_seen else [*_ANYTHING, _ANY_ID]
+
+
 def of_key(conn: Conn, key: Key, id: str, body: Any) -> list[Named]:
     found = stored_keys.named(conn, id)
     return reach_of(found) if found else _ANYTHING
 
 
 def _of_events(conn: Conn, key: Key, by: LiteralString, id: str) -> list[Named]:
-    # An event may have 100,000 recipients. The first and the last decide whether all have a prefix, and one more than
-    # the key lists decides whether all are listed.
     query = f"""
         SELECT array_agg(DISTINCT key) AS keys, array_agg(DISTINCT bot) AS bots, array_agg(DISTINCT kind) AS kinds,
                array_agg(DISTINCT key_name) AS publishers,
-               array_remove(array_agg(DISTINCT recipient_id), NULL) AS people
-          FROM tellwell.events AS e LEFT JOIN LATERAL (
-               (SELECT recipient_id FROM tellwell.inbox WHERE event_id = e.id ORDER BY recipient_id LIMIT %s)
-                UNION ALL
-               (SELECT recipient_id FROM tellwell.inbox WHERE event_id = e.id ORDER BY recipient_id DESC LIMIT 1)
-               ) AS i ON true
-         WHERE e.{by} = %s
+               array_remove(array_agg(DISTINCT audience), NULL) AS audiences
+          FROM tellwell.events LEFT JOIN LATERAL unnest(audiences) AS audience ON true WHERE {by} = %s
     """
-    found = one(conn, query, [len(key.recipients or ()) + 1, id])
-    return _named(**found) if found["keys"] else _ANYTHING
+    found = one(conn, query, [id])
+    if not found["keys"]:
+        return _ANYTHING
+    # A kind's follow-ups can take a key's own event to people whom the key could not have named.
+    is_own = key.has(Scope.SEND) and found["publishers"] == [key.name]
+    if is_own or (key.recipients is None and key.prefix is None):
+        return _named(**found)
+    return _named(**found, people=_named_people(conn, key, by, id))
+
+
+def _named_people(conn: Conn, key: Key, by: LiteralString, id: str) -> list[object]:
+    """Enough of those whom the events and their steps name. Members count through their audience."""
+    # An event may have 100,000 recipients. The first and the last decide whether all have a prefix, and one more than
+    # the key lists decides whether all are listed.
+    notified = "SELECT recipient_id FROM tellwell.inbox WHERE event_id = e.id AND NOT by_audience"
+    planned = "SELECT recipient_id FROM tellwell.step_recipients WHERE event_id = e.id AND NOT is_excepted"
+    query = f"""
+        SELECT DISTINCT recipient_id FROM tellwell.events AS e, LATERAL (
+               ({notified} ORDER BY 1 LIMIT %(most)s) UNION ALL ({notified} ORDER BY 1 DESC LIMIT 1) UNION ALL
+               ({planned} ORDER BY 1 LIMIT %(most)s) UNION ALL ({planned} ORDER BY 1 DESC LIMIT 1)) AS people
+         WHERE e.{by} = %(id)s
+    """
+    return column(conn, query, {"most": len(key.recipients or ()) + 1, "id": id})
 
 
 def _of_notifications(conn: Conn, ids: list[int]) -> list[Named]:
@@ -87,5 +123,4 @@ def _of_notifications(conn: Conn, ids: list[int]) -> list[Named]:
 
 
 def _named(**found: list[object]) -> list[Named]:
-    sorts = {"keys": Sort.ID, "bots": Sort.BOT, "kinds": Sort.KIND, "publishers": Sort.PUBLISHER}
-    return [Named("id", sorts.get(name, Sort.RECIPIENT), values) for name, values in found.items()]
+    return [Named("id", _SORTS[name], values) for name, values in found.items()]

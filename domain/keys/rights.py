@@ -13,8 +13,10 @@ LIMITS = ("bot", "kind", "recipients", "prefix")
 
 
 class Sort(Enum):
-    # An event's key, an action, a series, a feed's subject, a file or a key's name.
+    # An event's key, an action, a series, a batch, a schedule, a feed's subject, a file or a key's name.
     ID = auto()
+    # One that an event goes to.
+    AUDIENCE = auto()
     RECIPIENT = auto()
     BOT = auto()
     KIND = auto()
@@ -88,7 +90,9 @@ def _problem(key: Key, need: Need, named: Named) -> str | None:
         case Sort.RECIPIENT:
             # The prefix leaves "any recipient" to mean any that begins with it.
             return _outside(key.prefix, (each for each in values if each is not None))
-        case Sort.ID:
+        case Sort.AUDIENCE if key.recipients is not None and values:
+            return "this key is limited to some recipients, and an audience can hold others"
+        case Sort.ID | Sort.AUDIENCE:
             return _outside(key.prefix, values)
     return None
 

@@ -90,14 +90,17 @@ def test_the_examples_are_accepted_and_real_answers_fit_the_document(api, spec, 
     call("post_feed", "list_failed", "retry")
     service.run_paced()
     forwarding.note_mode(service.conn, "default", is_polled=False)
-    call(*[name for name in waiting if name != "delete_recipient"], "delete_recipient")
+    call(*sorted(waiting, key=lambda name: name.startswith("delete_")))
 
     assert waiting == {}
 
 
 @pytest.mark.parametrize(
     "name",
-    ["RecipientChange", "Event", "Batch", "Withdrawal", "Feed", "LinkRequest", "RetryRequest", "NewBot", "NewKey"],
+    [
+        *("RecipientChange", "Event", "Batch", "Withdrawal", "Feed", "LinkRequest", "RetryRequest", "NewBot", "NewKey"),
+        *("AudienceChange", "Members", "NewSchedule"),
+    ],
 )
 def test_the_documented_fields_are_the_ones_that_are_accepted(api, spec, name):
     [operation] = [each for each in operations(spec).values() if f"/{name}'" in str(each.get("requestBody"))]
@@ -105,6 +108,29 @@ def test_the_documented_fields_are_the_ones_that_are_accepted(api, spec, name):
 
     accepted = answer.json()["error"]["message"].partition("the fields are ")[2].split(", ")
     assert set(accepted) == set(spec["components"]["schemas"][name]["properties"])
+
+
+def test_a_scheduled_event_and_a_follow_up_take_the_documented_fields(api, spec):
+    schedule = api.put("/schedules/daily", json=EXAMPLES["NewSchedule"] | {"event": {"?": 1}})
+    follow_up = api.post("/events", json=EXAMPLES["Event"] | {"then": [{"?": 1}]})
+
+    for name, answer in (("ScheduledEvent", schedule), ("FollowUp", follow_up)):
+        accepted = answer.json()["error"]["message"].partition("the fields are ")[2].split(", ")
+        assert set(accepted) == set(spec["components"]["schemas"][name]["properties"])
+
+
+@pytest.mark.settings(rate_per_second=1)
+def test_the_answers_about_an_audience_and_its_steps_fit_the_document(api, spec, service):
+    api.put("/audiences/all")
+    api.post("/audiences/all/members", json={"set": [f"member-{number}" for number in range(500)]})
+    event = {"key": "news", "kind": "reminder", "audiences": ["all"], "data": {"title": "Yoga"}}
+
+    published = api.post("/events", json=event | {"then": [{"after": "1h", "channel": "email"}]}).json()
+    progress = api.get("/events/news").json()
+
+    assert (published["expected"], published["shortfall"]["in_time"], len(progress["steps"])) == (500, 120, 2)
+    assert mismatches(spec, operations(spec)["publish"]["responses"]["201"], published) == []
+    assert mismatches(spec, operations(spec)["get_event"]["responses"]["200"], progress) == []
 
 
 @pytest.mark.long

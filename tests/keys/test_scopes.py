@@ -16,8 +16,10 @@ ITEM = {"kind": "comment", "id": 1, "text": "Hi", "at": "2027-07-01T00:00Z"}
 ALLOWED = {
     "send": "publish publish_many put_file post_feed get_feed",
     "read": """get_event get_action get_feed get_notification list_attempts list_notifications list_failed get_changes
-               list_recipients get_recipient get_settings get_inbox view_inbox count_unread ready metrics""",
-    "manage": "put_recipient make_link mark_read withdraw pause_event resume_event put_action retry forward_update",
+               list_recipients get_recipient get_settings get_inbox view_inbox count_unread ready metrics
+               get_audience list_audiences list_members get_schedule list_schedules""",
+    "manage": """put_recipient make_link mark_read withdraw pause_event resume_event put_action retry forward_update
+                 put_audience change_members delete_audience put_schedule delete_schedule""",
     "relay": "",
 }
 
@@ -55,6 +57,7 @@ def test_every_field_and_parameter_is_checked_or_is_known_to_name_nothing(api):
         *("allow_empty", "recall", "missing_ok", "available", "items", "ignore_authors", "retry_held", "scopes"),
         *("timezone", "locale", "preference", "permitted", "eligible", "muted", "ignored_organizers", "availability"),
         *("digest_at", "url", "label", "deadline", "choices", "reopen", "type", "content"),
+        *("delay", "send_at_local", "after", "exclusive", "cron", "until", "public", "snoozed_until"),
         # db/keys/reach.py looks these up.
         *("chat_id", "thread_id", "email", "addresses"),
     }
