@@ -7,6 +7,30 @@ BEGIN
                     tellwell.is_member(recipient, (SELECT audiences FROM tellwell.events AS e WHERE id = includes.step AND e.step = 0)));
 END $$;
 
+-- The events of ordered kinds that are being expanded. One that an application has held up for minutes is passed.
+CREATE OR REPLACE FUNCTION tellwell.ordered_expansions() RETURNS bigint[] LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    at timestamptz := tellwell.now();
+BEGIN
+    RETURN nullif(ARRAY(
+        SELECT event_id FROM tellwell.steps AS s
+         WHERE check_at BETWEEN at - interval '3 minutes' AND at AND number = 0 AND local_time IS NULL
+           AND (SELECT paused_at IS NULL AND (SELECT ordered FROM tellwell.kinds WHERE name = e.kind)
+                  FROM tellwell.events AS e WHERE id = s.event_id)
+         ORDER BY check_at LIMIT 50), '{}');
+END $$;
+
+-- Whether one of those fell due before this delivery, and has yet to get to its recipient.
+CREATE OR REPLACE FUNCTION tellwell.is_behind_expansion(expansions bigint[], d tellwell.deliveries) RETURNS boolean
+LANGUAGE plpgsql STABLE STRICT AS $$
+BEGIN
+    RETURN EXISTS (
+        SELECT FROM tellwell.events AS e
+         WHERE id = ANY (expansions) AND (due_at, id) < (d.due_at, d.event_id) AND tellwell.sender_for(channel, bot) = d.sender
+           AND tellwell.includes(id, d.recipient_id)
+           AND NOT EXISTS (SELECT FROM tellwell.inbox WHERE (event_id, recipient_id) = (e.id, d.recipient_id) OFFSET 0));
+END $$;
+
 -- The open steps that list a person, or have one of their audiences and are going round the time zones.
 CREATE OR REPLACE FUNCTION tellwell.steps_that_may_include(recipient text) RETURNS SETOF tellwell.steps
 LANGUAGE plpgsql STABLE ROWS 2 SET enable_seqscan = off AS $$

@@ -101,6 +101,8 @@ CREATE TABLE tellwell.steps (
     CONSTRAINT an_ended_step_is_not_checked CHECK (ended_at IS NULL OR check_at IS NULL)
 );
 CREATE INDEX steps_due ON tellwell.steps (check_at, event_id) WHERE check_at IS NOT NULL;
+CREATE INDEX steps_expanding ON tellwell.steps (check_at)
+    WHERE check_at IS NOT NULL AND number = 0 AND local_time IS NULL;
 CREATE INDEX steps_by_series ON tellwell.steps (series) WHERE series IS NOT NULL AND ended_at IS NULL;
 CREATE INDEX steps_by_schedule ON tellwell.steps (schedule) WHERE schedule IS NOT NULL AND ended_at IS NULL;
 CREATE INDEX steps_crossing_zones ON tellwell.steps (event_id)

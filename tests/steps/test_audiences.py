@@ -241,3 +241,14 @@ def test_a_bad_change_of_members_is_refused(service, club, body, field):
         audiences.change_members(service.conn, "club", body)
 
     assert refused.value.field == field
+
+
+def test_a_later_message_does_not_pass_one_that_is_still_being_expanded(service, club):
+    publish(service, text="First", audiences=["club"])
+    service.publish("message", ["ada", "cy"], text="Second")
+
+    service.worker.deliver("default")
+    assert (service.texts(ADA), service.texts(CY)) == ([], ["Second"])
+
+    settle(service)
+    assert service.texts(ADA) == ["First", "Second"]

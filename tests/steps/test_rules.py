@@ -115,7 +115,7 @@ def test_however_people_move_each_day_comes_once_and_when_their_own_clock_reache
     schedules.put(service.conn, "daily", {"cron": "30 1 * * *", "timezone": "recipient", "event": event})
     expected = {person: [] for person in people}
 
-    for _ in range(30):
+    for _ in range(48):
         before = service.clock.now
         service.clock.advance(hours=rng.choice([1, 2, 5]))
         service.sweep()
