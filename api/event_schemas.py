@@ -220,7 +220,7 @@ SCHEMAS: dict[str, Schema] = {
         steps=list_of(ref("Step")),
         estimated_done_at=about(
             or_null(INSTANT),
-            "Null when it is done, paused or withdrawn, its sender is held, or a step is to come.",,
+            "Null when it is done, paused or withdrawn, its sender is held, or a step is to come.",
         ),
         recall=about(or_null(_by_key(COUNT)), f"After a recall, how many are {', '.join(Recall)}."),
     ),
