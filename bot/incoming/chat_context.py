@@ -7,14 +7,16 @@ from bot.incoming import inbox, menu
 from bot.incoming.members import Members
 from bot.incoming.update import User
 from config import Settings
-from db.core import catalog
+from db.core import calls, catalog
 from db.core.connection import Conn
 from db.messages import replies
-from db.recipients import locales, people, tickets
+from db.recipients import locales, people, subscriptions, tickets
+from db.recipients.subscriptions import Subscription
 from db.senders import credentials, endpoints
 from db.updates import forwarding
 from domain.content.welcome import Welcome, welcome_to_json
 from domain.messages.message import Message
+from domain.recipients.consent import may_choose_for_chat
 from domain.recipients.languages import is_in_use, offered
 from domain.senders.routes import DEFAULT_BOT, is_group
 from domain.states import Preference, Reason
@@ -91,13 +93,53 @@ class ChatContext:
         # Anyone may write in the name of a channel of their own.
         return "member" if is_group(self.user_id) else self.members.status(self.chat_id, self.user_id)
 
+    def refusal(self, reader: Words) -> str | None:
+        """Why the user may not change what this chat gets, if they may not."""
+        if self.is_private and self.user_id != self.chat_id:
+            return reader.gettext("These settings are someone else's.")
+        status = None if self.is_private else self.member_status()
+        if may_choose_for_chat(is_private_chat=self.is_private, member_status=status):
+            return None
+        if status is None:
+            return reader.gettext(
+                "Telegram did not say whether you are an administrator here, so nothing has changed. Try again."
+            )
+        return reader.gettext("Only an administrator can switch this chat's notifications off or on.")
+
+    def may_choose(self) -> bool:
+        """Someone who may not is told why."""
+        refusal = None if self.is_private else self.refusal(self.words())
+        if refusal:
+            self.reply(refusal)
+        return refusal is None
+
+    def ensure_recipient(self) -> None:
+        """With nobody linked, the settings are those of the chat's address."""
+        here = self.occupants()
+        if not here.linked:
+            address = next(iter(here.ids), f"chat:{self.chat_id}")
+            calls.change_recipient(self.conn, address, {}, actor=self.actor)
+            # The menu names a language, so that must be the one in which notifications come.
+            if spoken := self.spoken_locale():
+                locales.give_unless_given(self.conn, address, spoken, actor=self.actor)
+
+    def subscriptions(self) -> list[Subscription]:
+        return subscriptions.of_chat(self.conn, self.occupants())
+
     def occupants(self) -> people.Occupants:
         return people.occupants(self.conn, self.bot, self.chat_id)
 
     def view(self) -> menu.View:
-        kinds, languages = catalog.read_kinds(self.conn), offered(self.settings.languages)
+        here = self.occupants()
         return menu.View(
-            self.occupants().accounts, kinds, people.timezones(self.conn), self.now, self.words(), languages
+            here.accounts,
+            catalog.read_kinds(self.conn),
+            people.timezones(self.conn),
+            self.now,
+            self.words(),
+            offered(self.settings.languages),
+            here.snoozed_until,
+            self.subscriptions(),
         )
 
     def inbox_url(self) -> str | None:

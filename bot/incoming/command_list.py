@@ -13,6 +13,7 @@ DESCRIPTIONS = {
     "settings": translatable("Choose what you get, and when"),
     "inbox": translatable("See your current notifications"),
     "language": translatable("Change the language"),
+    "snooze": translatable("Have quiet for a while"),
     "stop": translatable("Switch all notifications off"),
     "help": translatable("What this bot does"),
 }

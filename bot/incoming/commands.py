@@ -3,13 +3,12 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from bot.incoming import command_list, inbox, menu
+from bot.incoming import command_list, inbox, menu, snooze, subscriptions
 from bot.incoming.chat_context import ChatContext
 from db.core import calls
 from db.messages import replies
 from db.recipients import locales, people
 from domain.messages.message import Button, Message
-from domain.recipients.consent import may_choose_for_chat
 from domain.recipients.languages import find_language
 from domain.states import Preference
 from domain.text.formatted import bold
@@ -23,7 +22,10 @@ _MOST_TIMEZONE_CHOICES = 12
 
 def run(chat: ChatContext, command: str | None, argument: str) -> None:
     """`command` is None for any other message, whose text `argument` then is."""
-    if not chat.has_commands:
+    if command == "start" and argument.startswith(subscriptions.LINK):
+        subscriptions.open_link(chat, argument)
+        chat.resume(greet=False)
+    elif not chat.has_commands:
         if chat.is_private and command == "start" and argument:
             _start(chat, argument)
         elif chat.is_private:
@@ -42,6 +44,8 @@ def run(chat: ChatContext, command: str | None, argument: str) -> None:
 
 def press(chat: ChatContext, data: str, message_id: int) -> str | None:
     """Returns the short notice to show the person who pressed."""
+    if data.startswith(menu.SNOOZE):
+        return snooze.press(chat, data, message_id)
     if chat.user_id != chat.chat_id:
         return chat.user_words().gettext("These settings are someone else's.")
     pressed, here = menu.read_press(data), chat.occupants()
@@ -146,25 +150,18 @@ def _help(chat: ChatContext, _: str) -> None:
         listed = command_list.described(words, chat.settings.languages)
     else:
         about = words.gettext("This bot posts notifications here. Administrators can use:")
-        listed = {"stop": words.gettext("Switch them off"), "on": words.gettext("Switch them on again")}
+        listed = {
+            "snooze": words.gettext(command_list.DESCRIPTIONS["snooze"]),
+            "stop": words.gettext("Switch them off"),
+            "on": words.gettext("Switch them on again"),
+        }
+    if chat.subscriptions():
+        listed["subscriptions"] = words.gettext("Subscribe or leave")
     chat.reply(f"{about}\n\n" + "\n".join(f"{chat.command(name)} – {meaning}" for name, meaning in listed.items()))
 
 
-def _may_choose(chat: ChatContext) -> bool:
-    status = None if chat.is_private else chat.member_status()
-    if may_choose_for_chat(is_private_chat=chat.is_private, member_status=status):
-        return True
-    words = chat.words()
-    chat.reply(
-        words.gettext("Telegram did not say whether you are an administrator here, so nothing has changed. Try again.")
-        if status is None
-        else words.gettext("Only an administrator can switch this chat's notifications off or on.")
-    )
-    return False
-
-
 def _stop(chat: ChatContext, _: str) -> None:
-    if not _may_choose(chat):
+    if not chat.may_choose():
         return
     here, words = chat.occupants(), chat.words()
     people.set_preference(chat.conn, here, Preference.OFF, actor=chat.actor)
@@ -180,25 +177,34 @@ def _stop(chat: ChatContext, _: str) -> None:
     )
     command = chat.command("settings" if chat.is_private else "on")
     way_back = words.gettext("{command} switches them on again.", command=command)
-    chat.reply(f"{stopped} {way_back}")
+    said = [stopped, way_back]
+    if not chat.is_private:
+        hint = words.gettext("For quiet that ends by itself, use {command} instead.", command=chat.command("snooze"))
+        said.append(hint)
+    if any(each.members for each in chat.subscriptions()):
+        command = chat.command("subscriptions")
+        said.append(words.gettext("To leave only one subscription, use {command}.", command=command))
+    chat.reply(" ".join(said))
 
 
 def _on(chat: ChatContext, _: str) -> None:
     here = chat.occupants()
-    if here.chat_preference is not Preference.OFF:
+    if here.chat_preference is not Preference.OFF and here.snoozed_until:
+        snooze.end(chat, "")
+    elif here.chat_preference is not Preference.OFF:
         chat.reply(chat.words().gettext("Notifications have not been stopped in this chat."))
-    elif _may_choose(chat):
+    elif chat.may_choose():
         people.set_preference(chat.conn, here, Preference.NORMAL, actor=chat.actor)
         chat.reply(chat.words().gettext("This chat's {command} is undone.", command=chat.command("stop")))
 
 
 def _settings(chat: ChatContext, _: str) -> None:
-    _ensure_recipient(chat)
+    chat.ensure_recipient()
     chat.reply(menu.screen(chat.view()))
 
 
 def _timezone(chat: ChatContext, typed: str) -> None:
-    _ensure_recipient(chat)
+    chat.ensure_recipient()
     view = chat.view()
     found = find_timezone(typed, view.timezones)
     if found.is_certain:
@@ -212,7 +218,7 @@ def _timezone(chat: ChatContext, typed: str) -> None:
 
 
 def _language(chat: ChatContext, typed: str) -> None:
-    _ensure_recipient(chat)
+    chat.ensure_recipient()
     found = find_language(typed, chat.settings.languages)
     if locale := found and locales.closest_known(chat.conn, found):
         _change(chat, locale=locale)
@@ -223,17 +229,6 @@ def _language(chat: ChatContext, typed: str) -> None:
 def _change(chat: ChatContext, **fields: object) -> None:
     _apply(chat, chat.occupants(), menu.Press(change=fields))
     chat.reply(menu.screen(chat.view()))
-
-
-def _ensure_recipient(chat: ChatContext) -> None:
-    """With nobody linked, the settings are those of the chat's address."""
-    here = chat.occupants()
-    if not here.linked:
-        address = next(iter(here.ids), f"chat:{chat.chat_id}")
-        calls.change_recipient(chat.conn, address, {}, actor=chat.actor)
-        # The menu names a language, so that must be the one in which notifications come.
-        if spoken := chat.spoken_locale():
-            locales.give_unless_given(chat.conn, address, spoken, actor=chat.actor)
 
 
 def _inbox(chat: ChatContext, _: str) -> None:
@@ -257,17 +252,23 @@ def _only_in_private(chat: ChatContext, _: str) -> None:
 
 
 _Command = Callable[[ChatContext, str], None]
+_ANYWHERE: dict[str, _Command] = {
+    "stop": _stop,
+    "snooze": snooze.run,
+    "unsnooze": snooze.end,
+    **dict.fromkeys(("subscriptions", "subscribe", "unsubscribe", "leave"), subscriptions.show),
+}
 _IN_PRIVATE: dict[str, _Command] = {
+    **_ANYWHERE,
     "settings": _settings,
     "timezone": _timezone,
     "language": _language,
     "inbox": _inbox,
-    "stop": _stop,
 }
 _IN_GROUPS: dict[str, _Command] = {
+    **_ANYWHERE,
     "start": _help,
     "help": _help,
-    "stop": _stop,
     "on": _on,
     "settings": _only_in_private,
     "language": _only_in_private,

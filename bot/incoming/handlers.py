@@ -5,7 +5,7 @@ from typing import Any
 
 from aiogram.methods import AnswerCallbackQuery, TelegramMethod
 
-from bot.incoming import choices, commands
+from bot.incoming import choices, commands, subscriptions
 from bot.incoming.chat_context import ChatContext
 from bot.incoming.members import Members
 from bot.incoming.update import CallbackQuery, MembershipChange, Message, Update, User
@@ -111,6 +111,10 @@ class Handlers:
             chat = self._context(
                 conn, place, query.message.chat.id, query.from_user.id, query.from_user, query.message.topic
             )
-            press = choices.press if is_choice(query.data or "") or not chat.has_commands else commands.press
-            notice = press(chat, query.data or "", query.message.message_id)
+            data = query.data or ""
+            if subscriptions.is_press(data):
+                notice = subscriptions.press(chat, data, query.message.message_id)
+            else:
+                press = choices.press if is_choice(data) or not chat.has_commands else commands.press
+                notice = press(chat, data, query.message.message_id)
         return AnswerCallbackQuery(callback_query_id=query.id, text=notice)

@@ -2,17 +2,20 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
 from babel.dates import get_day_names
+from babel.units import format_unit
 
+from db.recipients.subscriptions import Subscription
 from domain.content.kinds import Kind
 from domain.messages.message import Button, Keyboard, Message
 from domain.recipients.hours import DAYS
 from domain.recipients.languages import own_name
+from domain.recipients.snooze import LONGEST
 from domain.states import Preference
-from domain.text.dates import format_clock
+from domain.text.dates import format_clock, format_when
 from domain.text.formatted import Text, bold, join
 from domain.text.locales import fallbacks
 from domain.text.places import REGIONS, cities_of, timezone_in
@@ -36,6 +39,12 @@ _DAY_SETS = {
 _NOTHING_EXPIRES = translatable("What would expire while it waits comes at once, without sound.")
 _CITIES_ON_A_PAGE = 24
 _ACCOUNTS_NAMED = 3
+_SUBSCRIPTIONS_ON_A_PAGE = 8
+_SNOOZES = ((1, "hour"), (2, "hour"), (8, "hour"), (1, "day"), (3, "day"), (7, "day"))
+_WHILE_SNOOZED = translatable("What can wait comes afterwards. The rest comes without sound, so nothing is lost.")
+
+# What follows it in a button's data is read as if it had been typed after /snooze.
+SNOOZE = "snooze:"
 
 Settings = Mapping[str, Any]
 
@@ -49,6 +58,8 @@ class View:
     now: datetime | None = None
     words: Words = ENGLISH
     languages: Sequence[str] = ()
+    snoozed_until: datetime | None = None
+    subscriptions: Sequence[Subscription] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -104,6 +115,51 @@ def timezone_not_found(view: View) -> Message:
     return replace(regions, text=Text(f"{problem}\n\n") + regions.text)
 
 
+def snooze_offer(words: Words, until: datetime | None, zone: str, command: str, *, problem: str = "") -> Message:
+    _ = words.gettext
+    question = _(
+        "Quiet for how long? You can also type it, as in {command} 90m, up to {days} days.",
+        command=command,
+        days=LONGEST.days,
+    )
+    said = [problem, _snoozed_until(words, until, zone) if until else "", question, _(_WHILE_SNOOZED)]
+    buttons = _rows([_snooze_button(words, *each) for each in _SNOOZES], 3)
+    return Message(Text("\n\n".join(filter(None, said))), buttons + (_end_snooze(words) if until else ()))
+
+
+def snooze_units(words: Words, number: int) -> Message:
+    units = [unit for unit in ("minute", "hour", "day") if timedelta(**{f"{unit}s": number}) <= LONGEST]
+    buttons = [_snooze_button(words, number, unit) for unit in units]
+    return Message(Text(words.gettext("Which do you mean?")), _rows(buttons, 3))
+
+
+def snoozed(words: Words, until: datetime, zone: str, command: str) -> Message:
+    way_back = words.gettext("{command} off ends it early.", command=command)
+    said = f"{_snoozed_until(words, until, zone)}\n\n{words.gettext(_WHILE_SNOOZED)} {way_back}"
+    return Message(Text(said), _end_snooze(words))
+
+
+def subscription_list(
+    words: Words, offered: Sequence[Subscription], page: int, *, showing: str | None, has_menu: bool
+) -> Message:
+    """The page with the audience whose token is `showing`, if there is one."""
+    _, size = words.gettext, _SUBSCRIPTIONS_ON_A_PAGE
+    last = max(len(offered) - 1, 0) // size
+    page = next((place // size for place, each in enumerate(offered) if each.token == showing), min(page, last))
+    buttons = [
+        Button(f"✅ {each.label}", data=f"audience:leave:{each.token}:list")
+        if each.members
+        else Button(f"⬜ {each.label}", data=f"audience:join:{each.token}:list")
+        for each in offered[page * size : (page + 1) * size]
+    ]
+    near = sorted({0, page - 5, page - 1, page + 1, page + 5, last} & set(range(last + 1)) - {page})
+    jumps = [Button(f"‹ {to + 1}" if to < page else f"{to + 1} ›", data=f"audience:page:{to}") for to in near]
+    hint = _("Tap one with ✅ to leave it, or another to subscribe.") if offered else _("There are none for this chat.")
+    title = _("Subscriptions") + (f" {page + 1}/{last + 1}" if last else "")
+    back = ((_back(words),),) if has_menu else ()
+    return Message(bold(title) + f"\n\n{hint}", (*_rows(buttons, 1), *_rows(jumps, 6), *back))
+
+
 def named(accounts: Sequence[str]) -> str:
     return ", ".join(accounts[:_ACCOUNTS_NAMED]) + ", …" * (len(accounts) > _ACCOUNTS_NAMED)
 
@@ -141,7 +197,14 @@ def _main(view: View) -> Message:
         lines.append(_for_each(view, lambda each: _("Language: {language}", language=own_name(each["locale"]))))
         # The globe leads back someone who cannot read the rest.
         more["🌐 " + _("Language")] = "languages"
+    more[_("Snooze")] = "snooze"
     others = [Button(label, data=f"show:{name}") for label, name in more.items()]
+    if view.snoozed_until:
+        lines.insert(3, _snoozed_until(view.words, view.snoozed_until, view.accounts[0]["timezone"]))
+    if view.subscriptions:
+        joined = named([each.label for each in view.subscriptions if each.members])
+        lines.append(_("Subscriptions: {labels}", labels=joined) if joined else _("Subscriptions: none"))
+        others.append(Button(_("Subscriptions"), data="audience:page:0"))
     return Message(join(lines, "\n"), (choices, *_rows(others, 2)))
 
 
@@ -235,6 +298,27 @@ def _digest(view: View) -> Message:
     return _page(view, _("Digest time"), f"{now}\n\n{hint}", (*_clock(lambda hour: f"digest:{hour}"), (no_time,)))
 
 
+def _snooze(view: View) -> Message:
+    offer = snooze_offer(view.words, view.snoozed_until, view.accounts[0]["timezone"], "/snooze")
+    return _page(view, view.words.gettext("Snooze"), offer.text.text, offer.buttons)
+
+
+def _snoozed_until(words: Words, until: datetime, zone: str) -> str:
+    return words.gettext("Snoozed until {time}", time=format_when(until, timezone=zone, locale=words.locale))
+
+
+def _snooze_button(words: Words, number: int, unit: str) -> Button:
+    return Button(format_unit(number, f"duration-{unit}", locale=words.language), data=f"{SNOOZE}{number}{unit}")
+
+
+def _end_snooze(words: Words) -> Keyboard:
+    return ((Button(words.gettext("End the snooze"), data=f"{SNOOZE}off"),),)
+
+
+def _back(words: Words) -> Button:
+    return Button("« " + words.gettext("Back"), data="show:main")
+
+
 def _for_each(view: View, say: Callable[[Settings], str], separator: str = "\n") -> str:
     """Once if it holds for all accounts, and otherwise with whom it holds for."""
     holders: dict[str, list[str]] = {}
@@ -246,8 +330,7 @@ def _for_each(view: View, say: Callable[[Settings], str], separator: str = "\n")
 
 
 def _page(view: View, title: str, hint: str, buttons: Keyboard) -> Message:
-    back = Button("« " + view.words.gettext("Back"), data="show:main")
-    return Message(bold(title) + f"\n\n{hint}", (*buttons, (back,)))
+    return Message(bold(title) + f"\n\n{hint}", (*buttons, (_back(view.words),)))
 
 
 def _rows(buttons: Sequence[Button], width: int) -> Keyboard:
@@ -290,4 +373,5 @@ _SCREENS: dict[str, tuple[Callable[..., Message], int]] = {
     "until": (_hours_until, 1),
     "days": (_hours_days, 2),
     "digest": (_digest, 0),
+    "snooze": (_snooze, 0),
 }

@@ -14,6 +14,14 @@ CREATE OR REPLACE FUNCTION tellwell.opens_own_link(message jsonb) RETURNS boolea
       FROM substring(message ->> 'text' FROM '^/start ([0-9a-f]{32,40})$') AS token
 $$;
 
+-- Whether a link or a button is for joining or leaving. No application's own would have an audience's random token.
+CREATE OR REPLACE FUNCTION tellwell.names_audience(said text) RETURNS boolean LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    named text := substring(said FROM '^(?:/start(?:@\w+)? join-|audience:(?:join|leave):)([0-9a-f]{20})(?::one)?$');
+BEGIN
+    RETURN named IS NOT NULL AND EXISTS (SELECT FROM tellwell.audiences WHERE token = named);
+END $$;
+
 -- Whether the delivery's last part, which has the buttons, may be in this chat under an id that Telegram never
 -- confirmed.
 CREATE OR REPLACE FUNCTION tellwell.may_stand_unconfirmed(d tellwell.deliveries, chat text)
@@ -73,7 +81,9 @@ BEGIN
         RETURN false;
     END IF;
     own := CASE kind WHEN 'message' THEN tellwell.opens_own_link(body)
-                     WHEN 'callback_query' THEN tellwell.presses_own_button(body, bot) ELSE false END;
+                                         OR tellwell.names_audience(body ->> 'text')
+                     WHEN 'callback_query' THEN tellwell.presses_own_button(body, bot)
+                                                OR tellwell.names_audience(body ->> 'data') ELSE false END;
     kept := CASE WHEN own THEN body ELSE tellwell.news_of_access(kind, body) END;
     INSERT INTO tellwell.updates (bot_id, update_id, type, is_own, received_at, chat_id, payload, state)
     VALUES (of_bot, number, coalesce(kind, 'other'), own, tellwell.now(),

@@ -65,8 +65,29 @@ CREATE OR REPLACE FUNCTION tellwell.recipient_fields(person tellwell.recipients)
         'preference', coalesce(person.preference, 'normal'), 'permitted', coalesce(person.permitted, true),
         'eligible', coalesce(person.eligible, true), 'muted', coalesce(person.muted, '{}'),
         'ignored_organizers', coalesce(person.ignored_organizers, '{}'),
-        'availability', coalesce(person.availability, '[]'), 'digest_at', left(person.digest_at::text, 5))
+        'availability', coalesce(person.availability, '[]'), 'digest_at', left(person.digest_at::text, 5),
+        'snoozed_until', CASE WHEN person.snoozed_until IS NOT NULL AND person.snoozed_until > tellwell.now()
+                              THEN tellwell.iso(person.snoozed_until) END)
 $$;
+
+-- A time that has passed ends a snooze, as null does. domain/recipients/snooze.py has the same limit.
+CREATE OR REPLACE FUNCTION tellwell.as_snooze(value jsonb) RETURNS timestamptz LANGUAGE plpgsql AS $$
+DECLARE
+    until timestamptz := tellwell.as_instant(value, 'snoozed_until');
+BEGIN
+    IF until > tellwell.now() + interval '720 hours' THEN
+        PERFORM tellwell.refuse('snoozed_until', 'must be at most 30 days from now');
+    END IF;
+    RETURN CASE WHEN until > tellwell.now() THEN until END;
+END $$;
+
+-- Those who are reached at an endpoint, under any id or name that its chat has had.
+CREATE OR REPLACE FUNCTION tellwell.everyone_at(of_sender text, at text) RETURNS SETOF text
+LANGUAGE plpgsql STABLE ROWS 2 AS $$
+BEGIN
+    RETURN QUERY SELECT DISTINCT tellwell.recipients_at(of_sender, known_as) FROM (
+        SELECT at UNION SELECT address FROM tellwell.endpoints WHERE migrated_to = at AND sender = of_sender) AS ids (known_as);
+END $$;
 
 CREATE OR REPLACE FUNCTION tellwell.as_availability(value jsonb) RETURNS jsonb LANGUAGE plpgsql AS $$
 DECLARE
@@ -146,6 +167,9 @@ BEGIN
     IF body ? 'digest_at' THEN
         new.digest_at := tellwell.as_time_of_day(body -> 'digest_at', 'digest_at') + interval '0';
     END IF;
+    IF body ? 'snoozed_until' THEN
+        new.snoozed_until := tellwell.as_snooze(body -> 'snoozed_until');
+    END IF;
     RETURN new;
 END $$;
 
@@ -181,7 +205,8 @@ DECLARE
 BEGIN
     PERFORM tellwell.as_recipient_id(to_jsonb(recipient), 'id');
     PERFORM tellwell.check_object(body, 'body', '{chat_id,thread_id,timezone,locale,preference,permitted,eligible,'
-                                                'muted,ignored_organizers,availability,digest_at,bot,email,addresses}');
+                                                'muted,ignored_organizers,availability,digest_at,snoozed_until,bot,'
+                                                'email,addresses}');
     PERFORM tellwell.add_recipient(recipient, at);
     SELECT * INTO old FROM tellwell.recipients WHERE id = recipient FOR NO KEY UPDATE;
 
@@ -194,6 +219,7 @@ BEGIN
            SET timezone = new.timezone, locale = new.locale, has_locale = new.has_locale, preference = new.preference,
                permitted = new.permitted, eligible = new.eligible, muted = new.muted,
                ignored_organizers = new.ignored_organizers, availability = new.availability, digest_at = new.digest_at,
+               snoozed_until = new.snoozed_until,
                schedule_changed_at = CASE WHEN tellwell.moves_schedule(changes) THEN at ELSE schedule_changed_at END
          WHERE id = recipient;
     END IF;
@@ -203,6 +229,15 @@ BEGIN
     INSERT INTO tellwell.recipient_changes (recipient_id, at, actor, changes) VALUES (recipient, at, actor, changes);
     IF tellwell.moves_deliveries(changes) THEN
         PERFORM tellwell.recheck(recipient => recipient);
+    END IF;
+    -- What goes to their chat's own address waits for their snooze too.
+    IF changes ? 'snoozed_until' THEN
+        PERFORM tellwell.recheck(recipient => id) FROM tellwell.addresses, tellwell.everyone_at(sender, address) AS id
+          WHERE recipient_id = recipient AND id LIKE 'chat:%';
+    END IF;
+    IF changes #>> '{chat_id,to}' IS NOT NULL THEN
+        PERFORM tellwell.carry_over_audiences(recipient, coalesce(changes #>> '{chat_id,bot}', 'default'),
+                                              changes #>> '{chat_id,to}');
     END IF;
     IF tellwell.changes_texts(changes) THEN
         PERFORM tellwell.want_texts(NULL, recipient, at);
@@ -218,7 +253,8 @@ BEGIN
         'fields', jsonb_agg(key ORDER BY key),
         'sender', min(coalesce(value ->> 'bot', 'default')) FILTER (WHERE key IN ('chat_id', 'thread_id')),
         'values', coalesce(jsonb_object_agg(key, value -> 'to') FILTER (
-            WHERE key IN ('preference', 'permitted', 'eligible', 'muted', 'timezone', 'locale', 'digest_at')), '{}'),
+            WHERE key IN ('preference', 'permitted', 'eligible', 'muted', 'timezone', 'locale', 'digest_at',
+                          'snoozed_until')), '{}'),
         'by', CASE WHEN actor IN ('application', 'telegram') THEN actor WHEN actor LIKE 'key:%' THEN 'application'
                    WHEN actor LIKE 'telegram:%' THEN 'person' ELSE 'operator' END)
               FROM jsonb_each(entry));

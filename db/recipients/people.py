@@ -2,7 +2,7 @@
 
 import hashlib
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
 
 from db.changes import change_log
 from db.core import calls, catalog
@@ -23,6 +23,7 @@ class Occupants:
     recipients: list[Row]
     linked: bool
     chat_preference: Preference
+    chat_snoozed_until: datetime | None
 
     @property
     def ids(self) -> list[str]:
@@ -38,6 +39,13 @@ class Occupants:
         """Those of the first account, whose language and timezone the bot uses."""
         return self.accounts[0]
 
+    @property
+    def snoozed_until(self) -> datetime | None:
+        """The end of the longest snooze that can be ended from here."""
+        own = [] if is_group(self.chat_id) else [each["snoozed_until"] for each in self.recipients]
+        ends = [self.chat_snoozed_until, *(datetime.fromisoformat(each) for each in own if each)]
+        return max(filter(None, ends), default=None)
+
 
 def occupants(conn: Conn, bot: str, chat_id: int) -> Occupants:
     everyone = column(
@@ -50,7 +58,8 @@ def occupants(conn: Conn, bot: str, chat_id: int) -> Occupants:
         [bot, str(chat_id)],
     )
     people = [each for each in everyone if not is_chat_address(each["id"])]
-    return Occupants(bot, chat_id, people or everyone, bool(people), endpoints.preference(conn, bot, str(chat_id)))
+    chosen = endpoints.preference(conn, bot, str(chat_id)), endpoints.snoozed_until(conn, bot, str(chat_id))
+    return Occupants(bot, chat_id, people or everyone, bool(people), *chosen)
 
 
 def set_preference(conn: Conn, here: Occupants, preference: Preference, *, actor: str) -> None:
@@ -63,6 +72,23 @@ def set_preference(conn: Conn, here: Occupants, preference: Preference, *, actor
     if not is_personal and preference is not here.chat_preference:
         audit(conn, actor, "set_chat_preference", bot=here.bot, chat_id=here.chat_id, preference=preference)
         change_log.note_choice_at(conn, here.bot, str(here.chat_id), {"chat_preference": preference})
+
+
+def set_snooze(conn: Conn, here: Occupants, until: datetime | None, *, actor: str) -> None:
+    """It is kept where a preference would be. In a private chat, it replaces one that is kept in the other place."""
+    is_private = not is_group(here.chat_id)
+    is_personal = not endpoint_decides(is_private_chat=is_private, has_people=here.linked)
+    own, at_chat = (until, None) if is_personal else (None, until)
+    for recipient in here.ids if is_private else ():
+        calls.change_recipient(conn, recipient, {"snoozed_until": _iso(own)}, actor=actor)
+    if at_chat != here.chat_snoozed_until:
+        endpoints.set_snooze(conn, here.bot, str(here.chat_id), at_chat)
+        audit(conn, actor, "snooze_chat", bot=here.bot, chat_id=here.chat_id, until=_iso(at_chat))
+        change_log.note_choice_at(conn, here.bot, str(here.chat_id), {"chat_snoozed_until": _iso(at_chat)})
+
+
+def _iso(at: datetime | None) -> str | None:
+    return at.astimezone(UTC).isoformat().replace("+00:00", "Z") if at else None
 
 
 def connect(conn: Conn, bot: str, token: str, chat_id: int, now: datetime, *, actor: str) -> str | None:
@@ -94,6 +120,8 @@ def inbox(conn: Conn, here: Occupants, *, cursor: str | None, limit: int) -> cal
 
 def carry_over(conn: Conn, before: Occupants, account: str, *, actor: str) -> None:
     """Gives an account what the person chose in this chat while nobody was linked. `before` is from that time."""
+    if not before.linked and before.snoozed_until:
+        set_snooze(conn, occupants(conn, before.bot, before.chat_id), before.snoozed_until, actor=actor)
     if before.linked or not before.recipients:
         return
     # What they chose before an earlier link to this account has been carried over once, and may have changed since.

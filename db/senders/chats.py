@@ -26,14 +26,14 @@ def _is_paused(conn: Conn, bot: str, name: str) -> bool:
 def _should_take_name(conn: Conn, bot: str, name: str, chat_id: str) -> bool:
     """A name can change hands.
 
-    So it is tied to a chat only once it has been written to, or to honour a /stop, and it then stays with that chat
-    for as long as the bot may write there.
+    So it is tied to a chat only once it has been written to, or to honour a /stop or a /snooze, and it then stays
+    with that chat for as long as the bot may write there.
     """
     return bool(
         scalar(
             conn,
             """
-            SELECT CASE WHEN named.address IS NULL THEN chat.preference = 'off'
+            SELECT CASE WHEN named.address IS NULL THEN chat.preference = 'off' OR chat.snoozed_until > tellwell.now()
                         ELSE named.migrated_to IS DISTINCT FROM %(id)s
                              AND (holder.address IS NULL OR holder.paused_at IS NOT NULL) END
               FROM (SELECT) AS one
@@ -60,11 +60,12 @@ def migrate(conn: Conn, bot: str, old_id: str, new_id: str, now: datetime) -> No
     if moved.rowcount:
         conn.execute(
             """
-            INSERT INTO tellwell.endpoints AS e (sender, address, preference, ready_at)
-            SELECT sender, %(new)s, preference, CASE WHEN lease IS NULL THEN ready_at END FROM tellwell.endpoints
-             WHERE address = %(old)s AND sender = %(bot)s
+            INSERT INTO tellwell.endpoints AS e (sender, address, preference, snoozed_until, ready_at)
+            SELECT sender, %(new)s, preference, snoozed_until, CASE WHEN lease IS NULL THEN ready_at END
+              FROM tellwell.endpoints WHERE address = %(old)s AND sender = %(bot)s
                 ON CONFLICT (address, sender) DO UPDATE
                SET preference = CASE excluded.preference WHEN 'off' THEN 'off' ELSE e.preference END,
+                   snoozed_until = greatest(e.snoozed_until, excluded.snoozed_until),
                    ready_at = greatest(e.ready_at, excluded.ready_at)
             """,
             ids,

@@ -169,3 +169,25 @@ def set_preference(conn: Conn, sender: str, address: str, chosen: Preference) ->
         """,
         [sender, address, chosen.value],
     )
+
+
+def snoozed_until(conn: Conn, sender: str, address: str) -> datetime | None:
+    """None once it is over."""
+    query = """
+        SELECT snoozed_until FROM tellwell.endpoints
+         WHERE address = %s AND sender = %s AND snoozed_until > tellwell.now()
+    """
+    until: datetime | None = scalar(conn, query, [address, sender])
+    return until
+
+
+def set_snooze(conn: Conn, sender: str, address: str, until: datetime | None) -> None:
+    """What waits there is decided on again."""
+    conn.execute(
+        """
+        INSERT INTO tellwell.endpoints (sender, address, snoozed_until) VALUES (%s, %s, %s)
+            ON CONFLICT (address, sender) DO UPDATE SET snoozed_until = excluded.snoozed_until
+        """,
+        [sender, address, until],
+    )
+    conn.execute("SELECT tellwell.recheck(recipient => id) FROM tellwell.everyone_at(%s, %s) AS id", [sender, address])
