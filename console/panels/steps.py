@@ -71,7 +71,7 @@ def _readable(text: str, iso: str | None, zone: str | None) -> str:
 
 
 def _facts(facts: Row) -> Markup:
-    usual = ("access", "preference", "hours", "digest_at", "timezone")
+    usual = ("access", "preference", "hours", "digest_at", "snoozed_until", "timezone")
     badges = [
         ui.badge(f"{words.label(name)}: {words.value(facts[name])}", "plain") for name in usual if facts.get(name)
     ]

@@ -40,6 +40,7 @@ _ACTIONS = {
     "send_test": "Sent a test message",
     "set_chat_preference": "Changed a chat's preference",
     "set_staff_password": "Set a password",
+    "snooze_chat": "Changed a chat's snooze",
     "set_staff_role": "Changed a role",
     "sign_in": "Signed in",
     "sign_out": "Signed out",

@@ -1,6 +1,6 @@
 """Events for many people: how far each is, and pausing, resuming, withdrawing or recalling one."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import partial
 
 import streamlit as st
@@ -80,7 +80,7 @@ def _ended(visit: Visit, rows: list[Row]) -> None:
         {
             "Event": _name(event),
             "State": _phase(visit, event),
-            "Recipients": f"{event.total:,}",
+            "Recipients": f"{event.recipients:,}",
             "Published": lists.moment(event.published_at, visit.now),
         }
         for event in (Broadcast(**row) for row in rows)
@@ -89,7 +89,7 @@ def _ended(visit: Visit, rows: list[Row]) -> None:
 
 def _one(visit: Visit, event: Broadcast) -> None:
     progress = calls.get_event(visit.conn, event.key)
-    to = f"{words.label(event.kind)} to {words.counted(event.total, 'recipient')} "
+    to = f"{words.label(event.kind)} to {words.counted(event.recipients, 'recipient')} "
     ui.title(event.key, ui.joined([to, _phase(visit, event), " · ", ui.link("All broadcasts", "broadcasts")]))
     _controls(visit, event, progress["states"])
     counts = progress["states"] | {None: progress["pruned"]}
@@ -107,7 +107,9 @@ def _one(visit: Visit, event: Broadcast) -> None:
     ui.facts(
         [
             ("Progress", _progress(event)),
-            ("Should be done", _estimate(visit, event, progress) if event.waiting else None),
+            ("Should be done", _estimate(visit, event, progress) if event.is_open else None),
+            ("Audiences", ", ".join(progress["audiences"]) or None),
+            ("Not in an inbox yet", _unexpanded(progress["unexpanded"])),
             ("Published", time(event.published_at)),
             ("Due", time(event.due_at) if event.due_at > event.published_at else None),
             ("Deadline", time(event.deadline)),
@@ -117,9 +119,32 @@ def _one(visit: Visit, event: Broadcast) -> None:
             ("Notifications", ui.link("List them", "search", q=event.key)),
         ]
     )
+    if progress["steps"]:
+        ui.heading("Steps", "Nothing of a step is in an inbox before it starts.")
+        ui.table(_step(visit, each) for each in progress["steps"])
     if recall := progress["recall"]:
         ui.heading("Recall")
         ui.table({"Notifications": f"{recall[each]:,}", "Outcome": RECALLS[each]} for each in Recall if each in recall)
+
+
+def _unexpanded(count: int) -> Markup | None:
+    return ui.with_note(f"{count:,}", "Counted as pending. It changes as people join and leave.") if count else None
+
+
+def _step(visit: Visit, step: calls.Json) -> dict[str, object]:
+    about = [
+        step["after_seconds"] and f"{words.span(timedelta(seconds=step['after_seconds']))} after the one before",
+        step["send_at_local"] and f"at {step['send_at_local']} on each person's clock",
+        f"by {step['channel']}" if step["sends"] else "sends nothing",
+        step["exclusive"] and "ends the earlier offers",
+    ]
+    at = step["started_at"] or step["ended_at"] or step["due_at"]
+    return {
+        "Step": ui.with_note(words.step(step["number"]), ", ".join(filter(None, about))),
+        "State": ui.with_note(words.label(step["state"]), step["explanation"]),
+        "When": lists.moment(datetime.fromisoformat(at), visit.now) if at else "After the one before",
+        "Notified": f"{step['notified']:,}",
+    }
 
 
 def _controls(visit: Visit, event: Broadcast, states: dict[str, int]) -> None:
@@ -140,10 +165,11 @@ def _controls(visit: Visit, event: Broadcast, states: dict[str, int]) -> None:
         with st.popover(label, key=key, icon=f":material/{icon}:", disabled=not is_allowed):
             if is_allowed:
                 ui.notice("warn", f"{label} “{event.key}” for good?", warning)
-                button(control, f"{label} for {words.counted(event.total, 'recipient')}", icon)
+                button(control, f"{label} for {words.counted(event.recipients, 'recipient')}", icon)
 
     stops = (
         f"What is still unsent, now {event.waiting:,}, will never be sent. "
+        f"{'No further step starts. ' if event.has_open_steps else ''}"
         "The event leaves every inbox, and its buttons are retired."
     )
     # Each keeps its place, so that the second half of a double click cannot land on another.
@@ -177,15 +203,19 @@ def _estimate(visit: Visit, event: Broadcast, progress: calls.Json) -> Markup:
         return ui.with_note("It has just ended", "")
     if progress["withdrawn"]:
         return ui.with_note("No more is sent", "The counts follow as a worker puts that on record.")
+    # Each of these has a deadline of its own, and not the event's.
+    has_later_steps = any(each["number"] or each["send_at_local"] for each in progress["steps"])
     if progress["paused"]:
         expiry = "Its deadline has passed." if event.deadline <= visit.now else f"It expires {_when(visit, event)}."
-        return ui.with_note("Not while it is paused", expiry)
+        return ui.with_note("Not while it is paused", "" if has_later_steps else expiry)
     if not workers.alive(visit.conn):
         return ui.with_note("No estimate", "No worker is running.")
+    if has_later_steps and event.has_open_steps:
+        return ui.with_note("No estimate", "A follow-up, or someone's local time, is still to come.")
     if progress["estimated_done_at"] is None:
         return ui.with_note("No estimate", "Its sender is on hold, or has never run.")
     at = datetime.fromisoformat(progress["estimated_done_at"])
-    if at >= event.deadline:
+    if at >= event.deadline and not has_later_steps:
         return ui.with_note("Not before its deadline", f"What is still unsent expires {_when(visit, event)}.")
     return ui.with_note(f"in {words.span(at - visit.now)}" if at > visit.now else "any moment", words.utc(at))
 

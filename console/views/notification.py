@@ -73,6 +73,8 @@ def _details(found: Row) -> None:
     ui.facts(
         [
             ("Event", searchable("event_key")),
+            ("Step", _step(found) if found["has_steps"] else None),
+            ("As a member of", found["audiences"] and " or ".join(found["audiences"])),
             ("Action", searchable("action_id")),
             ("Sender", found["sender"] and words.sender(found["sender"], found["channel"])),
             (channel_of(found["channel"] or TELEGRAM).words.place.capitalize(), searchable("address")),
@@ -84,6 +86,10 @@ def _details(found: Row) -> None:
             ("Last error", found["last_error"]),
         ]
     )
+
+
+def _step(found: Row) -> Markup:
+    return ui.link(words.step(found["step"]), "broadcasts", key=found["event_key"])
 
 
 def _deliveries(visit: Visit, found: Row) -> None:

@@ -1,6 +1,7 @@
 """Who is paused, and one person's record. Nothing here changes a preference: only its owner may."""
 
 from collections.abc import Collection
+from datetime import datetime
 from functools import partial
 
 import streamlit as st
@@ -105,6 +106,10 @@ def _person(visit: Visit, person: Row) -> None:
     if people.pauses(visit.conn, person).rows:
         ui.heading("Pauses", "Each time that a sender could not write to them, and when it could again.")
         lists.paged("pauses", recipient, partial(people.pauses, visit.conn, person), partial(_pauses, visit, bots), "")
+    if people.audiences(visit.conn, recipient).rows:
+        ui.heading("Audiences", "Someone who has left by themselves stays out, whatever the application lists.")
+        fetch = partial(people.audiences, visit.conn, recipient)
+        lists.paged("audiences", recipient, fetch, partial(_audiences, visit), "")
     left, right = st.columns([1, 2], gap="medium")
     with left:
         ui.heading("Settings")
@@ -136,8 +141,12 @@ def _obstacles(visit: Visit, person: Row, bots: Collection[str]) -> None:
     if person["preference"] == "off":
         more = "Staff cannot override that. They can switch them on in the application, or with /settings in a chat."
         ui.notice("warn", "Notifications are switched off, on every channel.", more)
+    if person["snoozed_until"]:
+        _snoozed(person, "They are", datetime.fromisoformat(person["snoozed_until"]), "They or the application")
     for each in person["endpoints"]:
         where = f"{_place(each, bots)}: " if len(person["endpoints"]) > 1 else ""
+        if each["snoozed_until"]:
+            _snoozed(person, f"{where}The chat is", each["snoozed_until"], "Only the chat itself")
         if each["access"] == "paused":
             since = each["paused_at"][:19].replace("T", " ")
             cause, channel = each["pause_reason"], _channel(each, bots)
@@ -160,6 +169,22 @@ def _obstacles(visit: Visit, person: Row, bots: Collection[str]) -> None:
             )
 
 
+def _snoozed(person: Row, who_is: str, until: datetime, who_ends_it: str) -> None:
+    more = f"What can wait does, and the rest comes without sound. {who_ends_it} can end it early."
+    ui.notice("info", f"{who_is} snoozed until {words.local(until, person['timezone'])}.", more)
+
+
+def _audiences(visit: Visit, rows: list[Row]) -> None:
+    ui.table(
+        {
+            "Audience": ui.with_note(row["label"], row["name"] + (", public" if row["is_public"] else "")),
+            "Standing": ui.badge("Left by themselves", "warn") if row["has_left"] else ui.badge("Member", "good"),
+            "Joined": lists.moment(row["joined_at"], visit.now),
+        }
+        for row in rows
+    )
+
+
 def _pauses(visit: Visit, bots: Collection[str], rows: list[Row]) -> None:
     def back(pause: Row) -> Markup:
         return lists.moment(pause["ended_at"], visit.now) if pause["ended_at"] else ui.badge("Not yet", "bad")
@@ -176,6 +201,11 @@ def _pauses(visit: Visit, bots: Collection[str], rows: list[Row]) -> None:
 
 def _changes(visit: Visit, rows: list[Row]) -> None:
     def line(field: str, change: Row) -> str:
+        if field == "audience":
+            return f"Joined the audience {change['to']}" if change["to"] else f"Left the audience {change['from']}"
+        if field == "snoozed_until":
+            until = change["to"] and words.utc(datetime.fromisoformat(change["to"]))
+            return f"Snoozed until {until}" if until else "Ended the snooze early"
         name = words.label(field) + (f" with bot {change['bot']}" if "bot" in change else "")
         return f"{name}: {words.value(change['from'])} → {words.value(change['to'])}"
 

@@ -9,7 +9,7 @@ from console.auth.access import Visit
 from console.views.recipients import access_of, badge, places
 from db.core.connection import Row
 from db.senders import registry
-from db.support import people, search
+from db.support import broadcasts, people, search
 from domain.recipients.timezones import shown
 from domain.senders.routes import is_chat_address
 
@@ -56,7 +56,10 @@ def show(visit: Visit) -> None:
         about = ui.link("Its progress, and how to stop it", "broadcasts", key=term) if source == "event" else ""
         fetch = partial(search.notifications, visit.conn, source, term)
         found += lists.paged(source, term, fetch, partial(headed, heading, about), "")
-    if not (found or persons or to_chat):
+    if not found and broadcasts.find(visit.conn, term):
+        progress = ui.link("Its progress, and how to stop it", "broadcasts", key=term)
+        ui.notice("plain", "This event has no notifications so far.", link=progress)
+    elif not (found or persons or to_chat):
         ui.empty(f"Nothing matches “{term}”. Capitals matter, and the text of messages is not searched.")
 
 

@@ -52,6 +52,7 @@ _REMARKS: Mapping[str, str] = {
     ),
     **dict.fromkeys(EXPIRES, _PUBLISH_AGAIN),
     Reason.MISSED_WHILE_PAUSED: "It is in the person's inbox, and new notifications reach them again.",
+    Reason.LEFT_AUDIENCE: "Their page shows whether they left by themselves, which only they can undo.",
     Reason.APPLICATION_DECLINED: "The notification's page gives the application's reason.",
 }
 

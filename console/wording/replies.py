@@ -35,6 +35,8 @@ _BECAUSE: dict[str, str] = {
     Reason.PREFERENCE_OFF: "your notifications were switched off.",
     Reason.MUTED: "you had muted this kind of notification.",
     Reason.ORGANIZER_IGNORED: "you had chosen to ignore its organizer.",
+    Reason.LEFT_AUDIENCE: "you were no longer subscribed to it when it was to go out.",
+    Reason.ALREADY_ANSWERED: "you had already answered it.",
     Reason.UNLINKED: "our bot was not connected to your account. Connect it to get future notifications.",
     Reason.NOT_PERMITTED: "we did not have your permission to send you notifications.",
     Reason.INELIGIBLE: "your account was not eligible for notifications at the time.",
@@ -60,6 +62,8 @@ _OUR_FAULT = "of a technical problem on our side. We are sorry."
 _WAITS: dict[str, str] = {
     Reason.SCHEDULED: "It is scheduled for later.",
     Reason.OUTSIDE_HOURS: "It is waiting for the hours in which you chose to get such messages.",
+    Reason.SNOOZED: "Your notifications are snoozed, and it is waiting for that to end.",
+    Reason.AWAITING_LINK: "It will come as soon as you connect our bot to your account.",
     Reason.AWAITING_DIGEST: "It is waiting for your next digest.",
     Reason.BEHIND_EARLIER: "It is waiting for an earlier message, so that you get the two in order.",
     Reason.EVENT_PAUSED: "We have paused it for now.",
@@ -129,6 +133,8 @@ def _reply(found: Row) -> str:
         waits = _WAITS.get(found["reason"], "We are still trying to send it.")
         expected = None if found["outage"] else found["next_attempt_at"]
         upcoming = f" We expect to try on {at(expected)}." if expected else ""
+        if found["reason"] == Reason.SNOOZED and found["has_commands"]:
+            upcoming += " You can end the snooze by sending /snooze off to our bot."
         return f"Your {thing} {opening}. {waits}{upcoming}"
     if state == State.UNCERTAIN:
         text = (

@@ -45,6 +45,10 @@ def label(code: str) -> str:
     return code.replace("_", " ").capitalize()
 
 
+def step(number: int) -> str:
+    return f"Follow-up {number}" if number else "First message"
+
+
 def sender(name: str, channel: str) -> str:
     return channel_of(channel).words.heading.format(name=name)
 

@@ -32,7 +32,13 @@ _SERVICE = """
                AS last_worker_at,
            -- A process with the wrong key stamps them every ten seconds.
            ARRAY(SELECT name FROM tellwell.bots WHERE unreadable_at > tellwell.now() - interval '30 s' ORDER BY name)
-               AS unreadable_bots
+               AS unreadable_bots,
+           -- An event can be published for a time that has passed.
+           least((SELECT greatest(check_at, (SELECT published_at FROM tellwell.events WHERE id = event_id))
+                    FROM tellwell.steps WHERE check_at IS NOT NULL ORDER BY check_at LIMIT 1),
+                 (SELECT min(check_at) FROM tellwell.schedules)) AS steps_due_since,
+           ARRAY(SELECT ARRAY[name COLLATE "default", last_error] FROM tellwell.schedules
+                  WHERE last_error IS NOT NULL AND check_at IS NOT NULL ORDER BY name LIMIT 5) AS failing_schedules
       FROM tellwell.sending_pause
 """
 _SENDERS = f"""

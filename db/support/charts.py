@@ -53,7 +53,7 @@ def outcomes(conn: Conn, until: datetime, *, step: timedelta, steps: int, only: 
 
 
 def delays(conn: Conn, counted: list[Row], *, only: Only = _ALL) -> list[Row]:
-    """Seconds from falling due to being confirmed. Kinds that wait for a person's hours are late on purpose."""
+    """Seconds from falling due to being confirmed. Kinds that wait for hours or a link are late on purpose."""
     sent = [row for row in counted if row["state"] == "sent" and row["count"]]
     return conn.execute(
         f"""
@@ -64,7 +64,8 @@ def delays(conn: Conn, counted: list[Row], *, only: Only = _ALL) -> list[Row]:
                           ORDER BY date_part('epoch', finished_at - greatest(due_at, created_at))) AS delay
                  FROM tellwell.deliveries
                 WHERE state = 'sent' AND {_IN_THE_BAR} AND hashint8(id) %% stride = 0
-                  AND kind = ANY (ARRAY(SELECT name FROM tellwell.kinds WHERE outside_hours = 'send'))) AS found
+                  AND kind = ANY (ARRAY(SELECT name FROM tellwell.kinds
+                                         WHERE outside_hours = 'send' AND unlinked = 'skip'))) AS found
          WHERE delay IS NOT NULL ORDER BY start
         """,
         {

@@ -48,7 +48,7 @@ def read(conn: Conn, notification_id: int) -> Source | None:
           FROM (SELECT %s::bigint) AS wanted (id)
           LEFT JOIN tellwell.inbox AS i USING (id) LEFT JOIN tellwell.events AS e ON e.id = i.event_id
           LEFT JOIN tellwell.deliveries AS d ON d.id = tellwell.latest_delivery(wanted.id)
-          LEFT JOIN tellwell.answers AS a ON a.notification_id = i.id
+          LEFT JOIN tellwell.answer_under(e.key, i.recipient_id) AS a ON true
          WHERE i.id IS NOT NULL OR d.purpose = 'digest'
         """,
         [notification_id],

@@ -14,7 +14,7 @@ from domain.states import State
 
 
 def person(conn: Conn, recipient: str) -> Json | None:
-    """Each endpoint also has `chosen_there`: the preference that was set at it, where that counts."""
+    """Each endpoint also has its own `snoozed_until`, and `chosen_there`: its preference, where that counts."""
     if not scalar(conn, "SELECT tellwell.is_known(%s)", [recipient]):
         return None
     found, bots = calls.get_recipient(conn, recipient), registry.bots(conn)
@@ -24,7 +24,18 @@ def person(conn: Conn, recipient: str) -> Json | None:
             has_people=not is_chat_address(recipient),
         )
         each["chosen_there"] = endpoints.preference(conn, each["sender"], each["address"]) if counts else None
+        each["snoozed_until"] = endpoints.snoozed_until(conn, each["sender"], each["address"])
     return found
+
+
+def audiences(conn: Conn, recipient: str, after: Cursor | None = None) -> Page:
+    """Those that they are in, and those that they have left by themselves."""
+    query = """
+        SELECT name, label, is_public, joined_at, has_left
+          FROM tellwell.members JOIN tellwell.audiences ON name = audience
+         WHERE recipient_id = %s AND name > %s ORDER BY name LIMIT %s
+    """
+    return page_of(conn.execute(query, [recipient, after[0] if after else "", SIZE + 1]).fetchall(), "name")
 
 
 def paused_count(conn: Conn) -> int:

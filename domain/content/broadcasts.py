@@ -28,9 +28,13 @@ class Broadcast:
     id: int
     key: str
     kind: str
+    # Its notifications, with those of its follow-ups and those that its audiences are still to get.
     total: int
-    # How many of its notifications are pending or being sent.
+    # How many of them are still to be made, pending or being sent.
     waiting: int
+    # How many of them are for someone who has an earlier one.
+    repeats: int = 0
+    has_open_steps: bool = False
     published_at: datetime
     due_at: datetime
     deadline: datetime
@@ -38,10 +42,18 @@ class Broadcast:
     withdrawn_at: datetime | None = None
     recalled_at: datetime | None = None
 
+    @property
+    def recipients(self) -> int:
+        return self.total - self.repeats
+
+    @property
+    def is_open(self) -> bool:
+        return self.waiting > 0 or self.has_open_steps
+
     def phase(self, now: datetime) -> Phase:
         if self.withdrawn_at:
             return Phase.RECALLED if self.recalled_at else Phase.WITHDRAWN
-        if not self.waiting:
+        if not self.is_open:
             return Phase.FINISHED
         if self.paused_at:
             return Phase.PAUSED
@@ -52,5 +64,5 @@ class Broadcast:
         if self.withdrawn_at:
             return control is Control.RECALL and not self.recalled_at
         if control is Control.PAUSE:
-            return not self.paused_at and self.waiting > 0
+            return not self.paused_at and self.is_open
         return control is not Control.RESUME or self.paused_at is not None

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from domain.health import receiving, sending
+from domain.health import receiving, sending, steps
 from domain.health.dead_keys import of_dead_keys
 from domain.health.facts import Snapshot
 from domain.health.problem import DATABASE_UNREACHABLE, NO_WORKER, SENDING_PAUSED, TOKEN_REFUSED, Problem
@@ -24,6 +24,8 @@ def problems(seen: Snapshot) -> list[Problem]:
     others = [
         sending.of_secret_key(seen.unreadable_bots),
         of_dead_keys(seen.dead_keys, seen.now),
+        steps.of_steps(seen),
+        steps.of_schedules(seen),
         sending.surge(failures=seen.recent_failures, confirmed=seen.recent_confirmations),
         sending.of_webhook(seen.webhook, seen.now) if seen.webhook else None,
         *(receiving.of_bridge(bridge.poller, seen.now) or sending.of_bridge(bridge.hold) for bridge in seen.bridges),

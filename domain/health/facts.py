@@ -218,6 +218,10 @@ class Snapshot:
     # Each agent bridge that has run.
     bridges: Sequence[BridgeHealth] = ()
     dead_keys: Sequence[DeadKey] = ()
+    # When the first step or schedule is to be looked at. It may lie ahead.
+    steps_due_since: datetime | None = None
+    # The name and the error of the first few.
+    failing_schedules: Sequence[Sequence[str]] = ()
     # Of all senders, within SURGE_WINDOW.
     recent_failures: int = 0
     recent_confirmations: int = 0

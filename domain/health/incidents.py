@@ -14,6 +14,8 @@ WHATEVER_THE_SERVICE = PERMANENT | {
     Reason.CANNOT_RENDER,
     Reason.UNKNOWN_KIND,
     Reason.OUTSIDE_HOURS,
+    Reason.SNOOZED,
+    Reason.AWAITING_LINK,
     Reason.AWAITING_DIGEST,
     Reason.EVENT_PAUSED,
 }

@@ -41,7 +41,7 @@ TYPES = {
     "schema_mismatch": ProblemType("schema mismatch", stops_delivery=True, is_global=True),
     "no_worker": ProblemType(
         "no worker", "No worker was running, or none could reach the database", is_outage=True, stops_delivery=True,
-        is_global=True, check="workers", hides=("webhook_failing", "webhook_behind", "failure_surge")),
+        is_global=True, check="workers", hides=("webhook_failing", "webhook_behind", "failure_surge", "steps_overdue")),
     "no_worker_for_sender": ProblemType(
         "no worker has this sender", "No running worker had the sender", is_outage=True, stops_delivery=True),
     "sending_paused": ProblemType(
@@ -72,6 +72,11 @@ TYPES = {
         "queue stalled", "Deliveries were due, and none went out", is_outage=True, stops_delivery=True),
     "chat_backlog": ProblemType("a chat's queue is long", "A chat's queue was minutes long", page="waiting"),
     "failure_surge": ProblemType("surge of failures", "Many attempts failed", is_global=True, page="failed"),
+    "steps_overdue": ProblemType(
+        "steps overdue", "Follow-ups, audiences or schedules were overdue", is_global=True, page="broadcasts",
+        check="workers"),
+    "schedule_failing": ProblemType(
+        "schedule failing", "A schedule could not publish", is_global=True, page="broadcasts", check="schedules"),
     "poller_dead": ProblemType("poller dead", "The bot did not receive updates", check="poller"),
     "poller_conflict": ProblemType("poller conflict", "Something else took the bot's updates", check="poller"),
     "poller_interrupted": ProblemType(None, "Polling was interrupted", is_minor=True, check="poller"),

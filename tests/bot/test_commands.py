@@ -157,7 +157,10 @@ class TestStop:
         telegram.type_anonymously(-5, "/stop")
         service.receive()
 
-        assert service.texts(-5) == ["Notifications are off in this chat. /on@sandbox_bot switches them on again."]
+        assert service.texts(-5) == [
+            "Notifications are off in this chat. /on@sandbox_bot switches them on again. "
+            "For quiet that ends by itself, use /snooze@sandbox_bot instead."
+        ]
 
     def test_nothing_changes_when_telegram_does_not_say_who_is_an_administrator(self, service, telegram):
         telegram.will_answer(faults.ServerError(), method="getChatMember")

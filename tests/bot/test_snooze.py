@@ -53,7 +53,7 @@ def test_what_can_wait_does_and_the_rest_is_silent(service, telegram):
     invitation, _ = service.publish(), service.publish("message", text="Urgent")
     service.run_paced()
 
-    assert "Snoozed until 14:00" in service.texts(ADA)[0]
+    assert "Snoozed until Wed, Jul 14, 2027, 14:00" in service.texts(ADA)[0]
     assert (service.fate(invitation), service.texts(ADA)[1:]) == (WAITS, ["Urgent"])
     assert telegram.messages(ADA)[-1].silent
     service.after(hours=2)
@@ -79,7 +79,7 @@ def test_what_would_expire_meanwhile_comes_at_once_without_sound(service, telegr
     ],
 )
 def test_ending_or_shortening_it_wakes_all_that_waits_for_the_chat(service, end):
-    service.type(ADA, "/snooze 1d")
+    service.type(ADA, "/snooze 8h")
     waiting = [invite(service), invite(service, f"chat:{ADA}"), service.publish("discovery")]
     service.run_paced()
     assert [service.fate(each) for each in waiting] == [WAITS, WAITS, ("pending", "awaiting_digest")]
@@ -110,7 +110,7 @@ def test_buttons_set_it_for_every_account_of_the_chat(service, typed, presses):
     told = [each for each in service.changes("recipient.changed") if each["fields"] == ["snoozed_until"]]
     assert [(each["recipient"], each["by"]) for each in told] == [("ada", "person"), ("ada-at-work", "person")]
     assert told[0]["values"] == {"snoozed_until": service.recipient("ada")["snoozed_until"]}
-    assert "Snoozed until 14:00" in service.texts(ADA)[-1]
+    assert "Snoozed until Wed, Jul 14, 2027, 14:00" in service.texts(ADA)[-1]
 
 
 def test_nothing_changes_for_nonsense_too_long_a_time_or_a_forged_button(service, telegram):

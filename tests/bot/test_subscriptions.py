@@ -39,7 +39,12 @@ def copies(service, chat):
 
 def offered(service, chat):
     service.type(chat, "/subscriptions")
-    return [button["text"] for row in service.telegram.messages(chat)[-1].buttons for button in row if button["text"][0] in "✅⬜"]
+    return [
+        button["text"]
+        for row in service.telegram.messages(chat)[-1].buttons
+        for button in row
+        if button["text"][0] in "✅⬜"
+    ]
 
 
 @pytest.mark.parametrize(("chat", "member"), [(ADA, "ada"), (STRANGER, f"chat:{STRANGER}")])

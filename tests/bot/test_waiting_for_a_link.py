@@ -35,7 +35,9 @@ def test_it_follows_the_bot_s_own_greeting(service, welcome):
 
 @pytest.mark.parametrize("connect", [link, by_the_api])
 @pytest.mark.parametrize("had_blocked", [False, True])
-def test_it_arrives_however_they_link_and_whatever_the_chat_did_before(service, telegram, welcome, connect, had_blocked):
+def test_it_arrives_however_they_link_and_whatever_the_chat_did_before(
+    service, telegram, welcome, connect, had_blocked
+):
     service.type(DOT, "/start")
     for change in (telegram.block, telegram.unblock) if had_blocked else ():
         service.clock.advance(hours=1)
