@@ -81,6 +81,8 @@ def _card(chat: ChatContext, subscription: Subscription) -> Message:
         if chat.has_commands
         else _("To leave, press the button. Opening the link again brings the button back."),
     ]
-    if all(each["preference"] == Preference.OFF for each in chat.occupants().accounts):
+    here = chat.occupants()
+    chosen = [each["preference"] for each in here.recipients] if here.linked and chat.is_private else []
+    if set(chosen or [here.chat_preference]) == {Preference.OFF}:
         said.append(_("Notifications are off in this chat."))
     return Message(Text(" ".join(said)), ((Button(_("Leave"), data=f"audience:leave:{token}:one"),),))

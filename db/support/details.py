@@ -17,7 +17,8 @@ def read(conn: Conn, notification_id: int) -> Row | None:
         conn,
         """
         SELECT coalesce(r.timezone, 'UTC') AS timezone, coalesce(d.deadline, e.deadline) AS deadline,
-               e.action_id, e.published_at, e.has_steps, e.step, CASE WHEN i.by_audience THEN e.audiences END AS audiences,
+               e.action_id, e.published_at, e.has_steps, e.step,
+               CASE WHEN i.by_audience THEN e.audiences END AS audiences,
                d.digest_id, d.address, d.doubts, d.parts_sent,
                CASE WHEN d.id IS NOT NULL THEN (tellwell.status_of(d) ->> 'next_attempt_at')::timestamptz END
                    AS next_attempt_at,

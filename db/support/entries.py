@@ -16,8 +16,8 @@ def read(conn: Conn, ids: Sequence[int]) -> list[Row]:
                coalesce(d.purpose = 'notification' AND d.id <> d.inbox_id, false) AS fell_back,
                coalesce(i.recipient_id, d.recipient_id) AS recipient, coalesce(e.kind, d.kind) AS kind,
                e.key AS event_key, coalesce(d.due_at, i.due_at, e.due_at) AS due_at, d.state,
-               status ->> 'reason' AS reason,
-               status ->> 'explanation' AS explanation, status ->> 'recall' AS recall, d.operation,
+               status ->> 'reason' AS reason, status ->> 'explanation' AS explanation,
+               status ->> 'recall' AS recall, d.operation,
                d.attempts, d.last_error, d.finished_at, d.retried_at,
                review.actor AS reviewed_by, review.note
           FROM unnest(%s::bigint[]) WITH ORDINALITY AS wanted (id, place)

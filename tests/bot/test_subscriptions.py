@@ -179,6 +179,18 @@ def test_in_a_group_only_an_administrator_joins_and_leaves(service, telegram):
     assert seen == [[], ["chat:-5"], ["chat:-5"], []]
 
 
+def test_a_group_that_has_become_a_supergroup_is_still_in_and_can_leave(service, telegram):
+    start = public(service)
+    telegram.type_anonymously(GROUP, start)
+    telegram.upgrade(GROUP, -1005)
+    telegram.make_admin(-1005, ADMIN)
+    service.type(-1005, start, user_id=ADMIN)
+    assert members(service) == ["chat:-5"]
+
+    service.press(-1005, "Leave", user_id=ADMIN)
+    assert members(service) == []
+
+
 class TestClubsThatShareADeployment:
     @pytest.fixture
     def chess(self, service):

@@ -63,7 +63,7 @@ def test_an_event_and_its_follow_ups_are_one_broadcast_that_is_open_until_the_la
     listed, tab = console.open("broadcasts").text, console.open("broadcasts", key="news")
     assert "news Message Under way 4 of 4 ended, 0 to go No estimate A follow-up" in listed
     assert (listed.count("news"), "personal" in listed, "to 2 recipients" in tab.text) == (1, False, True)
-    assert "Follow-up 2 10 min after the one before, by telegram Waiting It is waiting for its time" in tab.text
+    assert "Follow-up 2 10 min after the one before, sends nothing Waiting It is waiting for its time" in tab.text
     assert "Step Follow-up 1" in console.open("notification", id=service.inbox("ada")[0]["id"]).text
     tab.click("Pause")
     assert calls.get_event(service.conn, "news")["paused"]
@@ -124,9 +124,7 @@ def test_in_a_browser(page, origin, service):
     expect(page.get_by_text("0 of 3 ended")).to_be_visible()
     page.get_by_role("button", name="Pause").click()
     expect(page.get_by_text("It is waiting for the event to be resumed.")).to_have_count(2)
-    page.screenshot(path="/tmp/phone-a.png")
 
     page.goto(f"{origin}/recipients?id=ada")
     expect(page.get_by_text("They are snoozed until")).to_be_visible()
     expect(page.get_by_text("Club news")).to_be_visible()
-    page.screenshot(path="/tmp/phone-b.png")
