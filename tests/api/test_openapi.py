@@ -90,7 +90,7 @@ def test_the_examples_are_accepted_and_real_answers_fit_the_document(api, spec, 
     call("post_feed", "list_failed", "retry")
     service.run_paced()
     forwarding.note_mode(service.conn, "default", is_polled=False)
-    call(*sorted(waiting, key=lambda name: name.startswith("delete_")))
+    call(*sorted(waiting, key=lambda name: (name == "delete_recipient", name.startswith("delete_"))))
 
     assert waiting == {}
 

@@ -35,7 +35,7 @@ def client(request, database_url, app_url):
 
 
 def shaped(answer, shape):
-    assert set(answer) == set(shape.__annotations__)
+    assert shape.__required_keys__ <= set(answer) <= set(shape.__annotations__)
     return answer
 
 
@@ -242,3 +242,58 @@ def test_oversized_data_never_reaches_the_database(app_url):
         client.publish(**large)
     with pytest.raises(Invalid, match=r"^events\[1\]\.data: may take at most 256 KiB"):
         client.publish_many([message("small"), large])
+
+
+def test_audiences_and_their_members(service, client):
+    shaped(client.put_audience("club/a", label="The club", public=True), types.Audience)
+    client.put_audience("board")
+    shaped(client.change_members("club/a", set=iter(["ada", "ben", "dee"])), types.ChangedMembers)
+    client.change_members("club/a", add="cy", remove={"dee"})
+
+    published = client.publish(key="news", kind="message", audiences="club/a", except_={"ben"}, data={"text": "Hi"})
+    service.run_paced()
+
+    assert (shaped(published, types.Published)["expected"], service.texts(ADA)) == (3, ["Hi"])
+    assert {each["recipient"] for each in client.iter_notifications(event_key="news")} == {"ada", "cy"}
+    members = client.iter_members("club/a", page_size=2)
+    assert [shaped(each, types.Member)["id"] for each in members] == ["ada", "ben", "cy"]
+    assert [each["label"] for each in client.iter_audiences(page_size=1)] == ["board", "The club"]
+    assert client.put_audience("club/a", public=False)["url"] is None
+    assert client.delete_audience("club/a") is None
+    with pytest.raises(NotFound):
+        client.get_audience("club/a")
+
+
+def test_schedules(service, client):
+    event = {"kind": "message", "recipients": "ada", "data": {"text": "Lunch"}}
+    for name in ("lunch", "tea"):
+        client.put_schedule(name, cron="30 13 * * *", timezone=ZoneInfo("Europe/Lisbon"), event=event)
+
+    assert [shaped(each, types.Schedule)["name"] for each in client.iter_schedules(page_size=1)] == ["lunch", "tea"]
+    assert client.delete_schedule("tea") is None
+    service.after(minutes=30)
+
+    assert service.texts(ADA) == ["Lunch"]
+    assert client.get_schedule("lunch")["next"][0] == "2027-07-15T13:30:00+01:00"
+    with pytest.raises(Invalid, match=r"^cron: "):
+        client.put_schedule("tea", cron="at five", timezone="recipient", event=event)
+
+
+def test_durations_and_local_times_are_pythons_own(service, client):
+    def steps(key, **fields):
+        client.publish(**message(key, **fields))
+        return [shaped(each, types.Step) for each in client.get_event(key)["steps"]]
+
+    [soon] = client.publish(**message("soon", delay=timedelta(seconds=89.5)))["notifications"]
+    assert client.get_notification(soon["id"])["due_at"] == "2027-07-14T12:01:30Z"
+    [step] = steps("again", then=[{"after": timedelta(minutes=10), "recipients": {"ben"}}])
+    assert step["after_seconds"] == 600
+    assert steps("eight", send_at_local=time(8))[0]["send_at_local"] == "08:00:00"
+    assert (
+        steps("then", send_at_local=datetime.fromisoformat("2027-08-01 08:00:00.5"))[0]["send_at_local"]
+        == "2027-08-01T08:00:00"
+    )
+    zoned = [("send_at_local", each) for each in (NOON, time(8, tzinfo=ZoneInfo("Europe/Lisbon")))]
+    for field, value in [*zoned, ("delay", timedelta(-1))]:
+        with pytest.raises(Invalid, match=f"^{field}: "):
+            client.publish(**message("bad", **{field: value}))

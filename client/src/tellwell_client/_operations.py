@@ -1,12 +1,13 @@
 """Each operation, described once for both clients and both routes. No I/O."""
 
 from base64 import b64encode
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import partial
 from operator import itemgetter
 from typing import Any, Literal, Unpack
 from urllib.parse import quote
+from zoneinfo import ZoneInfo
 
 from tellwell_client import _values, types
 from tellwell_client._calls import Call, Listing, Operation, Pages
@@ -26,15 +27,15 @@ class Operations:
     ) -> Call[types.Published]:
         """Queue one notification for each recipient. A repeat of the key and content queues nothing.
 
-        `recipients` and `kind` may be left out only with an API key that is limited to some.
+        `recipients` may be left out with `audiences`. An API key that is limited to some, or to a `kind`, fills it in.
         """
-        return Call("POST", "/events", "publish", body=body_json(_event_body({**event, "recipients": recipients})))
+        body = _converted({**event, "recipients": recipients}, _EVENT)
+        return Call("POST", "/events", "publish", body=body_json(body))
 
     @Operation
     def publish_many(self, events: Iterable[types.AddressedEvent]) -> Call[types.PublishedBatch]:
         """Publish up to 10,000 events, all or none. Each has the arguments of `publish`."""
-        if isinstance(listed := _listed(events), list):
-            listed = [_event_body(event) if isinstance(event, Mapping) else event for event in listed]
+        listed = _each(events, _event_body)
         return Call("POST", "/events/batch", "publish_many", body=_values.batch_json(listed), wrapped_as="events")
 
     @Operation
@@ -68,6 +69,92 @@ class Operations:
         """
         body = {"recipients": _listed(recipients)} | _given(recall=recall, missing_ok=missing_ok)
         return about("POST", "/events/{key}/withdraw", "withdraw", body, key=key)
+
+    @Operation
+    def put_audience(
+        self, name: str, *, label: str | None = None, public: bool | None = None, bot: str | None = None
+    ) -> Call[types.Audience]:
+        """Create or change an audience. Fields left out stay as they are. Anyone may join a `public` one."""
+        return about(
+            "PUT", "/audiences/{name}", "put_audience", {"label": label, "public": public, "bot": bot}, name=name
+        )
+
+    @Operation
+    def get_audience(self, name: str) -> Call[types.Audience]:
+        """An audience's size, and for a public one the link that joins it."""
+        return about("GET", "/audiences/{name}", "get_audience", name=name)
+
+    @Operation
+    def delete_audience(self, name: str) -> Call[None]:
+        """Delete an audience and its list of members."""
+        return replace(about("DELETE", "/audiences/{name}", "delete_audience", name=name), gives=lambda _: None)
+
+    @Operation
+    def list_audiences(self, *, cursor: str | None = None, limit: int = 100) -> Call[types.AudiencePage]:
+        """One page of the audiences, in the order of their names."""
+        return _paged_by_name(Call("GET", "/audiences", "list_audiences"), cursor, limit)
+
+    @Listing
+    def iter_audiences(self, *, page_size: int = 100) -> Pages[types.Audience]:
+        """All audiences, fetched a page at a time."""
+        return Pages(partial(self.list_audiences, limit=page_size))
+
+    @Operation
+    def change_members(
+        self,
+        name: str,
+        *,
+        add: Iterable[str] | None = None,
+        remove: Iterable[str] | None = None,
+        set: Iterable[str] | None = None,
+    ) -> Call[types.ChangedMembers]:
+        """Add and remove members, or else `set` them all. Someone who has left by themselves stays out."""
+        body = {"add": _listed(add), "remove": _listed(remove), "set": _listed(set)}
+        return about("POST", "/audiences/{name}/members", "change_members", body, name=name)
+
+    @Operation
+    def list_members(self, name: str, *, cursor: str | None = None, limit: int = 100) -> Call[types.MemberPage]:
+        """One page of an audience's members, in the order of their ids."""
+        return _paged_by_name(about("GET", "/audiences/{name}/members", "list_members", name=name), cursor, limit)
+
+    @Listing
+    def iter_members(self, name: str, *, page_size: int = 100) -> Pages[types.Member]:
+        """All members of an audience, fetched a page at a time."""
+        return Pages(partial(self.list_members, name, limit=page_size))
+
+    @Operation
+    def put_schedule(
+        self,
+        name: str,
+        *,
+        cron: str,
+        timezone: str | ZoneInfo,
+        event: types.ScheduledEvent,
+        until: types.Instant | None = None,
+    ) -> Call[types.Schedule]:
+        """Create or replace a schedule. `timezone` is a zone, or "recipient" for each one's own."""
+        body = {"cron": cron, "timezone": timezone, "event": _event_body(event), "until": until}
+        return about("PUT", "/schedules/{name}", "put_schedule", body, name=name)
+
+    @Operation
+    def get_schedule(self, name: str) -> Call[types.Schedule]:
+        """A schedule, with its five coming times."""
+        return about("GET", "/schedules/{name}", "get_schedule", name=name)
+
+    @Operation
+    def delete_schedule(self, name: str) -> Call[None]:
+        """Publish no more of a schedule."""
+        return replace(about("DELETE", "/schedules/{name}", "delete_schedule", name=name), gives=lambda _: None)
+
+    @Operation
+    def list_schedules(self, *, cursor: str | None = None, limit: int = 100) -> Call[types.SchedulePage]:
+        """One page of the schedules, in the order of their names."""
+        return _paged_by_name(Call("GET", "/schedules", "list_schedules"), cursor, limit)
+
+    @Listing
+    def iter_schedules(self, *, page_size: int = 100) -> Pages[types.Schedule]:
+        """All schedules, fetched a page at a time."""
+        return Pages(partial(self.list_schedules, limit=page_size))
 
     @Operation
     def update_recipient(self, id: str, **changes: Unpack[types.RecipientChanges]) -> Call[types.Recipient]:
@@ -293,16 +380,38 @@ def about(
 
 
 def _paged(call: Call[Any], cursor: str | None, limit: int) -> Call[Any]:
-    cursor, size = page_cursor(cursor), whole_number(limit, "limit", 1, 1000)
+    return _page_after(call, page_cursor(cursor), limit)
+
+
+def _paged_by_name(call: Call[Any], cursor: str | None, limit: int) -> Call[Any]:
+    return _page_after(call, None if cursor is None else name(cursor, "cursor"), limit)
+
+
+def _page_after(call: Call[Any], cursor: str | None, limit: int) -> Call[Any]:
+    size = whole_number(limit, "limit", 1, 1000)
     query = {**call.query, "limit": size} | ({} if cursor is None else {"cursor": cursor})
     return replace(call, arguments=(*call.arguments, ("text", cursor), ("integer", size)), query=query)
 
 
-def _event_body(event: Mapping[str, object]) -> dict[str, object]:
-    body = {**event, "recipients": _listed(event.get("recipients"))}
-    if isinstance(attachments := body.get("attachments"), list | tuple):
-        body["attachments"] = list(map(_in_base64, attachments))
+def _event_body(event: object) -> object:
+    return _nested(event, _EVENT)
+
+
+def _nested(value: object, converters: Mapping[str, Callable[[Any], object]]) -> object:
+    return _converted(value, converters) if isinstance(value, Mapping) else value
+
+
+def _converted(fields: Mapping[str, object], converters: Mapping[str, Callable[[Any], object]]) -> dict[str, object]:
+    """The fields that take more Python values than JSON has, as the API takes them."""
+    body = {field: converters[field](value) if field in converters else value for field, value in fields.items()}
+    # With both spellings, SQL refuses the unknown one, so that neither list is dropped.
+    if "except_" in body and "except" not in body:
+        body["except"] = body.pop("except_")
     return body
+
+
+def _each(values: object, convert: Callable[[object], object]) -> object:
+    return list(map(convert, listed)) if isinstance(listed := _listed(values), list) else listed
 
 
 def _given(**options: object) -> dict[str, object]:
@@ -321,3 +430,14 @@ def _in_base64(attachment: object) -> object:
     if isinstance(attachment, Mapping) and isinstance(attachment.get("content"), bytes | bytearray | memoryview):
         return {**attachment, "content": b64encode(attachment["content"]).decode()}
     return attachment
+
+
+_FOLLOW_UP = {"after": _values.duration, "recipients": _listed}
+_EVENT: dict[str, Callable[[Any], object]] = {
+    **dict.fromkeys(("recipients", "audiences", "except", "except_"), _listed),
+    "delay": _values.duration,
+    "send_at_local": _values.local_time,
+    "action": lambda action: _nested(action, {"answerers": _listed}),
+    "then": lambda steps: _each(steps, lambda step: _nested(step, _FOLLOW_UP)),
+    "attachments": lambda given: list(map(_in_base64, given)) if isinstance(given, list | tuple) else given,
+}

@@ -5,7 +5,7 @@ import math
 import re
 import sys
 from collections.abc import Mapping
-from datetime import UTC, date, datetime, time
+from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from typing import Any
 from uuid import UUID
@@ -111,6 +111,18 @@ def change_cursor(value: object) -> str | None:
 def seconds(value: object, field: str, most: int) -> float:
     if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value <= most:
         raise Invalid(field, f"must be a number of seconds from 0 to {most}")
+    return value
+
+
+def duration(value: object) -> object:
+    """Rounded up, so that nothing goes early. SQL refuses one that is out of range."""
+    return f"{max(math.ceil(value.total_seconds()), 0)}s" if isinstance(value, timedelta) else value
+
+
+def local_time(value: object) -> object:
+    """A zone is kept, for SQL to refuse. `isoformat` alone would drop that of a `time`."""
+    if isinstance(value, datetime | time):
+        return value.isoformat(timespec="seconds") + str(value.tzinfo or "")
     return value
 
 

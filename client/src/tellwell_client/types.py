@@ -1,11 +1,12 @@
 """The shapes of arguments and answers. They are the HTTP API's own, so times in answers are ISO 8601 text in UTC."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from datetime import datetime, time
+from datetime import datetime, time, timedelta
 from typing import Any, Literal, NotRequired, Required, TypedDict
 from zoneinfo import ZoneInfo
 
 Instant = datetime | str
+Duration = timedelta | str
 Preference = Literal["normal", "silent", "off"]
 State = Literal["pending", "sending", "sent", "failed", "expired", "suppressed", "uncertain"]
 Recall = Literal["pending", "stays", "unknown", "file_stays", "blanked", "deleted", "replaced", "not_sent"]
@@ -33,6 +34,7 @@ class Action(TypedDict, total=False):
     choices: Sequence[Choice] | None
     translations: Mapping[str, ActionLabels] | None
     reopen: bool
+    answerers: Iterable[str] | None
 
 
 class Attachment(TypedDict, total=False):
@@ -44,13 +46,23 @@ class Attachment(TypedDict, total=False):
     url: str | None
 
 
-class Event(TypedDict, total=False):
-    key: Required[str]
+class FollowUp(TypedDict, total=False):
+    after: Required[Duration]
+    recipients: Iterable[str] | None
+    channel: str | None
+    data: Mapping[str, Any] | None
+    exclusive: bool
+
+
+class _Content(TypedDict, total=False):
     kind: str
+    audiences: Iterable[str] | None
+    # The API's `except`, which is a keyword here.
+    except_: Iterable[str] | None
+    then: Iterable[FollowUp] | None
+    batch_key: str | None
     data: Mapping[str, Any]
     action: Action | None
-    occurred_at: Instant | None
-    send_at: Instant | None
     organizer: str | None
     series: str | None
     channel: str | None
@@ -61,6 +73,19 @@ class Event(TypedDict, total=False):
     allow_empty: bool
     attachments: Sequence[Attachment] | None
     translations: Mapping[str, Mapping[str, Any]] | None
+
+
+class Event(_Content, total=False):
+    key: Required[str]
+    occurred_at: Instant | None
+    send_at: Instant | None
+    delay: Duration | None
+    # Without a zone.
+    send_at_local: datetime | time | str | None
+
+
+class ScheduledEvent(_Content, total=False):
+    recipients: Iterable[str]
 
 
 class AddressedEvent(Event, total=False):
@@ -108,6 +133,13 @@ class Queued(TypedDict):
     recipient: str
 
 
+class Shortfall(TypedDict):
+    recipients: int
+    in_time: int
+    seconds_needed: int
+    explanation: str
+
+
 class Published(TypedDict):
     key: str
     created: bool
@@ -117,6 +149,8 @@ class Published(TypedDict):
         | None
     )
     skipped: dict[str, Literal["withdrawn", "superseded"]]
+    expected: NotRequired[int]
+    shortfall: NotRequired[Shortfall]
 
 
 class PublishedBatch(TypedDict):
@@ -139,6 +173,21 @@ class Pause(TypedDict):
     paused: bool
 
 
+class Step(TypedDict):
+    number: int
+    state: str
+    explanation: str
+    sends: bool
+    exclusive: bool
+    channel: str
+    after_seconds: int | None
+    send_at_local: str | None
+    due_at: str | None
+    started_at: str | None
+    ended_at: str | None
+    notified: int
+
+
 class Progress(Pause):
     kind: str
     total: int
@@ -149,6 +198,57 @@ class Progress(Pause):
     done: bool
     estimated_done_at: str | None
     recall: dict[Recall, int] | None
+    audiences: list[str]
+    unexpanded: int
+    steps: list[Step]
+
+
+class Audience(TypedDict):
+    name: str
+    label: str
+    public: bool
+    bot: str
+    size: int
+    url: str | None
+
+
+class AudiencePage(TypedDict):
+    items: list[Audience]
+    next: str | None
+
+
+class ChangedMembers(TypedDict):
+    name: str
+    size: int
+    added: int
+    removed: int
+    left: int
+
+
+class Member(TypedDict):
+    id: str
+    joined_at: str
+
+
+class MemberPage(TypedDict):
+    items: list[Member]
+    next: str | None
+
+
+class Schedule(TypedDict):
+    name: str
+    cron: str
+    timezone: str
+    event: dict[str, Any]
+    until: str | None
+    next: list[str] | None
+    last_event_key: str | None
+    last_error: str | None
+
+
+class SchedulePage(TypedDict):
+    items: list[Schedule]
+    next: str | None
 
 
 class Endpoint(TypedDict):
@@ -198,6 +298,10 @@ class Export(TypedDict):
     other_messages: list[dict[str, Any]]
     feed_items: list[dict[str, Any]]
     withdrawn_in_advance: list[str]
+    audiences: list[dict[str, Any]]
+    planned: list[dict[str, Any]]
+    schedules: list[dict[str, Any]]
+    may_answer: list[str]
     changes: list[dict[str, Any]]
     audit: list[dict[str, Any]]
     chats: list[dict[str, Any]]
@@ -315,6 +419,7 @@ class Notification(TypedDict):
     kind: str
     channel: str
     event_key: str | None
+    step: int
     state: State
     reason: str
     explanation: str
