@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 from cli import exits, output
-from cli.commands import bots, events, keys, staff
-from cli.options import AsJson, Yes
+from cli.commands import audiences, bots, events, keys, schedules, staff
+from cli.options import AsJson, ToAudiences, ToRecipients, Yes
 
 app = typer.Typer(
     name="tellwell",
@@ -116,8 +116,14 @@ def alarms(test: Annotated[bool, typer.Option("--test", help="Send a test to eac
 
 @app.command(rich_help_panel=_WORK)
 def send(
-    to: Annotated[list[str], typer.Option(help="A recipient's id, chat:ID, chat:ID:TOPIC or chat:@NAME. Repeatable.")],
     text: Annotated[str | None, typer.Argument(help="The message. Standard input if left out, or -.")] = None,
+    to: ToRecipients = None,
+    audience: ToAudiences = None,
+    except_: Annotated[list[str] | None, typer.Option("--except", help="A recipient to leave out. Repeatable.")] = None,
+    delay: Annotated[str | None, typer.Option(help="Send it after this long, such as 90s, 10m or 2h.")] = None,
+    at_local: Annotated[
+        str | None, typer.Option(help="Send it at 08:00, or 2027-11-08T08:00, on each recipient's clock.")
+    ] = None,
     markdown: Annotated[bool, typer.Option("--markdown", help="Read the text as Markdown.")] = False,
     monospace: Annotated[bool, typer.Option("--monospace", help="Show the text in a fixed-width font.")] = False,
     skip_empty: Annotated[bool, typer.Option("--skip-empty", help="With no text, send nothing and exit 0.")] = False,
@@ -134,11 +140,17 @@ def send(
     as_json: AsJson = False,
 ) -> None:
     """Send a message and report the outcome. Exits 0 sent or queued, 1 not sent, 2 wrong usage, 3 uncertain."""
+    if not to and not audience:
+        raise exits.Stop("Say whom it is for, with --to or --audience.", exits.WRONG_USAGE)
     from cli.send.command import Options, send
     from cli.send.content import read_text
 
     options = Options(
-        to=to,
+        to=to or (),
+        audiences=audience,
+        except_=except_,
+        delay=delay,
+        at_local=at_local,
         text=read_text(text, is_optional=bool(attach)),
         attach=attach or (),
         as_document=as_document,
@@ -173,6 +185,7 @@ def publish(
 def import_recipients(
     file: Annotated[str, typer.Argument(help="CSV with a header row and an id column. - is standard input.")],
     ignore_column: Annotated[list[str] | None, typer.Option(help="A column to skip. May be repeated.")] = None,
+    audience: Annotated[list[str] | None, typer.Option(help="Add everyone to this audience. Repeatable.")] = None,
     override: Annotated[bool, typer.Option("--override", help="Also undo unlinking, erasure, off and mutes.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what would change, and store nothing.")] = False,
     as_json: AsJson = False,
@@ -180,7 +193,9 @@ def import_recipients(
     """Add or update recipients from a spreadsheet's CSV: all of them, or none."""
     from cli.commands.import_command import import_recipients
 
-    import_recipients(file, ignore=ignore_column or [], override=override, dry_run=dry_run, as_json=as_json)
+    import_recipients(
+        file, ignore=ignore_column or [], audiences=audience or [], override=override, dry_run=dry_run, as_json=as_json
+    )
 
 
 @app.command(rich_help_panel=_WORK)
@@ -324,6 +339,8 @@ def serve_test_kit(folder: str, bot: Annotated[list[str] | None, typer.Option()]
 
 
 app.add_typer(events.app, name="event", rich_help_panel=_WORK)
+app.add_typer(audiences.app, name="audiences", rich_help_panel=_WORK)
+app.add_typer(schedules.app, name="schedules", rich_help_panel=_WORK)
 app.add_typer(bots.app, name="bots", rich_help_panel=_ADMIN)
 app.add_typer(keys.app, name="keys", rich_help_panel=_ADMIN)
 app.add_typer(staff.app, name="staff", rich_help_panel=_ADMIN)

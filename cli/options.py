@@ -6,3 +6,7 @@ import typer
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Yes = Annotated[bool, typer.Option("--yes", help="Do not ask.")]
+ToRecipients = Annotated[
+    list[str] | None, typer.Option("--to", help="A recipient's id, chat:ID, chat:ID:TOPIC or chat:@NAME. Repeatable.")
+]
+ToAudiences = Annotated[list[str] | None, typer.Option("--audience", help="An audience's name. Repeatable.")]

@@ -4,7 +4,7 @@ import io
 import json
 import re
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from cli import exits
@@ -56,6 +56,27 @@ def status_lines(status: Mapping[str, Any]) -> list[str]:
     if status["next_attempt_at"]:
         lines.append(f"Next attempt: {status['next_attempt_at']}")
     return lines
+
+
+def step_lines(steps: Iterable[Mapping[str, Any]]) -> Iterator[str]:
+    for step in steps:
+        name = f"Follow-up {step['number']}" if step["number"] else "First step"
+        name += f", for {step['send_at_local']} local time" if step["send_at_local"] else ""
+        name += f", due at {step['due_at'][:19]}Z" if step["due_at"] and not step["send_at_local"] else ""
+        name += f", {step['notified']:,} notified" if step["notified"] else ""
+        yield f"{name}: {step['explanation']}"
+
+
+def outlook_lines(published: Mapping[str, Any]) -> Iterator[str]:
+    """What the answer to publishing says beyond its notifications."""
+    key = published["key"]
+    if "expected" in published and published["not_sending"]:
+        yield f"Event {key} will not be sent: {published['not_sending'].replace('_', ' ')}."
+    elif "expected" in published:
+        people = counted(published["expected"], "recipient")
+        yield f"Event {key} has up to {people} now. `tellwell event show` says how far it is."
+    if "shortfall" in published:
+        yield f"Event {key} will not reach everyone. {published['shortfall']['explanation']}"
 
 
 def exit_code(status: Mapping[str, Any]) -> int:

@@ -89,15 +89,19 @@ def _progress_lines(progress: "Json") -> list[str]:
         return ", ".join(f"{count:,} {name.replace('_', ' ')}" for name, count in counts.items() if count)
 
     states = listed(progress["states"] | {"pruned": progress["pruned"]})
-    lines = [f"Event {progress['key']}, to {output.counted(progress['total'], 'recipient')}: {states}."]
+    lines = [f"Event {progress['key']}, to {output.counted(progress['total'], 'recipient')}: {states or 'none'}."]
+    if progress["audiences"]:
+        lines.append(f"Audiences: {', '.join(progress['audiences'])}.")
+    if progress["unexpanded"]:
+        lines.append(f"Of the pending, {progress['unexpanded']:,} have no notification yet. A worker makes those.")
     if progress["withdrawn"]:
         lines.append("It is withdrawn.")
     elif progress["paused"]:
         lines.append(f"It is paused. What is unsent expires at {progress['deadline']}.")
     elif progress["estimated_done_at"]:
         lines.append(f"It should be done at {progress['estimated_done_at'][:19]}Z.")
-    elif not progress["done"]:
+    elif not progress["done"] and all(step["ended_at"] for step in progress["steps"]):
         lines.append("There is no estimate while its sender is on hold or has never run. See `tellwell doctor`.")
     if progress["recall"]:
         lines.append(f"Recall: {listed(progress['recall'])}.")
-    return lines
+    return [*lines, *output.step_lines(progress["steps"])]

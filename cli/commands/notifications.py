@@ -15,10 +15,11 @@ def explain(notification_id: int, *, as_json: bool) -> None:
     with session() as (_, conn):
         status = calls.get_notification(conn, notification_id)
         steps = timeline(conn, notification_id)
+        of_event = calls.get_steps(conn, status["event_key"]) if status["event_key"] else []
     entries = [asdict(step) | {"at": step.at.isoformat().replace("+00:00", "Z")} for step in steps]
-    lines = [*output.status_lines(status), f"Deadline: {status['deadline']}", ""]
+    lines = [*output.status_lines(status), f"Deadline: {status['deadline']}", *output.step_lines(of_event), ""]
     lines += [f"{step.at:%Y-%m-%d %H:%M:%S} UTC  {step.text}" for step in steps]
-    output.report({"notification": status, "timeline": entries}, lines, as_json=as_json)
+    output.report({"notification": status, "timeline": entries, "steps": of_event}, lines, as_json=as_json)
 
 
 def retry(notification_id: int, *, wait: bool, as_json: bool) -> int:

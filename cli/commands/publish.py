@@ -33,8 +33,7 @@ def _batches(entries: Iterable[Entry]) -> Iterator[list[Entry]]:
     batch: list[Entry] = []
     notifications = characters = 0
     for entry in entries:
-        recipients = entry.value.get("recipients") if isinstance(entry.value, dict) else None
-        count = len(recipients) if isinstance(recipients, list) else 0
+        count = _people_in(entry.value)
         if batch and (
             len(batch) == calls.MOST_EVENTS
             or notifications + count > calls.MOST_NOTIFICATIONS
@@ -47,6 +46,15 @@ def _batches(entries: Iterable[Entry]) -> Iterator[list[Entry]]:
         characters += entry.length
     if batch:
         yield batch
+
+
+def _people_in(event: object) -> int:
+    """As a batch's limit counts them. What has another shape is refused later."""
+    if not isinstance(event, dict):
+        return 0
+    steps = event["then"] if isinstance(event.get("then"), list) else []
+    lists = [event.get("except"), *(each.get("recipients") for each in [event, *steps] if isinstance(each, dict))]
+    return sum(len(each) for each in lists if isinstance(each, list))
 
 
 def _publish(conn: Conn, batch: Sequence[Entry], *, first_number: int) -> list[Json]:
@@ -68,4 +76,5 @@ def _summary(published: Sequence[Json]) -> list[str]:
         lines.append(f"Skipped {output.counted(repeats, 'event')} published before.")
     if len(made) <= _MOST_LISTED:
         lines += [f"  Notification {each['id']} to {each['recipient']} ({key})" for key, each in made]
-    return lines
+    listed = new if len(new) <= _MOST_LISTED else [event for event in new if "shortfall" in event]
+    return [*lines, *(line for event in listed for line in output.outlook_lines(event))]

@@ -1,26 +1,21 @@
 """`tellwell recipients`, `export` and `erase`."""
 
 import json
+from functools import partial
 
 from cli import output
 from cli.actor import current_actor
+from cli.pages import all_items
 from cli.runtime import session
 from db.core import calls
 from db.core.calls import Json
 from db.recipients import erasure
 
-_PAGE = 1000
-
 
 def list_recipients(prefix: str, *, as_json: bool) -> None:
     with session() as (_, conn):
-        cursor = None
-        while True:
-            page = calls.list_recipients(conn, prefix, cursor=cursor, limit=_PAGE)
-            if page["items"]:
-                output.say("\n".join(map(json.dumps if as_json else _line, page["items"])))
-            if (cursor := page["next"]) is None:
-                return
+        for recipient in all_items(partial(calls.list_recipients, conn, prefix)):
+            output.say(json.dumps(recipient) if as_json else _line(recipient))
 
 
 def export(recipient: str) -> None:

@@ -50,6 +50,8 @@ def read_cell(field: str, cell: str) -> object:
         cell = wrapped[2] or wrapped[1]
     if _FORMULA_ERROR.fullmatch(cell):
         raise BadCell("holds a spreadsheet's error in place of a value")
+    if field == "audiences" and (cell.lower() == CLEAR or _PLACEHOLDER.fullmatch(cell)):
+        raise BadCell("must name audiences, or be empty. An import only adds members, and removes none")
     if field != "id":
         if cell.lower() == CLEAR:
             return None
@@ -103,6 +105,13 @@ def _names(cell: str) -> object:
     if cell.startswith("["):
         return _json_list(cell)
     return [name for part in re.split(r"[,;|\r\n]", cell) if (name := part.strip())]
+
+
+def _audiences(cell: str) -> tuple[str, ...]:
+    names = _names(cell)
+    if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
+        raise BadCell("must be a list of names")
+    return tuple(dict.fromkeys(names))
 
 
 def _time_of_day(cell: str) -> str:
@@ -175,4 +184,5 @@ READERS: Mapping[str, Callable[[str], object]] = {
     "ignored_organizers": _names,
     "availability": _hours,
     "digest_at": _time_of_day,
+    "audiences": _audiences,
 }

@@ -16,6 +16,7 @@ _OTHER_NAMES = {
     "timezone": "tz",
     "locale": "language language_code lang",
     "availability": "hours",
+    "audiences": "audience",
 }
 _NEEDS_ID = "id: there is no such column, and each recipient needs one. Name it id, recipient_id or user_id"
 NO_KNOWN_COLUMN = (

@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from itertools import groupby, islice
 from operator import itemgetter
+from typing import Any
 
 from cli.files.cells import BadCell, cell_reader
 from cli.files.headings import NO_KNOWN_COLUMN, field_of, kept_columns, read_header
@@ -148,7 +149,7 @@ class _BadRow(Exception):
 def _row(line: int, cells: Sequence[str], readers: Sequence[tuple[str, Callable[[str], object]] | None]) -> Row:
     if len(cells) == 1 < len(readers):
         raise _BadRow(f"has one cell, and the header has {len(readers)}. If it is a note, remove it")
-    fields: dict[str, object] = {}
+    fields: dict[str, Any] = {}
     problems = []
     for index, cell in enumerate(cells):
         if not cell:
@@ -166,4 +167,4 @@ def _row(line: int, cells: Sequence[str], readers: Sequence[tuple[str, Callable[
         raise _BadRow(*problems)
     if "id" not in fields:
         raise _BadRow("id: is required")
-    return Row(line, str(fields.pop("id")), fields)
+    return Row(line, str(fields.pop("id")), fields, fields.pop("audiences", ()))

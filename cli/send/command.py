@@ -53,6 +53,10 @@ _ABOUT_TO_GO = (
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Options:
     to: Sequence[str]
+    audiences: Sequence[str] | None
+    except_: Sequence[str] | None
+    delay: str | None
+    at_local: str | None
     text: str
     key: str | None
     markdown: bool
@@ -69,16 +73,24 @@ class Options:
     as_document: bool
     replace: str | None
 
+    @property
+    def is_deferred(self) -> bool:
+        """A worker makes its notifications later, so there is no outcome to wait for."""
+        return bool(self.audiences) or self.at_local is not None
+
 
 def send(options: Options) -> int:
     if options.markdown and options.monospace:
         raise exits.Stop("--monospace shows the text as it is, so it cannot go with --markdown.", exits.WRONG_USAGE)
+    if options.is_deferred and (options.dry_run or options.wait):
+        problem = "--dry-run and --wait need notifications, and with --audience or --at-local those are made later."
+        raise exits.Stop(problem, exits.WRONG_USAGE)
     if options.skip_empty and not is_visible(options.text) and not options.attach:
         if options.as_json:
             output.say_json({"previews" if options.dry_run else "notifications": []})
         return 0
     data, attached = _content(options)
-    event = {
+    event: Json = {
         "key": options.key or f"send-{uuid.uuid4()}",
         "kind": "message",
         "recipients": list(options.to),
@@ -90,6 +102,14 @@ def send(options: Options) -> int:
         "channel": options.channel,
         "fallback": options.fallback,
     }
+    # Only if given, so that the command also suits an older service.
+    more = {
+        "audiences": options.audiences,
+        "except": options.except_,
+        "delay": options.delay,
+        "send_at_local": options.at_local,
+    }
+    event |= {field: value for field, value in more.items() if value is not None}
     with plain_errors():
         settings = read_settings()
         if settings.remote_api_url is not None:
@@ -102,11 +122,17 @@ def send(options: Options) -> int:
         _check_for_chat_ids(conn, options.to)
         if options.dry_run:
             return _dry_run(installation, conn, event, attached, as_json=options.as_json)
+        if options.is_deferred:
+            with conn.transaction():
+                published = _publish(OverSql(conn), event, attached)
+            if not workers.alive(conn):
+                output.warn_of_no_worker()
+            return _report_deferred(published, as_json=options.as_json)
         require_a_way_to_deliver(
             installation, conn, sender_for(options.channel or TELEGRAM, options.bot or DEFAULT_BOT)
         )
         with conn.transaction():
-            ids = _publish(OverSql(conn), event, attached)
+            ids = _ids(_publish(OverSql(conn), event, attached))
         return report(follow(installation, conn, ids, to_the_end=options.wait), as_json=options.as_json)
 
 
@@ -115,7 +141,10 @@ def _send_from_afar(tellwell: Calls, event: Json, attached: Sequence[Attached], 
     if options.dry_run:
         problem = "--dry-run needs the service's templates and database user. Run it where the service runs."
         raise exits.Stop(problem, exits.WRONG_USAGE)
-    ids, statuses = _publish(tellwell, event, attached), []
+    published = _publish(tellwell, event, attached)
+    if options.is_deferred:
+        return _report_deferred(published, as_json=options.as_json)
+    ids, statuses = _ids(published), []
     give_up_at = time.monotonic() + _PATIENCE_SECONDS
     try:
         for each in ids:
@@ -155,9 +184,17 @@ def _data(text: str, options: Options) -> Json:
     return {"text": text, "format": "markdown" if options.markdown else "plain"}
 
 
-def _publish(tellwell: Calls, event: Json, attached: Sequence[Attached]) -> list[int]:
-    published = tellwell.publish(event | {"attachments": [each.stored(tellwell) for each in attached]})
+def _publish(tellwell: Calls, event: Json, attached: Sequence[Attached]) -> Json:
+    return tellwell.publish(event | {"attachments": [each.stored(tellwell) for each in attached]})
+
+
+def _ids(published: Json) -> list[int]:
     return [each["id"] for each in published["notifications"]]
+
+
+def _report_deferred(published: Json, *, as_json: bool) -> int:
+    output.report(published, output.outlook_lines(published), as_json=as_json)
+    return exits.NOT_SENT if published["not_sending"] else 0
 
 
 def _check_for_chat_ids(conn: Conn, recipients: Sequence[str]) -> None:
@@ -229,7 +266,7 @@ def _dry_run(
 ) -> int:
     with conn.transaction(force_rollback=True):
         previews = previews_of(
-            installation.settings, conn, _publish(OverSql(conn), event | {"key": str(uuid.uuid4())}, attached)
+            installation.settings, conn, _ids(_publish(OverSql(conn), event | {"key": str(uuid.uuid4())}, attached))
         )
     if as_json:
         output.say_json({"previews": previews})

@@ -109,6 +109,12 @@ def get_event(conn: Conn, key: str) -> Json:
     return call(conn, "SELECT tellwell.get_event(%s)", storable(key, "key"))
 
 
+def get_steps(conn: Conn, key: str) -> list[Json]:
+    """The `steps` of `get_event`, without counting the states of all its notifications."""
+    steps: list[Json] = scalar(conn, "SELECT tellwell.steps_json(%s)", [key])
+    return steps
+
+
 def pause_event(conn: Conn, key: str) -> Json:
     return call(conn, "SELECT tellwell.pause_event(%s)", storable(key, "key"))
 

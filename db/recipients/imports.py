@@ -1,5 +1,6 @@
 """Stores the rows of an import, without undoing a person's "no"."""
 
+from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -9,6 +10,8 @@ from pydantic_core import PydanticSerializationError
 from db.core import calls
 from db.core.connection import Conn, column, one, scalar, to_json
 from db.recipients import erasure
+from db.steps import imported_members
+from db.steps.imported_members import Filled
 from domain.recipients.consent import Standing, without_undoing
 from domain.senders.routes import DEFAULT_BOT
 
@@ -23,6 +26,7 @@ class Row:
     line: int
     id: str
     fields: Mapping[str, Any]
+    audiences: Sequence[str] = ()
 
 
 @dataclass(slots=True)
@@ -32,17 +36,39 @@ class Outcome:
     faults: dict[int, str] = field(default_factory=dict)
     kept_their_no: list[int] = field(default_factory=list)
     stayed_erased: list[int] = field(default_factory=list)
+    audiences: list[Filled] = field(default_factory=list)
 
 
-def store(conn: Conn, rows: Sequence[Row], *, actor: str, override: bool) -> Outcome:
-    """In the caller's transaction. Each id may be given once."""
+def store(conn: Conn, rows: Sequence[Row], *, actor: str, override: bool, audiences: Sequence[str] = ()) -> Outcome:
+    """In the caller's transaction. Each id may be given once. Every row joins `audiences`, besides its own."""
     outcome = Outcome()
     rows = [row for row in rows if _is_storable(row, outcome)]
     for start in range(0, len(rows), _ROWS_AT_ONCE):
         _store_batch(conn, rows[start : start + _ROWS_AT_ONCE], outcome, actor=actor, override=override)
     outcome.kept_their_no.sort()
     outcome.stayed_erased.sort()
+    _fill_audiences(conn, rows, audiences, outcome)
     return outcome
+
+
+def _fill_audiences(conn: Conn, rows: Sequence[Row], for_all: Sequence[str], outcome: Outcome) -> None:
+    erased = set(outcome.stayed_erased)
+    own: defaultdict[str, list[Row]] = defaultdict(list)
+    for row in rows:
+        for name in row.audiences:
+            own[name].append(row)
+    members: dict[str, Sequence[Row]] = dict.fromkeys(for_all, rows)
+    members |= {name: theirs for name, theirs in own.items() if name not in members}
+    created, problems = imported_members.create_missing(conn, members)
+    for name, problem in problems.items():
+        if name in for_all:
+            raise calls.Refusal("--audience", problem)
+        for row in members[name]:
+            outcome.faults.setdefault(row.line, f"audiences: {problem}")
+    if not outcome.faults:
+        for name in sorted(members):
+            ids = [row.id for row in members[name] if row.line not in erased]
+            outcome.audiences.append(imported_members.add(conn, name, ids, created=name in created))
 
 
 def _store_batch(conn: Conn, rows: Sequence[Row], outcome: Outcome, *, actor: str, override: bool) -> None:
