@@ -33,11 +33,15 @@ _FUNCTIONS = sql.SQL("""
     CREATE OR REPLACE FUNCTION tellwell.kit_published() RETURNS jsonb LANGUAGE sql AS $$
         SELECT coalesce(jsonb_agg(jsonb_build_object(
                    'key', key, 'kind', kind, 'data', data, 'series', series,
-                   'send_at', nullif(due_at, published_at),
-                   'recipients', ARRAY(SELECT recipient_id FROM tellwell.inbox WHERE event_id = e.id),
+                   'send_at', CASE WHEN (SELECT local_time FROM tellwell.steps WHERE event_id = e.id) IS NULL
+                                   THEN nullif(due_at, published_at) END,
+                   'audiences', audiences,
+                   'recipients', ARRAY(SELECT recipient_id FROM tellwell.inbox WHERE event_id = e.id AND NOT by_audience
+                                        UNION SELECT recipient_id FROM tellwell.step_recipients
+                                               WHERE event_id = e.id AND NOT is_excepted),
                    'action', jsonb_build_object('id', action_id, 'url', action_url, 'choices', choices)
                ) ORDER BY id), '[]')
-          FROM tellwell.events AS e
+          FROM tellwell.events AS e WHERE step = 0
     $$
 """)
 
@@ -67,10 +71,12 @@ def has_deliveries(conn: Conn) -> bool:
 
 
 def next_due(conn: Conn, *, after: datetime) -> datetime | None:
-    """When a worker would next find something to send."""
+    """When a worker would next find something to do."""
     query = """
         SELECT min(at) FROM (SELECT check_at FROM tellwell.deliveries WHERE state = 'pending'
-                              UNION ALL SELECT ready_at FROM tellwell.endpoints WHERE has_waiting) AS due (at)
+                              UNION ALL SELECT ready_at FROM tellwell.endpoints WHERE has_waiting
+                              UNION ALL SELECT check_at FROM tellwell.steps
+                              UNION ALL SELECT check_at FROM tellwell.schedules) AS due (at)
          WHERE at > %s
     """
     at: datetime | None = scalar(conn, query, [after])

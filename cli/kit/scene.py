@@ -23,12 +23,14 @@ from db.changes import change_log
 from db.core import calls, clock
 from db.core.calls import Json, Refusal
 from db.core.connection import Conn, column, now
+from db.steps import stored_steps
 from db.updates import stored_updates
 from sandbox import BotHandle, Mailbox, Sandbox
 
 # Long enough for a chat's next turn, since the pace is all but switched off.
 _LINGER_SECONDS = 0.05
-_MOST_ROUNDS = 10
+# Enough for an offer to pass 20 people who cannot be reached.
+_MOST_ROUNDS = 80
 _JUST_PASSED = timedelta(minutes=1)
 _FIRST_CHAT = 5_000_000_001
 
@@ -109,9 +111,10 @@ class Scene:
         self._new_chats = itertools.count(_FIRST_CHAT)
 
     def deliver(self) -> None:
-        # Again and again, since one sender's failure can give work to another.
+        # Again and again, since one sender's failure can give work to another, or start a follow-up.
         for _ in range(_MOST_ROUNDS):
-            if not self._engine.loop.run(self._engine.catch_up(_LINGER_SECONDS)):
+            has_worked = self._engine.loop.run(self._engine.catch_up(_LINGER_SECONDS))
+            if not has_worked and not any(stored_steps.what_is_wanted(self._conn).values()):
                 break
         self._render_inbox()
         while change_log.place(self._conn):

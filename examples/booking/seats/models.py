@@ -6,7 +6,7 @@ class Seat(models.Model):
     starts_at = models.DateTimeField()
     holder = models.CharField(max_length=50, blank=True)
     waiting = models.JSONField(default=list)
-    # Grows each time the seat is given up, so that each booking and each offer has a key of its own.
+    # Grows each time the seat is given up or offered anew, so that each booking and each offer has a key of its own.
     turn = models.IntegerField(default=1)
 
     @property

@@ -17,19 +17,19 @@ def test_the_link_on_the_site_connects_a_chat(tellwell_kit, visit):
 @pytest.mark.parametrize(
     "database", ["plain", pytest.param("transactional", marks=pytest.mark.django_db(transaction=True))]
 )
-def test_the_first_to_accept_gets_the_seat(tellwell_kit, offer_seat, database):
+def test_the_offer_moves_on_at_a_refusal(tellwell_kit, offer_seat, database):
     ben, cy = tellwell_kit.link("ben"), tellwell_kit.link("cy")
     seat = offer_seat()
-    assert ben.last.buttons == ["Accept", "Decline"]
+    assert (ben.last.buttons, cy.texts) == (["Accept", "Decline"], [])
 
+    ben.press("Decline")
     cy.press("Accept")
     hear_answers()
 
     seat.refresh_from_db()
-    assert (seat.holder, seat.waiting) == ("cy", ["ben"])
+    assert (seat.holder, seat.waiting) == ("cy", [])
     assert "The seat is yours." in cy.last.text
     assert ben.last.buttons == []
-    assert ben.press("Accept", late=True) == "This is no longer available."
 
 
 def test_a_press_wins_over_a_later_booking_on_the_site(tellwell_kit, offer_seat, visit):
@@ -38,18 +38,42 @@ def test_a_press_wins_over_a_later_booking_on_the_site(tellwell_kit, offer_seat,
 
     ben.press("Accept")
     visit("dee").post(f"/seats/{seat.id}/book")
+    hear_answers()
 
     seat.refresh_from_db()
     assert (seat.holder, seat.waiting) == ("ben", ["cy", "dee"])
 
 
-def test_an_offer_lasts_half_an_hour(tellwell_kit, offer_seat):
-    ben = tellwell_kit.link("ben")
+def test_an_offer_moves_on_after_half_an_hour(tellwell_kit, offer_seat):
+    ben, cy = tellwell_kit.link("ben"), tellwell_kit.link("cy")
     offer_seat()
 
     tellwell_kit.advance(minutes=31)
 
-    assert ben.press("Accept", late=True) == "The time to respond has passed."
+    assert cy.last.buttons == ["Accept", "Decline"]
+    assert ben.press("Accept", late=True) == "This is no longer available."
+
+
+def test_a_seat_that_nobody_takes_is_free(tellwell_kit, offer_seat):
+    cy = tellwell_kit.link("cy")
+    seat = offer_seat()
+
+    cy.press("Decline")
+    hear_answers()
+
+    seat.refresh_from_db()
+    assert (seat.holder, seat.waiting) == ("", [])
+
+
+def test_someone_who_joins_during_an_offer_is_asked_after_the_others(tellwell_kit, offer_seat, visit):
+    ben, dee = tellwell_kit.link("ben"), tellwell_kit.link("dee")
+    seat = offer_seat()
+    visit("dee").post(f"/seats/{seat.id}/book")
+
+    ben.press("Decline")
+    hear_answers()
+
+    assert dee.last.buttons == ["Accept", "Decline"]
 
 
 def test_the_reminder_comes_when_it_is_due(tellwell_kit, seat, visit):

@@ -8,10 +8,10 @@ from django.db import transaction
 from seats import booking
 
 
-def test_a_seat_that_is_given_up_is_offered_to_those_who_wait(tellwell_kit, offer_seat):
+def test_a_seat_that_is_given_up_is_offered_to_the_first_who_waits(tellwell_kit, offer_seat):
     offer_seat()
 
-    assert tellwell_kit.recipients("seat_offer") == ["ben", "cy"]
+    assert tellwell_kit.recipients("seat_offer") == ["ben"]
     assert tellwell_kit.published(to="ben")[0].choices == ["accept", "decline"]
 
 

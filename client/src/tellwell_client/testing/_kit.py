@@ -35,7 +35,7 @@ class Kit:
         return [each for each in events if to in (None, *each.recipients) and kind in (None, each.kind)]
 
     def recipients(self, kind: str | None = None) -> list[str]:
-        """Everyone to whom something was published, or something of this kind, sorted."""
+        """Everyone whom the `recipients` of an event name, or of an event of this kind, sorted."""
         return sorted({recipient for event in self.published(kind=kind) for recipient in event.recipients})
 
     def phone(self, recipient: str, *, bot: str = "default") -> Phone:

@@ -8,11 +8,12 @@ from typing import Any, Self
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Event:
-    """As the application published it. `recipients` is sorted, and `choices` holds the choices' ids."""
+    """As the application published it. `recipients` and `audiences` are sorted, and `choices` holds ids."""
 
     key: str
     kind: str
     recipients: list[str]
+    audiences: list[str]
     data: dict[str, Any]
     send_at: datetime | None
     series: str | None
@@ -26,7 +27,8 @@ class Event:
         return cls(
             key=body["key"],
             kind=body["kind"],
-            recipients=sorted(set(body["recipients"])),
+            recipients=sorted(set(body.get("recipients") or ()) - set(body.get("except") or ())),
+            audiences=sorted(set(body.get("audiences") or ())),
             data=body.get("data") or {},
             send_at=datetime.fromisoformat(send_at) if send_at else None,
             series=body.get("series"),
