@@ -29,6 +29,7 @@ _RECIPIENT = {
     "eligible": True,
     "ignored_organizers": [],
     "email": None,
+    "snoozed_until": None,
     "endpoints": [
         {
             "sender": "default",

@@ -42,6 +42,7 @@ _SETTINGS = {
     "ignored_organizers": list_of(NAME, maxItems=1000),
     "availability": about(list_of(ref("Hours"), maxItems=50), "In their own timezone. Empty means always."),
     "digest_at": or_null(TIME_OF_DAY),
+    "snoozed_until": about(or_null(INSTANT), "Their hours are closed until then, at most 30 days ahead. Null ends it."),
 }
 _FEED_RECORD = {
     "version": about(COUNT, "The version of this record's format."),

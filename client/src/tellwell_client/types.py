@@ -107,6 +107,7 @@ class RecipientChanges(TypedDict, total=False):
     ignored_organizers: Sequence[str]
     availability: Sequence[Hours]
     digest_at: time | str | None
+    snoozed_until: Instant | None
 
 
 class FeedItem(TypedDict, total=False):
@@ -276,6 +277,7 @@ class Recipient(TypedDict):
     ignored_organizers: list[str]
     availability: list[Hours]
     digest_at: str | None
+    snoozed_until: str | None
     access: Literal["active", "paused", "unlinked"]
     paused_at: str | None
     pause_reason: str | None
