@@ -104,6 +104,9 @@ _THREAD_IS_UNUSED = """used_at < %(before)s AND NOT EXISTS (
 _PROMPT_IS_UNCHOSEN = "coalesce(queued_at, held_at) < %(offered_before)s AND coalesce(queued_at < %(before)s, true)"
 _SUBJECT_IS_GONE = """subject IS NOT NULL AND subject NOT IN (
     SELECT key FROM tellwell.bridge_turns UNION ALL SELECT key FROM tellwell.bridge_held_prompts)"""
+# A backlog that is being joined needs its window for a little longer.
+_WINDOW_IS_OVER = """closes_at < %(now)s - interval '5 minutes' AND NOT EXISTS (
+    SELECT FROM tellwell.deliveries WHERE id = t.batch_id AND finished_at IS NULL OFFSET 0) ORDER BY closes_at"""
 # Plain deletions: each one's table, key and condition.
 _EXPIRED = (
     ("updates", "id", "state = 'handled' AND received_at < %(updates_before)s ORDER BY received_at"),
@@ -111,6 +114,8 @@ _EXPIRED = (
     ("links", "token_hash", "expires_at < %(now)s"),
     ("incidents", "id", "ended_at < %(before)s"),
     ("dead_keys", "fingerprint", "last_at < %(refused_before)s"),
+    ("cap_uses", "delivery_id", "counts_until < %(now)s ORDER BY counts_until"),
+    ("batch_windows", "ctid", _WINDOW_IS_OVER),
     # The bridge deletes its commands and turns itself, as they finish.
     ("bridge_failures", "id", "at < %(before)s ORDER BY at"),
     ("bridge_threads", "id", _THREAD_IS_UNUSED),

@@ -33,7 +33,11 @@ class Purpose(StrEnum):
     NOTIFICATION = "notification"
     # The one value that is not stored as such: its row is a notification whose payload is the call.
     GATEWAY_CALL = "gateway_call"
+    # These three carry notifications, their items, in one message: at a person's time, when a kind's window closes,
+    # and when too many texts wait for one chat.
     DIGEST = "digest"
+    BATCH = "batch"
+    BACKLOG = "backlog"
     WELCOME_BACK = "welcome_back"
     # Brings a sent message up to date: retires its buttons, shows the answer, or takes it back.
     REVISION = "revision"
@@ -55,15 +59,20 @@ class Policy:
     # It is not sent if it fell due while the endpoint was paused.
     drops_backlog: bool = False
     tries_paused_chat: bool = False
-    joins_digests: bool = False
+    can_be_listed: bool = False
+    carries_items: bool = False
+    # It has no time or consent of its own: each item is decided on as if it went alone.
+    defers_to_items: bool = False
 
 
 _POLICIES = {
-    Purpose.NOTIFICATION: Policy(has_event=True, follows_person=True, drops_backlog=True, joins_digests=True),
+    Purpose.NOTIFICATION: Policy(has_event=True, follows_person=True, drops_backlog=True, can_be_listed=True),
     # Where the application takes the bot's updates, Tellwell may not hear that a person has come back.
     Purpose.GATEWAY_CALL: Policy(has_event=True, follows_person=True, tries_paused_chat=True),
     # A digest is no backlog itself: each of its items is judged by when it fell due.
-    Purpose.DIGEST: Policy(follows_person=True),
+    Purpose.DIGEST: Policy(follows_person=True, carries_items=True),
+    Purpose.BATCH: Policy(follows_person=True, carries_items=True, defers_to_items=True),
+    Purpose.BACKLOG: Policy(follows_person=True, carries_items=True, defers_to_items=True),
     Purpose.WELCOME_BACK: Policy(follows_person=True, drops_backlog=True),
     Purpose.REVISION: Policy(),
     Purpose.REPLY: Policy(),
@@ -112,6 +121,7 @@ class Reason(StrEnum):
     SNOOZED = "snoozed"
     AWAITING_LINK = "awaiting_link"
     AWAITING_DIGEST = "awaiting_digest"
+    AWAITING_BATCH = "awaiting_batch"
     CHAT_BUSY = "chat_busy"
     BEHIND_EARLIER = "behind_earlier"
     CHAT_HELD = "chat_held"
@@ -195,6 +205,8 @@ class Reason(StrEnum):
     PREFERENCE_OFF = "preference_off"
     ORGANIZER_IGNORED = "organizer_ignored"
     LEFT_AUDIENCE = "left_audience"
+    OVER_CAP = "over_cap"
+    SHARES_MESSAGE = "shares_message"
     APPLICATION_DECLINED = "application_declined"
     NOTHING_LEFT = "nothing_left"
     ALREADY_SENT = "already_sent"
@@ -244,6 +256,8 @@ SUPPRESSES = frozenset(
         Reason.PREFERENCE_OFF,
         Reason.ORGANIZER_IGNORED,
         Reason.LEFT_AUDIENCE,
+        Reason.OVER_CAP,
+        Reason.SHARES_MESSAGE,
         Reason.APPLICATION_DECLINED,
         Reason.NOTHING_LEFT,
         Reason.ALREADY_SENT,

@@ -11,7 +11,7 @@ from actors.render.renderer import CannotRender
 from config import diagnostic, with_fields
 from db.core.connection import Conn
 from db.core.writes import Write, write
-from db.delivery import attempts, deliveries, digests, history
+from db.delivery import attempts, batches, deliveries, digests, history
 from db.delivery import facts as stored_facts
 from db.delivery.facts import Candidate
 from db.senders import endpoints
@@ -25,6 +25,8 @@ from domain.delivery.lifecycle import Delivery
 from domain.states import Outcome, Purpose, Reason, State
 
 log = logging.getLogger("tellwell.worker")
+
+_AWAITED = {Reason.AWAITING_DIGEST: Purpose.DIGEST, Reason.AWAITING_BATCH: Purpose.BATCH}
 
 
 class Screening:
@@ -84,12 +86,17 @@ class Screening:
                     self.note(facts, reason, until)
                     if delivery.purpose is Purpose.DIGEST:
                         self._release_expiring(facts, goes_at=until)
-            case JoinDigest():
-                digest_id = delivery.digest_id or digests.gathering(self.conn, delivery.id, self.now)
-                self.ledger.put(rules.in_digest(delivery, digest_id))
-                if delivery.digest_id is None:
-                    self.note(facts, Reason.AWAITING_DIGEST)
+            case JoinDigest() as join if delivery.digest_id is None:
+                self.join_digest(facts, join)
+            case JoinDigest() if delivery.digest_id is not None:
+                purpose = _AWAITED.get(delivery.reason) or batches.purpose_of(self.conn, delivery.digest_id)
+                self.ledger.put(rules.in_batch(delivery, delivery.digest_id, purpose))
         return None
+
+    def join_digest(self, facts: Facts, join: JoinDigest) -> None:
+        digest_id = digests.gathering(self.conn, facts.delivery.id, self.now, not_before=join.not_before or self.now)
+        self.ledger.put(rules.in_batch(facts.delivery, digest_id, Purpose.DIGEST))
+        self.note(facts, Reason.AWAITING_DIGEST)
 
     def stop_if_declined(self, candidate: Candidate, facts: Facts) -> bool:
         verdict = candidate.verdict(self.now)
@@ -146,7 +153,7 @@ class Screening:
         items = deliveries.load(self.conn, digests.items(self.conn, digest.delivery.id, [State.PENDING])).values()
         leaving = [each for each in items if not can_wait(each, goes_at)]
         for item in leaving:
-            self.ledger.put(rules.out_of_digest(item, Reason.QUEUED, until=self.now))
+            self.ledger.put(rules.out_of_batch(item))
         if 0 < len(leaving) == len(items):
             self.stop(digest, Reason.NOTHING_LEFT)
 

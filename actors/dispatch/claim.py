@@ -6,14 +6,16 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 
+from actors.dispatch import backlog
 from actors.dispatch.checks import Screening
-from actors.dispatch.digest_listing import next_listing
+from actors.dispatch.limits import CapIsLocked, Limits
+from actors.dispatch.listing import finish, is_needless, next_listing
 from actors.dispatch.live_check import Question
 from actors.dispatch.setup import Setup
 from actors.dispatch.uploads import Uploads
 from actors.dispatch.wire import Request
 from actors.render.preparer import Prepared, Preparer
-from actors.render.relayed_calls import NotYet, Overwritten
+from actors.render.relayed_calls import Needless, NotYet
 from actors.render.renderer import Texts, TooSlow
 from db.core.connection import Conn
 from db.delivery import attempts
@@ -21,8 +23,9 @@ from db.delivery.facts import Candidate
 from db.senders import endpoints, registry
 from domain.content.attachments import time_to_carry
 from domain.delivery import lifecycle as rules
-from domain.delivery.decision import Send
+from domain.delivery.decision import Send, is_listable
 from domain.delivery.facts import Endpoint, Facts
+from domain.delivery.limits import Window
 from domain.delivery.order import wait_behind
 from domain.senders import trials
 from domain.senders.holds import TRIAL_LASTS
@@ -91,6 +94,7 @@ class _Claiming:
         self._channel = setup.sender.channel
         self._screening = Screening(conn, sender, setup.catalog.kinds)
         self._ledger = self._screening.ledger
+        self._limits = Limits(self._screening, sender.name, setup.catalog.kinds)
         self._uploads = Uploads(conn, sender.name, sender.now)
         self._made = Claim()
         self._bookings: dict[str, endpoints.Booking] = {}
@@ -98,11 +102,13 @@ class _Claiming:
         self._awaiting_text: set[str] = set()
         # The next row has to stay at the head of the queue: there is no room to send it, or to ask about it.
         self._is_full = False
+        # A carrier changes its items, whose rows as this claim first read them are then out of date.
+        self._carriers_seen: set[int] = set()
+        self._items_seen: set[int] = set()
 
     def run(self, ids: Sequence[int]) -> Claim:
-        # A digest changes its items, whose rows as read here would then be out of date.
-        digests_seen: set[int] = set()
         candidates = self._screening.take(ids)
+        self._limits.expect(candidates)
         if self._sender.holds.trials_since:
             candidates = self._fittest_first(candidates)
         events = [each.delivery.event_id for each in candidates[: self._budget.most] if each.delivery.event_id]
@@ -110,19 +116,21 @@ class _Claiming:
         self._preparer = Preparer(self._setup.catalog, texts, max_parts=self._setup.sender.max_parts)
         stop_at = time.monotonic() + _LONGEST_SECONDS
         for candidate in candidates:
-            if candidate.delivery.digest_id not in digests_seen:
+            delivery = candidate.delivery
+            if delivery.digest_id not in self._carriers_seen and delivery.id not in self._items_seen:
                 self._screening.alone(candidate, self._take)
-            if candidate.delivery.purpose is Purpose.DIGEST:
-                digests_seen.add(candidate.delivery.id)
+            if delivery.purpose.policy.carries_items:
+                self._carriers_seen.add(delivery.id)
             if self._is_full or time.monotonic() > stop_at:
                 break
-        self._made.set_aside = self._ledger.changes - len(self._made.requests)
+        self._made.set_aside = self._ledger.changes + self._made.set_aside - len(self._made.requests)
         started = [each.attempt for each in self._made.requests]
         paces = self._budget.paces(leaving_in=timedelta(seconds=time.monotonic() - self._sender.began))
         self._screening.save(
             registry.saving_paces(self._sender.name, paces, self._now) if started else None,
             endpoints.booking(self._sender.name, list(self._bookings.values())) if self._bookings else None,
             attempts.starting(started, self._now) if started else None,
+            *self._limits.writes(),
         )
         return self._made
 
@@ -147,7 +155,9 @@ class _Claiming:
         if cleared is None:
             return
         facts, send = cleared
-        endpoint = send.endpoint
+        endpoint, kind = send.endpoint, facts.kind
+        if kind and (kind.cap or kind.batch) and self._is_held_back(candidate, facts, endpoint):
+            return
         if endpoint.address in self._bookings or (endpoint.ready_at is not None and self._now < endpoint.ready_at):
             self._screening.wait_on(facts, endpoint)
         elif until := self._behind_earlier(facts):
@@ -159,6 +169,17 @@ class _Claiming:
         elif not self._screening.stop_if_declined(candidate, facts):
             self._send(candidate, facts, send)
 
+    def _is_held_back(self, candidate: Candidate, facts: Facts, endpoint: Endpoint) -> bool:
+        try:
+            return self._limits.holds_back(candidate, facts)
+        except CapIsLocked:
+            self._pass_over(endpoint)
+            return True
+
+    def _pass_over(self, endpoint: Endpoint) -> None:
+        self._awaiting_text.add(endpoint.address)
+        self._made.passed_over += 1
+
     def _behind_earlier(self, facts: Facts) -> datetime | None:
         goes_at, since = facts.earlier_goes_at, facts.earlier_failing_since
         return goes_at and wait_behind(facts.delivery, goes_at, self._now, failing_since=since)
@@ -169,17 +190,20 @@ class _Claiming:
             self._is_full = True
             return
         try:
-            if facts.delivery.purpose is Purpose.DIGEST:
-                self._send_digest(facts, send)
+            if facts.delivery.purpose.policy.carries_items:
+                self._send_items(facts, send)
+            elif facts.delivery.waits_on and (carrier := self._gather_backlog(candidate, facts, send.endpoint)):
+                self._screening.alone(carrier, lambda it: self._send(it, self._screening.facts(it), send))
             elif prepared := self._prepare(candidate, facts, send):
                 self._start_if_room(facts, send.endpoint, prepared, paid=paid)
         except NotYet as earlier:
             self._put_in_line(facts, send.endpoint, earlier.until)
-        except Overwritten:
-            self._screening.stop(facts, Reason.SUPERSEDED)
+        except Needless as needless:
+            self._screening.stop(facts, needless.reason)
+        except CapIsLocked:
+            self._pass_over(send.endpoint)
         except TooSlow as slow:
-            self._awaiting_text.add(send.endpoint.address)
-            self._made.passed_over += 1
+            self._pass_over(send.endpoint)
             self._made.slow_text = self._made.slow_text or slow.render
 
     def _prepare(self, candidate: Candidate, facts: Facts, send: Send) -> Prepared | None:
@@ -200,14 +224,41 @@ class _Claiming:
         self._ledger.put(rules.waiting_in_line(facts.delivery, at.address, at.thread_id, until=until, reason=reason))
         self._awaiting_text.add(at.address)
 
-    def _send_digest(self, digest: Facts, send: Send) -> None:
-        listing, endpoint = next_listing(self._screening, digest), send.endpoint
+    def _gather_backlog(self, first: Candidate, facts: Facts, endpoint: Endpoint) -> Candidate | None:
+        if not (facts.kind and facts.kind.join_backlog):
+            return None
+        interval = self._setup.sender.rates.chat_interval(endpoint.address)
+        return backlog.gather(self._screening, self._limits, self._preparer, first, facts, interval=interval)
+
+    def _send_items(self, carrier: Facts, send: Send) -> None:
+        listing, endpoint = next_listing(self._screening, self._limits, carrier, send), send.endpoint
+        self._items_seen.update(each.delivery.id for each in listing.candidates)
+        if is_needless(carrier.delivery, listing):
+            finish(self._screening, carrier, listing)
+            self._made.set_aside += 1
+            for lone in listing.candidates:
+                self._limits.set_window(lone.delivery, Window(closes_at=self._now))
+                self._screening.alone(replace(lone, delivery=rules.out_of_batch(lone.delivery)), self._take)
         # All are asked together, so that all the answers hold at one moment.
-        if any(map(self._needs_asking, listing.candidates)):
-            self._ask(digest, endpoint, listing.candidates)
+        elif any(map(self._needs_asking, listing.candidates)):
+            self._ask(carrier, endpoint, listing.candidates)
         elif listing.items:
-            prepared = self._preparer.digest(digest, send, listing.items, more=listing.more)
-            self._start(endpoint, prepared, paid=False)
+            send = replace(send, silent=listing.silent)
+            items = list(zip(listing.candidates, listing.items, strict=True))
+            prepared = self._preparer.carrying(self._conn, carrier, send, items, more=listing.more)
+            self._start(carrier, endpoint, prepared, paid=False)
+
+    def _count(self, facts: Facts, prepared: Prepared) -> None:
+        """Against its kind's cap, and as the message that opens a window. A digest is neither."""
+        delivery = prepared.delivery
+        if delivery.purpose is Purpose.DIGEST:
+            return
+        for each in prepared.items or [delivery]:
+            self._limits.count(each)
+        if not delivery.attempts and prepared.items:
+            self._limits.open_window(prepared.items[0], batch_id=delivery.id)
+        elif not delivery.attempts and is_listable(facts):
+            self._limits.open_window(delivery, batch_id=None)
 
     def _needs_asking(self, candidate: Candidate) -> bool:
         is_checked = self._setup.checker is not None and candidate.delivery.purpose.policy.has_event
@@ -241,9 +292,9 @@ class _Claiming:
             self._book(endpoint, None, room_at)
             self._screening.wait_on(facts, endpoint)
         else:
-            self._start(endpoint, prepared, paid=paid and prepared.delivery.operation is Operation.SEND)
+            self._start(facts, endpoint, prepared, paid=paid and prepared.delivery.operation is Operation.SEND)
 
-    def _start(self, endpoint: Endpoint, prepared: Prepared, *, paid: bool) -> None:
+    def _start(self, facts: Facts, endpoint: Endpoint, prepared: Prepared, *, paid: bool) -> None:
         delivery, address, thread_id = prepared.delivery, endpoint.address, endpoint.thread_id
         album, weight = prepared.message.attachments, prepared.message.weight if self._channel.uploads_files else 1
         if not self._budget.allows(paid=paid, weight=weight):
@@ -281,6 +332,8 @@ class _Claiming:
         for item in prepared.items:
             self._ledger.put(rules.carried(item, address=address, thread_id=thread_id))
         self._ledger.put(started)
+        if prepared.items or (facts.kind and (facts.kind.cap or facts.kind.batch)):
+            self._count(facts, prepared)
         if self._channel.uploads_files:
             self._uploads.begin(album, until=attempt.lease_until)
         self._book(endpoint, attempt.lease, attempt.lease_until + _BOOKED_BEYOND_THE_LEASE)

@@ -187,7 +187,7 @@ class Dispatcher:
     ) -> tuple[Claim, bool]:
         """The round's one transaction, in a database thread. Also says whether the sender has met a failure."""
         # First, so that the gateway's callers do not wait for the record.
-        if for_callers := [(each.delivery_id, *each.result.raw) for each in reports if each.result.raw]:
+        if for_callers := [answer for each in reports if each.result.raw for answer in _answers(each, each.result.raw)]:
             stored_calls.leave_answers(conn, for_callers)
         with conn.transaction():
             sender = registry.lock(conn, self.name, wait=False)
@@ -222,3 +222,10 @@ class Dispatcher:
                 await self._loop.in_database(work)
         finally:
             self._is_rendering = False
+
+
+def _answers(report: Report, raw: tuple[int, bytes]) -> list[tuple[int, int, bytes]]:
+    """The callers of joined texts get a refusal, but not a confirmation: that shows the others' texts and their id."""
+    if items := report.request and report.request.attempt.digest_items:
+        return [] if raw[0] == 200 else [(each, *raw) for each in items]
+    return [(report.delivery_id, *raw)]

@@ -12,7 +12,7 @@ from actors.dispatch.wire import Report
 from actors.dispatch.writer import Ledger
 from config import with_fields
 from db.core.connection import Conn
-from db.delivery import attempts, deliveries
+from db.delivery import attempts, caps, deliveries
 from db.delivery.attempts import Unreported
 from db.gateway import provisional_ids
 from db.messages import sent_messages
@@ -22,6 +22,7 @@ from db.senders.registry import Locked
 from domain.delivery import Result
 from domain.delivery import lifecycle as rules
 from domain.delivery.lifecycle import Delivery
+from domain.delivery.limits import may_have_arrived
 from domain.gateway.call import Relay
 from domain.senders.channels import channel_of
 from domain.senders.pace import Rates
@@ -41,6 +42,7 @@ def record(conn: Conn, sender: Locked, reports: Sequence[Report], rates: Rates) 
     open_attempts = attempts.unreported(conn, {report.delivery_id for report in reports})
     completions, bookings, refusals, parts, names = [], [], [], [], {}
     real_ids: list[provisional_ids.Confirmed] = []
+    not_arrived: list[int] = []
     for report in reports:
         attempt, result, request = open_attempts.pop(report.lease, None), report.result, report.request
         if attempt is None:
@@ -55,6 +57,8 @@ def record(conn: Conn, sender: Locked, reports: Sequence[Report], rates: Rates) 
             uploads.end(report.message.attachments, result)
         if request and request.message.relay:
             real_ids += _real_ids(attempt, request.message.relay, result)
+            if (taken_over := request.message.relay.takes_over) and result.message_id and not attempt.part:
+                provisional_ids.move(conn, taken_over, attempt.address, result.message_id)
         if request and request.endpoint.paused and outcome is Outcome.SENT:
             _resume(conn, sender.name, attempt, request.message.relay, now)
         if result.chat_id is not None:
@@ -69,11 +73,13 @@ def record(conn: Conn, sender: Locked, reports: Sequence[Report], rates: Rates) 
         holds = holds.after(result, chat_id=attempt.address, now=now, asked_at=request.asked_at if request else None)
         if outcome is Outcome.FAILED:
             refusals.append((attempt, report))
+            not_arrived += [each.id for each in items or [delivery] if not may_have_arrived(ledger.latest(each))]
     if not completions:
         return sender
     posted = sent_messages.adding(sender.name, parts) if parts else None
     found = provisional_ids.confirming(real_ids) if real_ids else None
-    ledger.save(posted, found, attempts.completing(completions, now), endpoints.releasing(bookings))
+    uncounted = caps.releasing(not_arrived) if not_arrived else None
+    ledger.save(posted, found, uncounted, attempts.completing(completions, now), endpoints.releasing(bookings))
     for name, chat_id in names.items():
         chats.migrate(conn, sender.name, name, chat_id, now)
         endpoints.resume(conn, sender.name, chat_id, now)
@@ -91,7 +97,8 @@ def record(conn: Conn, sender: Locked, reports: Sequence[Report], rates: Rates) 
 def _real_ids(attempt: Unreported, call: Relay, result: Result) -> list[provisional_ids.Confirmed]:
     chat = str(result.chat_id or attempt.address) if call.is_own_send else None
     return [
-        (attempt.delivery.id, place, chat, message_id if call.traits.posts else None, file_id)
+        (delivery_id, place, chat, message_id if call.traits.posts else None, file_id)
+        for delivery_id in attempt.digest_items or [attempt.delivery.id]
         for place, (message_id, file_id) in zip(call.places or count(), result.posted, strict=False)
     ]
 
@@ -126,7 +133,7 @@ def _items(conn: Conn, attempt: Unreported) -> list[Delivery]:
 def _item_advanced(item: Delivery, attempt: Unreported, result: Result, now: datetime) -> Delivery:
     if attempt.lapsed:
         return rules.after_late_result(item, result, now, part=0, total=1)
-    return rules.item_after_result(item, result, now)
+    return rules.item_after_result(item, result, now, carrier=attempt.delivery.purpose)
 
 
 def _completion(attempt: Unreported, report: Report, delivery: Delivery) -> attempts.Completion:

@@ -15,8 +15,8 @@ from db.delivery import deliveries, digests, facts, fallback
 from db.monitoring import tallies
 from db.steps import stored_steps
 from domain.delivery.fallback import could_not_reach, may_fall_back
-from domain.delivery.lifecycle import Delivery, item_after_digest
-from domain.states import Purpose, Reason, State
+from domain.delivery.lifecycle import Delivery, item_after_batch
+from domain.states import Reason, State
 
 log = logging.getLogger("tellwell.worker")
 
@@ -56,11 +56,13 @@ class Ledger:
             splits.discard(self._conn, sent_in_parts)
         if late := [each.id for each in finished if each.state is State.SENT and each.followed_by]:
             fallback.call_off(self._conn, late)
-        self._fall_back([each.id for each in finished if each.fallback and could_not_reach(each.reason)])
+        self._fall_back(
+            [each.id for each in finished if each.fallback and each.inbox_id and could_not_reach(each.reason)]
+        )
         if unreached := {each.event_id for each in finished if each.event_id and each.state is not State.SENT}:
             stored_steps.check_steps_of(self._conn, unreached)
         for each in finished:
-            if each.purpose is Purpose.DIGEST:
+            if each.purpose.policy.carries_items:
                 self._settle_items(each)
             if each.finished_at == self._now:
                 _log_ending(each)
@@ -77,9 +79,9 @@ class Ledger:
             stored |= deliveries.states(self._conn, unread)
         return [each.id for each in unsaved if each.state != stored.get(each.id)]
 
-    def _settle_items(self, digest: Delivery) -> None:
-        for item in deliveries.load(self._conn, digests.items(self._conn, digest.id, [State.PENDING])).values():
-            self.put(item_after_digest(item, digest, self._now))
+    def _settle_items(self, carrier: Delivery) -> None:
+        for item in deliveries.load(self._conn, digests.items(self._conn, carrier.id, [State.PENDING])).values():
+            self.put(item_after_batch(item, carrier, self._now))
 
     def _fall_back(self, ids: list[int]) -> None:
         if not ids or not (senders := fallback.next_senders(self._conn, ids)):

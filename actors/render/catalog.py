@@ -7,12 +7,13 @@ from importlib.resources.abc import Traversable
 from pathlib import Path
 
 from config import PREFIX, SettingsError
+from domain.content.composition import BATCH_SUFFIX, DEFAULT_BATCH
 from domain.content.kind_file import KindError, read_kinds
 from domain.content.kinds import Kind
 from domain.text.templates import TemplateError, Templates
 
 _KINDS_FILE = "kinds.toml"
-_OWN_TEMPLATES = {"digest", "welcome_back", "button_gone"}
+_OWN_TEMPLATES = {"digest", "welcome_back", "button_gone", DEFAULT_BATCH}
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,7 +65,7 @@ def _check_pairs(kinds: dict[str, Kind], templates: Templates, sources: dict[str
         templates.check_fields(name, kind.data)
     for file in sources:
         name = file.partition(".")[0]
-        if name not in kinds and name not in _OWN_TEMPLATES and not name.startswith("_"):
+        if name.removesuffix(BATCH_SUFFIX) not in kinds and name not in _OWN_TEMPLATES and not name.startswith("_"):
             raise TemplateError(
                 f"{file} belongs to no kind. Add [{name}] to {_KINDS_FILE}, or begin a shared part's name with _"
             )

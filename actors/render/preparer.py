@@ -7,19 +7,22 @@ from functools import partial
 
 from actors.render.catalog import Catalog
 from actors.render.relayed_calls import in_its_turn
-from actors.render.renderer import Events, Texts
+from actors.render.renderer import CannotRender, Events, Texts
 from db.content import lateness, splits, versions
 from db.core.connection import Conn
+from db.delivery import batches
 from db.delivery.facts import Candidate
 from db.messages import sent_messages
 from domain.content import composition
 from domain.content.attachments import Album
-from domain.content.composition import Progress
+from domain.content.composition import DIGEST_ITEMS, Progress
 from domain.content.events import Event
 from domain.content.lateness import dated
 from domain.content.plan import Plan, in_plain
 from domain.content.welcome import greeting, welcome_for
+from domain.delivery import Result
 from domain.delivery import lifecycle as rules
+from domain.delivery.backlog import can_follow, is_plain, joined
 from domain.delivery.decision import Send
 from domain.delivery.facts import Facts, Person
 from domain.delivery.lifecycle import Delivery
@@ -39,7 +42,7 @@ class Prepared:
     message: Message
     part: int = 0
     total: int = 1
-    # Those that a digest's message lists.
+    # Those that a carrier's message stands for.
     items: Sequence[Delivery] = ()
     # What a revision makes the message say.
     notice: Notice | None = None
@@ -53,7 +56,7 @@ class _Composed:
 
 
 class Preparer:
-    """For one claim. Its methods raise TooSlow, CannotRender, NotYet and Overwritten."""
+    """For one claim. Its methods raise TooSlow, CannotRender, NotYet and Needless."""
 
     def __init__(self, catalog: Catalog, texts: Texts, *, max_parts: int | None) -> None:
         self._texts = texts
@@ -73,10 +76,36 @@ class Preparer:
             case _:
                 return self._dated(conn, facts, send, self._notification(conn, facts, send, now))
 
-    def digest(self, digest: Facts, send: Send, items: Sequence[Facts], *, more: bool) -> Prepared:
-        """The next message of a digest. `more` says that it has items beyond those given."""
-        delivery, person = digest.delivery, digest.person
-        ids, continued = tuple(_event_id(item.delivery) for item in items), delivery.parts_sent > 0
+    def carrying(
+        self, conn: Conn, carrier: Facts, send: Send, items: Sequence[tuple[Candidate, Facts]], *, more: bool
+    ) -> Prepared:
+        """The next message of a digest, a batch or a backlog. `more` says that it has items beyond those given."""
+        delivery, ids = carrier.delivery, tuple(_event_id(each.delivery) for each, _ in items)
+        match delivery.purpose:
+            case Purpose.DIGEST:
+                message, count = self._digest(carrier, ids)
+            case Purpose.BATCH:
+                message, count = replace(self._batch(carrier, ids), silent=batches.are_silent(conn, ids)), len(ids)
+            case _:
+                message, count = self._joined(conn, carrier, send, items)
+        return Prepared(
+            delivery,
+            replace(message, silent=message.silent or send.silent),
+            delivery.parts_sent,
+            delivery.parts_sent + (2 if more or count < len(items) else 1),
+            [each.delivery for each, _ in items[:count]],
+        )
+
+    def plain_text(self, candidate: Candidate, facts: Facts) -> Message | None:
+        """Its ordinary message, if that is one that can be joined with others."""
+        if facts.delivery.purpose is Purpose.GATEWAY_CALL:
+            messages = [as_given(relay_from_json(candidate.payload))]
+        else:
+            messages = self._composed(facts.delivery, facts.person, _UNTOUCHED).messages
+        return messages[0] if len(messages) == 1 and is_plain(messages[0]) else None
+
+    def _digest(self, digest: Facts, ids: tuple[int, ...]) -> tuple[Message, int]:
+        delivery, person, continued = digest.delivery, digest.person, digest.delivery.parts_sent > 0
 
         def make(events: Events) -> tuple[Message, int]:
             listed = [events[each] for each in ids]
@@ -85,14 +114,34 @@ class Preparer:
             )
             return Message(text, silent=all(event.silent for event in listed[:count]), locale=person.locale), count
 
-        message, count = self._texts.get((Purpose.DIGEST, ids, continued, *_form(delivery, person)), ids, make)
-        return Prepared(
-            delivery,
-            replace(message, silent=message.silent or send.silent),
-            delivery.parts_sent,
-            delivery.parts_sent + (2 if more or count < len(items) else 1),
-            [item.delivery for item in items[:count]],
-        )
+        return self._texts.get((Purpose.DIGEST, ids, continued, *_form(delivery, person)), ids, make)
+
+    def _batch(self, batch: Facts, ids: tuple[int, ...]) -> Message:
+        delivery, person, shown = batch.delivery, batch.person, ids[:DIGEST_ITEMS]
+
+        def make(events: Events) -> Message:
+            kind, listed = self._catalog.kinds[delivery.kind], [events[each] for each in shown]
+            text = composition.batch_text(self._templates, kind, listed, person, count=len(ids), plain=delivery.plain)
+            return Message(text, locale=person.locale)
+
+        return self._texts.get((Purpose.BATCH, shown, len(ids), *_form(delivery, person)), shown, make)
+
+    def _joined(
+        self, conn: Conn, backlog: Facts, send: Send, items: Sequence[tuple[Candidate, Facts]]
+    ) -> tuple[Message, int]:
+        messages: list[Message] = []
+        # They fitted when they were gathered, but the person's language or the templates may have changed since.
+        for candidate, facts in items:
+            message = self.plain_text(candidate, facts)
+            if message is None or (messages and not can_follow(messages, message)):
+                break
+            messages.append(message)
+        if not messages:
+            raise CannotRender(Result(Reason.CANNOT_RENDER, "its first text can no longer be joined with others"))
+        message, last = joined(messages), items[len(messages) - 1][1]
+        if backlog.delivery.plain and message.relay is None:
+            message = in_plain(message)
+        return self._dated(conn, last, send, Prepared(last.delivery, message)).message, len(messages)
 
     def _notification(self, conn: Conn, facts: Facts, send: Send, now: datetime) -> Prepared:
         delivery, carried = facts.delivery, facts.carried
@@ -104,12 +153,8 @@ class Preparer:
         begun = delivery.parts_total > 1 and delivery.address == send.endpoint.address
         if begun and (delivery.parts_sent or delivery.doubts):
             progress = replace(progress, parts_sent=delivery.parts_sent, stored=splits.load(conn, delivery.id))
-        person, event_id, part = facts.person, _event_id(delivery), progress.parts_sent
-        composed = self._texts.get(
-            (event_id, self._named(delivery), delivery.channel, person.timezone, person.locale, progress),
-            [event_id],
-            lambda events: self._compose(facts.delivery, events[event_id], person, progress),
-        )
+        person, part = facts.person, progress.parts_sent
+        composed = self._composed(delivery, person, progress)
         split = composed.plan.split
         if len(split.pieces) > 1 and part >= len(composed.plan.albums) and split != progress.stored:
             splits.save(conn, delivery.id, split)
@@ -138,6 +183,14 @@ class Preparer:
             return prepared
         words = self._templates.words(person.locale)
         return replace(prepared, message=dated(prepared.message, written_at, person, words, plain=delivery.plain))
+
+    def _composed(self, delivery: Delivery, person: Person, progress: Progress) -> _Composed:
+        event_id = _event_id(delivery)
+        return self._texts.get(
+            (event_id, self._named(delivery), delivery.channel, person.timezone, person.locale, progress),
+            [event_id],
+            lambda events: self._compose(delivery, events[event_id], person, progress),
+        )
 
     def _compose(self, delivery: Delivery, event: Event, person: Person, progress: Progress) -> _Composed:
         laid_out, left_out = composition.compose(

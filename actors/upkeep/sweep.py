@@ -95,8 +95,11 @@ def _give_up_on_held(conn: Conn, sender: registry.Locked, fingerprint: str) -> i
     staying: list[int] = []
 
     def give_up(candidate: Candidate) -> None:
+        if candidate.delivery.purpose.policy.carries_items:
+            # That lets go of its items, and each is then judged by its own channels.
+            screening.stop(screening.facts(candidate), Reason.NOTHING_LEFT)
         # One that has not been tried may be waiting for the person's hours, and not for the sender.
-        if candidate.delivery.attempts or screening.screen(candidate):
+        elif candidate.delivery.attempts or screening.screen(candidate):
             known = screening.facts(candidate)
             if candidate.delivery.id in reachable and may_fall_back(known, sender.now):
                 screening.stop(known, Reason.SENDER_HELD)

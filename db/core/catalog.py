@@ -17,7 +17,7 @@ from domain.text.locales import accepted_locales, fallbacks
 
 _LOCK = 0x7E11_CA7A
 # The fields of a kind whose columns have other names.
-_COLUMNS = {"lifetime": "lifetime_seconds", "retry_delays": "retry_seconds", "then": "steps"}
+_COLUMNS = {"lifetime": "lifetime_seconds", "retry_delays": "retry_seconds", "then": "steps", "batch": "batch_seconds"}
 
 
 def sync(conn: Conn, kinds: Iterable[Kind], *, drop_others: bool) -> None:
@@ -39,6 +39,8 @@ def _sync_kinds(conn: Conn, kinds: list[Kind], *, drop_others: bool) -> None:
         asdict(kind)
         | {"lifetime": None, "lifetime_seconds": kind.lifetime and int(kind.lifetime.total_seconds())}
         | {"retry_seconds": [int(each.total_seconds()) for each in kind.retry_delays], "steps": kind.then}
+        | {"batch_seconds": kind.batch and int(kind.batch.total_seconds())}
+        | {"cap": kind.cap and {"count": kind.cap.count, "period": int(kind.cap.period.total_seconds())}}
         for kind in kinds
     ]
     conn.execute("DELETE FROM tellwell.kinds WHERE %s OR name = ANY (%s)", [drop_others, [kind.name for kind in kinds]])

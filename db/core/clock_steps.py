@@ -33,7 +33,7 @@ _COUNTED_TIMES = {
     "webhook": "retry_at lease_until",
     "workers": "seen_at",
 }
-_WAS_SCHEDULED = "due_at > created_at AND due_at > %(now)s"
+_WAS_SCHEDULED = "purpose <> 'batch' AND due_at > created_at AND due_at > %(now)s"
 
 
 def absorb(conn: Conn, *, last_seen: datetime | None) -> None:
@@ -79,6 +79,8 @@ def _move_back(conn: Conn, params: dict[str, object]) -> None:
         """,
         params,
     )
+    # A window lies ahead by its nature, so it moves by the whole step. A cap stays, and is only stricter for a while.
+    conn.execute("UPDATE tellwell.batch_windows SET closes_at = closes_at - %(step)s", params)
     for table, names in _COUNTED_TIMES.items():
         changes, latest = ", ".join(map(_moved, names.split())), f"greatest({', '.join(names.split())})"
         conn.execute(f"UPDATE tellwell.{table} SET {changes} WHERE {latest} > %(now)s", params)

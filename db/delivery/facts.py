@@ -48,8 +48,10 @@ _QUERY = f"""
                    SELECT ARRAY[choice, actor_name] FROM tellwell.answer_under(e.key, i.recipient_id)
                     WHERE notification_id <> i.id) END,
                'left_audience', {_LEFT_AUDIENCE} IS TRUE,
-               'linked_at', CASE WHEN own.resumed_at IS NOT NULL
-                                 THEN tellwell.iso(tellwell.linked_at(d.recipient_id)) END,
+               'linked_at', CASE WHEN own.resumed_at IS NOT NULL THEN (
+                   SELECT tellwell.iso(max(at)) FROM tellwell.recipient_changes
+                    WHERE recipient_id = d.recipient_id AND changes #>> '{{chat_id,to}}' IS NOT NULL
+                      AND coalesce(changes #>> '{{chat_id,bot}}', 'default') = d.sender AND actor <> 'telegram') END,
                'sent', (SELECT m FROM tellwell.sent_messages AS m
                          WHERE m.delivery_id = d.message_of AND m.part = d.message_part)) END AS rare,
            CASE WHEN e.step > 0 THEN tellwell.is_overtaken(e.key, i.recipient_id)
@@ -71,6 +73,8 @@ _QUERY = f"""
                 WHERE theirs.address IN (link.address, named.migrated_to) AND theirs.sender = d.sender
                   AND (theirs.thread_id IS NULL OR theirs.thread_id = link.thread_id)) END AS owners,
            CASE WHEN d.kind <> ALL (ARRAY(SELECT name FROM tellwell.kinds WHERE ordered)) THEN NULL
+           WHEN (SELECT tellwell.ordered_expansions()) IS NOT NULL
+                AND tellwell.is_behind_expansion((SELECT tellwell.ordered_expansions()), d) THEN ARRAY[d.due_at, NULL]
            -- The endpoint's last request has lost its lease. Until the sweep finds it, no retry holds its place.
            WHEN own.lease IS NOT NULL AND own.lease = ANY (ARRAY(
                SELECT lease FROM tellwell.attempts WHERE lease_until <= (SELECT tellwell.now())))

@@ -57,6 +57,7 @@ def _seen(facts: Facts) -> dict[str, object]:
             for window in person.hours
         ],
         "digest_at": person.digest_at and f"{person.digest_at:%H:%M}",
+        "snoozed_until": person.snoozed_until and person.snoozed_until.isoformat(),
         "withdrawn": facts.withdrawn,
         "superseded": facts.superseded,
         "action_available": facts.action_available,

@@ -18,7 +18,7 @@ from domain.delivery.decision import Decision, Stop, decide
 from domain.delivery.explanations import explain_reason
 from domain.delivery.lifecycle import Delivery, retried_by_hand
 from domain.senders.routes import EMAIL
-from domain.states import Purpose, Reason
+from domain.states import Reason
 
 
 class CannotRetry(Refusal):
@@ -60,7 +60,7 @@ def obstacles(conn: Conn, found: Sequence[Candidate], now: datetime) -> dict[int
 
 
 def retry(conn: Conn, notification_id: int, *, actor: str) -> None:
-    """Put a failed or uncertain delivery back in the queue. For an item of a digest, that is the digest."""
+    """Put a failed or uncertain delivery back in the queue. For an item, that is its carrier."""
     with conn.transaction():
         delivery_id, locked = lock_latest(conn, notification_id)
         now, kinds = locked.now, catalog.read_kinds(conn)
@@ -69,12 +69,12 @@ def retry(conn: Conn, notification_id: int, *, actor: str) -> None:
         reopened = [delivery]
         if delivery.digest_id is not None:
             delivery = _retryable(conn, delivery.digest_id, kinds, now).delivery
-        if delivery.purpose is Purpose.DIGEST:
+        if delivery.purpose.policy.carries_items:
             items = deliveries.load(conn, digests.items(conn, delivery.id, UNDELIVERED))
             reopened = [delivery, *items.values()]
         if _resumes_mailbox(delivery):
             mailboxes.resume(conn, mailboxes.of(conn, delivery.recipient_id), now, actor=actor)
-        write(conn, deliveries.saving([retried_by_hand(each, now) for each in reopened]))
+        write(conn, deliveries.saving([retried_by_hand(each, now, carrier=delivery.purpose) for each in reopened]))
         # A review is of one doubt. The count of attempts cannot tell the next apart for an item of a digest.
         conn.execute("DELETE FROM tellwell.reviews WHERE delivery_id = ANY (%s)", [[each.id for each in reopened]])
         for each in reopened:

@@ -14,6 +14,7 @@ from domain.states import Outcome, Reason
 
 StepType = Literal["created", "attempt", "decision", "audit", "withdrawn", "recalled", "answered", "incident"]
 
+_OPEN_ENDED = (Reason.AWAITING_DIGEST, Reason.AWAITING_BATCH, Reason.AWAITING_LINK, Reason.EVENT_PAUSED)
 _OUTCOMES = {
     Outcome.STARTED: "is under way",
     Outcome.SENT: "was confirmed by {}",
@@ -47,6 +48,8 @@ def timeline(conn: Conn, notification_id: int) -> list[Step]:
                jsonb_build_object('number', a.number, 'outcome', a.outcome, 'error', a.error,
                                   'completed_at', tellwell.iso(a.completed_at), 'elapsed_ms', a.elapsed_ms,
                                   'digest_id', nullif(a.delivery_id, d.id))
+                   || CASE WHEN (SELECT purpose <> 'digest' FROM tellwell.deliveries WHERE id = d.digest_id)
+                           THEN '{"is_batch": true}'::jsonb ELSE '{}' END
           FROM delivery AS d JOIN tellwell.attempts AS a ON a.delivery_id IN (d.id, d.digest_id)
          UNION ALL
         SELECT at, delivery_id, 2, id, 'audit', 'telegram',
@@ -106,7 +109,8 @@ def _in_words(step: StepType, detail: Json, channel: str) -> str:
             due = f", to be sent at {detail['due_at']}" if detail["due_at"] else ""
             return f"{origin} ({detail['kind']}){due}."
         case "attempt":
-            digest = f" at digest {detail['digest_id']}" if detail["digest_id"] else ""
+            carrier = "batch" if detail.get("is_batch") else "digest"
+            digest = f" at {carrier} {detail['digest_id']}" if detail["digest_id"] else ""
             outcome = _OUTCOMES[detail["outcome"]].format(channel_of(channel).words.server)
             words = f"Attempt {detail['number']}{digest} {outcome}."
             return f"{words} {_reason(detail['error'].partition(':')[0], channel)}" if detail["error"] else words
@@ -130,8 +134,7 @@ def _in_words(step: StepType, detail: Json, channel: str) -> str:
 def _verdict(decision: Json) -> str:
     if decision["until"]:
         return f"Put off until {decision['until']}."
-    is_open_ended = decision["reason"] in (Reason.AWAITING_DIGEST, Reason.EVENT_PAUSED)
-    return "Put off." if is_open_ended else "Decided not to send it."
+    return "Put off." if decision["reason"] in _OPEN_ENDED else "Decided not to send it."
 
 
 def _reason(code: str, channel: str) -> str:

@@ -100,7 +100,9 @@ BEGIN
              THEN 'It took the place of the last message of its series.' END,
         (SELECT format('It is follow-up %s of its event.', step) FROM tellwell.events
           WHERE id = d.event_id AND step > 0 AND d.purpose = 'notification'),
-        CASE WHEN d.digest_id IS NOT NULL THEN format('It belongs to digest %s.', d.digest_id) END,
+        CASE WHEN d.digest_id IS NOT NULL THEN format('It belongs to %s %s.', (
+            SELECT CASE WHEN bool_or(purpose <> 'digest') THEN 'batch' ELSE 'digest' END
+              FROM tellwell.deliveries WHERE id = d.digest_id), d.digest_id) END,
         -- One that was confirmed late may have been followed by a fallback that is in doubt.
         CASE WHEN d.state = 'sent' AND (d.doubts > 0 OR in_doubt IS NOT NULL OR EXISTS (
                       SELECT FROM tellwell.attempts

@@ -7,6 +7,7 @@ from typing import Any
 
 from db.core.connection import Conn, id_array, scalar, to_json
 from db.core.writes import Write
+from domain.gateway.call import relay_from_json
 from domain.gateway.provisional_ids import Real, messages_in
 from domain.json_values import at
 from domain.states import Reason
@@ -38,13 +39,16 @@ _OPEN_UNTIL = "CASE WHEN d.finished_at IS NULL THEN coalesce(d.check_at, d.due_a
 def look_up(conn: Conn, sender: str, ids: Collection[int]) -> Known:
     query = f"""
         SELECT p.id, {_OPEN_UNTIL} AS open_until, seal, split_part(d.recipient_id, ':', 2) AS asked_for,
-               chat, message_id, file_id
+               chat, message_id, file_id,
+               CASE WHEN d.digest_id IS NOT NULL AND NOT is_resent THEN d.payload END AS joined
           FROM tellwell.provisional_ids AS p
          CROSS JOIN LATERAL (SELECT * FROM tellwell.deliveries WHERE id = p.delivery_id OFFSET 0) AS d
          WHERE p.id = ANY (%s::integer[]) AND d.sender = %s
     """
     rows = conn.execute(query, [id_array(ids), sender]).fetchall()
     open_until = max(filter(None, [row.pop("open_until") for row in rows]), default=None)
+    for row in rows:
+        row["joined"] = row["joined"] and relay_from_json(row["joined"])
     return Known({row.pop("id"): Real(**row) for row in rows}, open_until)
 
 
@@ -77,13 +81,20 @@ def confirming(messages: Collection[Confirmed]) -> Write:
     return Write(query, [to_json(messages)])
 
 
+def move(conn: Conn, provisional_id: int, chat: str, message_id: int) -> None:
+    """For a joined text that has been sent anew."""
+    query = "UPDATE tellwell.provisional_ids SET chat = %s, message_id = %s, is_resent = true WHERE id = %s"
+    conn.execute(query, [chat, message_id, provisional_id])
+
+
 def may_name_one_on_its_way(conn: Conn, sender: str, updates: Any) -> bool:
     """Whether an update can be of a message with a provisional id, whose confirmation is not on record yet."""
     chats = {chat for (chat, _), message in messages_in(updates) if at(message, "from", "is_bot") is not False}
     query = """
         SELECT true FROM tellwell.attempts AS a
          WHERE lease_until IS NOT NULL AND address = ANY (%s)
-           AND EXISTS (SELECT FROM tellwell.provisional_ids WHERE delivery_id = a.delivery_id AND is_given OFFSET 0)
+           AND EXISTS (SELECT FROM tellwell.provisional_ids
+                        WHERE delivery_id = ANY (a.digest_items || a.delivery_id) AND is_given OFFSET 0)
            AND (SELECT sender FROM tellwell.deliveries WHERE id = a.delivery_id) = %s LIMIT 1
     """
     return bool(chats and scalar(conn, query, [list(chats), sender]))

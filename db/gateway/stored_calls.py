@@ -72,7 +72,7 @@ def outlooks(conn: Conn, ids: Collection[int]) -> dict[int, Outlook]:
         WITH calls AS MATERIALIZED (
             -- The subquery hides the list's length, with which PostgreSQL would plan this afresh each time.
             SELECT d.* FROM unnest((SELECT %s::bigint[])) AS wanted (id) CROSS JOIN LATERAL (
-                SELECT id, sender, state, reason, check_at, waits_on, address, status, body
+                SELECT id, sender, state, reason, check_at, waits_on, priority, not_before, status, body
                   FROM tellwell.deliveries LEFT JOIN tellwell.gateway_calls ON delivery_id = id
                  WHERE id = wanted.id OFFSET 0) AS d
         ), clock AS MATERIALIZED (SELECT tellwell.now() AS now), held AS MATERIALIZED (
@@ -80,8 +80,15 @@ def outlooks(conn: Conn, ids: Collection[int]) -> dict[int, Outlook]:
              WHERE s.name = ANY (ARRAY(SELECT sender FROM calls WHERE state = 'pending'))
                AND (tellwell.hold_of(s, now)).reason IS NOT NULL)
         SELECT d.*, d.sender IN (SELECT name FROM held) AS is_held,
-               greatest(d.check_at, (SELECT held_until FROM tellwell.endpoints
-                                      WHERE address = d.waits_on AND sender = d.sender)) - now AS due_in
+               -- At the earliest. A caller that waited in vain for each text could never build a backlog to be joined.
+               CASE WHEN d.waits_on IS NULL THEN d.check_at ELSE (
+                   SELECT greatest(now, e.held_until, CASE WHEN e.lease IS NULL THEN e.ready_at END)
+                          + tellwell.chat_interval(s, '1') * (SELECT count(*) FROM (
+                                SELECT FROM tellwell.deliveries
+                                 WHERE waits_on = d.waits_on AND sender = d.sender
+                                   AND (priority, not_before, id) < (d.priority, d.not_before, d.id) LIMIT 10) AS ahead)
+                     FROM tellwell.endpoints AS e JOIN tellwell.senders AS s ON s.name = e.sender
+                    WHERE e.address = d.waits_on AND e.sender = d.sender) END - now AS due_in
           FROM clock, calls AS d
         """,
         [id_array(ids)],

@@ -1,6 +1,7 @@
 """From an event to the messages that carry it."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from functools import lru_cache
 from typing import Any
@@ -14,13 +15,17 @@ from domain.delivery.facts import Person
 from domain.messages.message import Button
 from domain.messages.sent import Notice
 from domain.senders.channels import channel_of
+from domain.text.characters import is_visible
 from domain.text.formatted import Text, as_plain, bold, italic
 from domain.text.splitting import MAX_UNITS, fits, lead
-from domain.text.templates import Templates
+from domain.text.templates import TemplateError, Templates
 from domain.text.words import Words
 
-# The most that one message of a digest lists.
+# The most that one message of a digest or a batch lists.
 DIGEST_ITEMS = 30
+# A kind's template for batches has this after the kind's name. No kind's own name can have it.
+BATCH_SUFFIX = "-batch"
+DEFAULT_BATCH = f"default{BATCH_SUFFIX}"
 _DIGEST_TITLE_UNITS = 200
 _NAME_UNITS = 24
 
@@ -137,6 +142,32 @@ def digest_part(
         if fits(text):
             return text, count
     return lead(text, MAX_UNITS), 1
+
+
+def batch_text(
+    templates: Templates, kind: Kind, events: Sequence[Event], person: Person, *, count: int, plain: bool
+) -> Text:
+    """One message for `count` notifications. It lists as many of `events`, the first of them, as fit."""
+    name = kind.name + BATCH_SUFFIX if templates.has(kind.name + BATCH_SUFFIX) else DEFAULT_BATCH
+    items = [_batch_item(templates, event.in_locale(person.locale), person) for event in events]
+    known = {"kind": kind.name, "label": kind.label_in(templates.words(person.locale)), "count": count}
+    for shown in range(len(items), 0, -1):
+        text = render(templates, name, person, items=items[:shown], more=count - shown, **known)
+        if not is_visible(text.text):
+            raise TemplateError("the message has no visible text")
+        text = as_plain(text) if plain else text
+        if fits(text):
+            return text
+    return lead(text, MAX_UNITS)
+
+
+def _batch_item(templates: Templates, event: Event, person: Person) -> dict[str, object]:
+    item = _digest_item(event) | {"data": event.data, "organizer": event.organizer, "occurred_at": event.occurred_at}
+    if not (event.data.get("title") or event.data.get("text")):
+        # Otherwise every line would only name the kind.
+        with suppress(TemplateError):
+            item["title"] = headline(event.kind, {"text": render_event(templates, event, person, None).text})
+    return item
 
 
 def headline(kind: str, data: Mapping[str, Any]) -> str:

@@ -8,13 +8,16 @@ from datetime import timedelta
 from enum import StrEnum
 from typing import Any
 
-from domain.content.kinds import RETRY_DELAYS, CountedFrom, Kind, OutsideHours, Unlinked
+from domain.content.kinds import RETRY_DELAYS, Cap, CountedFrom, Kind, OutsideHours, Unlinked
 from domain.states import Purpose
 from domain.text.durations import duration
 from domain.text.locales import fallbacks, known_locale
 
 _NAME = re.compile(r"[a-z][a-z0-9_]{0,39}")
-_RESERVED = {*Purpose, "button_gone"}
+# A batch and a backlog have the kind of their items.
+_RESERVED = {*(each for each in Purpose if not each.policy.defers_to_items), "button_gone"}
+_CAP = re.compile(r"\s*([0-9]{1,9})\s*/(.*)", re.DOTALL)
+_HIGHEST_CAP = 1000
 _MOST_STEPS = 20
 _DATA_TYPES = ("text", "time", "number", "format", "any")
 
@@ -40,6 +43,8 @@ def read_kinds(source: str, *, base: Mapping[str, Kind]) -> dict[str, Kind]:
             raise KindError(f"[{typed_name}]: Tellwell uses this name for its own messages")
         kind = kinds.get(name) or Kind(name=name, label=name.replace("_", " ").capitalize())
         kinds[name] = replace(kind, **dict(_field(name, key.lower(), value) for key, value in table.items()))
+        if kinds[name].batch and kinds[name].join_backlog:
+            raise KindError(f"[{name}] batch: cannot be combined with join_backlog, so set that to false")
     return kinds
 
 
@@ -72,6 +77,17 @@ def _retry_delays(value: object) -> tuple[timedelta, ...]:
     if not isinstance(value, list) or len(value) > len(RETRY_DELAYS):
         raise ValueError(f'must be a list of up to {len(RETRY_DELAYS)} durations, such as ["5s", "1m"]')
     return tuple(map(duration, value))
+
+
+def _cap(value: object) -> Cap:
+    if not (match := _CAP.fullmatch(str(value))):
+        raise ValueError('must be a count and a duration, such as "3/24h"')
+    if not 1 <= int(match[1]) <= _HIGHEST_CAP:
+        raise ValueError(f"its count must lie between 1 and {_HIGHEST_CAP}")
+    try:
+        return Cap(int(match[1]), duration(match[2]))
+    except ValueError as error:
+        raise ValueError(f"its period {error}") from None
 
 
 def _steps(value: object) -> tuple[dict[str, Any], ...]:
@@ -184,6 +200,9 @@ _READERS: dict[str, Callable[[object], object]] = {
     "then": _steps,
     "answerers": _recipients,
     "unlinked": _choice(Unlinked),
+    "batch": duration,
+    "cap": _cap,
+    "join_backlog": _flag,
     "paid_broadcast": _flag,
     "button": _short_text,
     "data": _data,

@@ -27,6 +27,14 @@ class Unlinked(StrEnum):
     WAIT = "wait"
 
 
+@dataclass(frozen=True, slots=True)
+class Cap:
+    """The most notifications of a kind that one person gets in any such period."""
+
+    count: int
+    period: timedelta
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Kind:
     name: str
@@ -46,6 +54,10 @@ class Kind:
     then: tuple[dict[str, Any], ...] = ()
     answerers: tuple[str, ...] | None = None
     unlinked: Unlinked = Unlinked.SKIP
+    # How long after a message those that follow it are gathered into one.
+    batch: timedelta | None = None
+    cap: Cap | None = None
+    join_backlog: bool = False
     # Telegram charges for paid broadcasts, and allows them a far higher rate.
     paid_broadcast: bool = False
     button: str = "Open"

@@ -9,10 +9,10 @@ from domain.delivery.lifecycle import Delivery
 from domain.messages.revisions import revision
 from domain.recipients.hours import next_time_of_day
 from domain.senders.channels import channel_of
-from domain.states import Preference, Purpose, Reason
+from domain.states import EXPIRES, Preference, Purpose, Reason
 
 # What waits must have this long left afterwards, for the queue that forms at a round hour and for three retries.
-_TIME_TO_GO = timedelta(minutes=15)
+TIME_TO_GO = timedelta(minutes=15)
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,7 +29,9 @@ class Wait:
 
 @dataclass(frozen=True, slots=True)
 class JoinDigest:
-    pass
+    """For one that is an item already, of any carrier, it means that it stays one."""
+
+    not_before: datetime | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,7 +49,8 @@ def decide(facts: Facts, now: datetime) -> Decision:
     if kind is None:
         return Stop(Reason.UNKNOWN_KIND)
     if reason := over_for_good(facts, now):
-        return Stop(reason)
+        never_linked = endpoint is None and delivery.reason is Reason.AWAITING_LINK and reason in EXPIRES
+        return Stop(Reason.UNLINKED if never_linked else reason)
     # All that follows can change back, so it counts only once the delivery is due.
     if now < delivery.not_before:
         return Wait(Reason.RETRY_SCHEDULED if delivery.attempts else Reason.SCHEDULED, delivery.not_before)
@@ -61,8 +64,12 @@ def decide(facts: Facts, now: datetime) -> Decision:
     if endpoint is None:
         is_awaited = kind.unlinked is Unlinked.WAIT and channel_of(delivery.channel).has_bots
         return Wait(Reason.AWAITING_LINK, delivery.deadline) if is_awaited else Stop(Reason.UNLINKED)
+    if delivery.purpose.policy.defers_to_items:
+        return Send(endpoint)
     if reason := _unwelcome(facts, kind, endpoint):
         return Stop(reason)
+    if delivery.digest_id is not None:
+        return JoinDigest()
     if not facts.heeds_settings:
         return Send(endpoint)
     postponed = _postponed(facts, kind, now)
@@ -75,7 +82,13 @@ def decide(facts: Facts, now: datetime) -> Decision:
 
 def can_wait(delivery: Delivery, until: datetime) -> bool:
     """Whether it could still be sent after waiting that long for a person's hours or digest."""
-    return delivery.deadline - until >= _TIME_TO_GO
+    return delivery.deadline - until >= TIME_TO_GO
+
+
+def is_listable(facts: Facts) -> bool:
+    """A list has only words. And once part of a message is in the chat, a list would announce it a second time."""
+    has_more = facts.has_attachments or facts.may_carry_files or facts.has_choices or facts.replaces
+    return facts.delivery.purpose.policy.can_be_listed and not (has_more or facts.delivery.parts_sent)
 
 
 def digest_time(person: Person, *, begun_at: datetime, now: datetime) -> datetime:
@@ -154,14 +167,9 @@ def _postponed(facts: Facts, kind: Kind, now: datetime) -> Wait | JoinDigest | N
     if delivery.purpose is Purpose.DIGEST:
         # A chosen time may lie outside the person's hours, and its parts and retries follow it there.
         return _until_open(person, now) if person.digest_at is None else None
-    if delivery.digest_id is not None:
-        return JoinDigest()
     if kind.outside_hours is OutsideHours.SEND:
         return None
-    # Once part of it is in the chat, a digest would announce it a second time. And a digest has only titles.
-    has_files = facts.has_attachments or facts.may_carry_files
-    is_listable = not (delivery.parts_sent or has_files or facts.has_choices or facts.replaces)
-    if kind.outside_hours is OutsideHours.DIGEST and delivery.purpose.policy.joins_digests and is_listable:
+    if kind.outside_hours is OutsideHours.DIGEST and is_listable(facts):
         alone = person.digest_at is None and person.opens_at(now) == now
         return None if alone else JoinDigest()
     return _until_open(person, now)
@@ -170,7 +178,7 @@ def _postponed(facts: Facts, kind: Kind, now: datetime) -> Wait | JoinDigest | N
 def _would_expire(facts: Facts, postponed: Wait | JoinDigest, now: datetime) -> bool:
     delivery = facts.delivery
     # A digest that is put off lets go of the items that cannot wait for it, and only then do they decide again.
-    if delivery.purpose is Purpose.DIGEST or delivery.digest_id is not None:
+    if delivery.purpose is Purpose.DIGEST:
         return False
     if isinstance(postponed, Wait):
         return not can_wait(delivery, postponed.until)

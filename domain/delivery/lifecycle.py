@@ -24,6 +24,7 @@ from domain.states import (
 
 MAX_ATTEMPTS = len(RETRY_DELAYS) + 1
 _RESENT_PLAIN = frozenset({Reason.FORMATTING_REFUSED, Reason.BUTTON_REFUSED})
+_OF_THE_CONTENT = _RESENT_PLAIN | {Reason.MALFORMED_REQUEST, Reason.CANNOT_RENDER}
 # After a refusal of the sender it is the hold that makes the delivery wait.
 _NO_DELAY = REFUSES_SENDER | _RESENT_PLAIN | REFUSES_ATTACHMENT
 _NO_DELAY |= {Reason.CHAT_MIGRATED, Reason.MESSAGE_GONE, Reason.TOO_OLD_TO_DELETE}
@@ -56,9 +57,10 @@ class Delivery:
     message_of: int | None = None
     # No attempt starts before this.
     not_before: datetime
-    # When a worker next looks at it. None while something else will wake it: its endpoint, or its digest.
+    # When a worker next looks at it. None while something else will wake it: its endpoint, or its carrier.
     check_at: datetime | None = None
     waits_on: str | None = None
+    # Its carrier: a digest, a batch or a backlog.
     digest_id: int | None = None
     on_wire: bool = False
     attempts: int = 0
@@ -112,12 +114,18 @@ def waiting_in_line(
     return _changed(behind, address=address, thread_id=thread_id, parts_sent=parts_sent)
 
 
-def in_digest(delivery: Delivery, digest_id: int) -> Delivery:
-    return _changed(waiting(delivery, Reason.AWAITING_DIGEST, until=None), digest_id=digest_id)
+def in_batch(delivery: Delivery, carrier_id: int, purpose: Purpose) -> Delivery:
+    """`purpose` is the carrier's."""
+    return _changed(waiting(delivery, _awaiting(purpose), until=None), digest_id=carrier_id)
 
 
-def out_of_digest(item: Delivery, reason: Reason, *, until: datetime) -> Delivery:
-    return _changed(waiting(item, reason, until=until), digest_id=None)
+def out_of_batch(item: Delivery) -> Delivery:
+    """It has its own place in the queue again."""
+    return _changed(waiting(item, Reason.QUEUED, until=item.not_before), digest_id=None)
+
+
+def _awaiting(carrier: Purpose) -> Reason:
+    return Reason.AWAITING_DIGEST if carrier is Purpose.DIGEST else Reason.AWAITING_BATCH
 
 
 def operating(delivery: Delivery, operation: Operation, *, on: int | None) -> Delivery:
@@ -164,7 +172,7 @@ def started(delivery: Delivery, *, address: str, thread_id: int | None, part: in
 
 
 def carried(item: Delivery, *, address: str, thread_id: int | None) -> Delivery:
-    """An item leaves in a request of its digest, whose attempt that is."""
+    """An item leaves in a request of its carrier, whose attempt that is."""
     return _changed(started(item, address=address, thread_id=thread_id, part=0, total=1), attempts=item.attempts)
 
 
@@ -277,8 +285,8 @@ def after_needless_attempt(delivery: Delivery, result: Result) -> Delivery:
     return _changed(delivery, doubts=delivery.doubts + (result.outcome is not Outcome.FAILED))
 
 
-def item_after_result(item: Delivery, result: Result, now: datetime) -> Delivery:
-    """An item whose digest has just been answered."""
+def item_after_result(item: Delivery, result: Result, now: datetime, *, carrier: Purpose) -> Delivery:
+    """An item whose carrier has just been answered."""
     if not item.on_wire:
         return after_needless_attempt(item, result)
     if result.outcome is Outcome.SENT:
@@ -286,20 +294,26 @@ def item_after_result(item: Delivery, result: Result, now: datetime) -> Delivery
     return _changed(
         item,
         state=moved(item.state, Trigger.RETRY, State.PENDING),
-        reason=Reason.AWAITING_DIGEST,
+        reason=_awaiting(carrier),
         on_wire=False,
         doubts=item.doubts + (result.outcome is Outcome.UNCERTAIN),
     )
 
 
-def item_after_digest(item: Delivery, digest: Delivery, now: datetime) -> Delivery:
-    """An item that is still waiting when its digest ends shares that fate, unless all that was carried went well."""
-    if digest.state is State.SENT or digest.reason is Reason.NOTHING_LEFT:
-        return out_of_digest(item, Reason.QUEUED, until=item.not_before)
-    return ended(item, digest.reason, now, error=digest.last_error)
+def item_after_batch(item: Delivery, carrier: Delivery, now: datetime) -> Delivery:
+    """An item that is still waiting when its carrier ends shares that fate, unless all that was carried went well."""
+    if carrier.state is State.SENT or carrier.reason is Reason.NOTHING_LEFT:
+        return out_of_batch(item)
+    # It joined in the very transaction that found its carrier too old.
+    if carrier.reason is Reason.DEADLINE_PASSED and carrier.deadline < item.deadline and now < item.deadline:
+        return out_of_batch(item)
+    if carrier.purpose is Purpose.BACKLOG and carrier.reason in _OF_THE_CONTENT and not item.doubts:
+        # One text may be to blame, so each is tried alone.
+        return _changed(out_of_batch(item), last_error=carrier.last_error or str(carrier.reason))
+    return ended(item, carrier.reason, now, error=carrier.last_error)
 
 
-def retried_by_hand(delivery: Delivery, now: datetime) -> Delivery:
+def retried_by_hand(delivery: Delivery, now: datetime, *, carrier: Purpose = Purpose.DIGEST) -> Delivery:
     """It gets what is left of its attempts, or one more if none is left."""
     state = moved(delivery.state, Trigger.RETRY_BY_HAND, State.PENDING)
     reopened = _changed(delivery, state=state, last_error=None, retried_at=now, finished_at=None)
@@ -307,7 +321,7 @@ def retried_by_hand(delivery: Delivery, now: datetime) -> Delivery:
         # The text was refused without its files too, so they may never have been the cause.
         reopened = _changed(reopened, left_out=None)
     if delivery.digest_id is not None:
-        return in_digest(reopened, delivery.digest_id)
+        return in_batch(reopened, delivery.digest_id, carrier)
     return _changed(
         waiting(reopened, Reason.MANUAL_RETRY, until=now),
         not_before=now,

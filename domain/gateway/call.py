@@ -41,6 +41,8 @@ class Relay:
     has_rest: bool = False
     # The chat may show its result already, so "not modified" and "not found" are no mistake of the caller's.
     may_be_done: bool = False
+    # The provisional id of a joined text that this call sends anew. That id then stands for the new message.
+    takes_over: int | None = None
 
     def get(self, name: str) -> str:
         return next((value for key, value in self.params if key == name), "")

@@ -40,6 +40,14 @@ def unformatted(text: str, parse_mode: str) -> str:
     return _ENTITY.sub(lambda entity: html.unescape(entity[0]), _TAG.sub(without_tag, _BREAK.sub("\n", text)))
 
 
+def has_markup(text: str, parse_mode: str) -> bool:
+    """False if the text reads the same without its parse mode."""
+    mode = parse_mode.strip().lower()
+    if mode in _MARKS:
+        return _MARKS[mode].search(text) is not None
+    return "<" in text or "&" in text if mode == "html" else mode not in ("", "null", "none")
+
+
 def plain_field(fields: Mapping[str, Any], name: str) -> str:
     """The text or caption of a call or of an album's item, without its formatting."""
     return unformatted(str(fields.get(name) or ""), str(fields.get("parse_mode") or ""))

@@ -23,7 +23,7 @@ def file_id(provisional: int, seal: str) -> str:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Real:
-    """What a provisional id stands for. The last three are None until Telegram has confirmed the message."""
+    """What a provisional id stands for. Its chat, message and file are None until Telegram has confirmed it."""
 
     seal: str
     # The chat as its caller named it.
@@ -31,6 +31,8 @@ class Real:
     chat: str | None = None
     message_id: int | None = None
     file_id: str | None = None
+    # Its call, while its text shares that message with others.
+    joined: Relay | None = None
 
 
 def mentioned(call: Relay) -> set[int]:

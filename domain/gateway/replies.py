@@ -111,6 +111,9 @@ def reply_to(outlook: Outlook | None) -> Reply | None:
     # An edit that changes nothing is refused by Telegram, and has ended as sent.
     if outlook.answer and outlook.answer[0] in ((200, 400) if outlook.state is State.SENT else (200,)):
         return outlook.answer
+    # A 403 would tell the caller that it has lost the chat.
+    if outlook.reason is Reason.SHARES_MESSAGE:
+        return error(400, f"Bad Request: {explain_reason(outlook.reason)}")
     if outlook.state is State.SUPPRESSED:
         return error(403, f"Forbidden: {explain_reason(outlook.reason)}")
     if outlook.state not in (State.FAILED, State.EXPIRED):

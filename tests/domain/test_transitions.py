@@ -33,12 +33,12 @@ def test_what_is_sent_stays_sent(change):
 @pytest.mark.parametrize(("doubts", "state"), [(0, State.FAILED), (1, State.UNCERTAIN)])
 def test_an_item_shares_the_fate_of_a_digest_that_fails_and_keeps_its_own_doubt(doubts, state):
     digest = delivery(state=State.UNCERTAIN, reason=Reason.BLOCKED, doubts=2, last_error="blocked")
-    item = rules.item_after_digest(delivery(digest_id=9, doubts=doubts), digest, NOON)
+    item = rules.item_after_batch(delivery(digest_id=9, doubts=doubts), digest, NOON)
 
     assert (item.state, item.reason, item.last_error) == (state, Reason.BLOCKED, "blocked")
 
 
 def test_an_item_that_a_sent_digest_never_carried_starts_afresh():
-    item = rules.item_after_digest(delivery(digest_id=9), delivery(state=State.SENT), NOON)
+    item = rules.item_after_batch(delivery(digest_id=9), delivery(state=State.SENT), NOON)
 
     assert (item.state, item.digest_id, item.check_at) == (State.PENDING, None, NOON)

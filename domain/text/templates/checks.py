@@ -10,6 +10,7 @@ from domain.text.tags import ENTITY_TYPES, SOURCE_TAG
 
 VARIABLES = frozenset({"data", "kind", "action", "organizer", "occurred_at", "recipient"})
 EXTRA_VARIABLES = {"digest": {"items", "continued"}, "button_gone": {"why"}}
+_BATCH_VARIABLES = {"items", "count", "more", "label"}
 
 _PROVIDED_BY_JINJA = {"loop", "caller", "varargs", "kwargs", "self", "super"}
 _REFERENCES = (nodes.Include, nodes.Import, nodes.FromImport, nodes.Extends)
@@ -162,7 +163,9 @@ def _names_in_reach(file: str, trees: Mapping[str, nodes.Template]) -> set[str]:
     waiting, seen = {file}, set()
     while waiting:
         seen.add(current := waiting.pop())
-        names |= _defined(trees[current]) | EXTRA_VARIABLES.get(current.partition(".")[0], set())
+        name = current.partition(".")[0]
+        names |= _defined(trees[current])
+        names |= _BATCH_VARIABLES if name.endswith("-batch") else EXTRA_VARIABLES.get(name, set())
         users = {other for other, tree in trees.items() if current in _referenced(*tree.find_all(_REFERENCES))}
         parents = _referenced(*trees[current].find_all(nodes.Extends)) & trees.keys()
         waiting |= (users | parents) - seen
