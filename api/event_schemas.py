@@ -36,7 +36,7 @@ def _by_key(entry: Schema) -> Schema:
 _KIND = about(NAME, "A built-in kind, such as `message` or `reminder`, or one of the deployment's own.")
 # The optional fields that a schedule's event has too.
 _CONTENT: dict[str, Schema] = {
-    "recipients": about(PEOPLE, "Required without `audiences`. " + PEOPLE["description"]),
+    "recipients": about(PEOPLE, f"Required without `audiences`. {PEOPLE['description']}"),
     "audiences": about(list_of(NAME, maxItems=50), "It also goes to their members, as they are when it falls due."),
     "except": about(PEOPLE, "Those to leave out."),
     "batch_key": about(NAME, "Only notifications with the same one go in one batch."),

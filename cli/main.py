@@ -142,6 +142,8 @@ def send(
     """Send a message and report the outcome. Exits 0 sent or queued, 1 not sent, 2 wrong usage, 3 uncertain."""
     if not to and not audience:
         raise exits.Stop("Say whom it is for, with --to or --audience.", exits.WRONG_USAGE)
+    if except_ and not audience:
+        raise exits.Stop("--except leaves someone out of an audience, so it needs --audience.", exits.WRONG_USAGE)
     from cli.send.command import Options, send
     from cli.send.content import read_text
 

@@ -52,6 +52,7 @@ def test_send_takes_a_delay_or_a_local_time_and_says_when_it_has_nobody(run, ser
 
     assert "will not be sent: no recipients" in run("send", "--audience", "empty", "Hello", code=1)
     assert "--to or --audience" in run("send", "Hello", code=2)
+    assert "needs --audience" in run("send", "--to", "ada", "--except", "ada", "Hello", code=2)
     assert "are made later" in run("send", "--audience", "empty", "--dry-run", "Hello", code=2)
     for minutes, texts in ((29, []), (1, ["Delayed"]), (30, ["Delayed", "Local"])):
         service.after(minutes=minutes)
