@@ -47,6 +47,7 @@ def test_fields_left_out_of_a_recipient_stay(api):
         "ignored_organizers": [],
         "availability": [{"days": ["mon", "tue"], "from": "09:00", "to": "24:00"}],
         "digest_at": "09:00",
+        "snoozed_until": None,
         "access": "active",
         "paused_at": None,
         "pause_reason": None,

@@ -12,6 +12,7 @@ from tests.harness import ADA
 OURS, THEIRS, GROUP, OLD_GROUP = 2001, 9001, -1009002, -9002
 ITEM = {"kind": "comment", "id": 1, "at": "2027-07-01T00:00Z"}
 CHOICES = [{"id": "yes", "label": "Yes"}]
+YEARLY = {"cron": "0 0 1 1 *", "timezone": "UTC"}
 # Those inside, and the others.
 IDS = ["a-1", "a-2", "a-new", "a-mixed"], ["zz-1", "zz-2", "zz-mixed", "zz-later", "zz-none", "A-zz"]
 PEOPLE = ["a-1", "a-2", "a-3"], ["zz-1", "zz-2", "zz-none", f"chat:{THEIRS}", f"chat:{THEIRS + 20}"]
@@ -20,10 +21,10 @@ OUTSIDE = """
     SELECT to_jsonb(t)::text || (SELECT e::text FROM tellwell.events AS e WHERE id = t.event_id)
       FROM tellwell.{} AS t
 """
-WITH_EVENTS = ("inbox", "deliveries", "file_uses", "rechecks")
+WITH_EVENTS = ("inbox", "deliveries", "file_uses", "rechecks", "steps", "step_recipients")
 PLAIN = (
     *("events", "recipients", "addresses", "recipient_changes", "actions", "answers", "links", "files", "keys"),
-    *("feed_signatures", "early_withdrawals", "bots"),
+    *("feed_signatures", "early_withdrawals", "bots", "audiences", "members", "schedules"),
 )
 
 
@@ -52,6 +53,12 @@ def world(api, key, service, telegram):
     service.publish(to=f"chat:{THEIRS + 20}", key="zz-chat")
     for subject in ("a-1", "zz-1"):
         api.post("/feeds", json={"subject": subject, "recipients": ["zz-1"], "items": [ITEM | {"text": "zz"}]})
+    for name, member in (("a-1", "a-1"), ("zz-1", "zz-1")):
+        api.put(f"/audiences/{name}")
+        api.post(f"/audiences/{name}/members", json={"add": [member]}).raise_for_status()
+    for name, audience in (("a-2", "a-1"), ("a-mixed", "zz-1"), ("zz-1", "a-1")):
+        event = {"kind": "message", "audiences": [audience], "data": {"text": "Yearly"}}
+        api.put(f"/schedules/{name}", json=YEARLY | {"event": event}).raise_for_status()
     api.post("/recipients/zz-1/link")
     service.run_paced()
     service.publish(to="zz-1", key="zz-later", series="zz-1", send_at=service.clock.ahead(hours=1))
@@ -97,7 +104,24 @@ class Calls:
         id, person = ids[turn % len(ids)], f"/recipients/{people[turn % len(people)]}"
         notification = f"/notifications/{self.notifications[turn]}"
         feed = {"subject": id, "recipients": [self.person()], "items": [ITEM | {"text": "From a"}], "retry_held": True}
+        scheduled = {"kind": "message", "recipients": [self.person()], "data": {"text": "From a"}} | some(
+            audiences=[self.id()], then=[{"after": "1h", "recipients": [self.person()]}]
+        )
         return {
+            "put_audience": ("PUT", f"/audiences/{id}", {"label": "From a"}),
+            "change_members": (
+                "POST",
+                f"/audiences/{id}/members",
+                {self.random.choice(["add", "remove", "set"]): [self.person()]},
+            ),
+            "get_audience": ("GET", f"/audiences/{id}"),
+            "list_members": ("GET", f"/audiences/{id}/members"),
+            "list_audiences": ("GET", "/audiences"),
+            "get_schedule": ("GET", f"/schedules/{id}"),
+            "put_schedule": ("PUT", f"/schedules/{id}", YEARLY | {"event": scheduled}),
+            "list_schedules": ("GET", "/schedules"),
+            "delete_audience": ("DELETE", f"/audiences/{id}"),
+            "delete_schedule": ("DELETE", f"/schedules/{id}"),
             "openapi": ("GET", "/openapi.json"),
             "publish": ("POST", "/events", self.event()),
             "publish_many": (
