@@ -12,6 +12,7 @@ from datetime import timedelta
 from urllib.request import Request, urlopen
 
 from cli.commands.up import run_processes, take_ports
+from cli.demo import over_time
 from cli.demo.story import ALERTS, BROADCAST, CHANNEL, HISTORY, OFFER, UMA, Story
 from cli.runtime import Installation, migrate, plain_errors, reach_database
 from cli.supervisor import only_one, require_free_port
@@ -61,6 +62,7 @@ def _environment(places: Places) -> dict[str, str]:
         "PUBLIC_URL": f"http://127.0.0.1:{places.api_port}",
         "EMAIL_FROM": "The Studio <studio@example.org>",
         "READ_TIMEOUT": 3,
+        "KINDS_DIR": over_time.KINDS_DIR,
     }
     return env | {PREFIX + name: str(value) for name, value in own.items()}
 
@@ -117,17 +119,19 @@ def _run(installation: Installation, *, demo_pass: str) -> int:
         stopping = threading.Event()
 
         def tell_story() -> None:
+            to_try = ""
             try:
                 _add_bot(settings, key, ALERTS, alerts.token)
                 with installation.connect() as conn:
                     Story(conn, telegram, alerts, mailbox, stopping).tell()
+                    to_try = over_time.stage(conn, telegram)
             except Exception:
                 if not stopping.is_set():
                     log.exception("The sample events could not all be published")
             if not stopping.is_set():
                 # Only now, since the story's skips of the clock would make it a late prompt.
                 ask_for_tour(agent_bot)
-                print(_welcome(settings, telegram.url, console_url, key), flush=True)
+                print(_welcome(settings, telegram.url, console_url, key, to_try), flush=True)
 
         print("Starting the demo…", flush=True)
         try:
@@ -143,7 +147,7 @@ def _add_bot(settings: Settings, key: str, name: str, token: str) -> None:
     urlopen(Request(f"{settings.api_url}/bots/{name}", body, headers, method="PUT"), timeout=60).close()
 
 
-def _welcome(settings: Settings, sandbox_url: str, console_url: str, key: str) -> str:
+def _welcome(settings: Settings, sandbox_url: str, console_url: str, key: str, to_try: str) -> str:
     event = '{"key": "try-1", "kind": "message", "recipients": ["ada"], "data": {"text": "Hello"}}'
     return f"""
 The demo is running. Its people are made up, and nothing leaves this machine. Ctrl-C stops it.
@@ -160,8 +164,8 @@ Ada got DOWN and then UP, though DOWN met a 502. Chloe blocked this bot, and sti
 Uma and Greta are offered one seat, Greta in German. Accept it on one phone: {sandbox_url}/?chat={UMA}
 Both have a ticket, and Uma's order is one message that was updated in place.
 A channel has an album, and a wrong price was recalled from it: {sandbox_url}/?chat=@{CHANNEL}
-
-On any phone you can type /settings, block the bot or cause a fault.
+{to_try}
+On any phone you can type /settings or /snooze 2h, block the bot or cause a fault.
 Apart from all this, the bridge has a bot that chats as a scripted agent: {sandbox_url}/#{AGENT_BOT}
 
 Any tool that speaks the Bot API can send through the gateway. Cause a fault on the phones' page first, if you like:

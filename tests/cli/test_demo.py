@@ -13,6 +13,7 @@ from tests.harness import eventually, free_port
 pytestmark = pytest.mark.long
 
 ADA, BEN, CHLOE, UMA, GRETA = 1001, 1002, 1003, 1007, 1008
+VERA, WIM, YARA, ZED = 1009, 1010, 1011, 1012
 ALERTS = "sandbox_alerts_bot"
 
 
@@ -91,6 +92,30 @@ def test_it_shows_files_an_update_in_place_a_recall_and_a_seat_that_one_of_two_c
 
     eventually(lambda: demo.texts(UMA)[-1].endswith("This is no longer available."))
     eventually(lambda: demo.texts(GRETA)[-1].endswith("✓ Annehmen"))
+
+
+def test_it_shows_a_batch_a_cap_and_a_waiting_list(demo):
+    def count(chat, words):
+        return sum(words in text for text in demo.texts(chat))
+
+    eventually(lambda: (count(VERA, "Wheel throwing"), count(WIM, "% off")) == (1, 3))
+    assert count(WIM, "Wheel throwing") == 0
+    demo.sandbox.post("/sandbox/press", json={"chat_id": VERA, "label": "Decline"}).raise_for_status()
+    eventually(lambda: count(WIM, "Wheel throwing") == 1)
+
+    demo.sandbox.post("/sandbox/skip", json={"seconds": 120}).raise_for_status()
+    eventually(lambda: count(VERA, "(4)") == 1)
+    assert (count(VERA, "Lena: "), count(WIM, "% off")) == (2, 3)
+
+
+def test_its_links_bring_a_welcome_that_waited_and_join_an_audience(demo):
+    link, join = re.findall(r"/start [\w-]+", demo.printed)
+
+    for chat, text in ((YARA, link), (ZED, join)):
+        demo.sandbox.post("/sandbox/type", json={"chat_id": chat, "text": text}).raise_for_status()
+
+    eventually(lambda: any("Welcome to the studio, Yara" in text for text in demo.texts(YARA)))
+    eventually(lambda: any("Studio news" in text for text in demo.texts(ZED)))
 
 
 def test_it_calls_no_proxy(demo):

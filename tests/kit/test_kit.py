@@ -36,7 +36,7 @@ def run_pytest(folder, *arguments, passes, plugins=(), **env):
 
 
 def test_without_the_service_the_example_learns_what_it_published_and_is_told_what_to_install(empty_database):
-    tests = ("tests/test_publishing.py", "tests/test_phones.py::test_an_offer_lasts_half_an_hour")
+    tests = ("tests/test_publishing.py", "tests/test_phones.py::test_an_offer_moves_on_after_half_an_hour")
 
     said = run_pytest(EXAMPLE, *tests, plugins=["django"], DATABASE_URL=empty_database, passes="1 failed, 3 passed")
 
@@ -56,7 +56,7 @@ def test_with_the_service_all_of_the_example_passes_in_two_processes(empty_datab
         PYTHONPATH=str(EXAMPLE),
         DATABASE_URL=empty_database,
         **SERVICE,
-        passes="10 passed",
+        passes="12 passed",
     )
 
 
@@ -65,12 +65,12 @@ def test_with_the_service_on_bare_connections_and_over_http(empty_database):
     # A deployment's settings are in the environment, and must count for nothing.
     deployed = {"TELLWELL_TELEGRAM_URL": "not a URL", "TELLWELL_CHECK_URL": "not a URL"}
 
-    run_pytest(SUITES, "any.py", "served.py", DATABASE_URL=empty_database, **SERVICE, **deployed, passes="30 passed")
+    run_pytest(SUITES, "any.py", "served.py", DATABASE_URL=empty_database, **SERVICE, **deployed, passes="34 passed")
 
 
 @pytest.mark.long
 def test_without_the_service_two_processes_take_turns_on_one_database(empty_database):
-    run_pytest(SUITES, "any.py", "-n2", plugins=["xdist.plugin"], DATABASE_URL=empty_database, passes="21 passed")
+    run_pytest(SUITES, "any.py", "-n2", plugins=["xdist.plugin"], DATABASE_URL=empty_database, passes="22 passed")
 
 
 @pytest.mark.long

@@ -73,3 +73,13 @@ def test_async_calls_over_http_are_taken(tellwell_kit, tellwell_connection):
 def test_a_connection_that_the_kit_was_not_given_is_pointed_out(tellwell_kit, tellwell_connection):
     with psycopg.connect(os.environ["DATABASE_URL"]) as conn, pytest.raises(pytest.fail.Exception, match="define a"):
         Tellwell(conn).publish(**HELLO)
+
+
+@over_http
+def test_an_event_shows_its_audiences_and_none_of_its_follow_ups(tellwell_kit, tellwell_connection, client, say):
+    client.put_audience("club")
+    client.publish(key="news", kind="message", audiences=["club"], data={"text": "News"})
+    say("Later", send_at_local="08:00", then=[{"after": "1h", "recipients": ["ben"]}])
+
+    events = [(each.recipients, each.audiences, each.send_at) for each in tellwell_kit.published()]
+    assert events == [([], ["club"], None), (["ada"], [], None)]

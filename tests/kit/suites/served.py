@@ -1,6 +1,8 @@
 """What needs the service."""
 
+import re
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 import pytest
 
@@ -97,3 +99,24 @@ def test_a_write_in_the_middle_of_a_step_is_reported_and_not_lost(tellwell_kit, 
         tellwell_kit.advance(hours=1)
 
     assert [each.key for each in tellwell_kit.published()] == ["Meanwhile"]
+
+
+@pytest.mark.parametrize("tellwell_connection", ["psycopg", "http"], indirect=True)
+def test_the_manuals_example_of_what_takes_time(tellwell_kit, tellwell_connection, client):
+    page = (Path(__file__).parents[3] / "docs" / "test-kit.md").read_text()
+    [example] = [code for code in re.findall(r"```python\n(.*?)```", page, re.DOTALL) if "/snooze" in code]
+    tellwell_kit.move_to(datetime(2030, 1, 2, 12, tzinfo=UTC))
+
+    exec(example, {"tellwell_kit": tellwell_kit, "tellwell": client, "ada": tellwell_kit.link("ada")})
+
+    keys = [each.key for each in tellwell_kit.published(kind="message")]
+    assert keys == ["Coming?", "News", "weekly@2030-01-07T08:00", "weekly@2030-01-14T08:00"]
+
+
+@pytest.mark.parametrize("tellwell_connection", ["http"], indirect=True)
+def test_an_offer_passes_all_who_cannot_be_reached_without_the_clock(tellwell_kit, tellwell_connection, say):
+    ada, unlinked = tellwell_kit.link("ada"), [f"nobody-{number}" for number in range(19)]
+
+    say("Seat", to="ben", then=[{"after": "1h", "recipients": each} for each in [*unlinked, "ada"]])
+
+    assert ada.texts == ["Seat"]
