@@ -110,7 +110,7 @@ def _effect(line: retries.Line) -> object:
     if line.obstacle:
         return ui.with_note(ui.badge("Will not go", "plain"), line.obstacle)
     remarks = [
-        "It goes together with the rest of its digest." if line.is_taken_along else "",
+        "It goes together with the rest of its digest or batch." if line.is_taken_along else "",
         "It may have arrived already." if line.may_duplicate else "",
         *dict.fromkeys([line.fails_on, line.waits]),
     ]

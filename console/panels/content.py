@@ -20,7 +20,7 @@ from domain.messages.message import Button, Message
 from domain.messages.preview import Shown, Standing, relayed, shown
 from domain.messages.sent import Notice
 from domain.senders.channels import channel_of
-from domain.states import State
+from domain.states import Purpose, State
 from domain.text.formatted import Text
 from domain.text.html import to_html
 from domain.text.templates import TemplateError, Templates
@@ -80,6 +80,10 @@ def _draw(conn: Conn, notification_id: int) -> None:
     if source is None:
         st.caption("Tellwell made this message itself, so it has no content of its own.")
         return
+    if source.carrier is Purpose.BACKLOG and source.digest_id is None:
+        links = ui.joined(map(ui.notification_link, contents.carried_by(conn, notification_id)), ", ")
+        ui.say(ui.joined(["It joins the texts of these, in this order: ", links]))
+        return
     try:
         messages = _messages(conn, source, templates)
     except TemplateError:
@@ -88,7 +92,7 @@ def _draw(conn: Conn, notification_id: int) -> None:
             _published(event)
         return
     if not messages:
-        st.caption("This digest lists nothing.")
+        st.caption("It lists nothing.")
     for each in messages:
         note = _NOTES.get(each.standing) or _UNCONFIRMED.get(source.state, "Not sent. This is how it would read.")
         before = each.before and _bubble(each.before, "As it was first sent.", is_in_chat=False)
@@ -114,7 +118,7 @@ def _parts(conn: Conn, source: Source, templates: Templates | None) -> list[Mess
             templates.words(source.reader.locale) if templates else ENGLISH,
             max_parts=most,
         )
-    if source.is_digest or source.digest_id:
+    if source.carrier is Purpose.DIGEST:
         parts: list[Message] = []
         events = source.events
         while events:
@@ -127,9 +131,16 @@ def _parts(conn: Conn, source: Source, templates: Templates | None) -> list[Mess
             )
             parts, events = [*parts, Message(text)], events[count:]
         return parts
-    [event] = source.events
+    if not source.events:
+        return []
+    event = source.events[0]
     if (kind := catalog.read_kinds(conn).get(event.kind)) is None:
         raise TemplateError("its kind has been removed")
+    if source.carrier is Purpose.BATCH and source.digest_id is None:
+        listed, count = source.events[: composition.DIGEST_ITEMS], len(source.events)
+        return [
+            Message(composition.batch_text(_needed(templates), kind, listed, source.reader, count=count, plain=plain))
+        ]
     plan, _ = composition.compose(
         _needed(templates),
         event,
@@ -150,9 +161,11 @@ def _needed(templates: Templates | None) -> Templates:
 
 
 def _caveats(source: Source, templates: Templates | None) -> None:
+    if source.digest_id and source.carrier is not Purpose.DIGEST:
+        ui.say(ui.joined(["This is how it reads alone. Its message is ", ui.notification_link(source.digest_id), "."]))
     if source.relay:
         st.caption("From the caller's request. Markdown keeps its marks, and a later edit is a notification too.")
-    elif source.digest_id:
+    elif source.digest_id and source.carrier is Purpose.DIGEST:
         ui.say(ui.joined(["This is only its own line of the digest ", ui.notification_link(source.digest_id), "."]))
     elif source.inbox_text is not None and templates is not None:
         text = composition.render_event(templates, source.events[0], source.reader, source.recipient)

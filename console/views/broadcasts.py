@@ -179,7 +179,7 @@ def _controls(visit: Visit, event: Broadcast, states: dict[str, int]) -> None:
         confirmed(Control.WITHDRAW, "Withdraw", "block", f"{stops} What was sent stays in the chats.")
         takes_back = (
             f"What was sent, now {states['sent']:,}, is deleted from the chats, or blanked if it is too old. "
-            "A mail or a line of a digest cannot be taken back."
+            "A mail or a line of a digest or a batch cannot be taken back."
         )
         confirmed(Control.RECALL, "Recall", "delete", takes_back if event.withdrawn_at else f"{stops} {takes_back}")
 

@@ -78,7 +78,7 @@ def _details(found: Row) -> None:
             ("Action", searchable("action_id")),
             ("Sender", found["sender"] and words.sender(found["sender"], found["channel"])),
             (channel_of(found["channel"] or TELEGRAM).words.place.capitalize(), searchable("address")),
-            ("Digest", found["digest_id"] and ui.notification_link(found["digest_id"])),
+            ("Sent with", found["digest_id"] and ui.notification_link(found["digest_id"])),
             ("Due", time("due_at")),
             ("Deadline", time("deadline")),
             ("Next attempt", time("next_attempt_at")),

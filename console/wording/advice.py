@@ -52,6 +52,8 @@ _REMARKS: Mapping[str, str] = {
     ),
     **dict.fromkeys(EXPIRES, _PUBLISH_AGAIN),
     Reason.MISSED_WHILE_PAUSED: "It is in the person's inbox, and new notifications reach them again.",
+    Reason.OVER_CAP: "It is in the person's inbox. A developer can change the kind's cap.",
+    Reason.SHARES_MESSAGE: "If the tool edits or deletes its messages, have a developer switch off join_backlog.",
     Reason.LEFT_AUDIENCE: "Their page shows whether they left by themselves, which only they can undo.",
     Reason.APPLICATION_DECLINED: "The notification's page gives the application's reason.",
 }

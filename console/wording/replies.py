@@ -35,6 +35,8 @@ _BECAUSE: dict[str, str] = {
     Reason.PREFERENCE_OFF: "your notifications were switched off.",
     Reason.MUTED: "you had muted this kind of notification.",
     Reason.ORGANIZER_IGNORED: "you had chosen to ignore its organizer.",
+    Reason.OVER_CAP: "you had already had as many messages of that kind as we send in such a time.",
+    Reason.SHARES_MESSAGE: "it concerned a text that shares its message with others.",
     Reason.LEFT_AUDIENCE: "you were no longer subscribed to it when it was to go out.",
     Reason.ALREADY_ANSWERED: "you had already answered it.",
     Reason.UNLINKED: "our bot was not connected to your account. Connect it to get future notifications.",
@@ -65,6 +67,7 @@ _WAITS: dict[str, str] = {
     Reason.SNOOZED: "Your notifications are snoozed, and it is waiting for that to end.",
     Reason.AWAITING_LINK: "It will come as soon as you connect our bot to your account.",
     Reason.AWAITING_DIGEST: "It is waiting for your next digest.",
+    Reason.AWAITING_BATCH: "It will come together with others like it, in one message.",
     Reason.BEHIND_EARLIER: "It is waiting for an earlier message, so that you get the two in order.",
     Reason.EVENT_PAUSED: "We have paused it for now.",
 }
@@ -123,6 +126,8 @@ def _reply(found: Row) -> str:
             twice = f" It is in the main chat, which has no topics.{twice}"
         if found["reason"] == Reason.ATTACHMENT_MISSING:
             twice = f" {_WITHOUT_ATTACHMENT}{twice}"
+        if found["digest_id"]:
+            twice = f" It is in one message with others.{twice}"
         if found["operation"] == "edit":
             twice = f" It changed an earlier message there, without a sound.{twice}"
         return f"Telegram accepted your {thing} on {at(found['finished_at'])}. Look in the chat with our bot.{twice}"

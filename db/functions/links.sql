@@ -50,8 +50,3 @@ LANGUAGE sql AS $$
     SELECT tellwell.apply_to_recipient(recipient, jsonb_build_object('bot', bot, 'chat_id', chat), actor);
     SELECT tellwell.note_change('recipient.linked', jsonb_build_object('recipient', recipient, 'sender', bot));
 $$;
-
-CREATE OR REPLACE FUNCTION tellwell.linked_at(recipient text) RETURNS timestamptz LANGUAGE plpgsql STABLE AS $$
-BEGIN
-    RETURN (SELECT max(at) FROM tellwell.recipient_changes WHERE recipient_id = recipient AND changes ? 'chat_id');
-END $$;

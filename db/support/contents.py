@@ -22,9 +22,10 @@ class Source:
     recipient: str
     # Their language and zone when it was sent.
     reader: Person
-    # Its own event, or those that a digest lists.
+    # Its own event, or those that it carries.
     events: list[Event]
-    is_digest: bool = False
+    # The purpose of the message that has it with others: its own, or that of `digest_id`.
+    carrier: Purpose | None = None
     digest_id: int | None = None
     # None once its delivery has been pruned.
     state: State | None = None
@@ -42,28 +43,28 @@ def read(conn: Conn, notification_id: int) -> Source | None:
     row = conn.execute(
         f"""
         SELECT d.id, i.event_id, coalesce(i.recipient_id, d.recipient_id) AS recipient, d.state, d.digest_id,
-               {PURPOSE} AS purpose,
+               {PURPOSE} AS purpose, (SELECT purpose FROM tellwell.deliveries WHERE id = d.digest_id) AS carrier,
                coalesce(d.channel, e.channel) AS channel, d.payload, d.plain, d.as_documents, d.left_out, d.parts_sent,
                d.finished_at, a.choice, a.actor_name, tellwell.carried_files(d) AS carried
           FROM (SELECT %s::bigint) AS wanted (id)
           LEFT JOIN tellwell.inbox AS i USING (id) LEFT JOIN tellwell.events AS e ON e.id = i.event_id
           LEFT JOIN tellwell.deliveries AS d ON d.id = tellwell.latest_delivery(wanted.id)
           LEFT JOIN tellwell.answer_under(e.key, i.recipient_id) AS a ON true
-         WHERE i.id IS NOT NULL OR d.purpose = 'digest'
+         WHERE i.id IS NOT NULL OR d.purpose = ANY (%s)
         """,
-        [notification_id],
+        [notification_id, [each.value for each in Purpose if each.policy.carries_items]],
     ).fetchone()
     if row is None:
         return None
-    is_digest, reader = row["event_id"] is None, _reader(conn, row)
-    ids = _listed_by(conn, row) if is_digest else [row["event_id"]]
+    is_carrier, reader = row["event_id"] is None, _reader(conn, row)
+    ids = _listed_by(conn, row) if is_carrier else [row["event_id"]]
     events = read_events(conn, ids)
     records = conn.execute("SELECT * FROM tellwell.sent_messages WHERE delivery_id = %s", [row["id"]]).fetchall()
     return Source(
         recipient=row["recipient"],
         reader=reader,
         events=[events[each] for each in ids],
-        is_digest=is_digest,
+        carrier=Purpose(row["purpose"]) if is_carrier else row["carrier"] and Purpose(row["carrier"]),
         digest_id=row["digest_id"],
         state=row["state"] and State(row["state"]),
         channel=row["channel"],
@@ -90,6 +91,12 @@ def is_gone(conn: Conn, notification_id: int) -> bool:
             SELECT event_id FROM tellwell.deliveries WHERE digest_id = %(id)s))
     """
     return bool(scalar(conn, query, {"id": notification_id}))
+
+
+def carried_by(conn: Conn, carrier_id: int) -> list[int]:
+    """The notifications in its message."""
+    query = "SELECT inbox_id FROM tellwell.deliveries WHERE digest_id = %s AND state <> 'suppressed' ORDER BY id"
+    return column(conn, query, [carrier_id])
 
 
 def successor(conn: Conn, notification_id: int) -> int | None:

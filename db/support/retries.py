@@ -15,7 +15,7 @@ from domain.delivery.decision import JoinDigest, Wait, is_still_on_offer
 from domain.delivery.explanations import explain_reason
 from domain.delivery.lifecycle import Delivery
 from domain.senders.channels import channel_of
-from domain.states import Purpose, Reason, State
+from domain.states import Reason, State
 
 # Causes of failure that last until someone fixes them, and that no check before sending can detect.
 _BEYOND_THE_CHECKS = frozenset(
@@ -161,7 +161,7 @@ def carry_out(conn: Conn, shown: Sequence[Seen], *, actor: str) -> dict[int, str
 
 
 def _rest_of_their_digests(conn: Conn, able: Sequence[Delivery]) -> set[int]:
-    wholes = {each.digest_id or each.id for each in able if each.digest_id or each.purpose is Purpose.DIGEST}
+    wholes = {each.digest_id or each.id for each in able if each.digest_id or each.purpose.policy.carries_items}
     return wholes.union(*(digests.items(conn, each, UNDELIVERED) for each in wholes))
 
 

@@ -17,6 +17,7 @@ WHATEVER_THE_SERVICE = PERMANENT | {
     Reason.SNOOZED,
     Reason.AWAITING_LINK,
     Reason.AWAITING_DIGEST,
+    Reason.AWAITING_BATCH,
     Reason.EVENT_PAUSED,
 }
 

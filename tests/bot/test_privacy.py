@@ -12,5 +12,7 @@ def test_the_commands_that_a_group_is_told_of_reach_the_bot(service, telegram):
         service.run_paced()
 
     listed, stopped, undone = service.texts(GROUP)
-    assert [line.split()[0] for line in listed.splitlines()[2:]] == ["/stop@sandbox_bot", "/on@sandbox_bot"]
+    assert [line.split()[0] for line in listed.splitlines()[2:]] == [
+        f"/{each}@sandbox_bot" for each in ("snooze", "stop", "on")
+    ]
     assert ("/on@sandbox_bot" in stopped, undone) == (True, "This chat's /stop@sandbox_bot is undone.")

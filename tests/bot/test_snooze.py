@@ -178,3 +178,21 @@ class TestInAGroup:
         service.type(GROUP, command, user_id=ADMIN)
 
         assert "/snooze@sandbox_bot" in service.texts(GROUP)[0]
+
+
+class TestWithABatch:
+    @pytest.fixture
+    def settings(self, tmp_path):
+        (tmp_path / "kinds.toml").write_text('[invitation]\nbatch = "2m"\n')
+        return {"kinds_dir": tmp_path}
+
+    def test_one_that_was_gathering_waits_for_the_snooze_and_goes_at_its_early_end(self, service):
+        _, *gathered = [invite(service) for _ in range(3)]
+        service.type(ADA, "/snooze 2h")
+        service.after(minutes=5)
+        assert [service.fate(each)[0] for each in gathered] == ["pending", "pending"]
+
+        service.type(ADA, "/snooze off")
+        service.after(minutes=2)
+
+        assert [service.fate(each) for each in gathered] == [SENT, SENT]

@@ -160,3 +160,37 @@ def test_coming_back_to_the_page_takes_a_second_reveal(page, origin, service):
         page.get_by_role("link", name=f"Message #{notification}").first.click()
 
     assert len(service.rows("SELECT FROM tellwell.audit WHERE action = 'reveal'")) == 2
+
+
+class TestWhatSharesAMessage:
+    @pytest.fixture
+    def settings(self, tmp_path):
+        (tmp_path / "kinds.toml").write_text('[message]\nbatch = "2m"\n[invitation]\ncap = "1/24h"\n')
+        return {"kinds_dir": tmp_path}
+
+    def test_a_batch_reads_as_it_was_sent_and_its_item_as_it_would_alone(self, console, service, telegram, revealed):
+        *_, item = [service.publish("message", text=text) for text in ("First", "Second", "Third")]
+        service.run_paced()
+        assert "together with others like it" in console.open("notification", id=item).text
+        service.after(minutes=2)
+
+        assert reads(revealed(service.status(item)["digest_id"]), telegram.messages(ADA)[1])
+        alone = revealed(item).text
+        assert ("Third" in alone, "Second" in alone, "It is in one message with others" in alone) == (True, False, True)
+
+    def test_a_backlog_leads_to_its_texts(self, service, revealed):
+        for number in range(25):
+            store_call(service, "sendMessage", chat_id=-5, text=f"text {number}")
+        service.run_paced()
+        [last] = service.rows(
+            "SELECT id, digest_id FROM tellwell.deliveries WHERE inbox_id > 0 ORDER BY id DESC LIMIT 1"
+        )
+
+        assert f"#{last['id']}" in revealed(last["digest_id"]).text.partition("It joins the texts of these")[2]
+        assert "text 24" in revealed(last["id"]).text
+
+    def test_what_is_over_its_cap_has_a_reply_of_its_own(self, console, service):
+        _, over = service.publish(), service.publish()
+        service.run_paced()
+
+        assert "as many messages of that kind" in console.open("notification", id=over).text
