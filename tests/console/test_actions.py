@@ -112,7 +112,7 @@ def test_one_item_of_a_digest_is_previewed_with_all_that_its_retry_takes_along(c
 
     tab = console.open("notification", id=first).click("Preview retry")
 
-    assert f"#{second} to ada Will fail unless fixed It goes together with the rest of its digest." in tab.text
+    assert f"#{second} to ada Will fail unless fixed It goes together with the rest of its digest or batch." in tab.text
     tab.click("Retry 3 deliveries")
     assert len(console.audited("retry")) == 3
 

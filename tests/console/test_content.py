@@ -180,7 +180,7 @@ class TestWhatSharesAMessage:
 
     def test_a_backlog_leads_to_its_texts(self, service, revealed):
         for number in range(25):
-            store_call(service, "sendMessage", chat_id=-5, text=f"text {number}")
+            store_call(service, "sendMessage", "chat:-5", chat_id="-5", text=f"text {number}")
         service.run_paced()
         [last] = service.rows(
             "SELECT id, digest_id FROM tellwell.deliveries WHERE inbox_id > 0 ORDER BY id DESC LIMIT 1"
