@@ -46,7 +46,7 @@ def of_chat(conn: Conn, here: Occupants, *, invited_to: str | None = None) -> li
     listening_first = sorted(here.recipients, key=lambda each: each["preference"] == "off" or not each["permitted"])
     accounts = [each["id"] for each in listening_first] if here.linked else [address]
     given = {"bot": here.bot, "chat": str(here.chat_id), "address": address, "accounts": accounts, "token": invited_to}
-    return [Subscription(**row | {"label": " ".join(row["label"].split())}) for row in conn.execute(_QUERY, given)]
+    return [Subscription(label=" ".join(row.pop("label").split()), **row) for row in conn.execute(_QUERY, given)]
 
 
 def choose(conn: Conn, subscription: Subscription, *, follows: bool, actor: str) -> None:
