@@ -98,6 +98,17 @@ CREATE INDEX audit_by_action ON audit (action, id);
 CREATE INDEX audit_by_actor ON audit (actor, id);
 CREATE INDEX audit_by_delivery ON audit (delivery_id) WHERE delivery_id IS NOT NULL;
 
+CREATE TABLE batch_windows (
+    recipient_id text COLLATE "C" NOT NULL,
+    kind text NOT NULL,
+    sender text COLLATE "C" NOT NULL,
+    batch_key text COLLATE "C" NOT NULL,
+    closes_at timestamptz NOT NULL,
+    batch_id bigint,
+    CONSTRAINT batch_windows_pkey PRIMARY KEY (recipient_id, kind, sender, batch_key)
+);
+CREATE INDEX batch_windows_to_prune ON batch_windows (closes_at);
+
 CREATE TABLE bots (
     name text COLLATE "C" NOT NULL,
     encrypted_token text NOT NULL,
@@ -223,6 +234,17 @@ CREATE TABLE call_targets (
 );
 CREATE INDEX call_targets_by_delivery ON call_targets (delivery_id);
 
+CREATE TABLE cap_uses (
+    delivery_id bigint NOT NULL,
+    notification_id bigint NOT NULL,
+    recipient_id text COLLATE "C" NOT NULL,
+    kind text NOT NULL,
+    counts_until timestamptz NOT NULL,
+    CONSTRAINT cap_uses_pkey PRIMARY KEY (delivery_id)
+);
+CREATE INDEX cap_uses_by_person ON cap_uses (recipient_id, kind, counts_until);
+CREATE INDEX cap_uses_to_prune ON cap_uses (counts_until);
+
 CREATE TABLE change_log (
     only_row boolean NOT NULL DEFAULT true,
     name text NOT NULL DEFAULT "left"(gen_random_uuid()::text, 8),
@@ -340,7 +362,7 @@ CREATE TABLE deliveries (
     CONSTRAINT deliveries_doubts_check CHECK (doubts >= 0),
     CONSTRAINT deliveries_operation_check CHECK (operation = ANY (ARRAY['send', 'edit', 'delete'])),
     CONSTRAINT deliveries_priority_check CHECK (priority >= 0 AND priority <= 9),
-    CONSTRAINT deliveries_purpose_check CHECK (purpose = ANY (ARRAY['notification', 'digest', 'welcome_back', 'revision', 'reply'])),
+    CONSTRAINT deliveries_purpose_check CHECK (purpose = ANY (ARRAY['notification', 'digest', 'batch', 'backlog', 'welcome_back', 'revision', 'reply'])) NOT VALID,
     CONSTRAINT deliveries_state_check CHECK (state = ANY (ARRAY['pending', 'sending', 'sent', 'failed', 'expired', 'suppressed', 'uncertain'])),
     CONSTRAINT nothing_open_is_forgotten CHECK (finished_at IS NOT NULL OR on_wire OR num_nonnulls(check_at, waits_on, digest_id) > 0),
     CONSTRAINT on_the_wire_means_sending CHECK (NOT on_wire OR state = 'sending'),
@@ -637,7 +659,11 @@ CREATE TABLE kinds (
     steps jsonb NOT NULL DEFAULT '[]'::jsonb,
     answerers text[],
     unlinked text NOT NULL DEFAULT 'skip',
+    batch_seconds integer,
+    cap jsonb,
+    join_backlog boolean NOT NULL DEFAULT false,
     CONSTRAINT kinds_pkey PRIMARY KEY (name),
+    CONSTRAINT kinds_batch_seconds_check CHECK (batch_seconds > 0),
     CONSTRAINT kinds_counted_from_check CHECK (counted_from = ANY (ARRAY['event', 'due'])),
     CONSTRAINT kinds_lifetime_seconds_check CHECK (lifetime_seconds > 0),
     CONSTRAINT kinds_outside_hours_check CHECK (outside_hours = ANY (ARRAY['send', 'wait', 'digest'])),
@@ -730,6 +756,7 @@ CREATE TABLE provisional_ids (
     chat text COLLATE "C",
     message_id bigint,
     file_id text,
+    is_resent boolean NOT NULL DEFAULT false,
     CONSTRAINT provisional_ids_pkey PRIMARY KEY (id),
     CONSTRAINT provisional_ids_delivery_id_place_key UNIQUE (delivery_id, place),
     CONSTRAINT provisional_ids_delivery_id_fkey FOREIGN KEY (delivery_id) REFERENCES deliveries(id) ON DELETE CASCADE
@@ -987,6 +1014,7 @@ CREATE INDEX steps_by_schedule ON steps (schedule) WHERE schedule IS NOT NULL AN
 CREATE INDEX steps_by_series ON steps (series) WHERE series IS NOT NULL AND ended_at IS NULL;
 CREATE INDEX steps_crossing_zones ON steps (event_id) WHERE local_time IS NOT NULL AND started_at IS NOT NULL AND ended_at IS NULL;
 CREATE INDEX steps_due ON steps (check_at, event_id) WHERE check_at IS NOT NULL;
+CREATE INDEX steps_expanding ON steps (check_at) WHERE check_at IS NOT NULL AND number = 0 AND local_time IS NULL;
 
 CREATE TABLE tallies (
     name text NOT NULL,

@@ -18,6 +18,7 @@ from db.core.connection import connect
 from sandbox.listener import bound_socket
 
 _WORKERS = 3
+_KINDS = Path(__file__).parent / "kinds"
 _BOT_RATE, _MAIL_RATE = 1000, 100
 _READY = {"worker": "The worker is running", "gateway": "The gateway is listening"}
 
@@ -40,7 +41,7 @@ class Deployment:
         self._module = "benchmarks.faults.sabotage" if sabotaged else "cli"
 
     def start(self) -> None:
-        self._rig.reset()
+        self._rig.reset(_KINDS)
         clock.install(self.conn)
         self.token_file.write_text(self.receivers.telegram.token)
         self.workers = [self._start_worker(place) for place in range(_WORKERS)]
@@ -101,6 +102,7 @@ class Deployment:
             webhook_types=",".join(sorted(self.webhook_types)),
             gateway_port=self.gateway_port,
             read_timeout=2,
+            kinds_dir=_KINDS,
             log_level="debug",
             **{f"bots__{SECOND_BOT}__token": self.receivers.bots[SECOND_BOT].token},
             **settings,

@@ -12,7 +12,7 @@ from benchmarks.faults.webhook import Posted
 from db.core.connection import column
 
 # Where message text belongs: these tables, and a call of the gateway with Telegram's answer to it.
-_CONTENT_TABLES = ("events", "inbox_texts", "splits", "gateway_calls")
+_CONTENT_TABLES = ("events", "schedules", "inbox_texts", "splits", "gateway_calls")
 _CONTENT_COLUMN = "payload"
 
 # By action: recipients.

@@ -8,8 +8,9 @@ from collections import Counter
 from contextlib import closing
 from dataclasses import dataclass
 
-from benchmarks.faults import audit, evidence, outcome
+from benchmarks.faults import audit, club_audit, evidence, outcome
 from benchmarks.faults.callers import Callers
+from benchmarks.faults.club import Club
 from benchmarks.faults.deployment import Deployment, deploy
 from benchmarks.faults.disasters import Disasters
 from benchmarks.faults.guests import Guests
@@ -38,6 +39,7 @@ _WITNESSED = 8
 _PROGRESS_SECONDS = 15
 # Enough to climb the whole ladder of retries, and then to pass every deadline.
 _FINAL_SKIPS = (35, 125, 605, 3605, 21605, 21605, 86400, 8 * 86400)
+_LAST_SKIP_WITH_SCHEDULES = 21605
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,12 +62,14 @@ def fault_run(*, seed: int, notifications: int, sabotaged: bool = False) -> Resu
             ended = time.monotonic()
             result = _judge(at, notes, run.people.everyone)
             result.violations["a_bot_works_from_its_adding_until_its_removal"] = list(run.guests.violations())
+            result.violations.update(club_audit.violations(at, run.club))
         finally:
             gc.unfreeze()
             if not sabotaged and (result is None or any(result.violations.values())):
                 log.warning("The processes' logs are kept in %s", at.keep_logs())
         own = {
             "bots added and removed": len(run.guests.all),
+            **club_audit.figures(at),
             "commit replies lost": at.relay.lost,
             "witnesses' messages that waited": len(notes.waits),
             "writes refused for want of space": at.cluster.writes_refused(),
@@ -93,6 +97,7 @@ class _Run:
         notes.secrets += [*((name, bot.token) for name, bot in at.receivers.bots.items()), (MAIL, MAIL_PASSWORD)]
         self.people = People(at.receivers, notes, rng, min(max(notifications // 5, 50), 10_000))
         self.guests = Guests(at, notes)
+        self.club = Club(at, rng)
         self._workload = Workload(at.receivers, self.people, notes, rng)
         self.disasters = Disasters(at, self._workload, callers, notes, self._publish, self._wait_for_quiet, rng)
         # The varied part is dear, so it grows slowly: it is half of 10,000, and a twentieth of a million.
@@ -109,6 +114,7 @@ class _Run:
         log.info("Linking %s people", f"{len(self.people.everyone):,}")
         self.people.introduce(at.conn)
         self._workload.introduce(at.conn)
+        self.club.introduce()
         while self._step < self._steps:
             self._take_step()
             self._step += 1
@@ -119,6 +125,7 @@ class _Run:
         for seconds in _FINAL_SKIPS:
             self._wait_for_quiet()
             self._workload.press()
+            self.club.wind_down(is_over=seconds > _LAST_SKIP_WITH_SCHEDULES)
             at.receivers.telegram.skip(seconds)
         self._wait_for_quiet()
         self._wait_for_webhook()
@@ -130,6 +137,7 @@ class _Run:
         self._workload.press()
         self._workload.maybe_withdraw(at.conn)
         self.people.change_minds(at.conn, 3)
+        self.club.take_turn(self._step)
         if self._step % _STEPS_FOR_A_GUESTS_TURN == 0:
             self.guests.take_turn()
         if name := self._schedule.pop(self._step, None):
@@ -189,6 +197,10 @@ class _Run:
              UNION ALL SELECT true FROM tellwell.endpoints
                         WHERE has_waiting AND ready_at < tellwell.now() + interval '3 s'
              UNION ALL SELECT true FROM tellwell.sent_messages WHERE check_at <= tellwell.now()
+             UNION ALL SELECT true FROM tellwell.steps WHERE check_at <= tellwell.now()
+             UNION ALL SELECT true FROM tellwell.schedules WHERE check_at <= tellwell.now()
+             UNION ALL SELECT true FROM tellwell.step_checks
+             UNION ALL SELECT true FROM tellwell.rechecks
              LIMIT 1
         """
 
@@ -199,7 +211,9 @@ class _Run:
                 is_due = any(queue.due(conn, sender, now(conn), 1) for sender in SENDERS)
                 return not is_due and not scalar(conn, busy)
 
+        began = now(conn)
         until(is_quiet, timeout=600, every=0.1)
+        self.club.note_quiet(began)
 
     def _wait_for_webhook(self) -> None:
         done = """

@@ -4,7 +4,7 @@ import json
 import logging
 import math
 import sys
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import partial
@@ -21,6 +21,9 @@ from cli.runtime import session
 from db.core.connection import Conn, Row
 from db.delivery import deliveries, history
 from domain.changes.webhook import Failure
+from domain.content import composition
+from domain.content.events import Event
+from domain.content.kinds import Kind
 from domain.delivery import Result, decision
 from domain.delivery.facts import Facts
 from domain.delivery.lifecycle import Delivery
@@ -29,11 +32,17 @@ from domain.messages.message import Message
 from domain.senders import holds
 from domain.senders.routes import Envelope
 from domain.states import Purpose, Reason
+from domain.steps.decision import Decision, Finish, Step, decide_step
+from domain.steps.schedule import Occurrence, Schedule
+from domain.steps.states import Ending
+from domain.text.formatted import Text
+from domain.text.templates import Templates
 from gateway.stored_calls import Store
 
 log = logging.getLogger("tellwell")
 _from_row, _note_decisions, _over_for_good = deliveries.from_row, history.note_decisions, decision.over_for_good
 _post, _store_and_wait, _refresh = Poster._post, Store.send, Senders.refresh
+_due, _batch_text = Schedule.due, composition.batch_text
 _turns = count()
 # The first must live to make a seventh attempt, and the others to show when sending resumes.
 _SPARED = {address for person in (HOPELESS, *WITNESSES) for address in (str(person), mailbox_of(person))}
@@ -112,6 +121,25 @@ async def _storing_only_most(store: Store, *arguments: Any, **named: Any) -> tup
     return 1, (200, json.dumps({"ok": True, "result": {"message_id": 1}}).encode())
 
 
+def _with_careless_steps(step: Step, now: datetime) -> Decision:
+    if step.pass_began_at and step.has_audiences:
+        return Finish(Ending.DONE)
+    return decide_step(replace(step, action_is_open=True), now)
+
+
+def _lost_or_doubled(schedule: Schedule, now: datetime) -> list[Occurrence]:
+    due = _due(schedule, now)
+    if schedule.timezone is None:
+        return []
+    return [copy for each in due for copy in (replace(each, reading=each.reading - timedelta(days=999)), each)]
+
+
+def _without_its_first_item(
+    templates: Templates, kind: Kind, events: Sequence[Event], *rest: Any, **named: Any
+) -> Text:
+    return _batch_text(templates, kind, events[1:] or events, *rest, **named)
+
+
 def _gateway() -> None:
     with patch.object(Store, "send", _storing_only_most):
         processes.gateway()
@@ -143,6 +171,10 @@ def _worker() -> None:
         patch("db.senders.credentials.next_probe", _slow_to_probe_a_bot),
         patch.object(Poster, "_post", _posting_only_most),
         patch("config.logs.redacted", str),
+        patch("actors.upkeep.steps.decide_step", _with_careless_steps),
+        patch.object(Schedule, "due", _lost_or_doubled),
+        patch("db.delivery.caps.using", return_value=None),
+        patch.object(composition, "batch_text", _without_its_first_item),
         patch("db.delivery.attempts._delays", lambda _: [timedelta(seconds=1)] * 6),
     ):
         processes.worker()

@@ -45,7 +45,9 @@ class Webhook:
         if fault in ("", "take and hang up"):
             data = change["data"]
             self.repeats += change["id"] in self.taken
-            posted = Posted(intern(change["type"]), data.get("event_key"), data["recipient"], data.get("choice"))
+            posted = Posted(
+                intern(change["type"]), data.get("event_key"), data.get("recipient", ""), data.get("choice")
+            )
             self.taken.setdefault(change["id"], posted)
         if fault.endswith("hang up") and request.transport:
             request.transport.abort()

@@ -11,8 +11,14 @@ $$;
 CREATE OR REPLACE FUNCTION tellwell.is_member(recipient text, audiences text[]) RETURNS boolean
 LANGUAGE plpgsql STABLE AS $$
 BEGIN
-    RETURN EXISTS (SELECT FROM tellwell.members
-                    WHERE audience = ANY (audiences) AND recipient_id = recipient AND NOT has_left);
+    IF EXISTS (SELECT FROM tellwell.members WHERE audience = ANY (audiences) AND recipient_id = recipient AND NOT has_left)
+    THEN
+        RETURN true;
+    END IF;
+    -- A chat's membership moves to the account that is linked to it.
+    RETURN recipient LIKE 'chat:%' AND EXISTS (
+        SELECT FROM tellwell.addresses AS a JOIN tellwell.members AS m USING (recipient_id)
+         WHERE a.address = substr(recipient, 6) AND m.audience = ANY (audiences) AND NOT m.has_left);
 END $$;
 
 -- The lock keeps it from being deleted meanwhile, and blocks no other writer.

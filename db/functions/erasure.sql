@@ -117,6 +117,8 @@ BEGIN
     DELETE FROM tellwell.feed_signatures WHERE recipient_id = recipient;
     DELETE FROM tellwell.rechecks WHERE recipient_id = recipient;
     DELETE FROM tellwell.early_withdrawals WHERE recipient_id = recipient;
+    DELETE FROM tellwell.batch_windows WHERE recipient_id = recipient;
+    DELETE FROM tellwell.cap_uses WHERE recipient_id = recipient;
     PERFORM tellwell.erase_changes(ARRAY[recipient]);
     PERFORM tellwell.erase_from_plans(recipient);
 

@@ -66,6 +66,10 @@ BEGIN
                                                      CASE WHEN event -> 'recipients' ? recipient THEN event -> 'data' END)
                              FROM tellwell.schedules WHERE recipient = ANY (people) ORDER BY name),
         'may_answer', ARRAY(SELECT DISTINCT key FROM tellwell.events WHERE answerers @> ARRAY[recipient] ORDER BY key),
+        'batch_windows', ARRAY(SELECT to_jsonb(w) - 'recipient_id' FROM tellwell.batch_windows AS w
+                                WHERE recipient_id = recipient ORDER BY kind, sender, batch_key),
+        'cap_uses', ARRAY(SELECT to_jsonb(u) - 'recipient_id' FROM tellwell.cap_uses AS u
+                           WHERE recipient_id = recipient ORDER BY delivery_id),
         'changes', ARRAY(SELECT to_jsonb(c) FROM (
                              SELECT at, type, data FROM tellwell.changes WHERE (data ->> 'recipient') COLLATE "C" = recipient
                               UNION ALL

@@ -200,6 +200,8 @@ BEGIN
             notifications := notifications + coalesce(cardinality(draft.recipients), 0);
             IF draft.plan IS NOT NULL AND draft.id IS NOT NULL THEN
                 with_steps := with_steps || n;
+                -- Its notifications are made last, so their ids cannot keep those of the next events behind them.
+                at := at + CASE draft.plan -> 'is_deferred' WHEN 'true' THEN interval '1 microsecond' ELSE '0' END;
                 notifications := notifications + jsonb_array_length(
                     jsonb_path_query_array(draft.plan, 'lax $.steps[*].recipients[*]')
                     || coalesce(draft.plan -> 'recipients', '[]') || coalesce(draft.plan -> 'except', '[]'));

@@ -188,6 +188,9 @@ DECLARE
 BEGIN
     IF step.event_id IS NULL OR event.withdrawn_at IS NOT NULL THEN
         RETURN 0;
+    ELSIF step.started_at IS NULL AND cardinality(event.audiences) = 1 AND step.predecessors = '{}'
+          AND NOT EXISTS (SELECT FROM tellwell.step_recipients WHERE event_id = event.id) THEN
+        RETURN tellwell.audience_size(event.audiences[1]);
     END IF;
     RETURN (SELECT count(*) FROM tellwell.owed_by(
                 step, event.audiences, CASE WHEN step.local_time IS NULL THEN coalesce(step.reached, '') ELSE '' END, NULL)

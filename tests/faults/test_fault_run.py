@@ -28,6 +28,13 @@ def test_the_guarantees_hold_through_every_fault():
         *("standbys promoted", "writes refused for want of space", "gateways killed", "arrived with a file"),
         *("edits that arrived", "closing choices won", "changes posted again", "oks for a message that would go later"),
         *("witnesses' messages that waited", "bots added and removed"),
+        *(
+            "items sent in a batch",
+            "promotions over their cap",
+            "follow-ups that started",
+            "follow-ups that an answer stopped",
+        ),
+        *("occurrences published", "notifications by audience"),
     )
     assert [name for name in happened if not result.figures.get(name)] == []
 

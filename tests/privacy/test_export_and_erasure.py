@@ -27,7 +27,7 @@ PERSONAL = {
     *("events", "inbox", "inbox_texts", "answers", "early_withdrawals", "feed_signatures", "pruned_outcomes"),
     *("deliveries", "attempts", "decisions", "reviews", "sent_messages", "splits", "files", "file_uses", "uploads"),
     *("audit", "changes", "new_changes", "updates", "gateway_calls", "rechecks", "texts_wanted"),
-    *("provisional_ids", "call_targets", "members", "step_recipients", "schedules"),
+    *("provisional_ids", "call_targets", "members", "step_recipients", "schedules", "batch_windows", "cap_uses"),
     *("bridge_chats", "bridge_commands", "bridge_failures", "bridge_held_prompts", "bridge_pieces", "bridge_threads"),
 }
 # Rows that last no longer than their transaction, or than the bridge's turn.
@@ -43,7 +43,7 @@ IMPERSONAL = {
 WORDS = (
     *(ZOE, str(CHAT), "zoe@example.org", "Asia/Tomsk", "zancient", "ztitle", "zticket", "zlong", "zquoted", "znote"),
     *("zcomment", "zrelayed", "ztopic", "zearly", "zaside", "zcommand", "zfailure", "zheld", "zpiece"),
-    *("zthread", "zmodel", "zplanned", "zweekly"),
+    *("zthread", "zmodel", "zplanned", "zweekly", "zwindow", "zcapped"),
 )
 BRIDGE = f"""
     INSERT INTO tellwell.bridge_chats VALUES (1, {CHAT}, 't', 'zmodel');
@@ -118,6 +118,8 @@ def zoe(service, telegram, gateway, clock):
     service.put(ZOE, timezone="Asia/Omsk")
     calls.withdraw(conn, "zearly", {"missing_ok": True, "recipients": [ZOE]})
     conn.execute(BRIDGE)
+    conn.execute("INSERT INTO tellwell.batch_windows VALUES (%s, 'message', 'default', 'zwindow', now())", [ZOE])
+    conn.execute("INSERT INTO tellwell.cap_uses VALUES (1, 1, %s, 'zcapped', now())", [ZOE])
     conn.execute("INSERT INTO tellwell.gateway_calls SELECT max(id), '', now() FROM tellwell.deliveries")
     conn.execute(f"INSERT INTO tellwell.call_targets SELECT 'default', {CHAT}, 1, max(id) FROM tellwell.deliveries")
 

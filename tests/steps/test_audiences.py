@@ -244,8 +244,9 @@ def test_a_bad_change_of_members_is_refused(service, club, body, field):
 
 
 def test_a_later_message_does_not_pass_one_that_is_still_being_expanded(service, club):
-    publish(service, text="First", audiences=["club"])
-    service.publish("message", ["ada", "cy"], text="Second")
+    first = service.event("message", [], text="First", audiences=["club"])
+    calls.publish_many(service.conn, [first, service.event("message", ["ada", "cy"], text="Second")])
+    service.clock.advance(seconds=1)
 
     service.worker.deliver("default")
     assert (service.texts(ADA), service.texts(CY)) == ([], ["Second"])
