@@ -6,7 +6,7 @@ from db.core import calls
 from db.keys import stored_keys
 from db.steps import audiences
 from tests.harness import ADA, BEN
-from tests.steps.conftest import audience, publish, settle
+from tests.steps.conftest import audience, later, publish, settle
 
 STRANGER, GROUP, ADMIN = 555, -5, 7
 
@@ -119,6 +119,16 @@ class TestLinkingLater:
         service.put("dot", chat_id=None)
         connect(service, STRANGER, "dot")
         assert members(service) == ["dot"]
+
+    def test_what_was_waiting_for_the_chat_still_arrives(self, service, connect):
+        service.type(STRANGER, public(service))
+        service.type(STRANGER, "/snooze 1h")
+        publish(service, "invitation", audiences=["news"])
+        settle(service)
+        connect(service, STRANGER, "dot")
+        later(service, hours=1)
+
+        assert sum("Book club" in text for text in service.texts(STRANGER)) == 1
 
     def test_a_membership_that_the_application_gave_the_chat_stays_with_it(self, service, connect):
         audience(service, "news", [f"chat:{STRANGER}"])
