@@ -144,6 +144,8 @@ EXAMPLES: dict[str, Any] = {
         "planned": [],
         "schedules": [],
         "may_answer": [],
+        "batch_windows": [],
+        "cap_uses": [],
         "changes": [],
         "audit": [],
         "chats": [],

@@ -304,6 +304,8 @@ class Export(TypedDict):
     planned: list[dict[str, Any]]
     schedules: list[dict[str, Any]]
     may_answer: list[str]
+    batch_windows: list[dict[str, Any]]
+    cap_uses: list[dict[str, Any]]
     changes: list[dict[str, Any]]
     audit: list[dict[str, Any]]
     chats: list[dict[str, Any]]
