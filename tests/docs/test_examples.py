@@ -182,6 +182,15 @@ def test_the_example_of_the_concepts_ends_in_a_mail_for_ben(demo):
         eventually(lambda: outcomes() == {"ada": ("sent", "telegram"), "ben": ("sent", "email")}, timeout=60)
 
 
+@pytest.mark.long
+def test_the_pages_on_follow_ups_audiences_and_time(demo):
+    for page in ("follow-ups.md", "audiences.md", "time.md"):
+        demo.run(page)["tellwell"].close()
+
+    eventually(lambda: {"rehearsal-ada", "seat-12", "choir-concert", "practise-soon"} <= demo.keys("ada"))
+    assert {each["recipient"] for each in demo.client.iter_notifications(event_key="choir-concert")} == {"ada", "ben"}
+
+
 def test_the_reference_names_every_method():
     page = (DOCS / "client.md").read_text()
 
