@@ -5,6 +5,7 @@ from statistics import median
 
 from benchmarks import (
     alertmanager,
+    batches,
     bots,
     callers,
     chart,
@@ -33,6 +34,8 @@ MEASURES: dict[str, Callable[[Rig, throughput.Plan], throughput.Samples]] = {
     "first": steps.first_message,
     "steps": steps.waiting,
     "schedules": steps.scheduled,
+    "batches": batches.open_batches,
+    "backlog": batches.backlog,
     "bots": timing.four_bots,
     "past": growth.with_a_past,
     "trouble": growth.with_trouble,

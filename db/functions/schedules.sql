@@ -150,7 +150,8 @@ CREATE OR REPLACE FUNCTION tellwell.publish_occurrence(
 DECLARE
     stem text := schedule.name || '@' || to_char(local_time, 'YYYY-MM-DD"T"HH24:MI');
     earlier bigint[] := ARRAY(SELECT id FROM tellwell.events
-                               WHERE step = 0 AND (key = stem OR key > stem || '~' AND key < stem || '~~'));
+                               WHERE step = 0 AND key >= stem AND key < stem || '~~'
+                                 AND split_part(substr(key, length(stem) + 1), '~', 1) = '');
     own_key text := stem || CASE WHEN earlier <> '{}' THEN '~' || cardinality(earlier) + 1 ELSE '' END;
 BEGIN
     IF moment IS NOT NULL AND EXISTS (
