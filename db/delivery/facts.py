@@ -165,7 +165,9 @@ def read_events(conn: Conn, ids: Collection[int], *, stored_within: int | None =
     """With `stored_within`, those whose data takes more bytes than that are left out, unread."""
     query = """
         SELECT e.id, e.kind, e.data, e.occurred_at, e.organizer, e.silent, e.attachments, e.translations,
-               e.action_id, e.action_url, e.action_label, e.action_deadline, e.choices, e.action_translations,
+               e.action_id, e.action_url, e.action_label, e.choices, e.action_translations,
+               CASE WHEN e.has_steps THEN (SELECT tellwell.offered_until(events) FROM tellwell.events WHERE id = e.id)
+                    ELSE e.action_deadline END AS action_deadline,
                octet_length(concat(e.data, e.translations)) AS size,
                (SELECT data::text FROM tellwell.kinds WHERE name = e.kind) AS types
           FROM unnest(%s::bigint[]) AS wanted (id),

@@ -126,7 +126,8 @@ BEGIN
         'attachments', tellwell.attachments_of(e),
         'state', outcome.state, 'channel', outcome.channel, 'reason', outcome.reason,
         'action', CASE WHEN status IS NOT NULL THEN jsonb_build_object(
-            'id', e.action_id, 'label', words -> 'label', 'deadline', tellwell.iso(e.action_deadline),
+            'id', e.action_id, 'label', words -> 'label',
+            'deadline', tellwell.iso(CASE WHEN e.has_steps THEN tellwell.offered_until(e) ELSE e.action_deadline END),
             -- It goes into an href, where another scheme could run a script.
             'url', CASE WHEN e.action_url ~* '^(https?://|mailto:|tg:)\S+$' THEN e.action_url END,
             'choices', coalesce(nullif(words -> 'choices', 'null'), '[]'), 'answer', answer,

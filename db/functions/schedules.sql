@@ -146,7 +146,7 @@ $$;
 -- same local time, and then nobody gets it from both. Returns the key, or null if there was nothing to do.
 CREATE OR REPLACE FUNCTION tellwell.publish_occurrence(
     schedule tellwell.schedules, local_time timestamp, moment timestamptz, next_time timestamp
-) RETURNS text LANGUAGE plpgsql SET enable_seqscan = off AS $$
+) RETURNS text LANGUAGE plpgsql SET enable_seqscan = off SET lock_timeout = '50ms' AS $$
 DECLARE
     stem text := schedule.name || '@' || to_char(local_time, 'YYYY-MM-DD"T"HH24:MI');
     earlier bigint[] := ARRAY(SELECT id FROM tellwell.events

@@ -326,7 +326,7 @@ BEGIN
     RETURN NULL;
 END $$;
 
--- Brings forward the steps that something has happened to. One that is locked, or is in a pass, keeps its request.
+-- Brings forward the steps that something has happened to. One that is locked, or is in a pass, keeps one request.
 CREATE OR REPLACE FUNCTION tellwell.take_step_checks(at timestamptz) RETURNS void
 LANGUAGE plpgsql SET enable_seqscan = off SET jit = off AS $$
 DECLARE
@@ -346,7 +346,8 @@ BEGIN
             RETURNING reached IS NULL OR local_time IS NULL AS is_served
         )
         DELETE FROM tellwell.step_checks
-         WHERE id = ANY (asked.ids) AND (NOT EXISTS (SELECT FROM first) OR (SELECT is_served FROM woken));
+         WHERE id = ANY (asked.ids)
+           AND (id <> asked.ids[1] OR NOT EXISTS (SELECT FROM first) OR (SELECT is_served FROM woken));
     END LOOP;
 END $$;
 
@@ -384,6 +385,17 @@ BEGIN
         PERFORM tellwell.name_in_step(step, to_jsonb(recipients), true);
     END LOOP;
     RETURN spared;
+END $$;
+
+-- The deadline that an event's readers are told: its action's, or when an exclusive step is to pass the offer on.
+CREATE OR REPLACE FUNCTION tellwell.offered_until(event tellwell.events) RETURNS timestamptz LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN least(event.action_deadline, greatest(event.due_at, event.published_at) + (
+        SELECT sum(after) FROM tellwell.steps
+         WHERE key = event.key AND number > event.step
+           AND number <= (SELECT min(number) FROM tellwell.steps WHERE key = event.key AND number > event.step AND is_exclusive)
+           -- Follow-ups of a local time count from the last person's, which is not known yet.
+           AND NOT EXISTS (SELECT FROM tellwell.steps WHERE event_id = event.id AND local_time IS NOT NULL)));
 END $$;
 
 -- The steps of an event, for its progress.

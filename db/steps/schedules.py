@@ -2,7 +2,9 @@
 
 import logging
 from dataclasses import replace
-from datetime import datetime
+from datetime import datetime, timedelta
+
+from psycopg.errors import LockNotAvailable
 
 from config import with_fields
 from db.core import calls
@@ -12,6 +14,7 @@ from domain.steps.schedule import Schedule
 
 log = logging.getLogger("tellwell.worker")
 
+_TRY_AGAIN_AFTER = timedelta(seconds=1)
 _COLUMNS = "name, cron, timezone, since, until, published_through"
 
 
@@ -53,6 +56,7 @@ def publish_due(conn: Conn, at: datetime, limit: int) -> int:
 def _publish(conn: Conn, name: str, schedule: Schedule, at: datetime) -> Row:
     query = "SELECT tellwell.publish_occurrence(s, %s, %s, %s) FROM tellwell.schedules AS s WHERE name = %s"
     outcome: Row = {}
+    check_at = schedule.next_at(at)
     for each in schedule.due(at):
         try:
             with calls.refusals(), conn.transaction():
@@ -61,8 +65,12 @@ def _publish(conn: Conn, name: str, schedule: Schedule, at: datetime) -> Row:
         except Refusal as refusal:
             log.error("A schedule could not publish", extra=with_fields(schedule=name, error=str(refusal)))
             outcome = {"last_error": str(refusal)}
+        # An application's open transaction has its key or its action, and must not hold up the others.
+        except LockNotAvailable:
+            check_at = at + _TRY_AGAIN_AFTER
+            break
         schedule = replace(schedule, published_through=each.reading)
-    timing = {"check_at": schedule.next_at(at), "coming": schedule.coming(at)}
+    timing = {"check_at": check_at, "coming": schedule.coming(at)}
     return outcome | timing | {"published_through": schedule.published_through}
 
 

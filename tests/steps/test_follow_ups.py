@@ -108,6 +108,16 @@ def test_the_next_offer_ends_the_one_before(service, telegram):
     assert [each["recipient"] for each in calls.get_action(service.conn, "seat")["answers"]] == ["ben"]
 
 
+def test_an_offer_says_when_it_passes_on(service):
+    waiting_list(service)
+    later(service, hours=1)
+    assert "open until Wed, Jul 14, 2027, 14:00" in service.texts(BEN)[0]
+    assert calls.view_inbox(service.conn, "ben")["items"][0]["action"]["deadline"] == "2027-07-14T14:00:00Z"
+
+    later(service, hours=1)
+    assert "open until Thu, Jul 15, 2027, 12:00" in service.texts(CY)[0]
+
+
 def test_a_press_that_was_read_before_the_offer_passed_on_does_not_win(service):
     waiting_list(service)
     first = calls.scalar(service.conn, "SELECT tellwell.existing_event('news')")

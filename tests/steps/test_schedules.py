@@ -211,3 +211,15 @@ def test_the_library_reads_every_expression_that_sql_accepts(conn):
 
     check()
     assert len(accepted) > 50
+
+
+def test_an_open_transaction_that_has_its_action_holds_up_no_other_step(service):
+    put(service, recipients=["ada"], action={"id": "poll", "reopen": True})
+    calls.put_action(service.conn, "poll", {"available": False, "missing_ok": True})
+    calls.publish(service.conn, service.event("message", "ben", text="Local", send_at_local="2027-07-19T07:00"))
+
+    with connect(service.url) as application, application.transaction(force_rollback=True):
+        calls.put_action(application, "poll", {"available": True})
+        assert at(service, 19, 7) == [[], ["Local"], []]
+
+    assert at(service, 19, 7, 1)[0] == ["Monday"]
