@@ -55,6 +55,9 @@ _CONTENT: dict[str, Schema] = {
     "attachments": list_of(ref("Attachment"), maxItems=10),
     "translations": about(_by_key({"type": "object"}), "By locale, the fields of `data` that differ."),
     "allow_empty": about(FLAG, "An empty list of recipients is no error. Nothing is stored for it."),
+    "links": about(list_of(request({"label": LABEL, "url": URL}, {}), maxItems=10), "Further buttons."),
+    "priority": about({"type": "integer", "minimum": 0, "maximum": 8}, "In place of the kind's. 0 goes first."),
+    "reply_to": about(NAME, "An earlier event's key. It comes as a reply to that one's message, if there is one."),
     "silent": about(FLAG, "Deliver without sound."),
     "action": request(
         {},

@@ -45,7 +45,7 @@ _EVENT = {
     "kind": Sort.KIND,
     "audiences": Sort.AUDIENCE,
     **dict.fromkeys(("except", "then[].recipients", "action.answerers"), Sort.RECIPIENT),
-    **dict.fromkeys(("key", "series", "batch_key", "action.id", "attachments[].file"), Sort.ID),
+    **dict.fromkeys(("key", "series", "batch_key", "reply_to", "action.id", "attachments[].file"), Sort.ID),
 }
 _EVENT_DEFAULTS = ("bot", "kind", "recipients")
 # An audience can come to hold anyone, so none lies within a list of recipients.

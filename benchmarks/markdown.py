@@ -5,7 +5,7 @@ from collections.abc import Callable
 from statistics import median
 
 from actors.render.catalog import load_catalog
-from domain.content.plan import Plan, plan
+from domain.content.plan import Offered, Plan, plan
 from domain.text.markdown import from_markdown
 from domain.text.templates import Templates
 
@@ -61,7 +61,7 @@ INPUTS: dict[str, Callable[[int], str]] = {
 def messages(templates: Templates, source: str) -> Plan:
     from_markdown.cache_clear()
     text = templates.render("message", {"data": {"text": source, "format": "markdown"}}, timezone="UTC", locale="en")
-    return plan(text, None, plain=False, max_parts=5)
+    return plan(text, Offered(), plain=False, max_parts=5)
 
 
 def measure(rounds: int = 3, scale: float = 1) -> dict[str, list[float]]:

@@ -21,6 +21,24 @@ CREATE INDEX addresses_by_mailbox ON addresses (lower(address)) WHERE sender = '
 CREATE TRIGGER a_changed_mailbox_may_have_unsubscribed AFTER UPDATE ON addresses REFERENCING NEW TABLE AS given FOR EACH STATEMENT EXECUTE FUNCTION restore_opt_outs();
 CREATE TRIGGER a_new_mailbox_may_have_unsubscribed AFTER INSERT ON addresses REFERENCING NEW TABLE AS given FOR EACH STATEMENT EXECUTE FUNCTION restore_opt_outs();
 
+CREATE TABLE alerts (
+    id bigint NOT NULL GENERATED ALWAYS AS IDENTITY,
+    key_name text COLLATE "C" NOT NULL,
+    fingerprint text COLLATE "C" NOT NULL,
+    started_at timestamptz NOT NULL,
+    event_key text COLLATE "C",
+    reported_at timestamptz NOT NULL,
+    acknowledged_at timestamptz,
+    acknowledged_by text,
+    acknowledged_name text,
+    resolved_at timestamptz,
+    CONSTRAINT alerts_pkey PRIMARY KEY (id),
+    CONSTRAINT an_acknowledgement_says_who CHECK ((acknowledged_at IS NULL) = (acknowledged_by IS NULL))
+);
+CREATE INDEX alerts_by_fingerprint ON alerts (key_name, fingerprint, started_at);
+CREATE INDEX alerts_open ON alerts (id) WHERE resolved_at IS NULL;
+CREATE INDEX alerts_to_prune ON alerts (reported_at);
+
 CREATE TABLE answers (
     notification_id bigint NOT NULL,
     action_id text COLLATE "C" NOT NULL,
@@ -509,6 +527,10 @@ CREATE TABLE events (
     audiences text[],
     answerers text[],
     batch_key text COLLATE "C",
+    links jsonb,
+    priority smallint,
+    reply_to text COLLATE "C",
+    alert_id bigint,
     CONSTRAINT events_pkey PRIMARY KEY (id),
     CONSTRAINT events_key_step_key UNIQUE (key, step),
     CONSTRAINT an_action_ends_its_event CHECK (deadline <= action_deadline),
@@ -570,6 +592,19 @@ CREATE TABLE gateway_calls (
     CONSTRAINT gateway_calls_delivery_id_fkey FOREIGN KEY (delivery_id) REFERENCES deliveries(id) ON DELETE CASCADE
 );
 CREATE INDEX gateway_calls_by_fingerprint ON gateway_calls (fingerprint);
+
+CREATE TABLE heartbeats (
+    key_name text COLLATE "C" NOT NULL,
+    name text COLLATE "C" NOT NULL,
+    every interval NOT NULL,
+    grace interval,
+    pinged_at timestamptz NOT NULL,
+    down_since timestamptz,
+    late_at timestamptz,
+    CONSTRAINT heartbeats_pkey PRIMARY KEY (key_name, name),
+    CONSTRAINT a_heartbeat_is_down_or_awaited CHECK ((down_since IS NULL) <> (late_at IS NULL))
+);
+CREATE INDEX heartbeats_awaited ON heartbeats (late_at) WHERE late_at IS NOT NULL;
 
 CREATE UNLOGGED TABLE import_rows (
     line integer NOT NULL,
@@ -915,6 +950,7 @@ CREATE TABLE sent_messages (
     can_edit boolean NOT NULL DEFAULT true,
     can_delete boolean NOT NULL DEFAULT true,
     subject text,
+    shows text,
     CONSTRAINT sent_messages_delivery_id_part_key UNIQUE (delivery_id, part),
     CONSTRAINT sent_messages_delivery_id_fkey FOREIGN KEY (delivery_id) REFERENCES deliveries(id) ON DELETE CASCADE,
     CONSTRAINT it_belongs_to_one_thing CHECK ((delivery_id IS NULL) <> (subject IS NULL)),
@@ -931,6 +967,16 @@ CREATE TABLE sign_in_tries (
     counted_until timestamptz NOT NULL,
     CONSTRAINT sign_in_tries_pkey PRIMARY KEY (name_hash)
 );
+
+CREATE TABLE silences (
+    key_name text COLLATE "C" NOT NULL,
+    fingerprint text COLLATE "C" NOT NULL,
+    until timestamptz NOT NULL,
+    actor text NOT NULL,
+    actor_name text,
+    CONSTRAINT silences_pkey PRIMARY KEY (key_name, fingerprint)
+);
+CREATE INDEX silences_by_end ON silences (until);
 
 CREATE TABLE sources (
     name text NOT NULL,

@@ -102,7 +102,7 @@ class Preparer:
             messages = [as_given(relay_from_json(candidate.payload))]
         else:
             messages = self._composed(facts.delivery, facts.person, _UNTOUCHED).messages
-        return messages[0] if len(messages) == 1 and is_plain(messages[0]) else None
+        return messages[0] if len(messages) == 1 and is_plain(messages[0]) and not facts.reply_target else None
 
     def _digest(self, digest: Facts, ids: tuple[int, ...]) -> tuple[Message, int]:
         delivery, person, continued = digest.delivery, digest.person, digest.delivery.parts_sent > 0
@@ -168,6 +168,8 @@ class Preparer:
         delivery = rules.operating(delivery, Operation.EDIT if edited else Operation.SEND, on=edited)
         if facts.has_choices:
             message = _with_own_buttons(message, delivery)
+        if facts.reply_target and not part:
+            message = replace(message, reply_to=facts.reply_target.message_id)
         if send.silent:
             message = replace(message, silent=True)
         return Prepared(rules.without(delivery, composed.left_out), message, part, len(composed.messages))

@@ -25,6 +25,7 @@ from aiogram.types import (
     InputMediaPhoto,
     LinkPreviewOptions,
     MessageEntity,
+    ReplyParameters,
 )
 from pydantic_core import to_json
 from yarl import URL
@@ -67,6 +68,7 @@ class Requests:
             "message_thread_id": None if thread_id == GENERAL_TOPIC else thread_id,
             "disable_notification": message.silent or None,
             "allow_paid_broadcast": message.paid or None,
+            "reply_parameters": message.reply_to and ReplyParameters(**_reply(message.reply_to)),
         }
         album = message.attachments
         if len(album) > 1:
@@ -100,6 +102,8 @@ class Requests:
             fields["disable_notification"] = "true"
         if message.paid:
             fields["allow_paid_broadcast"] = "true"
+        if message.reply_to:
+            fields["reply_parameters"] = to_json(_reply(message.reply_to)).decode()
         # Raises for a lone surrogate, which yarl would silently drop.
         fields["text"].encode()
         return URL.build(query=fields).raw_query_string.encode()
@@ -153,6 +157,11 @@ def _markup(buttons: Keyboard) -> InlineKeyboardMarkup | None:
 
 def _button(button: Button) -> dict[str, Any]:
     return _given(text=button.label, url=button.url, callback_data=button.data)
+
+
+def _reply(message_id: int) -> dict[str, Any]:
+    """The person may have deleted that message, and is to get this one all the same."""
+    return {"message_id": message_id, "allow_sending_without_reply": True}
 
 
 def _entity(e: Entity) -> dict[str, Any]:

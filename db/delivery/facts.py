@@ -12,9 +12,9 @@ from db.delivery import deliveries
 from db.messages import sent_messages
 from domain.content.attachments import Album, Attachment, MediaType
 from domain.content.choices import Choice, Chosen
-from domain.content.events import Action, Event
+from domain.content.events import Action, Event, Link
 from domain.content.kinds import HOUSEKEEPING, Kind
-from domain.delivery.facts import Endpoint, Facts, Person
+from domain.delivery.facts import Endpoint, Facts, Person, ReplyTarget
 from domain.delivery.lifecycle import Delivery
 from domain.delivery.live_check import Verdict
 from domain.recipients.consent import endpoint_decides, strictest
@@ -35,12 +35,14 @@ _QUERY = f"""
            -- One column for what few events have, since each column costs every send.
            CASE WHEN e.replaces OR i.taken OR d.id <> i.id OR {_SERIES_KEEPS_FILES} OR {_LEFT_AUDIENCE}
                   OR num_nonnulls(e.attachments, e.choices, e.paused_at, e.recalled_at, i.recalled_at,
-                                  d.message_part, d.files_of, own.resumed_at) > 0
+                                  d.message_part, d.files_of, own.resumed_at, e.links, e.reply_to) > 0
            THEN json_build_object(
                'may_carry_files', e.attachments IS NULL AND (e.replaces OR {_SERIES_KEEPS_FILES}),
                'carried', CASE WHEN d.files_of IS NOT NULL THEN tellwell.carried_files(d) END,
                'published_at', tellwell.iso(e.published_at),
                'has_attachments', e.attachments IS NOT NULL, 'has_choices', e.choices IS NOT NULL,
+               'has_links', e.links IS NOT NULL,
+               'reply_target', CASE WHEN e.reply_to IS NOT NULL THEN tellwell.reply_target(e, d, target.address) END,
                'replaces', e.replaces, 'taken', i.taken, 'event_paused', e.paused_at IS NOT NULL,
                'recalled', coalesce(i.recalled_at, e.recalled_at) IS NOT NULL,
                'chosen', (SELECT ARRAY[choice, actor_name] FROM tellwell.answers WHERE notification_id = i.id),
@@ -84,8 +86,8 @@ _QUERY = f"""
                  FROM tellwell.deliveries AS earlier
                 WHERE earlier.state = 'pending' AND earlier.address = target.address AND earlier.sender = d.sender
                   AND (earlier.due_at, earlier.id) < (d.due_at, d.id) AND earlier.digest_id IS NULL
-                  -- A call of the gateway passes those of less urgent keys.
-                  AND (earlier.priority <= d.priority OR d.payload IS NULL)
+                  -- A call of the gateway, or an event with a priority of its own, passes less urgent ones.
+                  AND (earlier.priority <= d.priority OR d.payload IS NULL AND e.priority IS NULL)
                   AND earlier.thread_id IS NOT DISTINCT FROM target.thread_id
                   AND earlier.kind = ANY (ARRAY(SELECT name FROM tellwell.kinds WHERE ordered))
                 ORDER BY earlier.due_at DESC, earlier.id DESC LIMIT 1) END AS earlier
@@ -165,7 +167,7 @@ def read_events(conn: Conn, ids: Collection[int], *, stored_within: int | None =
     """With `stored_within`, those whose data takes more bytes than that are left out, unread."""
     query = """
         SELECT e.id, e.kind, e.data, e.occurred_at, e.organizer, e.silent, e.attachments, e.translations,
-               e.action_id, e.action_url, e.action_label, e.choices, e.action_translations,
+               e.action_id, e.action_url, e.action_label, e.choices, e.action_translations, e.links,
                CASE WHEN e.has_steps THEN (SELECT tellwell.offered_until(events) FROM tellwell.events WHERE id = e.id)
                     ELSE e.action_deadline END AS action_deadline,
                octet_length(concat(e.data, e.translations)) AS size,
@@ -202,6 +204,7 @@ def _event(row: Row) -> Event:
         attachments=attachments_from(row["attachments"]),
         translations={name: with_numerals(each, types) for name, each in (row["translations"] or {}).items()},
         action_translations=row["action_translations"] or {},
+        links=tuple(Link(**each) for each in row["links"] or ()),
         size=row["size"],
     )
 
@@ -220,6 +223,7 @@ def _rare(stored: Row | None) -> Row:
         **{name: stored[name] and Chosen(*stored[name]) for name in ("chosen", "chosen_elsewhere")},
         **{name: stored[name] and datetime.fromisoformat(stored[name]) for name in ("published_at", "linked_at")},
         "sent": sent and sent_messages.from_row(sent),
+        "reply_target": stored["reply_target"] and ReplyTarget(**stored["reply_target"]),
         "carried": attachments_from(stored["carried"]),
     }
 

@@ -142,14 +142,15 @@ CREATE OR REPLACE FUNCTION tellwell.done_by(
 ) RETURNS timestamptz LANGUAGE sql STABLE AS $$
     SELECT greatest(at, event.due_at) + make_interval(secs => (requests + (
                SELECT coalesce(sum(CASE
-                          WHEN priority < k.priority THEN size
+                          WHEN priority < own THEN size
                           WHEN requests > small THEN least(size, requests)
                           WHEN size <= small AND (check_at, first) < (event.due_at, first_id) THEN size END), 0)
                  FROM (SELECT priority, check_at, count(*) AS size, min(id) AS first FROM tellwell.deliveries
-                        WHERE sender = of_sender AND priority <= k.priority AND check_at <= at AND event.due_at <= at
+                        WHERE sender = of_sender AND priority <= own AND check_at <= at AND event.due_at <= at
                           AND event_id <> event.id GROUP BY priority, check_at, event_id) AS others)
            ) / tellwell.pace_of(s, k))
-      FROM tellwell.senders AS s, tellwell.kinds AS k, tellwell.largest_small_event() AS small
+      FROM tellwell.senders AS s, tellwell.kinds AS k, tellwell.largest_small_event() AS small,
+           coalesce(event.priority, k.priority) AS own
      WHERE s.name = of_sender AND k.name = event.kind AND (tellwell.hold_of(s, at)).reason IS NULL
 $$;
 

@@ -27,7 +27,7 @@ BEGIN
     UPDATE tellwell.events
        SET data = '{}', organizer = NULL, series = NULL, action_url = NULL, action_label = NULL, attachments = NULL,
            choices = NULL, translations = NULL, action_translations = NULL, emptied_at = tellwell.now(),
-           emptied_through = NULL, batch_key = NULL, answerers = NULL
+           emptied_through = NULL, batch_key = NULL, answerers = NULL, links = NULL
      WHERE id = ANY (ids);
 END $$;
 

@@ -2,10 +2,30 @@
 
 CREATE OR REPLACE FUNCTION tellwell.event_fields() RETURNS text[] LANGUAGE sql IMMUTABLE
     RETURN '{key,kind,recipients,data,occurred_at,send_at,organizer,channel,series,action,silent,bot,fallback,'
-           'attachments,replace,translations,allow_empty,batch_key,then,audiences,except,delay,send_at_local}'::text[];
+           'attachments,replace,translations,allow_empty,batch_key,then,audiences,except,delay,send_at_local,'
+           'links,priority,reply_to}'::text[];
 
 CREATE OR REPLACE FUNCTION tellwell.action_fields() RETURNS text[] LANGUAGE sql IMMUTABLE
     RETURN '{id,url,label,deadline,choices,translations,reopen,answerers}'::text[];
+
+CREATE OR REPLACE FUNCTION tellwell.as_links(value jsonb) RETURNS jsonb LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    links jsonb;
+    link jsonb;
+    field text;
+BEGIN
+    FOR place IN 0 .. jsonb_array_length(tellwell.as_list(value, 'links', 10)) - 1 LOOP
+        link := value -> place;
+        field := format('links[%s]', place);
+        IF NOT tellwell.has_only(link, '{label,url}') THEN
+            PERFORM tellwell.check_object(link, field, '{label,url}');
+        END IF;
+        links := coalesce(links, '[]') || jsonb_build_object(
+            'label', tellwell.as_text(tellwell.required(link -> 'label', field || '.label'), field || '.label', 64),
+            'url', tellwell.as_text(tellwell.required(link -> 'url', field || '.url'), field || '.url', 2000));
+    END LOOP;
+    RETURN links;
+END $$;
 
 -- `kind` saves looking up the body's kind, for a caller that has it. Fields that are absent are passed over, since in
 -- a batch even a call that does nothing counts.
@@ -40,6 +60,14 @@ BEGIN
     IF body ?| '{attachments,translations}' THEN
         event.attachments := tellwell.as_attachments(body -> 'attachments');
         event.translations := tellwell.as_translations(body -> 'translations', event.data, kind);
+    END IF;
+    IF body ?| '{links,priority,reply_to}' THEN
+        event.links := tellwell.as_links(body -> 'links');
+        event.reply_to := tellwell.as_name(body -> 'reply_to', 'reply_to');
+        IF tellwell.is_given(body -> 'priority') AND (body -> 'priority')::text !~ '^[0-8]$' THEN
+            PERFORM tellwell.refuse('priority', 'must be a whole number from 0 (most urgent) to 8');
+        END IF;
+        event.priority := body ->> 'priority';
     END IF;
 
     IF action IS NOT NULL THEN
@@ -181,6 +209,10 @@ BEGIN
             event.replaces, event.attachments, event.choices, event.translations, event.action_translations)::text,
             'UTF8'));
     END IF;
+    IF num_nonnulls(event.links, event.priority, event.reply_to) > 0 THEN
+        event.content_hash := tellwell.hash_with(event.content_hash, '{}', jsonb_build_object(
+            'links', event.links, 'priority', event.priority, 'reply_to', event.reply_to));
+    END IF;
     IF plan IS NOT NULL OR body ?| '{delay,batch_key}' OR event.answerers IS NOT NULL THEN
         event.content_hash := tellwell.hash_with(event.content_hash, coalesce(plan -> 'said', '{}'), jsonb_build_object(
             'delay', tellwell.as_seconds(body -> 'delay', 'delay'), 'batch_key', event.batch_key,
@@ -195,7 +227,7 @@ BEGIN
         END IF;
     END IF;
     RETURN ROW(CASE WHEN recipients IS NOT NULL THEN id END, event, bot, recipients,
-               coalesce(fallback, kind.fallback), kind.priority,
+               coalesce(fallback, kind.fallback), coalesce(event.priority, kind.priority),
                CASE WHEN tellwell.is_given(body -> 'occurred_at') THEN event.occurred_at END, NULL,
                CASE WHEN event.has_steps THEN plan END)::tellwell.draft;
 END $$;

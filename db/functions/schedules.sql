@@ -127,7 +127,7 @@ LANGUAGE sql STABLE AS $$
         AND jsonb_build_object('bot', coalesce(s.event ->> 'bot', 'default'), 'kind', s.event ->> 'kind')
             @> (limits - '{prefix,recipients}'::text[])
         AND NOT (limits ? 'recipients' AND s.event #> '{audiences,0}' IS NOT NULL)
-        AND NOT EXISTS (SELECT FROM unnest('{$.audiences[*],$.series,$.batch_key,$.action.id}'::jsonpath[]) AS path,
+        AND NOT EXISTS (SELECT FROM unnest('{$.audiences[*],$.series,$.batch_key,$.reply_to,$.action.id}'::jsonpath[]) AS path,
                                jsonb_path_query(s.event, path) AS id
                          WHERE NOT starts_with(id #>> '{}', limits ->> 'prefix'))
         AND NOT EXISTS (SELECT FROM unnest(s.people) AS id WHERE NOT tellwell.sees_recipient(limits, id)))

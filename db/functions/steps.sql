@@ -276,8 +276,9 @@ BEGIN
                                          event.deadline);
             END IF;
             -- A kind that is gone has no priority, and its notifications fail with that reason.
-            drafts := drafts || ROW(event.id, own, event.bot, part.ids, step.fallback, coalesce(policy.priority, 8),
-                                    step.version_at, NULL, NULL)::tellwell.draft;
+            drafts := drafts || ROW(event.id, own, event.bot, part.ids, step.fallback,
+                                    coalesce(event.priority, policy.priority, 8), step.version_at, NULL, NULL
+                                   )::tellwell.draft;
         END IF;
     END LOOP;
     PERFORM tellwell.store_notifications(drafts, false) WHERE drafts <> '{}';

@@ -10,7 +10,7 @@ from domain.content.attachments import Album, albums, usable
 from domain.content.choices import Chosen, button_data
 from domain.content.events import Action, Event
 from domain.content.kinds import Kind
-from domain.content.plan import Plan, Split, letter, plan, resumed, with_albums
+from domain.content.plan import Offered, Plan, Split, letter, plan, resumed, with_albums
 from domain.delivery.facts import Person
 from domain.messages.message import Button
 from domain.messages.sent import Notice
@@ -75,8 +75,9 @@ def compose(
     event, words, plain = event.in_locale(person.locale), templates.words(person.locale), progress.plain
     action = event.action or Action()
     button = None if action.url is None else Button(action.label or kind.button_in(words), action.url)
-    offered = action.choices if channel_of(channel).shows_choices else ()
-    choices = tuple(Button(each.label, data=button_data(place)) for place, each in enumerate(offered))
+    shown = action.choices if channel_of(channel).shows_choices else ()
+    choices = tuple(Button(each.label, data=button_data(place)) for place, each in enumerate(shown))
+    offered = Offered(button, choices, tuple(Button(each.label, each.url, stays=True) for each in event.links))
     attachments = event.attachments or progress.carried
     going = usable(attachments, channel, as_documents=progress.as_documents, left_out=progress.left_out)
     media = albums(going, of=attachments)[: progress.parts_sent if progress.text_only else None] if going else ()
@@ -86,7 +87,7 @@ def compose(
 
     if progress.stored is not None and progress.parts_sent >= len(media):
         pieces_sent = progress.parts_sent - len(media)
-        rest = resumed(progress.stored, button, plain=plain, parts_sent=pieces_sent, choices=choices)
+        rest = resumed(progress.stored, offered, plain=plain, parts_sent=pieces_sent)
         return replace(rest, albums=media), left_out
     text = text_of(templates, event, person, recipient)
     if missing:
@@ -95,11 +96,11 @@ def compose(
         # Without a title, the text's first line serves.
         subject = headline(event.kind, event.data) if event.data.get("title") else None
         return letter(
-            text, button, subject=subject, enclosed=tuple(each for each in going if each.place in kept)
+            text, offered, subject=subject, enclosed=tuple(each for each in going if each.place in kept)
         ), left_out
-    laid_out = plan(text, button, plain=plain, max_parts=max_parts, choices=choices)
+    laid_out = plan(text, offered, plain=plain, max_parts=max_parts)
     if media:
-        laid_out = with_albums(laid_out, media, parts_sent=progress.parts_sent, has_action=bool(button or choices))
+        laid_out = with_albums(laid_out, media, parts_sent=progress.parts_sent, has_action=bool(offered.notice_room))
     return laid_out, left_out
 
 

@@ -21,6 +21,12 @@ class Action:
     choices: tuple[Choice, ...] = ()
 
 
+@dataclass(frozen=True, slots=True)
+class Link:
+    label: str
+    url: str
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Event:
     id: int | None = None
@@ -31,6 +37,7 @@ class Event:
     action: Action | None = None
     silent: bool = False
     attachments: tuple[Attachment, ...] = ()
+    links: tuple[Link, ...] = ()
     translations: Translations = field(default_factory=dict)
     action_translations: Translations = field(default_factory=dict)
     # The size of `data` and its translations, in bytes of JSON.

@@ -1,7 +1,7 @@
 """Lays a text, its buttons and its attachments out as the messages that carry them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import zip_longest
 
 from domain.content.attachments import Album
 from domain.messages.message import Button, Keyboard, Message
@@ -54,13 +54,34 @@ class Plan:
         return Message(text, buttons, silent, self.document, subject=self.subject, locale=locale, attachments=album)
 
 
-def plan(text: Text, button: Button | None, *, plain: bool, max_parts: int, choices: tuple[Button, ...] = ()) -> Plan:
-    is_a_button = _is_a_button(button, plain=plain)
-    body = _with_link_shown(as_plain(text) if plain else text, None if is_a_button else button)
-    pieces = split(body, reserve=NOTICE_ROOM if button or choices else 0)
+@dataclass(frozen=True, slots=True)
+class Offered:
+    """All that a message offers to press."""
+
+    action: Button | None = None
+    choices: tuple[Button, ...] = ()
+    links: tuple[Button, ...] = ()
+
+    @property
+    def notice_room(self) -> int:
+        return NOTICE_ROOM if self.action or self.choices else 0
+
+    @property
+    def with_addresses(self) -> tuple[Button, ...]:
+        return (self.action, *self.links) if self.action else self.links
+
+    def keyboard(self, *, plain: bool) -> Keyboard:
+        action = ((self.action,),) if self.action and _is_a_button(self.action, plain=plain) else ()
+        return (*_rows(self.choices), *action, *_rows([each for each in self.links if _is_a_button(each, plain=plain)]))
+
+
+def plan(text: Text, offered: Offered, *, plain: bool, max_parts: int) -> Plan:
+    written_out = [each for each in offered.with_addresses if not _is_a_button(each, plain=plain)]
+    body = _with_links_shown(as_plain(text) if plain else text, written_out)
+    pieces = split(body, reserve=offered.notice_room)
     if not pieces:
         raise TemplateError("the message has no visible text")
-    buttons = _keyboard(button if is_a_button else None, choices)
+    buttons = offered.keyboard(plain=plain)
     if len(pieces) <= max_parts:
         return Plan(Split(tuple(pieces), plain), buttons)
     return Plan(Split((lead(body, _LEAD_UNITS),), plain), buttons, as_plain(body).text)
@@ -80,52 +101,48 @@ def with_albums(text: Plan, albums: tuple[Album, ...], *, parts_sent: int, has_a
     return replace(text, albums=albums, is_caption=is_caption)
 
 
-def letter(text: Text, button: Button | None, *, subject: str | None, enclosed: Album) -> Plan:
+def letter(text: Text, offered: Offered, *, subject: str | None, enclosed: Album) -> Plan:
     """For a channel that takes a text of any length in one piece, with its files. A URL is only linked to."""
     if not is_visible(text.text):
         raise TemplateError("the message has no visible text")
     links = [Button(each.name or each.url, each.url) for each in enclosed if each.url]
-    buttons = tuple((each,) for each in (*links, button) if each)
+    buttons = tuple((each,) for each in (*links, *offered.with_addresses))
     albums = (files,) if (files := tuple(each for each in enclosed if not each.url)) else ()
     return Plan(Split((text,), plain=False), buttons, subject=subject, albums=albums, is_caption=bool(albums))
 
 
-def resumed(
-    stored: Split, button: Button | None, *, plain: bool, parts_sent: int, choices: tuple[Button, ...] = ()
-) -> Plan:
+def resumed(stored: Split, offered: Offered, *, plain: bool, parts_sent: int) -> Plan:
     """The plan of a text that is partly in the chat. Only refused formatting changes what is left."""
     pieces = stored.pieces
     if plain and not stored.plain:
         left = [as_plain(piece) for piece in pieces[parts_sent:]]
-        if left and _is_a_button(button, plain=False):
-            left[-1] = _with_link_shown(left[-1], button)
-        room = _MARK_ROOM + (NOTICE_ROOM if button or choices else 0)
+        if left:
+            were_buttons = [each for each in offered.with_addresses if _is_a_button(each, plain=False)]
+            left[-1] = _with_links_shown(left[-1], were_buttons)
+        room = _MARK_ROOM + offered.notice_room
         pieces = (*pieces[:parts_sent], *(part for piece in left for part in _refitted(piece, room)))
-    return Plan(Split(pieces, plain), _keyboard(button if _is_a_button(button, plain=plain) else None, choices))
+    return Plan(Split(pieces, plain), offered.keyboard(plain=plain))
 
 
 def in_plain(message: Message) -> Message:
     """The same without formatting, and with the addresses of its buttons written out."""
     links = [button for row in message.buttons for button in row if button.url]
-    text = as_plain(message.text) + "".join(f"\n\n{button.label}: {button.url}" for button in links)
+    text = _with_links_shown(as_plain(message.text), links)
     others = tuple(row for row in message.buttons if not any(button.url for button in row))
     return replace(message, text=text if fits(text) else Text(message.text.text), buttons=others)
 
 
-def _keyboard(button: Button | None, choices: tuple[Button, ...]) -> Keyboard:
-    last = ((button,),) if button else ()
-    if not choices:
-        return last
-    width = 2 if all(len(each.label) <= _SHORT_LABEL for each in choices) else 1
-    return (*(tuple(filter(None, row)) for row in zip_longest(*[iter(choices)] * width)), *last)
+def _rows(buttons: Sequence[Button]) -> Keyboard:
+    width = 2 if all(len(each.label) <= _SHORT_LABEL for each in buttons) else 1
+    return tuple(tuple(buttons[start : start + width]) for start in range(0, len(buttons), width))
 
 
-def _is_a_button(button: Button | None, *, plain: bool) -> bool:
-    return button is not None and not plain and usable_url(button.url or "")
+def _is_a_button(button: Button, *, plain: bool) -> bool:
+    return not plain and usable_url(button.url or "")
 
 
-def _with_link_shown(text: Text, button: Button | None) -> Text:
-    return text if button is None else text + f"\n\n{button.label}: {button.url}"
+def _with_links_shown(text: Text, links: Sequence[Button]) -> Text:
+    return text + "".join(f"\n\n{each.label}: {each.url}" for each in links) if links else text
 
 
 def _refitted(piece: Text, room: int) -> list[Text]:

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from domain.content.composition import render
-from domain.content.plan import in_plain, plan
+from domain.content.plan import Offered, in_plain, plan
 from domain.delivery.facts import Person
 from domain.messages.message import Button, Message, message_from_json
 from domain.text.splitting import MAX_UNITS, lead
@@ -37,4 +37,4 @@ def greeting(templates: Templates, welcome: Welcome, person: Person, *, plain: b
         message = replace(welcome.listing, text=lead(text + "\n\n" + welcome.listing.text, MAX_UNITS))
         return in_plain(message) if plain else message
     label = templates.words(person.locale).gettext("Current notifications")
-    return plan(text, Button(label, welcome.url) if welcome.url else None, plain=plain, max_parts=1).message(0)
+    return plan(text, Offered(Button(label, welcome.url) if welcome.url else None), plain=plain, max_parts=1).message(0)

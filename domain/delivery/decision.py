@@ -88,6 +88,7 @@ def can_wait(delivery: Delivery, until: datetime) -> bool:
 def is_listable(facts: Facts) -> bool:
     """A list has only words. And once part of a message is in the chat, a list would announce it a second time."""
     has_more = facts.has_attachments or facts.may_carry_files or facts.has_choices or facts.replaces
+    has_more = has_more or facts.has_links
     return facts.delivery.purpose.policy.can_be_listed and not (has_more or facts.delivery.parts_sent)
 
 

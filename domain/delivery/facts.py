@@ -57,6 +57,15 @@ class Endpoint:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
+class ReplyTarget:
+    """What has become, for this person, of the event that a notification replies to."""
+
+    message_id: int | None = None
+    is_open: bool = False
+    may_have_arrived: bool = False
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Facts:
     delivery: Delivery
     kind: Kind | None
@@ -69,6 +78,8 @@ class Facts:
     event_paused: bool = False
     has_attachments: bool = False
     has_choices: bool = False
+    has_links: bool = False
+    reply_target: ReplyTarget | None = None
     replaces: bool = False
     # It has no attachments, in a series whose files outlast their versions.
     may_carry_files: bool = False

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from domain.content.composition import Progress, missing_note
-from domain.content.plan import plan
+from domain.content.plan import Offered, plan
 from domain.gateway.call import Relay
 from domain.gateway.markup import appended, plain_field
 from domain.gateway.methods import SEND_ALBUM, SEND_DOCUMENT, SEND_MESSAGE, STORED
@@ -146,7 +146,7 @@ def _texts(relay: Relay, text: str, max_parts: int) -> list[Message]:
     """The last part has the buttons."""
     if not is_visible(text):
         return []
-    laid_out = plan(Text(text), None, plain=True, max_parts=max_parts)
+    laid_out = plan(Text(text), Offered(), plain=True, max_parts=max_parts)
     if laid_out.document is not None:
         as_file = replace(relay, method=SEND_DOCUMENT).changed(text=None, caption=laid_out.last.text.text)
         return [Message(Text(""), document=laid_out.document, relay=as_file)]

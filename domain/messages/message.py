@@ -16,6 +16,8 @@ class Button:
     label: str
     url: str | None = None
     data: str | None = None
+    # It is no part of the event's action, and so outlasts that.
+    stays: bool = False
 
 
 Keyboard = tuple[tuple[Button, ...], ...]
@@ -30,6 +32,8 @@ class Message:
     document: str | None = None
     # The id of the message that this one replaces.
     edits: int | None = None
+    # The id of the message that it answers.
+    reply_to: int | None = None
     paid: bool = False
     # A one-line summary, for a channel that has subjects.
     subject: str | None = None

@@ -85,8 +85,9 @@ def revised(last: Message, form: Form | None, notice: Notice | None, words: Text
         # An older edit may have changed the picture too.
         picture = last.attachments if form is Form.CAPTION and len(last.attachments) == 1 else ()
         return replace(edit, text=lead(last.text, room), attachments=picture)
+    staying = tuple(row for row in last.buttons if all(each.stays for each in row))
     line = "\n\n" + lead(words, NOTICE_ROOM - 2)
-    return replace(edit, text=lead(last.text, room - line.units) + line, buttons=())
+    return replace(edit, text=lead(last.text, room - line.units) + line, buttons=staying)
 
 
 def after_request(

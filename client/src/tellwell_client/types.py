@@ -46,6 +46,11 @@ class Attachment(TypedDict, total=False):
     url: str | None
 
 
+class Link(TypedDict):
+    label: str
+    url: str
+
+
 class FollowUp(TypedDict, total=False):
     after: Required[Duration]
     recipients: Iterable[str] | None
@@ -61,6 +66,9 @@ class _Content(TypedDict, total=False):
     except_: Iterable[str] | None
     then: Iterable[FollowUp] | None
     batch_key: str | None
+    links: Iterable[Link] | None
+    priority: int | None
+    reply_to: str | None
     data: Mapping[str, Any]
     action: Action | None
     organizer: str | None
