@@ -20,6 +20,7 @@ _FIRST_ID = 7_100_000_000
 _CHAT = 40_000_000
 # How many messages are due at the moment when a bot is removed.
 _BURST = 5
+_FIRST_RETRIES = (31, 121, 0)
 
 
 @dataclass(slots=True)
@@ -50,8 +51,12 @@ class Guests:
 
     def remove_the_last(self) -> None:
         if not (last := self.all[-1]).removed_at:
-            with suppress(TimeoutError):
-                until(lambda: last.has_worked, timeout=10)
+            # If its message has met the last fault, its retry is not due until the clock has moved.
+            for seconds in _FIRST_RETRIES:
+                with suppress(TimeoutError):
+                    until(lambda: last.has_worked, timeout=10)
+                    break
+                self._at.receivers.telegram.skip(seconds)
             self._remove(last)
 
     def violations(self) -> Iterator[str]:
