@@ -107,6 +107,9 @@ _SUBJECT_IS_GONE = """subject IS NOT NULL AND subject NOT IN (
 # A backlog that is being joined needs its window for a little longer.
 _WINDOW_IS_OVER = """closes_at < %(now)s - interval '5 minutes' AND NOT EXISTS (
     SELECT FROM tellwell.deliveries WHERE id = t.batch_id AND finished_at IS NULL OFFSET 0) ORDER BY closes_at"""
+# An open alert goes too, once its tool has not spoken of it for as long as records are kept.
+_ALERT_IS_OVER = """reported_at < %(before)s AND NOT EXISTS (
+    SELECT FROM tellwell.events WHERE alert_id = t.id AND deadline > %(now)s OFFSET 0) ORDER BY reported_at"""
 # Plain deletions: each one's table, key and condition.
 _EXPIRED = (
     ("updates", "id", "state = 'handled' AND received_at < %(updates_before)s ORDER BY received_at"),
@@ -115,6 +118,7 @@ _EXPIRED = (
     ("incidents", "id", "ended_at < %(before)s"),
     ("dead_keys", "fingerprint", "last_at < %(refused_before)s"),
     ("cap_uses", "delivery_id", "counts_until < %(now)s ORDER BY counts_until"),
+    ("alerts", "id", _ALERT_IS_OVER),
     ("batch_windows", "ctid", _WINDOW_IS_OVER),
     # The bridge deletes its commands and turns itself, as they finish.
     ("bridge_failures", "id", "at < %(before)s ORDER BY at"),

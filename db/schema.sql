@@ -26,7 +26,7 @@ CREATE TABLE alerts (
     key_name text COLLATE "C" NOT NULL,
     fingerprint text COLLATE "C" NOT NULL,
     started_at timestamptz NOT NULL,
-    event_key text COLLATE "C",
+    event_id bigint,
     reported_at timestamptz NOT NULL,
     acknowledged_at timestamptz,
     acknowledged_by text,
@@ -537,6 +537,7 @@ CREATE TABLE events (
     CONSTRAINT events_data_check CHECK (jsonb_typeof(data) = 'object')
 );
 CREATE INDEX events_by_action ON events (action_id) WHERE action_id IS NOT NULL;
+CREATE INDEX events_by_alert ON events (alert_id) WHERE alert_id IS NOT NULL;
 CREATE INDEX events_by_answerer ON events USING gin (answerers) WHERE answerers IS NOT NULL;
 CREATE INDEX events_to_empty ON events ((kind <> 'gateway'), COALESCE(aged_from, GREATEST(due_at, published_at))) WHERE emptied_at IS NULL;
 CREATE INDEX events_with_lasting_files ON events (series) WHERE replaces AND attachments IS NOT NULL;

@@ -119,6 +119,7 @@ class Reason(StrEnum):
     MANUAL_RETRY = "manual_retry"
     OUTSIDE_HOURS = "outside_hours"
     SNOOZED = "snoozed"
+    ALERT_SILENCED = "alert_silenced"
     AWAITING_LINK = "awaiting_link"
     AWAITING_DIGEST = "awaiting_digest"
     AWAITING_BATCH = "awaiting_batch"
@@ -206,6 +207,9 @@ class Reason(StrEnum):
     ORGANIZER_IGNORED = "organizer_ignored"
     LEFT_AUDIENCE = "left_audience"
     OVER_CAP = "over_cap"
+    ALERT_RESOLVED = "alert_resolved"
+    ALERT_ACKNOWLEDGED = "alert_acknowledged"
+    NEVER_TOLD = "never_told"
     SHARES_MESSAGE = "shares_message"
     APPLICATION_DECLINED = "application_declined"
     NOTHING_LEFT = "nothing_left"
@@ -257,6 +261,9 @@ SUPPRESSES = frozenset(
         Reason.ORGANIZER_IGNORED,
         Reason.LEFT_AUDIENCE,
         Reason.OVER_CAP,
+        Reason.ALERT_RESOLVED,
+        Reason.ALERT_ACKNOWLEDGED,
+        Reason.NEVER_TOLD,
         Reason.SHARES_MESSAGE,
         Reason.APPLICATION_DECLINED,
         Reason.NOTHING_LEFT,

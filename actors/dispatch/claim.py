@@ -246,7 +246,7 @@ class _Claiming:
             send = replace(send, silent=listing.silent)
             items = list(zip(listing.candidates, listing.items, strict=True))
             prepared = self._preparer.carrying(self._conn, carrier, send, items, more=listing.more)
-            self._start(carrier, endpoint, prepared, paid=False)
+            self._start(replace(carrier, kind=listing.items[0].kind), endpoint, prepared, paid=False)
 
     def _count(self, facts: Facts, prepared: Prepared) -> None:
         """Against its kind's cap, and as the message that opens a window. A digest is neither."""
@@ -256,9 +256,9 @@ class _Claiming:
         for each in prepared.items or [delivery]:
             self._limits.count(each)
         if not delivery.attempts and prepared.items:
-            self._limits.open_window(prepared.items[0], batch_id=delivery.id)
+            self._limits.open_window(prepared.items[0], facts.kind, batch_id=delivery.id)
         elif not delivery.attempts and is_listable(facts):
-            self._limits.open_window(delivery, batch_id=None)
+            self._limits.open_window(delivery, facts.kind, batch_id=None)
 
     def _needs_asking(self, candidate: Candidate) -> bool:
         is_checked = self._setup.checker is not None and candidate.delivery.purpose.policy.has_event

@@ -39,11 +39,11 @@ class Limits:
 
     def holds_back(self, candidate: Candidate, facts: Facts) -> bool:
         """If so, it has ended or joined others. Raises CapIsLocked."""
-        delivery, kind = facts.delivery, self._kinds[facts.delivery.kind]
+        delivery, kind = facts.delivery, facts.kind
         if refusal := self.over_cap(candidate, facts):
             self.refuse(facts, refusal)
             return True
-        if kind.batch and (join := within_window(facts, self.window(delivery), self._now)):
+        if kind and kind.batch and (join := within_window(facts, self.window(delivery), self._now)):
             self._join(facts, join)
             return True
         return False
@@ -83,9 +83,9 @@ class Limits:
             delivery_id=delivery.id, notification_id=notification, recipient_id=recipient, kind=kind, counts_until=until
         )
 
-    def open_window(self, first: Delivery, *, batch_id: int | None) -> None:
+    def open_window(self, first: Delivery, kind: Kind | None, *, batch_id: int | None) -> None:
         """For a first attempt, of a notification or of the batch that begins with it."""
-        if length := self._kinds[first.kind].batch:
+        if length := kind and kind.batch:
             old = self.window(first)
             gathering = old.batch_id if old and old.batch_id != batch_id else None
             self.set_window(first, Window(self._now + length, gathering))

@@ -12,7 +12,7 @@ from db.messages.sent_messages import Part
 from domain.delivery.lifecycle import Delivery
 from domain.messages.revisions import after_request
 from domain.messages.sent import STRAGGLER_TIME, Notice, Presence, form_after_edit, form_of
-from domain.states import Operation, Outcome, Reason
+from domain.states import Operation, Outcome, Purpose, Reason
 
 
 def note_request(
@@ -26,7 +26,7 @@ def note_request(
         if attempt.part == 0 and attempt.parts_total > 1 and report.result.outcome is Outcome.SENT:
             sent_messages.keep_copies_elsewhere(conn, delivery.id, attempt.address)
         return _posted(attempt, items, report, now)
-    if delivery.inbox_id is None:
+    if delivery.purpose is Purpose.REPLY:
         return []
     if not attempt.lapsed:
         return _changed(conn, attempt, operation, report, now)
@@ -39,6 +39,7 @@ def _posted(attempt: Unreported, items: Sequence[Delivery], report: Report, now:
     delivery, result = attempt.delivery, report.result
     if result.outcome is not Outcome.SENT or result.message_id is None:
         return []
+    shows = report.message.shows if report.message else None
     own = Part(
         delivery_id=delivery.id,
         part=attempt.part,
@@ -49,9 +50,13 @@ def _posted(attempt: Unreported, items: Sequence[Delivery], report: Report, now:
         form=form_of(report.message) if report.message else None,
         event_id=delivery.event_id if attempt.part + 1 == attempt.parts_total else None,
         # A change that came while the request was out found no message to look at.
-        check_at=now if delivery.event_id and (attempt.touched or attempt.lapsed) else None,
+        check_at=now if shows or (delivery.event_id and (attempt.touched or attempt.lapsed)) else None,
+        shows=shows,
     )
-    return [own, *(replace(own, delivery_id=item.id, part=0, is_own=False) for item in items)]
+    return [
+        own,
+        *(replace(own, delivery_id=item.id, part=0, is_own=False, shows=None, check_at=None) for item in items),
+    ]
 
 
 def _changed(conn: Conn, attempt: Unreported, operation: Operation, report: Report, now: datetime) -> list[Part]:
@@ -64,7 +69,13 @@ def _changed(conn: Conn, attempt: Unreported, operation: Operation, report: Repo
         after = after_request(old, operation, result, report.request.notice if report.request else None, tried=tried)
         # A new version is tried again by itself. A revision has ended, so the sweep must queue another.
         goes_again = after.form is not old.form and not delivery.purpose.policy.follows_person
-        sent_messages.save(conn, after, check_at=now if goes_again else None)
+        check_at = now if goes_again else None
+        if report.message and report.message.shows and result.outcome is Outcome.SENT:
+            # Its alerts may have changed back while the request was out, and an edit in doubt may land after this one.
+            is_settled = old.notice is not Notice.UNKNOWN
+            after = replace(after, shows=report.message.shows if is_settled else None)
+            check_at = now if is_settled else now + STRAGGLER_TIME
+        sent_messages.save(conn, after, check_at=check_at)
         return []
     # A new version owns the message from the moment that it may show, so that no edit for the old one follows.
     follows_a_doubt = old.notice is Notice.UNKNOWN and old.delivery_id != delivery.id

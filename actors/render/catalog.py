@@ -35,6 +35,8 @@ def load_catalog(folder: Path | None, languages: Collection[str] | None = None) 
     try:
         sources |= _read(folder) if folder else {}
         kinds = read_kinds(sources.pop(_KINDS_FILE, ""), base=kinds)
+        for kind in kinds.values():
+            sources |= _inherited(kind, sources)
         templates = Templates(sources, languages)
         _check_pairs(kinds, templates, sources)
     except KindError as error:
@@ -58,10 +60,18 @@ def _read(folder: Traversable) -> dict[str, str]:
     return sources
 
 
+def _inherited(kind: Kind, sources: dict[str, str]) -> dict[str, str]:
+    """The templates of the kind that it is like, in all their languages, where it has none of its own."""
+    names = {f"{kind.like}{suffix}": kind.name + suffix for suffix in ("", BATCH_SUFFIX) if kind.like}
+    files = [file.split(".", 1) for file in sources]
+    wanted = {theirs: own for theirs, own in names.items() if all(name != own for name, _ in files)}
+    return {f"{wanted[name]}.{rest}": sources[f"{name}.{rest}"] for name, rest in files if name in wanted}
+
+
 def _check_pairs(kinds: dict[str, Kind], templates: Templates, sources: dict[str, str]) -> None:
     for name, kind in kinds.items():
         if not templates.has(name):
-            raise TemplateError(f"the kind {name} needs a template, {name}.j2")
+            raise TemplateError(f"the kind {name} needs a template, {name}.j2, or another kind's through like")
         templates.check_fields(name, kind.data)
     for file in sources:
         name = file.partition(".")[0]

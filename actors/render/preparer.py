@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
 
+from actors.render import alert_messages
 from actors.render.catalog import Catalog
 from actors.render.relayed_calls import in_its_turn
 from actors.render.renderer import CannotRender, Events, Texts
@@ -13,6 +14,7 @@ from db.core.connection import Conn
 from db.delivery import batches
 from db.delivery.facts import Candidate
 from db.messages import sent_messages
+from domain.alerts.state import Alert
 from domain.content import composition
 from domain.content.attachments import Album
 from domain.content.composition import DIGEST_ITEMS, Progress
@@ -24,13 +26,13 @@ from domain.delivery import Result
 from domain.delivery import lifecycle as rules
 from domain.delivery.backlog import can_follow, is_plain, joined
 from domain.delivery.decision import Send
-from domain.delivery.facts import Facts, Person
+from domain.delivery.facts import Facts, Person, ReplyTarget
 from domain.delivery.lifecycle import Delivery
 from domain.gateway.call import relay_from_json
 from domain.gateway.rescue import as_given, rescued
 from domain.messages.message import Message, message_from_json
 from domain.messages.revisions import revised, revision
-from domain.messages.sent import Notice, as_edit_of
+from domain.messages.sent import Notice, SentMessage, as_edit_of
 from domain.states import Operation, Purpose, Reason
 from domain.text.formatted import Text
 
@@ -85,7 +87,12 @@ class Preparer:
             case Purpose.DIGEST:
                 message, count = self._digest(carrier, ids)
             case Purpose.BATCH:
-                message, count = replace(self._batch(carrier, ids), silent=batches.are_silent(conn, ids)), len(ids)
+                if len(alerts := [facts.alert for _, facts in items if facts.alert]) == len(items):
+                    target = items[0][1].reply_target or ReplyTarget()
+                    message = replace(self._storm(conn, carrier, alerts, delivery.id), reply_to=target.message_id)
+                else:
+                    message = self._batch(carrier, ids)
+                message, count = replace(message, silent=message.silent or batches.are_silent(conn, ids)), len(ids)
             case _:
                 message, count = self._joined(conn, carrier, send, items)
         return Prepared(
@@ -102,7 +109,11 @@ class Preparer:
             messages = [as_given(relay_from_json(candidate.payload))]
         else:
             messages = self._composed(facts.delivery, facts.person, _UNTOUCHED).messages
-        return messages[0] if len(messages) == 1 and is_plain(messages[0]) and not facts.reply_target else None
+        return (
+            messages[0]
+            if len(messages) == 1 and is_plain(messages[0]) and not (facts.reply_target or facts.alert)
+            else None
+        )
 
     def _digest(self, digest: Facts, ids: tuple[int, ...]) -> tuple[Message, int]:
         delivery, person, continued = digest.delivery, digest.person, digest.delivery.parts_sent > 0
@@ -125,6 +136,11 @@ class Preparer:
             return Message(text, locale=person.locale)
 
         return self._texts.get((Purpose.BATCH, shown, len(ids), *_form(delivery, person)), shown, make)
+
+    def _storm(self, conn: Conn, facts: Facts, alerts: Sequence[Alert], batch_id: int) -> Message:
+        words = self._templates.words(facts.person.locale)
+        message = alert_messages.storm(conn, self._texts, facts, alerts, words)
+        return alert_messages.with_state(message, alerts, batch_id, facts.delivery.channel, words)
 
     def _joined(
         self, conn: Conn, backlog: Facts, send: Send, items: Sequence[tuple[Candidate, Facts]]
@@ -154,7 +170,7 @@ class Preparer:
         if begun and (delivery.parts_sent or delivery.doubts):
             progress = replace(progress, parts_sent=delivery.parts_sent, stored=splits.load(conn, delivery.id))
         person, part = facts.person, progress.parts_sent
-        composed = self._composed(delivery, person, progress)
+        composed = self._composed(delivery, person, progress, facts.alert)
         split = composed.plan.split
         if len(split.pieces) > 1 and part >= len(composed.plan.albums) and split != progress.stored:
             splits.save(conn, delivery.id, split)
@@ -168,6 +184,9 @@ class Preparer:
         delivery = rules.operating(delivery, Operation.EDIT if edited else Operation.SEND, on=edited)
         if facts.has_choices:
             message = _with_own_buttons(message, delivery)
+        if facts.alert and part + 1 == len(composed.messages):
+            words = self._templates.words(person.locale)
+            message = alert_messages.with_state(message, [facts.alert], delivery.id, delivery.channel, words)
         if facts.reply_target and not part:
             message = replace(message, reply_to=facts.reply_target.message_id)
         if send.silent:
@@ -186,15 +205,19 @@ class Preparer:
         words = self._templates.words(person.locale)
         return replace(prepared, message=dated(prepared.message, written_at, person, words, plain=delivery.plain))
 
-    def _composed(self, delivery: Delivery, person: Person, progress: Progress) -> _Composed:
+    def _composed(
+        self, delivery: Delivery, person: Person, progress: Progress, alert: Alert | None = None
+    ) -> _Composed:
         event_id = _event_id(delivery)
         return self._texts.get(
-            (event_id, self._named(delivery), delivery.channel, person.timezone, person.locale, progress),
+            (event_id, self._named(delivery), delivery.channel, person.timezone, person.locale, progress, alert),
             [event_id],
-            lambda events: self._compose(delivery, events[event_id], person, progress),
+            lambda events: self._compose(delivery, events[event_id], person, progress, alert),
         )
 
-    def _compose(self, delivery: Delivery, event: Event, person: Person, progress: Progress) -> _Composed:
+    def _compose(
+        self, delivery: Delivery, event: Event, person: Person, progress: Progress, alert: Alert | None = None
+    ) -> _Composed:
         laid_out, left_out = composition.compose(
             self._templates,
             event,
@@ -205,6 +228,7 @@ class Preparer:
             channel=delivery.channel,
             max_parts=self._max_parts,
             text_of=self._texts.text_of,
+            alert=alert,
         )
         # One message makes one sound, however many parts it has.
         parts = [
@@ -220,6 +244,8 @@ class Preparer:
         delivery = rules.operating(delivery, wanted.operation, on=sent.delivery_id)
         if wanted.operation is Operation.DELETE:
             return Prepared(delivery, Message(Text(""), deletes=sent.album or (sent.message_id,)))
+        if wanted.is_of_alerts:
+            return Prepared(delivery, replace(self._alerts_as_they_stand(conn, facts, sent), edits=sent.message_id))
         event_id, notice, form = _event_id(delivery), wanted.notice, sent.form
         stored = splits.load(conn, sent.delivery_id) if sent.part else None
         progress = replace(_progress(delivery, facts.carried), text_only=False)
@@ -236,6 +262,14 @@ class Preparer:
         says = (event_id, stored, progress, form, notice, facts.answer, self._named(delivery))
         edit = self._texts.get((Purpose.REVISION, *says, *_form(delivery, person)), [event_id], make)
         return Prepared(delivery, replace(_with_own_buttons(edit, delivery), edits=sent.message_id), notice=notice)
+
+    def _alerts_as_they_stand(self, conn: Conn, facts: Facts, sent: SentMessage) -> Message:
+        delivery, person, alerts = facts.delivery, facts.person, sent.alerts or ()
+        if delivery.event_id is None:
+            return self._storm(conn, facts, alerts, sent.delivery_id)
+        last = self._composed(delivery, person, _progress(delivery, ()), alerts[0]).messages[-1]
+        words = self._templates.words(person.locale)
+        return alert_messages.with_state(last, alerts, sent.delivery_id, delivery.channel, words)
 
     def _relayed(self, conn: Conn, candidate: Candidate, facts: Facts, send: Send, now: datetime) -> Prepared:
         relay = in_its_turn(conn, candidate.delivery, relay_from_json(candidate.payload), now)

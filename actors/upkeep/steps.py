@@ -1,4 +1,4 @@
-"""Publishes the schedules that are due, and makes the notifications of steps. It takes no sender's lock."""
+"""What time brings: schedules, late heartbeats, the ends of silences, and steps. It takes no sender's lock."""
 
 import logging
 from collections.abc import Sequence
@@ -7,6 +7,7 @@ from datetime import datetime
 import psycopg
 
 from config import with_fields
+from db.alerts import handling, heartbeats
 from db.core.connection import Conn
 from db.senders import registry
 from db.steps import schedules, stored_steps
@@ -23,11 +24,13 @@ def advance(conn: Conn) -> tuple[bool, list[str]]:
     wanted, published = stored_steps.what_is_wanted(conn), 0
     if not any(wanted.values()):
         return False, []
+    if wanted["alerts"]:
+        published += heartbeats.fire_late(conn, _BATCH) + handling.end_silences(conn)
     if wanted["sizes"] or wanted["checks"]:
         stored_steps.take_checks(conn)
     if wanted["schedules"]:
         with conn.transaction():
-            published = schedules.publish_due(conn, registry.hold_off_erasure(conn), _BATCH)
+            published += schedules.publish_due(conn, registry.hold_off_erasure(conn), _BATCH)
     with conn.transaction():
         now = registry.hold_off_erasure(conn)
         steps = stored_steps.take_due(conn, now, _BATCH)

@@ -18,7 +18,7 @@ from domain.content.welcome import Welcome, welcome_to_json
 from domain.messages.message import Message
 from domain.recipients.consent import may_choose_for_chat
 from domain.recipients.languages import is_in_use, offered
-from domain.senders.routes import DEFAULT_BOT, is_group
+from domain.senders.routes import DEFAULT_BOT, command_in, is_group
 from domain.states import Preference, Reason
 from domain.text.formatted import Text
 from domain.text.locales import DEFAULT_LOCALE
@@ -83,9 +83,8 @@ class ChatContext:
         return words(own or self.locale(), self.settings.languages)
 
     def command(self, name: str) -> str:
-        """As it must be typed here. In privacy mode, a bare command reaches only the bot that spoke last in a group."""
         credential = None if self.is_private else credentials.current(self.conn, self.bot)
-        return f"/{name}@{credential['username']}" if credential and credential["username"] else f"/{name}"
+        return command_in(name, credential["username"] if credential else None, is_private=self.is_private)
 
     def member_status(self) -> str | None:
         if self.user_id == self.chat_id:

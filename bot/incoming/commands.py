@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from bot.incoming import command_list, inbox, menu, snooze, subscriptions
+from bot.incoming import alerts, command_list, inbox, menu, snooze, subscriptions
 from bot.incoming.chat_context import ChatContext
 from db.core import calls
 from db.messages import replies
@@ -253,6 +253,7 @@ def _only_in_private(chat: ChatContext, _: str) -> None:
 
 _Command = Callable[[ChatContext, str], None]
 _ANYWHERE: dict[str, _Command] = {
+    "alerts": alerts.show,
     "stop": _stop,
     "snooze": snooze.run,
     "unsnooze": snooze.end,

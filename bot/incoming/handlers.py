@@ -5,7 +5,7 @@ from typing import Any
 
 from aiogram.methods import AnswerCallbackQuery, TelegramMethod
 
-from bot.incoming import choices, commands, subscriptions
+from bot.incoming import alerts, choices, commands, subscriptions
 from bot.incoming.chat_context import ChatContext
 from bot.incoming.members import Members
 from bot.incoming.update import CallbackQuery, MembershipChange, Message, Update, User
@@ -13,6 +13,7 @@ from bot.incoming.update_queue import NotYet, read_command
 from config import Settings
 from db.core.connection import Conn, now
 from db.senders import chats, credentials, registry
+from domain.alerts.buttons import PREFIX as ALERT_BUTTON
 from domain.content.choices import is_choice
 from domain.senders.routes import DEFAULT_BOT
 from domain.updates.forwarding import Place
@@ -114,6 +115,8 @@ class Handlers:
             data = query.data or ""
             if subscriptions.is_press(data):
                 notice = subscriptions.press(chat, data, query.message.message_id)
+            elif data.startswith(ALERT_BUTTON):
+                notice = alerts.press(chat, data, query.message.message_id)
             else:
                 press = choices.press if is_choice(data) or not chat.has_commands else commands.press
                 notice = press(chat, data, query.message.message_id)

@@ -65,6 +65,7 @@ _WAITS: dict[str, str] = {
     Reason.SCHEDULED: "It is scheduled for later.",
     Reason.OUTSIDE_HOURS: "It is waiting for the hours in which you chose to get such messages.",
     Reason.SNOOZED: "Your notifications are snoozed, and it is waiting for that to end.",
+    Reason.ALERT_SILENCED: "Someone has silenced that alert. It will come if it is still firing when the silence ends.",
     Reason.AWAITING_LINK: "It will come as soon as you connect our bot to your account.",
     Reason.AWAITING_DIGEST: "It is waiting for your next digest.",
     Reason.AWAITING_BATCH: "It will come together with others like it, in one message.",

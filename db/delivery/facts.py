@@ -7,9 +7,10 @@ from datetime import datetime, time
 from functools import lru_cache
 from typing import Any
 
-from db.core.connection import Conn, Row, id_array
+from db.core.connection import Conn, Row, id_array, read_as
 from db.delivery import deliveries
 from db.messages import sent_messages
+from domain.alerts.state import Alert, storm_proof
 from domain.content.attachments import Album, Attachment, MediaType
 from domain.content.choices import Choice, Chosen
 from domain.content.events import Action, Event, Link
@@ -35,13 +36,14 @@ _QUERY = f"""
            -- One column for what few events have, since each column costs every send.
            CASE WHEN e.replaces OR i.taken OR d.id <> i.id OR {_SERIES_KEEPS_FILES} OR {_LEFT_AUDIENCE}
                   OR num_nonnulls(e.attachments, e.choices, e.paused_at, e.recalled_at, i.recalled_at,
-                                  d.message_part, d.files_of, own.resumed_at, e.links, e.reply_to) > 0
+                                  d.message_part, d.files_of, own.resumed_at, e.links, e.reply_to, e.alert_id) > 0
            THEN json_build_object(
                'may_carry_files', e.attachments IS NULL AND (e.replaces OR {_SERIES_KEEPS_FILES}),
                'carried', CASE WHEN d.files_of IS NOT NULL THEN tellwell.carried_files(d) END,
                'published_at', tellwell.iso(e.published_at),
                'has_attachments', e.attachments IS NOT NULL, 'has_choices', e.choices IS NOT NULL,
                'has_links', e.links IS NOT NULL,
+               'alert', CASE WHEN e.alert_id IS NOT NULL THEN tellwell.alert_of(e) END,
                'reply_target', CASE WHEN e.reply_to IS NOT NULL THEN tellwell.reply_target(e, d, target.address) END,
                'replaces', e.replaces, 'taken', i.taken, 'event_paused', e.paused_at IS NOT NULL,
                'recalled', coalesce(i.recalled_at, e.recalled_at) IS NOT NULL,
@@ -54,8 +56,8 @@ _QUERY = f"""
                    SELECT tellwell.iso(max(at)) FROM tellwell.recipient_changes
                     WHERE recipient_id = d.recipient_id AND changes #>> '{{chat_id,to}}' IS NOT NULL
                       AND coalesce(changes #>> '{{chat_id,bot}}', 'default') = d.sender AND actor <> 'telegram') END,
-               'sent', (SELECT m FROM tellwell.sent_messages AS m
-                         WHERE m.delivery_id = d.message_of AND m.part = d.message_part)) END AS rare,
+               'sent', (SELECT sent FROM (SELECT *, {sent_messages.ALERTS} FROM tellwell.sent_messages AS m
+                         WHERE m.delivery_id = d.message_of AND m.part = d.message_part) AS sent)) END AS rare,
            CASE WHEN e.step > 0 THEN tellwell.is_overtaken(e.key, i.recipient_id)
                 ELSE i.series IS NOT NULL AND tellwell.is_superseded(i) END AS superseded,
            e.key AS event_key, e.action_id, e.organizer, e.action_deadline,
@@ -135,10 +137,11 @@ class Candidate:
         return {"id": delivery.inbox_id, "recipient": delivery.recipient_id, "kind": delivery.kind, **named}
 
     def facts(self, kinds: Mapping[str, Kind]) -> Facts:
-        row, delivery = self.row, self.delivery
+        row, delivery, rare = self.row, self.delivery, _rare(self.row["rare"])
+        kind = kinds.get(delivery.kind) if delivery.purpose.policy.has_event else HOUSEKEEPING
         return Facts(
             delivery=delivery,
-            kind=kinds.get(delivery.kind) if delivery.purpose.policy.has_event else HOUSEKEEPING,
+            kind=storm_proof(kind) if kind and rare.get("alert") and delivery.purpose.policy.has_event else kind,
             person=_person(row),
             endpoint=_endpoint(row),
             organizer=row["organizer"],
@@ -150,7 +153,7 @@ class Candidate:
             earlier_goes_at=row["earlier"] and row["earlier"][0],
             earlier_failing_since=row["earlier"] and row["earlier"][1],
             heeds_settings=delivery.purpose is not Purpose.GATEWAY_CALL or self.payload["heeds_settings"],
-            **_rare(row["rare"]),
+            **rare,
         )
 
 
@@ -223,6 +226,7 @@ def _rare(stored: Row | None) -> Row:
         **{name: stored[name] and Chosen(*stored[name]) for name in ("chosen", "chosen_elsewhere")},
         **{name: stored[name] and datetime.fromisoformat(stored[name]) for name in ("published_at", "linked_at")},
         "sent": sent and sent_messages.from_row(sent),
+        "alert": stored["alert"] and read_as(Alert, stored["alert"]),
         "reply_target": stored["reply_target"] and ReplyTarget(**stored["reply_target"]),
         "carried": attachments_from(stored["carried"]),
     }

@@ -66,6 +66,9 @@ BEGIN
     IF event.has_steps AND EXISTS (SELECT FROM tellwell.steps WHERE key = event.key AND ended_at IS NULL) THEN
         RETURN before + interval '1 hour';
     END IF;
+    IF event.alert_id IS NOT NULL AND EXISTS (SELECT FROM tellwell.alerts WHERE id = event.alert_id AND resolved_at IS NULL) THEN
+        RETURN before + interval '1 hour';
+    END IF;
     IF event.action_deadline > at AND event.withdrawn_at IS NULL AND tellwell.action_is_open(event) THEN
         RETURN before + least(event.action_deadline - at, interval '1 day');
     END IF;

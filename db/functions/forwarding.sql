@@ -83,6 +83,8 @@ BEGIN
     own := CASE kind WHEN 'message' THEN tellwell.opens_own_link(body)
                                          OR tellwell.names_audience(body ->> 'text')
                      WHEN 'callback_query' THEN tellwell.presses_own_button(body, bot)
+                                                OR tellwell.pressed_alerts(bot, body ->> 'data', body #>> '{message,chat,id}',
+                                                                           body #>> '{message,message_id}') IS NOT NULL
                                                 OR tellwell.names_audience(body ->> 'data') ELSE false END;
     kept := CASE WHEN own THEN body ELSE tellwell.news_of_access(kind, body) END;
     INSERT INTO tellwell.updates (bot_id, update_id, type, is_own, received_at, chat_id, payload, state)

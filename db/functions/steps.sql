@@ -414,6 +414,7 @@ CREATE OR REPLACE FUNCTION tellwell.steps_json(event_key text) RETURNS jsonb LAN
            SELECT CASE WHEN s.ended_at IS NOT NULL THEN s.outcome
                        WHEN e.withdrawn_at IS NOT NULL THEN 'withdrawn'
                        WHEN e.paused_at IS NOT NULL THEN 'paused'
+                       WHEN tellwell.is_handled(e.alert_id) THEN 'alert_handled'
                        WHEN s.local_time IS NOT NULL THEN 'awaiting_local_time'
                        WHEN s.started_at IS NOT NULL THEN 'expanding' ELSE 'waiting' END) AS standing (state)
      WHERE s.key = event_key

@@ -65,11 +65,18 @@ LANGUAGE sql SET enable_seqscan = off SET jit = off AS $$
                -- Its follow-ups are replaced with it.
                LATERAL (SELECT older.id UNION ALL SELECT tellwell.follow_ups_of(older.event_id, i.recipient_id)
                          WHERE (SELECT has_steps FROM tellwell.events WHERE id = older.event_id)) AS again (id)
-    ), touched AS (
+    ), own AS (
         SELECT d.*, change, cause FROM records, LATERAL (
-               SELECT sender, id FROM tellwell.deliveries
+               SELECT sender, id, digest_id FROM tellwell.deliveries
                 WHERE inbox_id = records.id AND purpose <> 'revision' AND (cause <> 'person' OR finished_at IS NULL)
                OFFSET 0) AS d
+    ), touched AS (
+        SELECT sender, id, change, cause FROM own
+         UNION
+        -- A storm's message shows the state of its alerts.
+        SELECT sender, digest_id, digest_id::text, 'event' FROM own
+         WHERE digest_id IS NOT NULL AND cause <> 'person'
+           AND EXISTS (SELECT FROM tellwell.sent_messages WHERE delivery_id = digest_id AND has_button OFFSET 0)
          UNION
         SELECT d.*, recipient_id, 'person' FROM people, LATERAL (
                SELECT sender, id FROM tellwell.deliveries

@@ -22,9 +22,9 @@ class Order:
 def take_due(conn: Conn, sender: str, now: datetime, limit: int) -> list[SentMessage]:
     """The sent messages that are due for a check. The caller must check each in this transaction."""
     rows = conn.execute(
-        """
+        f"""
         WITH due AS (
-            SELECT m.*, e.action_deadline
+            SELECT m.*, e.action_deadline, {sent_messages.ALERTS}
               FROM (SELECT * FROM tellwell.sent_messages WHERE sender = %(sender)s AND check_at <= %(now)s
                      ORDER BY check_at LIMIT %(limit)s FOR NO KEY UPDATE SKIP LOCKED) AS m
               JOIN tellwell.deliveries AS d ON d.id = m.delivery_id

@@ -9,6 +9,10 @@ from db.core.writes import Write
 from domain.messages.sent import Form, Notice, SentMessage
 from domain.senders.routes import NO_DELIVERY
 
+# A column for the message `m` of the event `e`, which a storm's message does not have.
+ALERTS = """CASE WHEN m.has_button AND (e.alert_id IS NOT NULL OR e.id IS NULL)
+                 THEN tellwell.alerts_in(m.delivery_id, m.message_id) END AS alerts"""
+
 
 @dataclass(slots=True, kw_only=True)
 class Part:
@@ -26,6 +30,7 @@ class Part:
     check_at: datetime | None = None
     # False for an item of a digest, which shares its message with others.
     is_own: bool = True
+    shows: str | None = None
 
 
 def from_row(row: Row) -> SentMessage:
@@ -37,18 +42,18 @@ def adding(sender: str, parts: Collection[Part]) -> Write:
     return Write(
         """
         INSERT INTO tellwell.sent_messages AS old (delivery_id, part, sender, address, thread_id, message_id, album,
-                                                   form, notice, has_button, check_at, can_edit, can_delete)
+                                                   form, notice, has_button, check_at, can_edit, can_delete, shows)
         SELECT DISTINCT ON (delivery_id, part)
                delivery_id, part, %s, address, thread_id, message_id, album,
-               form, notice, e.id IS NOT NULL, least(check_at, e.action_deadline), is_own, is_own
+               form, notice, num_nonnulls(e.id, shows) > 0, least(check_at, e.action_deadline), is_own, is_own, shows
           FROM json_to_recordset(%s::json) AS new (
                    delivery_id bigint, part integer, address text, thread_id integer, message_id bigint, album bigint[],
-                   form text, notice text, event_id bigint, check_at timestamptz, is_own boolean)
+                   form text, notice text, event_id bigint, check_at timestamptz, is_own boolean, shows text)
           LEFT JOIN tellwell.events AS e ON e.id = new.event_id AND (e.action_url IS NOT NULL OR e.choices IS NOT NULL)
             ON CONFLICT (delivery_id, part) DO UPDATE
-           SET (address, thread_id, message_id, album, form, notice, has_button, check_at, can_edit) = (
+           SET (address, thread_id, message_id, album, form, notice, has_button, check_at, can_edit, shows) = (
                    excluded.address, excluded.thread_id, excluded.message_id, excluded.album, excluded.form,
-                   excluded.notice, excluded.has_button, excluded.check_at, excluded.can_edit)
+                   excluded.notice, excluded.has_button, excluded.check_at, excluded.can_edit, excluded.shows)
          WHERE old.state = 'stands' AND (old.address <> excluded.address OR old.has_button <> excluded.has_button
                                          OR old.can_edit <> excluded.can_edit OR old.notice = 'unknown')
         """,
@@ -83,10 +88,11 @@ def save(conn: Conn, sent: SentMessage, *, check_at: datetime | None = None) -> 
     conn.execute(
         """
         UPDATE tellwell.sent_messages
-           SET form = %s, notice = %s, state = %s, can_edit = %s, can_delete = %s, check_at = least(check_at, %s)
-         WHERE delivery_id = %s AND part = %s
+           SET form = %(form)s, notice = %(notice)s, state = %(state)s, can_edit = %(can_edit)s,
+               can_delete = %(can_delete)s, shows = %(shows)s, check_at = least(check_at, %(check_at)s)
+         WHERE delivery_id = %(delivery_id)s AND part = %(part)s
         """,
-        [sent.form, sent.notice, sent.state, sent.can_edit, sent.can_delete, check_at, sent.delivery_id, sent.part],
+        asdict(sent) | {"check_at": check_at},
     )
 
 

@@ -8,6 +8,7 @@ ALTER TABLE tellwell.events
     ADD COLUMN reply_to text COLLATE "C",
     -- On an alert's event, on its follow-ups, and on the events that tell of its resolution.
     ADD COLUMN alert_id bigint;
+CREATE INDEX events_by_alert ON tellwell.events (alert_id) WHERE alert_id IS NOT NULL;
 
 -- For a message about alerts: a mark of the state in which it shows them.
 ALTER TABLE tellwell.sent_messages ADD COLUMN shows text;
@@ -15,12 +16,12 @@ ALTER TABLE tellwell.sent_messages ADD COLUMN shows text;
 -- One row for each occurrence. What it says is in its event, where retention and erasure find it.
 CREATE TABLE tellwell.alerts (
     id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
-    -- The key that reported it. Only the holder of that key's lock in db/alerts/reports.py adds a row.
+    -- The key that reported it. Whoever changes a key's alerts, silences or heartbeats holds tellwell.lock_alerts.
     key_name text COLLATE "C" NOT NULL,
     fingerprint text COLLATE "C" NOT NULL,
     started_at timestamptz NOT NULL,
     -- Null for one that had resolved when it was first reported.
-    event_key text COLLATE "C",
+    event_id bigint,
     reported_at timestamptz NOT NULL,
     acknowledged_at timestamptz,
     acknowledged_by text,

@@ -19,6 +19,7 @@ log = logging.getLogger("tellwell.senders")
 
 # Advisory, because locking a row would make even a round that finds nothing wait for the disk.
 _LOCK = 0x7E11_D15A
+HOLDING_OFF_ERASURE = f"pg_advisory_xact_lock_shared({_LOCK})"
 _LANES = {False: "free", True: "paid"}
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
@@ -119,7 +120,7 @@ def lock_all(conn: Conn) -> None:
 
 def hold_off_erasure(conn: Conn) -> datetime:
     """For a brief transaction that makes notifications, which an erasure would otherwise miss. Returns the time."""
-    query = f"SELECT tellwell.now(), {_WHILE_LOCKED} FROM pg_advisory_xact_lock_shared({_LOCK})"
+    query = f"SELECT tellwell.now(), {_WHILE_LOCKED} FROM {HOLDING_OFF_ERASURE}"
     at: datetime = scalar(conn, query)
     return at
 

@@ -18,6 +18,7 @@ _TAKE = """
            CASE WHEN s.reached IS NOT NULL THEN s.pass_began_at END AS pass_began_at,
            e.deadline, e.action_deadline, e.withdrawn_at IS NOT NULL AS is_withdrawn,
            e.paused_at IS NOT NULL AS is_paused, tellwell.action_is_open(e) AS action_is_open,
+           tellwell.is_handled(e.alert_id) IS TRUE AS is_held,
            s.number > 0 AND tellwell.is_overtaken(s.key, NULL) AS is_superseded,
            s.number > 0 AND s.due_at > %(now)s AND tellwell.has_nobody_to_wait_for(s) AS has_nobody_to_wait_for,
            NOT s.sends AND NOT tellwell.can_be_taken(e)
@@ -32,11 +33,13 @@ _TAKE = """
 
 
 def what_is_wanted(conn: Conn) -> Row:
-    """Says by `sizes`, `checks`, `schedules` and `steps` where there is work. Each is one look into an index."""
+    """Says by `sizes`, `checks`, `schedules`, `alerts` and `steps` where there is work. Each looks into an index."""
     query = """
         SELECT (SELECT min(audience) FROM tellwell.audience_sizes WHERE NOT is_summed) IS NOT NULL AS sizes,
                (SELECT min(id) FROM tellwell.step_checks) IS NOT NULL AS checks,
                ((SELECT min(check_at) FROM tellwell.schedules) <= now) IS TRUE AS schedules,
+               (least((SELECT min(late_at) FROM tellwell.heartbeats), (SELECT min(until) FROM tellwell.silences))
+                <= now) IS TRUE AS alerts,
                ((SELECT min(check_at) FROM tellwell.steps) <= now) IS TRUE AS steps
           FROM tellwell.now() AS now
     """

@@ -8,6 +8,7 @@ TYPES = (
     *(f"notification.{state}" for state in State if not state.is_open),
     "action.answered",
     "action.unanswered",
+    *(f"alert.{what}" for what in ("acknowledged", "unacknowledged", "silenced", "unsilenced", "resolved")),
     "audience.joined",
     "audience.left",
     *(f"recipient.{what}" for what in ("linked", "paused", "returned", "changed")),

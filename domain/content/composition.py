@@ -6,6 +6,8 @@ from dataclasses import asdict, dataclass, replace
 from functools import lru_cache
 from typing import Any
 
+from domain.alerts.state import Alert
+from domain.alerts.wording import framed, with_own_labels
 from domain.content.attachments import Album, albums, usable
 from domain.content.choices import Chosen, button_data
 from domain.content.events import Action, Event
@@ -70,9 +72,11 @@ def compose(
     channel: str,
     max_parts: int | None,
     text_of: RenderEvent = render_event,
+    alert: Alert | None = None,
 ) -> tuple[Plan, list[int]]:
     """The plan, and the places of the attachments that are not in it. `max_parts` is None for any length."""
     event, words, plain = event.in_locale(person.locale), templates.words(person.locale), progress.plain
+    event = with_own_labels(event, words) if alert else event
     action = event.action or Action()
     button = None if action.url is None else Button(action.label or kind.button_in(words), action.url)
     shown = action.choices if channel_of(channel).shows_choices else ()
@@ -90,6 +94,8 @@ def compose(
         rest = resumed(progress.stored, offered, plain=plain, parts_sent=pieces_sent)
         return replace(rest, albums=media), left_out
     text = text_of(templates, event, person, recipient)
+    if alert:
+        text = framed(text, alert, words, person.timezone)
     if missing:
         text += "\n\n" + italic(missing_note(len(missing), words, [each.name for each in missing if each.name]))
     if max_parts is None:

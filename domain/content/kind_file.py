@@ -41,8 +41,11 @@ def read_kinds(source: str, *, base: Mapping[str, Kind]) -> dict[str, Kind]:
             raise KindError(f"[{typed_name}]: a name has up to 40 of a-z, 0-9 and _, and starts with a letter")
         if name in _RESERVED:
             raise KindError(f"[{typed_name}]: Tellwell uses this name for its own messages")
-        kind = kinds.get(name) or Kind(name=name, label=name.replace("_", " ").capitalize())
-        kinds[name] = replace(kind, **dict(_field(name, key.lower(), value) for key, value in table.items()))
+        fields = dict(_field(name, key.lower(), value) for key, value in table.items())
+        own: dict[str, Any] = {"name": name, "label": name.replace("_", " ").capitalize(), "translations": {}}
+        if (like := fields.get("like")) and (like == name or like not in kinds):
+            raise KindError(f"[{name}] like: must be a built-in kind, or one that stands above this one")
+        kinds[name] = replace(replace(kinds[like], **own) if like else kinds.get(name) or Kind(**own), **fields)
         if kinds[name].batch and kinds[name].join_backlog:
             raise KindError(f"[{name}] batch: cannot be combined with join_backlog, so set that to false")
     return kinds
@@ -187,6 +190,7 @@ _STEP_READERS: dict[str, Callable[[object], object]] = {
     "exclusive": _flag,
 }
 _READERS: dict[str, Callable[[object], object]] = {
+    "like": lambda value: _short_text(value).lower(),
     "label": _short_text,
     "priority": _priority,
     "lifetime": _lifetime,

@@ -39,6 +39,8 @@ class Cap:
 class Kind:
     name: str
     label: str
+    # The kind whose policy it starts from, and whose templates it uses unless it has its own.
+    like: str | None = None
     priority: int = 5
     # None: only the action's deadline ends it, so every event must bring one.
     lifetime: timedelta | None = timedelta(hours=24)

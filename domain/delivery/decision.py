@@ -13,6 +13,7 @@ from domain.states import EXPIRES, Preference, Purpose, Reason
 
 # What waits must have this long left afterwards, for the queue that forms at a round hour and for three retries.
 TIME_TO_GO = timedelta(minutes=15)
+_A_MOMENT = timedelta(seconds=1)
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,6 +58,8 @@ def decide(facts: Facts, now: datetime) -> Decision:
     # A message that is partly in the chat is finished.
     if facts.event_paused and delivery.purpose.policy.has_event and not delivery.parts_sent:
         return Wait(Reason.EVENT_PAUSED, delivery.deadline)
+    if delivery.purpose.policy.has_event and (held := _held_by_alert(facts, now)):
+        return held
     if delivery.purpose is Purpose.DIGEST and delivery.attempts == 0:
         due = digest_time(facts.person, begun_at=delivery.due_at, now=now)
         if now < due:
@@ -88,7 +91,8 @@ def can_wait(delivery: Delivery, until: datetime) -> bool:
 def is_listable(facts: Facts) -> bool:
     """A list has only words. And once part of a message is in the chat, a list would announce it a second time."""
     has_more = facts.has_attachments or facts.may_carry_files or facts.has_choices or facts.replaces
-    has_more = has_more or facts.has_links
+    # A storm's message has its alerts' buttons, and they can do without their links.
+    has_more = has_more or (facts.has_links and facts.alert is None)
     return facts.delivery.purpose.policy.can_be_listed and not (has_more or facts.delivery.parts_sent)
 
 
@@ -110,6 +114,8 @@ def over_for_good(facts: Facts, now: datetime) -> Reason | None:
         return Reason.ALREADY_ANSWERED if channel_of(facts.delivery.channel).shows_choices else Reason.ALREADY_SENT
     elif facts.chosen_elsewhere is not None:
         return Reason.ALREADY_ANSWERED
+    elif facts.alert and facts.alert.resolved_at and not facts.alert.tells_resolution:
+        return Reason.ALERT_RESOLVED
     elif facts.withdrawn:
         return Reason.WITHDRAWN
     elif facts.superseded:
@@ -144,6 +150,20 @@ def objection(facts: Facts, kind: Kind) -> Reason | None:
     if kind.obeys_ignored_organizers and facts.organizer in person.ignored_organizers:
         return Reason.ORGANIZER_IGNORED
     return None
+
+
+def _held_by_alert(facts: Facts, now: datetime) -> Wait | Stop | None:
+    alert, firing = facts.alert, facts.reply_target
+    if alert is None:
+        return None
+    if alert.tells_resolution and firing:
+        # Its request may be out. If not, the resolution is about to end it.
+        if firing.is_open:
+            return Wait(Reason.BEHIND_EARLIER, now + _A_MOMENT)
+        return None if firing.may_have_arrived else Stop(Reason.NEVER_TOLD)
+    if alert.is_follow_up and alert.acknowledged_by is not None:
+        return Stop(Reason.ALERT_ACKNOWLEDGED)
+    return Wait(Reason.ALERT_SILENCED, max(alert.silenced_until, now + _A_MOMENT)) if alert.silenced_until else None
 
 
 def _unwelcome(facts: Facts, kind: Kind, endpoint: Endpoint) -> Reason | None:

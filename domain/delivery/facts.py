@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime, time, tzinfo
 from zoneinfo import ZoneInfo
 
+from domain.alerts.state import Alert
 from domain.content.attachments import Album
 from domain.content.choices import Chosen
 from domain.content.kinds import Kind
@@ -79,6 +80,7 @@ class Facts:
     has_attachments: bool = False
     has_choices: bool = False
     has_links: bool = False
+    alert: Alert | None = None
     reply_target: ReplyTarget | None = None
     replaces: bool = False
     # It has no attachments, in a series whose files outlast their versions.

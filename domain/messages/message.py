@@ -45,6 +45,8 @@ class Message:
     in_caption: bool = False
     # The ids of messages to delete. It then puts nothing into the chat.
     deletes: tuple[int, ...] = ()
+    # For a message about alerts: the mark of their state.
+    shows: str | None = None
     # A call that came through the gateway. If it is set, it takes the place of the fields above.
     relay: Relay | None = None
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
+from domain.alerts.state import mark_of
 from domain.delivery import Result
 from domain.delivery.facts import Facts, action_status
 from domain.delivery.lifecycle import MAX_ATTEMPTS
@@ -16,6 +17,8 @@ from domain.text.splitting import MAX_CAPTION_UNITS, MAX_UNITS, lead
 WORTH_TRYING_FOR = timedelta(hours=24)
 
 _FIRST, _LAST = 0, 9
+# At 0, a storm's edits would not collapse into one, and would keep a critical alert waiting.
+_OF_ALERTS = 2
 _TRIES_FOR_A_LINK = 3
 _WHY_DEAD = {
     ActionStatus.WITHDRAWN: Notice.WITHDRAWN,
@@ -29,6 +32,7 @@ class Revision:
     operation: Operation
     # None for an edit that restores the message as it was meant.
     notice: Notice | None = None
+    is_of_alerts: bool = False
 
 
 def why_button_is_dead(facts: Facts, now: datetime) -> Notice | None:
@@ -48,6 +52,9 @@ def revision(facts: Facts, sent: SentMessage | None, now: datetime) -> Revision 
         return None
     if facts.recalled and sent.can_delete and channel_of(facts.delivery.channel).replaces_messages:
         return Revision(Operation.DELETE)
+    if sent.alerts and not facts.recalled:
+        is_stale = sent.shows != mark_of(sent.alerts) or sent.notice is Notice.UNKNOWN
+        return Revision(Operation.EDIT, is_of_alerts=True) if is_stale and sent.can_edit else None
     notice = Notice.RECALLED if facts.recalled else why_button_is_dead(facts, now) if sent.has_button else None
     if notice is Notice.CLOSED and facts.taken:
         notice = Notice.TAKEN
@@ -67,6 +74,8 @@ def urgency(facts: Facts, wanted: Revision) -> tuple[int, int]:
     """Its priority, and how many attempts it gets. A dead link misleads least, so it gives way to all else."""
     if wanted.notice is Notice.ANSWERED:
         return _FIRST, MAX_ATTEMPTS
+    if wanted.is_of_alerts:
+        return _OF_ALERTS, MAX_ATTEMPTS
     if facts.kind is None or (wanted.notice in _WHY_DEAD.values() and not (facts.has_choices or facts.taken)):
         return _LAST, _TRIES_FOR_A_LINK
     return facts.kind.priority, MAX_ATTEMPTS

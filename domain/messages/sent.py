@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import timedelta
 from enum import StrEnum
 
+from domain.alerts.state import Alert
 from domain.gateway.methods import SEND_MESSAGE
 from domain.messages.message import Message
 from domain.senders.channels import channel_of
@@ -61,6 +62,9 @@ class SentMessage:
     state: Presence = Presence.STANDS
     can_edit: bool = True
     can_delete: bool = True
+    # The alerts that it is about, as they stand now, and the mark of how it shows them.
+    alerts: tuple[Alert, ...] | None = None
+    shows: str | None = None
 
 
 def form_of(message: Message) -> Form:

@@ -71,3 +71,8 @@ class Envelope:
     part: int = 0
     # For a digest it is the first that the message lists. None for a reply or a greeting.
     notification_id: int | None = None
+
+
+def command_in(name: str, username: str | None, *, is_private: bool) -> str:
+    """As it must be typed. In privacy mode, a bare command reaches only the bot that spoke last in a group."""
+    return f"/{name}@{username}" if username and not is_private else f"/{name}"

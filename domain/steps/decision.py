@@ -21,6 +21,8 @@ class Step:
     is_withdrawn: bool = False
     is_paused: bool = False
     is_superseded: bool = False
+    # It escalates an alert that is acknowledged or silenced.
+    is_held: bool = False
     action_is_open: bool = True
     # Everyone in the step before has declined, or certainly cannot be reached.
     has_nobody_to_wait_for: bool = False
@@ -96,6 +98,8 @@ def _follow_up(step: Step, now: datetime) -> Decision:
         return Stop(Ending.ACTION_UNAVAILABLE)
     if step.is_superseded:
         return Stop(Ending.SUPERSEDED)
+    if step.is_held:
+        return Wait(step.deadline) if now < step.deadline else Stop(Ending.ALERT_HANDLED)
     has_expired = step.action_deadline is not None and now >= step.action_deadline
     if has_expired and step.sends:
         return Finish(Ending.ACTION_EXPIRED)

@@ -15,6 +15,7 @@ class Ending(StrEnum):
     ACTION_EXPIRED = "action_expired"
     DEADLINE_PASSED = "deadline_passed"
     SCHEDULE_CHANGED = "schedule_changed"
+    ALERT_HANDLED = "alert_handled"
     INTERNAL_ERROR = "internal_error"
 
 
@@ -28,9 +29,10 @@ STEP_STATES: dict[str, str] = {
     Ending.ANSWERED: "Everyone had answered, so there was nothing to report.",
     Ending.WITHDRAWN: "It was stopped, because the event was withdrawn.",
     Ending.SUPERSEDED: "It was stopped, because a newer event about the same thing replaced this one.",
-    Ending.ACTION_UNAVAILABLE: "It was stopped, because the action was taken or closed.",
+    Ending.ACTION_UNAVAILABLE: "It was stopped, because the action was taken or closed, or the alert resolved.",
     Ending.ACTION_EXPIRED: "It did not start, because the time to act had run out.",
     Ending.DEADLINE_PASSED: "It was stopped, because the event was still paused at its deadline.",
     Ending.SCHEDULE_CHANGED: "It was stopped, because its schedule was changed or deleted.",
+    Ending.ALERT_HANDLED: "It does not start while its alert is acknowledged or silenced.",
     Ending.INTERNAL_ERROR: "It was stopped, because Tellwell met an error of its own.",
 }

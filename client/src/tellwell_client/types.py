@@ -46,7 +46,7 @@ class Attachment(TypedDict, total=False):
     url: str | None
 
 
-class Link(TypedDict):
+class LinkButton(TypedDict):
     label: str
     url: str
 
@@ -66,7 +66,7 @@ class _Content(TypedDict, total=False):
     except_: Iterable[str] | None
     then: Iterable[FollowUp] | None
     batch_key: str | None
-    links: Iterable[Link] | None
+    links: Iterable[LinkButton] | None
     priority: int | None
     reply_to: str | None
     data: Mapping[str, Any]

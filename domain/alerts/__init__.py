@@ -1,0 +1,1 @@
+"""Alerts: what a monitoring tool reports, and what people see of it and do about it."""
