@@ -16,9 +16,10 @@ from db.keys.keyring import Keyring
 from db.monitoring.call_counts import CallCounter, Refusal
 from db.recipients.places import places_of
 from domain.gateway.replies import Refused, Reply
+from domain.intake.request import Rejected
 from domain.keys import gateway_rule
 from domain.keys.gateway_rule import DOWNLOAD, Forbidden, Params, Place
-from domain.keys.key import TOKEN_NAME, Key, Revoked, read_bot_token
+from domain.keys.key import TOKEN_NAME, Key, Revoked, is_secret, read_bot_token
 from gateway.bots import Bot, Bots
 from gateway.database import Database
 
@@ -45,7 +46,13 @@ class Attempt:
     """One call, for the counts. Its method may be known only once its body has been read."""
 
     method: str
+    # True if `method` is the name of another tool's format, which no caller has chosen.
+    is_format: bool = False
     key_name: str | None = None
+
+    @property
+    def label(self) -> str:
+        return self.method if self.is_format else _LABELS.get(self.method.lower(), "other")
 
 
 @dataclass(slots=True)
@@ -64,16 +71,16 @@ class Callers:
         self._reach: dict[tuple[str, str], _Reach] = {}
 
     @contextmanager
-    def counting(self, method: str) -> Iterator[Attempt]:
-        attempt, refusal = Attempt(method), None
+    def counting(self, method: str, *, is_format: bool = False) -> Iterator[Attempt]:
+        attempt, refusal = Attempt(method, is_format), None
         try:
             yield attempt
-        except Forbidden:
-            refusal = Refusal.FORBIDDEN
+        except (Forbidden, Rejected) as refused:
+            refusal = Refusal.FORBIDDEN if isinstance(refused, Forbidden) or refused.status == 403 else None
             raise
         finally:
             if attempt.key_name is not None:
-                self._counter.count(attempt.key_name, _label(attempt.method), refusal)
+                self._counter.count(attempt.key_name, attempt.label, refusal)
 
     async def admit(self, token: str, attempt: Attempt, *, source: str | None) -> Caller:
         bot_id, secret = read_bot_token(token) or (0, "")
@@ -91,8 +98,18 @@ class Callers:
         # What is not even in a token's shape has never worked for any tool.
         offered = secret or (token if TOKEN.fullmatch(token) else "")
         revoked = found.name if isinstance(found, Revoked) else None
-        self._counter.count_dead(_label(attempt.method), secret=offered, revoked=revoked, source=source)
+        self._counter.count_dead(attempt.label, secret=offered, revoked=revoked, source=source)
         raise Refused(401, "Unauthorized")
+
+    async def admit_key(self, secret: str, attempt: Attempt, *, source: str | None) -> Key:
+        """For another tool's format, which has a key's secret and no bot's token."""
+        found = await self._keyring.find(secret)
+        if isinstance(found, Key):
+            attempt.key_name = found.name
+            return found
+        revoked = found.name if found else None
+        self._counter.count_dead(attempt.label, secret=secret * is_secret(secret), revoked=revoked, source=source)
+        raise Rejected(401, "the key is missing, unknown or revoked")
 
     async def allowed_calls(self, caller: Caller, method: str, params: Params) -> list[Params]:
         key, bot = caller.key, caller.bot.settings.name
@@ -120,7 +137,3 @@ class Callers:
     async def _read(self, reach: _Reach, bot: str) -> None:
         with suppress(psycopg.Error):
             reach.places = await self._database.run(partial(places_of, key=reach.key, bot=bot))
-
-
-def _label(method: str) -> str:
-    return _LABELS.get(method.lower(), "other")

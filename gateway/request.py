@@ -18,6 +18,7 @@ from domain.content.attachments import MAX_FILE_BYTES
 from domain.gateway.replies import Refused
 from gateway import json_body
 
+NOTIFICATION_HEADER = "Tellwell-Notification"
 MAX_PARAMETER_BYTES = 1024 * 1024
 _MAX_FILES = 50
 _MAX_PARTS = 1000
@@ -52,6 +53,13 @@ class Call:
             value.encode()
             # PostgreSQL cannot hold a NUL, and Telegram would make a space of it.
             self.params.setdefault(_NOT_IN_A_NAME.sub("", name), value.replace("\x00", " "))
+
+
+async def invite_body(request: web.BaseRequest) -> None:
+    """For a caller who has been admitted, so that one with a wrong token or key sends no upload."""
+    if request.headers.get("Expect", "").lower() == "100-continue":
+        await request.writer.write(b"HTTP/1.1 100 Continue\r\n\r\n")
+        request.writer.output_size = 0
 
 
 async def read_call(request: web.BaseRequest, cleanup: ExitStack) -> Call:

@@ -1,4 +1,4 @@
-"""The gateway's one route. A path holds a token, so none is ever logged."""
+"""The gateway's routes. A path can hold a token or a key, so none is ever logged."""
 
 import asyncio
 import logging
@@ -17,19 +17,20 @@ from db.core import calls
 from domain.gateway.call import Relay
 from domain.gateway.methods import STORED
 from domain.gateway.replies import Handling, Refused, Reply, error, handling
+from domain.intake import routes
 from domain.keys.gateway_rule import DOWNLOAD
 from domain.updates.forwarding import forwarded_setting
 from gateway import passed_calls
 from gateway.bots import Bots
 from gateway.callers import Caller, Callers
 from gateway.database import Database
-from gateway.request import MAX_PARAMETER_BYTES, Call, read_call
+from gateway.intake import Intake
+from gateway.request import MAX_PARAMETER_BYTES, NOTIFICATION_HEADER, Call, invite_body, read_call
 from gateway.stored_calls import Store
 from gateway.waiting_room import WaitingRoom
 
 log = logging.getLogger("tellwell.gateway")
 
-NOTIFICATION_HEADER = "Tellwell-Notification"
 _CALL = re.compile(r"/bot(?P<token>[^/]*)/(?P<method>\w*)", re.ASCII)
 _DOWNLOAD = re.compile(r"/file/bot(?P<token>[^/]*)/(?P<path>(?:[\w-][\w.-]*/)*[\w-][\w.-]*)", re.ASCII)
 _CONNECTIONS = 3
@@ -61,6 +62,7 @@ class Gateway:
         self.room = WaitingRoom(self._lookout)
         self._store = Store(self._database, self.room, wait=settings.gateway_wait)
         self._passage = passed_calls.Passage(self._database, wait=settings.gateway_wait)
+        self._intake = Intake(self._database, self._callers)
 
     async def handle(self, request: web.BaseRequest) -> web.StreamResponse:
         connection = cast(_Connection, request.protocol)
@@ -87,25 +89,25 @@ class Gateway:
         self._lookout.close()
 
     async def _route(self, request: web.BaseRequest) -> web.StreamResponse:
+        wanted = _CALL.fullmatch(request.path)
+        if not wanted and (other := routes.route(request.method, request.path)):
+            return await self._intake.handle(request, *other)
         if request.method not in ("GET", "POST"):
             raise Refused(501, "Not Implemented: use GET or POST")
         if request.path == "/health":
             return web.json_response({"status": "ok"})
-        if wanted := _DOWNLOAD.fullmatch(request.path):
+        if file := _DOWNLOAD.fullmatch(request.path):
             with self._callers.counting(DOWNLOAD) as attempt:
-                caller = await self._callers.admit(wanted["token"], attempt, source=request.remote)
+                caller = await self._callers.admit(file["token"], attempt, source=request.remote)
                 await self._callers.allowed_calls(caller, DOWNLOAD, {})
-                return await passed_calls.download(request, caller.bot.transport, wanted["path"])
+                return await passed_calls.download(request, caller.bot.transport, file["path"])
         if _LOCAL_DOWNLOAD.fullmatch(request.path):
             raise Refused(404, "Not Found: a Bot API server in local mode serves no files. Read that path on its disk")
-        if not (wanted := _CALL.fullmatch(request.path)):
+        if not wanted:
             raise Refused(404, "Not Found")
         with self._callers.counting(wanted["method"]) as attempt, ExitStack() as cleanup:
             caller = await self._callers.admit(wanted["token"], attempt, source=request.remote)
-            # Only now, so that a caller with a wrong token sends no upload.
-            if request.headers.get("Expect", "").lower() == "100-continue":
-                await request.writer.write(b"HTTP/1.1 100 Continue\r\n\r\n")
-                request.writer.output_size = 0
+            await invite_body(request)
             call = await read_call(request, cleanup)
             method = attempt.method = wanted["method"] or call.params.pop("method", "")
             if not re.fullmatch(r"\w{1,64}", method, re.ASCII):

@@ -26,6 +26,7 @@ def add(
 ) -> None:
     """Add a key, and show its secret this once."""
     from cli.runtime import session
+    from cli.tool_settings import tool_settings
     from db.keys import stored_keys
 
     body = {"name": name, "scopes": scope or ["send"], "bot": bot, "kind": kind, "recipients": to, "prefix": prefix}
@@ -36,6 +37,8 @@ def add(
         f"Secret:    {key['secret']}",
         f"Bot token: {key['bot_token'] or 'none, since its bot is not known yet'}",
     ]
+    if to and {"send", "admin"} & set(key["scopes"]):
+        lines += ["", *tool_settings(installation.settings, key["secret"])]
     output.report(key, lines, as_json=as_json)
 
 

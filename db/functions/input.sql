@@ -336,7 +336,7 @@ BEGIN
             END IF;
             instant := tellwell.as_instant(value, field || '.' || name);
         ELSIF type IN ('format', 'format?') THEN
-            choice := tellwell.as_choice(value, field || '.' || name, '{plain,markdown}');
+            choice := tellwell.as_choice(value, field || '.' || name, '{plain,markdown,markup}');
         -- As text, a number keeps its digits through any JSON library. domain/text/template_numbers.py reads it.
         ELSIF type IN ('number', 'number?') AND jsonb_typeof(value) <> 'number'
               AND (value #>> '{}') !~ '^-?[0-9]{1,40}(\.[0-9]{1,40})?([Ee][+-]?[0-9]{1,2})?$' THEN

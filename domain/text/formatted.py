@@ -129,11 +129,19 @@ def join(pieces: Iterable[Text | str], separator: str = "") -> Text:
 
 
 def bold(text: str) -> Text:
-    return _styled("bold", text)
+    return styled("bold", Text(text))
 
 
 def italic(text: str) -> Text:
-    return _styled("italic", text)
+    return styled("italic", Text(text))
+
+
+def code(text: str) -> Text:
+    return styled("code", Text(text))
+
+
+def styled(type: str, text: Text, *, language: str | None = None) -> Text:
+    return Text(text.text, (Entity(type, 0, text.units, None, language), *text.entities)) if text.text else text
 
 
 def link(label: str, url: str) -> Text:
@@ -143,6 +151,12 @@ def link(label: str, url: str) -> Text:
     writer.write(label)
     writer.link_from(start, url)
     return writer.finish()
+
+
+def linked(label: Text, url: str) -> Text:
+    """As `link`, for a label with formatting of its own. Without a URL it is only the label."""
+    whole = link(label.text, url)
+    return Text(whole.text, (*whole.entities, *label.entities))
 
 
 def as_plain(text: Text) -> Text:
@@ -165,10 +179,6 @@ def _cleaned(string: str, spans: list[Span]) -> Text:
     text = Text.from_spans(string, spans)
     object.__setattr__(text, "_clean_spans", spans)
     return text
-
-
-def _styled(type: str, text: str) -> Text:
-    return Text(text, (Entity(type, 0, utf16_length(text)),) if text else ())
 
 
 def _written_target(label: str, url: str) -> str:

@@ -9,10 +9,11 @@ import re
 from collections import defaultdict
 from collections.abc import Callable
 from functools import lru_cache
+from math import inf
 
 from markupsafe import Markup, escape
 
-from domain.text.formatted import Position, Text, Writer
+from domain.text.formatted import Position, Text, Writer, cleaned
 from domain.text.spans import Span, boundaries
 
 ENTITY_TYPES = {
@@ -56,8 +57,17 @@ def cleaned_from_tags(markup: str) -> Text:
     return _written(markup).finish_cleaned()
 
 
-def _written(markup: str) -> Writer:
-    writer = Writer()
+def from_foreign_tags(markup: str, *, max_entities: int) -> Text:
+    """Cleaned text, from markup that is a value. Links inside links take quadratic time, so such markup stays text."""
+    depth = 0
+    for match in _TAG.finditer(markup):
+        if match[2] == "a" and (depth := max(depth + (-1 if match[1] else 1), 0)) > 1:
+            return cleaned(Text(markup))
+    return _written(markup, max_entities).finish_cleaned()
+
+
+def _written(markup: str, max_entities: float = inf) -> Writer:
+    writer = Writer(max_entities)
     opened: defaultdict[str, list[tuple[Position, str]]] = defaultdict(list)
 
     def close(type: str) -> None:

@@ -13,8 +13,9 @@ from domain.text.templates.values import Missing, MissingKeyOrMethod, printable
 # `dict` comes first because isinstance tests it far faster than Mapping.
 _MAPPINGS = (dict, Mapping)
 _MAPPING_METHODS = ("get", "items", "keys", "values")
+_OWN_FILTERS = ("when", "money", "markdown", "formatted")
 # These filters would turn a null into the word "None".
-_TEXT_FILTERS = ("when", "money", "markdown", "upper", "lower", "title", "capitalize", "trim", "replace", "string")
+_TEXT_FILTERS = (*_OWN_FILTERS, "upper", "lower", "title", "capitalize", "trim", "replace", "string")
 # These names hold a space, so that no template can refer to them.
 _PRINTABLE = "printable value"
 _PLAIN = "plain text"

@@ -11,8 +11,8 @@ from markupsafe import Markup, escape
 
 from domain.text.dates import format_when
 from domain.text.formatted import as_plain
-from domain.text.markdown import from_markdown
-from domain.text.tags import between_tags, from_tags, to_tags
+from domain.text.markdown import MAX_ENTITIES, from_markdown
+from domain.text.tags import between_tags, from_foreign_tags, from_tags, to_tags
 from domain.text.template_numbers import format_money
 from domain.text.templates.values import UnusableValue, printable
 from domain.text.words import Words
@@ -36,13 +36,18 @@ _SAFE_ON_MARKUP = ("default", "d", "escape", "e", "string", "indent")
 
 def template_filters() -> dict[str, Filter]:
     filters: dict[str, Filter] = {name: f for name, f in FILTERS.items() if name not in _WITHHELD}
-    filters |= {"markdown": _markdown, "when": _when, "money": _money, "tojson": _as_text(filters["tojson"])}
+    filters |= {"markdown": _markdown, "formatted": _formatted}
+    filters |= {"when": _when, "money": _money, "tojson": _as_text(filters["tojson"])}
     filters = {name: f if name in _SAFE_ON_MARKUP else _on_plain_text(f) for name, f in filters.items()}
     return filters | {"upper": _on_letters(str.upper), "lower": _on_letters(str.lower), "trim": _trim}
 
 
 def _markdown(value: object) -> Markup:
     return to_tags(from_markdown(str(printable(value))))
+
+
+def _formatted(value: object) -> Markup:
+    return to_tags(from_foreign_tags(str(printable(value)), max_entities=MAX_ENTITIES))
 
 
 # Asking for the context stops Jinja from working out a constant's result once, for all readers.

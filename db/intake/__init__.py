@@ -1,0 +1,1 @@
+"""Stores what other tools send in their own formats."""

@@ -1,0 +1,41 @@
+"""Publishes and withdraws a tool's events, in its key's name."""
+
+from typing import LiteralString
+
+from db.core import calls
+from db.core.calls import Json
+from db.core.connection import Conn, brief_transaction, column
+from domain.intake.event import Withdraw, event_key, series_name
+from domain.keys.key import Key
+
+STORE_BATCH: LiteralString = "tellwell.publish_gathered(%s)"
+# Apprise gives up after 4 s, and a tool that is told 503 before then can try again.
+_AS_KEY = "SELECT set_config('tellwell.key_name', %s, true), set_config('lock_timeout', '2s', true)"
+
+
+def publish(conn: Conn, key: Key, event: Json) -> Json:
+    with brief_transaction(conn):
+        conn.execute(_AS_KEY, [key.name])
+        return calls.publish(conn, event)
+
+
+def withdraw(conn: Conn, key: Key, wanted: Withdraw) -> None:
+    """All that this key has published in that series, or under that event key."""
+    query = """
+        SELECT key FROM tellwell.events WHERE key = %(event_key)s AND key_name = %(name)s
+         UNION
+        SELECT e.key FROM tellwell.inbox AS i JOIN tellwell.events AS e ON e.id = i.event_id
+         WHERE i.recipient_id = ANY (%(people)s) AND i.series = %(series)s AND e.key_name = %(name)s
+           AND e.recalled_at IS NULL
+         ORDER BY 1
+    """
+    named = {
+        "event_key": event_key(key, wanted.id),
+        "series": series_name(key, wanted.series),
+        "name": key.name,
+        "people": list(key.recipients or ()),
+    }
+    with brief_transaction(conn):
+        conn.execute(_AS_KEY, [key.name])
+        for each in column(conn, query, named):
+            calls.withdraw(conn, each, {"recall": wanted.recall})
