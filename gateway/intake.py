@@ -19,8 +19,11 @@ from db.core import calls
 from db.core.batches import Batches
 from db.core.connection import to_json
 from db.intake import events
+from domain.alerts.alertmanager import NotAlerts
+from domain.alerts.heartbeats import Ping
 from domain.gateway.replies import Refused
-from domain.intake.event import Json, Receipt, Withdraw, addressed, check_key
+from domain.intake.alerts import Webhook
+from domain.intake.event import Json, Publish, Receipt, Withdraw, addressed, check_key
 from domain.intake.request import MIB, Answer, Rejected, Request, Upload, form_fields, storable
 from domain.intake.routes import Format
 from domain.keys.key import Key
@@ -51,6 +54,8 @@ class Intake:
                 return await self._take(format, await _with_body(request, http, format), key)
         except Rejected as rejected:
             answer = format.refused(rejected.status, rejected.problem)
+        except NotAlerts as error:
+            answer = format.refused(400, str(error))
         except calls.Refusal as refusal:
             answer = format.refused(400 if refusal.status == 422 else refusal.status, str(refusal))
         except psycopg.Error as failure:
@@ -62,12 +67,19 @@ class Intake:
     async def _take(self, format: Format, request: Request, key: Key) -> web.Response:
         reading = await self._read(request, partial(format.read, request, key))
         receipt = Receipt(secrets.token_urlsafe(9), datetime.now(UTC))
-        if isinstance(reading, Withdraw):
-            await self._database.run(partial(events.withdraw, key=key, wanted=reading))
-        elif stored := (await self._publish(key, addressed(reading.event, key, receipt.id)))["notifications"]:
-            receipt = receipt._replace(notification=stored[0]["id"])
+        match reading:
+            case Webhook(body):
+                await self._database.run(partial(events.report_alerts, key=key, body=body))
+            case Ping():
+                await self._database.run(partial(events.ping, key=key, given=reading))
+            case Withdraw():
+                await self._database.run(partial(events.withdraw, key=key, wanted=reading))
+            case Publish(event):
+                if stored := (await self._publish(key, addressed(event, key, receipt.id)))["notifications"]:
+                    receipt = receipt._replace(notification=stored[0]["id"])
+        echo = reading.echo if isinstance(reading, Publish | Withdraw) else {}
         headers = {NOTIFICATION_HEADER: str(receipt.notification)} if receipt.notification else None
-        return _response(format.accepted(reading.echo, receipt), headers)
+        return _response(format.accepted(echo, receipt), headers)
 
     async def _read(self, request: Request, read: Callable[[], T]) -> T:
         if request.form is None and len(request.body) + sum(map(len, request.query.values())) <= _SMALL_BYTES:
@@ -98,6 +110,8 @@ def _header(value: bytes) -> str:
 
 
 async def _with_body(request: Request, http: web.BaseRequest, format: Format) -> Request:
+    if not format.most_bytes:
+        return request
     too_large = Rejected(413, f"a request may take at most {format.most_bytes // MIB} MiB")
     if (http.content_length or 0) > format.most_bytes:
         raise too_large

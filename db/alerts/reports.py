@@ -38,11 +38,6 @@ _WITHOUT_RINGING = """
 """
 
 
-def store(conn: Conn, key: Key, reports: Sequence[Report]) -> None:
-    with conn.transaction():
-        apply(conn, key, reports, lock(conn, [key.name]))
-
-
 def lock(conn: Conn, key_names: Sequence[str]) -> datetime:
     """For the rest of the caller's transaction. Returns the time."""
     now: datetime = scalar(conn, f"SELECT tellwell.lock_alerts(%s) FROM {registry.HOLDING_OFF_ERASURE}", [key_names])

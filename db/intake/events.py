@@ -1,10 +1,13 @@
-"""Publishes and withdraws a tool's events, in its key's name."""
+"""Stores a tool's events, withdrawals, alerts and pings, in its key's name."""
 
 from typing import LiteralString
 
+from db.alerts import heartbeats, reports
 from db.core import calls
 from db.core.calls import Json
-from db.core.connection import Conn, brief_transaction, column
+from db.core.connection import Conn, brief_transaction, column, now
+from domain.alerts.alertmanager import read_reports
+from domain.alerts.heartbeats import Ping
 from domain.intake.event import Withdraw, event_key, series_name
 from domain.keys.key import Key
 
@@ -17,6 +20,19 @@ def publish(conn: Conn, key: Key, event: Json) -> Json:
     with brief_transaction(conn):
         conn.execute(_AS_KEY, [key.name])
         return calls.publish(conn, event)
+
+
+def report_alerts(conn: Conn, key: Key, body: Json) -> None:
+    found = read_reports(body, now(conn))
+    with brief_transaction(conn):
+        conn.execute(_AS_KEY, [key.name])
+        reports.apply(conn, key, found, reports.lock(conn, [key.name]))
+
+
+def ping(conn: Conn, key: Key, given: Ping) -> None:
+    with brief_transaction(conn):
+        conn.execute(_AS_KEY, [key.name])
+        heartbeats.ping(conn, key, given)
 
 
 def withdraw(conn: Conn, key: Key, wanted: Withdraw) -> None:

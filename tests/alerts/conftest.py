@@ -1,8 +1,7 @@
 import pytest
 
-from db.alerts import reports
+from db.intake import events
 from db.keys import stored_keys
-from domain.alerts.alertmanager import read_reports
 from tests.harness import NOON
 from tests.steps.conftest import later, settle
 
@@ -31,7 +30,7 @@ class Tool:
         self.service, self.key = service, stored_keys.named(service.conn, name)
 
     def post(self, *alerts):
-        reports.store(self.service.conn, self.key, read_reports({"alerts": list(alerts)}, self.service.clock.now))
+        events.report_alerts(self.service.conn, self.key, {"alerts": list(alerts)})
 
     def tell(self, *alerts):
         """And lets the storm's window close."""
