@@ -10,6 +10,7 @@ import streamlit as st
 from console import frame, ui
 from console.auth.access import Visit
 from console.views import (
+    alerts,
     audit,
     broadcasts,
     credentials,
@@ -40,6 +41,7 @@ VIEWS = (
     View("uncertain", "help", uncertain.show),
     View("failed", "error", failed.show),
     View("waiting", "hourglass_top", waiting.show),
+    View("alerts", "notifications_active", alerts.show, 5),
     View("broadcasts", "campaign", broadcasts.show, 5),
     View("recipients", "group", recipients.show),
     View("senders", "outbox", senders.show, 10),

@@ -13,6 +13,12 @@ from db.core.connection import Row
 from db.support import trail
 
 _ACTIONS = {
+    "acknowledge_alerts": "Acknowledged alerts",
+    "remove_heartbeat": "Removed a heartbeat",
+    "resolve_alerts": "Marked alerts as resolved",
+    "silence_alerts": "Silenced alerts",
+    "unacknowledge_alerts": "Undid an acknowledgement",
+    "unsilence_alerts": "Ended a silence",
     "add_key": "Added a key",
     "add_staff": "Added an account",
     "check_token": "Asked for a check of every sender",
