@@ -258,7 +258,7 @@ SCHEMAS: dict[str, Schema] = {
         id=about(TEXT, "Unique, and also the cursor just after this change."),
         type=about(TEXT, f"One of {', '.join(f'`{each}`' for each in TYPES)}. New types may be added."),
         timestamp=INSTANT,
-        data=about({"type": "object"}, "Ids and reasons, by type. All but `action.unanswered` have `recipient`."),
+        data=about({"type": "object"}, "Ids and reasons, by type. Those about a person have `recipient`."),
     ),
     "ChangePage": answer(items=list_of(ref("Change")), next=about(TEXT, "The next request's `cursor`. Never null.")),
     "RetryRequest": request({}, {"by": about(NAME, "Who asked, for the audit trail.")}),

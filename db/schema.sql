@@ -35,6 +35,7 @@ CREATE TABLE alerts (
     CONSTRAINT alerts_pkey PRIMARY KEY (id),
     CONSTRAINT an_acknowledgement_says_who CHECK ((acknowledged_at IS NULL) = (acknowledged_by IS NULL))
 );
+CREATE INDEX alerts_by_acknowledger ON alerts (acknowledged_by) WHERE acknowledged_by IS NOT NULL;
 CREATE INDEX alerts_by_fingerprint ON alerts (key_name, fingerprint, started_at);
 CREATE INDEX alerts_open ON alerts (id) WHERE resolved_at IS NULL;
 CREATE INDEX alerts_to_prune ON alerts (reported_at);
@@ -279,6 +280,7 @@ CREATE TABLE changes (
     data jsonb NOT NULL,
     CONSTRAINT changes_pkey PRIMARY KEY (place)
 );
+CREATE INDEX alert_changes_by_author ON changes ((data ->> 'by')) WHERE type ~~ 'alert.%';
 CREATE INDEX changes_by_recipient ON changes ((data ->> 'recipient') COLLATE "C");
 
 CREATE TABLE credentials (

@@ -152,7 +152,11 @@ class Service:
         return calls.put_recipient(self.conn, recipient, fields)
 
     def event(self, kind="invitation", to="ada", *, title="Book club", **fields):
-        data = {"text": fields.pop("text", "Hello")} if kind in ("message", "feed", "gateway") else {"title": title}
+        data = (
+            {"text": fields.pop("text", "Hello")}
+            if kind in ("message", "feed", "gateway", "alert")
+            else {"title": title}
+        )
         recipients = [to] if isinstance(to, str) else to
         return {"key": f"event-{next(self._keys)}", "kind": kind, "recipients": recipients, "data": data} | fields
 

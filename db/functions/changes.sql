@@ -107,8 +107,8 @@ BEGIN
                    WHEN limits IS NULL THEN true
                    WHEN NOT tellwell.sees_recipient(limits, data ->> 'recipient') THEN false
                    WHEN type LIKE 'audience.%' THEN tellwell.sees_audience(limits, data ->> 'audience')
-                   -- It names nobody, so a key for some recipients hears it only of its own events.
-                   WHEN type = 'action.unanswered' AND limits ? 'recipients' AND NOT EXISTS (
+                   -- Of a change that names nobody, a key for some recipients hears only if the event is its own.
+                   WHEN NOT data ? 'recipient' AND limits ? 'recipients' AND NOT EXISTS (
                         SELECT FROM tellwell.events WHERE key = (changes.data ->> 'event_key') COLLATE "C"
                                                       AND key_name = tellwell.key_name()) THEN false
                    WHEN type LIKE 'recipient.%' THEN true

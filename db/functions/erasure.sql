@@ -158,6 +158,10 @@ BEGIN
      WHERE (data ->> 'recipient') COLLATE "C" = ANY (answered_for) AND data ->> 'by' = ANY (actors);
     UPDATE tellwell.changes SET data = data || '{"by": "telegram"}'
      WHERE (data ->> 'recipient') COLLATE "C" = ANY (answered_for) AND data ->> 'by' = ANY (actors);
+    UPDATE tellwell.alerts SET acknowledged_by = 'telegram', acknowledged_name = NULL WHERE acknowledged_by = ANY (actors);
+    UPDATE tellwell.silences SET actor = 'telegram', actor_name = NULL WHERE actor = ANY (actors);
+    UPDATE tellwell.new_changes SET data = data || '{"by": "telegram"}' WHERE type LIKE 'alert.%' AND data ->> 'by' = ANY (actors);
+    UPDATE tellwell.changes SET data = data || '{"by": "telegram"}' WHERE type LIKE 'alert.%' AND data ->> 'by' = ANY (actors);
 END $$;
 
 -- Unless somebody is still reached there. Erasure must not undo a no: a chat that said /stop keeps its row, and a

@@ -100,6 +100,8 @@ BEGIN
                             WHERE id <> but ORDER BY id),
         'replies', tellwell.export_deliveries(tellwell.own_messages_to('{}', ARRAY[chat])),
         'answers', ARRAY(SELECT to_jsonb(a) FROM tellwell.answers AS a WHERE actor = ANY (actors) ORDER BY at),
+        'acknowledged_alerts', ARRAY(SELECT to_jsonb(a) FROM tellwell.alerts AS a WHERE acknowledged_by = ANY (actors) ORDER BY id),
+        'silences', ARRAY(SELECT to_jsonb(s) FROM tellwell.silences AS s WHERE actor = ANY (actors) ORDER BY until),
         'settings_changed', ARRAY(SELECT to_jsonb(c) - 'id' FROM tellwell.recipient_changes AS c
                                    WHERE actor = ANY (actors) AND actor LIKE 'telegram:%'
                                      AND recipient_id LIKE 'chat:-%' ORDER BY id),

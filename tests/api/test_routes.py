@@ -118,7 +118,7 @@ def test_a_repeat_gets_the_same_ids_and_other_content_gets_a_conflict(api):
     [
         ({"key": None}, "key", "is required"),
         ({"key": "k" * 201}, "key", "200"),
-        ({"kind": "gossip"}, "kind", "must be one of commitment_update"),
+        ({"kind": "gossip"}, "kind", "must be one of alert, commitment_update"),
         ({"recipients": []}, "recipients", "at least one"),
         ({"recipients": "ada"}, "recipients", "list"),
         ({"recipients": ["ada", 7]}, "recipients[1]", "string"),

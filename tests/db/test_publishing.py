@@ -79,9 +79,11 @@ def test_the_callers_own_time_settings_change_nothing(service, application):
     assert calls.get_notification(application, notification["id"])["deadline"] == "2027-11-05T12:00:00Z"
 
 
-LIFETIMES = {"reminder": timedelta(minutes=2), "discovery": timedelta(days=7)} | dict.fromkeys(
-    ("commitment_update", "message", "feed", "invitation", "gateway"), timedelta(hours=24)
-)
+LIFETIMES = {
+    "reminder": timedelta(minutes=2),
+    "discovery": timedelta(days=7),
+    "alert": timedelta(days=7),
+} | dict.fromkeys(("commitment_update", "message", "feed", "invitation", "gateway"), timedelta(hours=24))
 minutes = st.integers(-20_000, 20_000).map(lambda count: NOON + timedelta(minutes=count))
 
 

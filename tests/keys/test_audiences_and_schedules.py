@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.alerts.conftest import Tool, alert, press
 from tests.harness import ADA, BEN
 
 CHOICES = [{"id": "yes", "label": "Yes"}]
@@ -148,3 +149,12 @@ def test_a_key_for_some_recipients_hears_that_its_own_action_went_unanswered(api
         return sorted(each["data"]["action_id"] for each in changes if each["type"] == "action.unanswered")
 
     assert (unanswered(api), unanswered(nas)) == (["others", "own"], ["own"])
+
+
+def test_a_key_for_some_recipients_hears_nothing_of_other_peoples_alerts(api, key, service):
+    nas = key("nas", "read", recipients=["ada"])
+    Tool(service, "ben").tell(alert())
+    press(service, BEN, "Acknowledge")
+
+    heard = [[each["type"] for each in caller.get("/changes").json()["items"]] for caller in (api, nas)]
+    assert ["alert.acknowledged" in each for each in heard] == [True, False]

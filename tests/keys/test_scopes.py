@@ -53,7 +53,18 @@ def test_every_field_and_parameter_is_checked_or_is_known_to_name_nothing(api):
     """A new one that holds an id belongs in api/rights.py."""
     harmless = {
         *("cursor", "limit", "wait", "state", "unread_only", "prefix", "name", "ids", "read", "expires_in", "by"),
-        *("data", "occurred_at", "send_at", "organizer", "channel", "fallback", "silent", "replace", "translations"),
+        *(
+            "data",
+            "occurred_at",
+            "send_at",
+            "organizer",
+            "channel",
+            "fallback",
+            "silent",
+            "priority",
+            "replace",
+            "translations",
+        ),
         *("allow_empty", "recall", "missing_ok", "available", "items", "ignore_authors", "retry_held", "scopes"),
         *("timezone", "locale", "preference", "permitted", "eligible", "muted", "ignored_organizers", "availability"),
         *("digest_at", "url", "label", "deadline", "choices", "reopen", "type", "content"),

@@ -14,6 +14,7 @@ from db.steps import audiences, schedules
 from db.support import people, reviews
 from sandbox import faults
 from tellwell_client import Invalid, NotFound, Tellwell
+from tests.alerts.conftest import Tool, alert, press
 from tests.client.support import as_application
 from tests.harness import ADA, BEN
 from tests.privacy.support import document, prune_after
@@ -28,6 +29,7 @@ PERSONAL = {
     *("deliveries", "attempts", "decisions", "reviews", "sent_messages", "splits", "files", "file_uses", "uploads"),
     *("audit", "changes", "new_changes", "updates", "gateway_calls", "rechecks", "texts_wanted"),
     *("provisional_ids", "call_targets", "members", "step_recipients", "schedules", "batch_windows", "cap_uses"),
+    *("alerts", "silences"),
     *("bridge_chats", "bridge_commands", "bridge_failures", "bridge_held_prompts", "bridge_pieces", "bridge_threads"),
 }
 # Rows that last no longer than their transaction, or than the bridge's turn.
@@ -36,14 +38,14 @@ IMPERSONAL = {
     *("actions", "change_log", "credentials", "dramatiq_queue", "dramatiq_result", "dramatiq_worker", "explanations"),
     *("kinds", "known_names", "migrations", "paces", "pollers", "readings", "secrets", "senders", "sending_pause"),
     *("sources", "tallies", "watch", "webhook", "workers", "erased", "erased_opt_outs", "bots"),
-    *("keys", "call_counts", "dead_keys", "audiences", "audience_sizes", "steps", "step_checks"),
+    *("keys", "call_counts", "dead_keys", "audiences", "audience_sizes", "steps", "step_checks", "heartbeats"),
     # Staff, and those whom the bridge's settings allow, are no recipients.
     *("staff", "staff_sessions", "sign_in_tries", "bridge_usernames"),
 }
 WORDS = (
     *(ZOE, str(CHAT), "zoe@example.org", "Asia/Tomsk", "zancient", "ztitle", "zticket", "zlong", "zquoted", "znote"),
     *("zcomment", "zrelayed", "ztopic", "zearly", "zaside", "zcommand", "zfailure", "zheld", "zpiece"),
-    *("zthread", "zmodel", "zplanned", "zweekly", "zwindow", "zcapped"),
+    *("zthread", "zmodel", "zplanned", "zweekly", "zwindow", "zcapped", "Zname"),
 )
 BRIDGE = f"""
     INSERT INTO tellwell.bridge_chats VALUES (1, {CHAT}, 't', 'zmodel');
@@ -87,6 +89,12 @@ def zoe(service, telegram, gateway, clock):
     service.run_paced()
     telegram.press(GROUP, "Yes", user_id=CHAT)
     service.receive()
+    Tool(service, f"chat:{GROUP}").tell(alert())
+    for label in ("Acknowledge", "Silence 24 h"):
+        press(service, GROUP, label, user_id=CHAT)
+    conn.execute(
+        "UPDATE tellwell.alerts SET acknowledged_name = 'Zname'; UPDATE tellwell.silences SET actor_name = 'Zname'"
+    )
     telegram.will_answer(faults.Succeed(), faults.Error(400, "Bad Request: zquoted"), chat_id=CHAT)
     service.publish("message", ZOE, text="zlong " * 1000)
     service.run_paced()
