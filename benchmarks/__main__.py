@@ -60,6 +60,7 @@ MEASURES: dict[str, Callable[[Rig, throughput.Plan], throughput.Samples]] = {
     "callers": callers.cost,
     "listing": listing.recipients,
     "alertmanager": alertmanager.during_an_outage,
+    "storm": alertmanager.storm,
     "markdown": lambda _, plan: markdown.measure(plan.rounds, plan.scale),
 }
 
