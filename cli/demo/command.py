@@ -13,7 +13,7 @@ from urllib.request import Request, urlopen
 
 from cli.commands.up import run_processes, take_ports
 from cli.demo import over_time
-from cli.demo.story import ALERTS, BROADCAST, CHANNEL, HISTORY, OFFER, UMA, Story
+from cli.demo.story import ALERTS, BROADCAST, CHANNEL, HEARTBEAT, HISTORY, OFFER, ON_CALL_GROUP, UMA, Story
 from cli.runtime import Installation, migrate, plain_errors, reach_database
 from cli.supervisor import only_one, require_free_port
 from config import PREFIX, Settings, SettingsError, configure_logging, load
@@ -123,8 +123,9 @@ def _run(installation: Installation, *, demo_pass: str) -> int:
             try:
                 _add_bot(settings, key, ALERTS, alerts.token)
                 with installation.connect() as conn:
-                    Story(conn, telegram, alerts, mailbox, stopping).tell()
-                    to_try = over_time.stage(conn, telegram)
+                    day = Story(conn, telegram, alerts, mailbox, stopping)
+                    day.tell()
+                    to_try = over_time.stage(conn, telegram) + _on_call(settings, telegram.url, day.monitoring_secret)
             except Exception:
                 if not stopping.is_set():
                     log.exception("The sample events could not all be published")
@@ -145,6 +146,16 @@ def _add_bot(settings: Settings, key: str, name: str, token: str) -> None:
     """Through the API of the running service, as an application would."""
     body, headers = json.dumps({"token": token}).encode(), {"Authorization": f"Bearer {key}"}
     urlopen(Request(f"{settings.api_url}/bots/{name}", body, headers, method="PUT"), timeout=60).close()
+
+
+def _on_call(settings: Settings, sandbox_url: str, secret: str) -> str:
+    phone = f"{sandbox_url}/?chat={ON_CALL_GROUP}#{_ALERTS_BOT}"
+    return f"""
+In the group On call, a disk's alert fired, Ada acknowledged it, and it resolved: {phone}
+A backup has not reported, so its heartbeat is firing there now. Acknowledge it, type /alerts, or let the job report:
+
+  curl --noproxy 127.0.0.1 http://127.0.0.1:{settings.gateway_port}/ping/{secret}/{HEARTBEAT}
+"""
 
 
 def _welcome(settings: Settings, sandbox_url: str, console_url: str, key: str, to_try: str) -> str:

@@ -10,14 +10,20 @@ from db.content import files
 from db.core import broker, calls
 from db.core.connection import Conn, now
 from db.delivery import manual_retry
+from db.intake import events as intake
+from db.keys import stored_keys
 from db.monitoring import workers
 from db.senders import controls
 from db.support import demo, health, reviews
+from domain.alerts.heartbeats import Ping
+from domain.keys.key import Key
 from sandbox import BotHandle, Mailbox, Sandbox, faults, png
 
 # The second bot's name, and the key of the event that Ben gets by e-mail.
 ALERTS = "alerts"
 OFFER = "seat-salsa"
+ON_CALL_GROUP = -1002003
+HEARTBEAT = "backup"
 
 _PEOPLE = {
     "ada": (1001, "Europe/Lisbon"),
@@ -65,6 +71,13 @@ endstream endobj
 trailer <</Root 1 0 R>>
 %%EOF
 """
+_MONITORING = "monitoring"
+# As Alertmanager posts it.
+_DISK_ALERT = {
+    "labels": {"alertname": "DiskFilling", "severity": "critical", "instance": "db1"},
+    "annotations": {"summary": "The booking database's disk is 96% full", "runbook_url": "https://example.com/runbook"},
+    "generatorURL": "https://example.com/graph",
+}
 _GLAZES = {"celadon.png": (140, 190, 160), "tenmoku.png": (110, 70, 40)}
 
 
@@ -75,6 +88,7 @@ class Story:
         self._conn, self._stopping = conn, stopping
         self._telegram, self._alerts, self._mailbox = telegram, alerts, mailbox
         self._skipped = timedelta(0)
+        self.monitoring_secret = ""
 
     def tell(self) -> None:
         self._until(lambda: workers.alive(self._conn) > 0)
@@ -109,6 +123,7 @@ class Story:
     def _the_day_so_far(self) -> None:
         incidents = {5: self._a_chat_is_throttled, 9: self._a_brief_outage, 13: self._a_pause, 17: self._a_doubt}
         incidents |= {19: self._an_account_is_deleted, 20: self._a_mistyped_address, 21: self._down_then_up}
+        incidents |= {18: self._the_last_backup, 22: self._an_alerts_life}
         for hour, size in enumerate(_AUDIENCES):
             kind = "reminder" if hour % 3 == 1 else "commitment_update"
             data = {"title": _CLASSES[hour % len(_CLASSES)], "starts_at": self._in()}
@@ -168,6 +183,36 @@ class Story:
         # UP waits a moment longer for its turn, which the next skip would turn into an hour.
         self._until(lambda: len(self._alerts.messages(_CHAT["ada"])) == 2)
         self._settle()
+
+    def _the_last_backup(self) -> None:
+        """No further ping comes, so its alert is firing when a visitor arrives."""
+        self._alerts.add_chat(ON_CALL_GROUP, title="On call")
+        tool = {"name": _MONITORING, "scopes": ["send"], "bot": ALERTS, "recipients": [f"chat:{ON_CALL_GROUP}"]}
+        self.monitoring_secret = stored_keys.add(self._conn, tool, None, actor=_OPERATOR)["secret"]
+        intake.ping(self._conn, self._monitoring_key(), Ping(name=HEARTBEAT, every=timedelta(hours=4)))
+
+    def _an_alerts_life(self) -> None:
+        def report(status: str, signs: str) -> None:
+            intake.report_alerts(self._conn, self._monitoring_key(), {"alerts": [alert | {"status": status}]})
+            shows(signs)
+
+        def shows(signs: str) -> None:
+            """A message waits a moment for its turn, which the next skip would stretch."""
+            self._until(lambda: signs == "".join(each.text[0] for each in self._alerts.messages(ON_CALL_GROUP)))
+            self._settle()
+
+        alert = _DISK_ALERT | {"startsAt": now(self._conn).isoformat()}
+        report("firing", "🔴")
+        self._skip(timedelta(minutes=3))
+        self._alerts.press(ON_CALL_GROUP, "Acknowledge", user_id=_CHAT["ada"])
+        shows("👀")
+        self._skip(timedelta(minutes=14))
+        report("resolved", "✅✅")
+
+    def _monitoring_key(self) -> Key:
+        key = stored_keys.named(self._conn, _MONITORING)
+        assert key is not None
+        return key
 
     def _people_come_and_go(self) -> None:
         telegram = self._telegram

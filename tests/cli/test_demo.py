@@ -14,7 +14,7 @@ pytestmark = pytest.mark.long
 
 ADA, BEN, CHLOE, UMA, GRETA = 1001, 1002, 1003, 1007, 1008
 VERA, WIM, YARA, ZED = 1009, 1010, 1011, 1012
-ALERTS = "sandbox_alerts_bot"
+ALERTS, ON_CALL = "sandbox_alerts_bot", -1002003
 
 
 class Demo:
@@ -116,6 +116,19 @@ def test_its_links_bring_a_welcome_that_waited_and_join_an_audience(demo):
 
     eventually(lambda: any("Welcome to the studio, Yara" in text for text in demo.texts(YARA)))
     eventually(lambda: any("Studio news" in text for text in demo.texts(ZED)))
+
+
+def test_it_shows_an_alerts_life_and_a_late_heartbeat_that_the_printed_ping_resolves(demo):
+    def first_lines():
+        return [text.partition("\n")[0] for text in demo.texts(ON_CALL, bot=ALERTS)]
+
+    eventually(lambda: len(first_lines()) == 3)
+    assert first_lines() == ["✅ Resolved: DiskFilling · critical"] * 2 + ["🔴 Firing: backup"]
+    assert "Acknowledged by Ada" in demo.texts(ON_CALL, bot=ALERTS)[0]
+
+    demo.sandbox.get(re.search(r"http\S+/ping/\S+", demo.printed)[0]).raise_for_status()
+
+    eventually(lambda: first_lines()[2:] == ["✅ Resolved: backup"] * 2)
 
 
 def test_it_calls_no_proxy(demo):
