@@ -53,7 +53,9 @@ def keyboard(alerts: Sequence[Alert], delivery_id: int, words: Words) -> Keyboar
         rows.append({Verb.UNACKNOWLEDGE: words.gettext("Undo acknowledgement")})
     if not all(silenced):
         hours = {verb: length // timedelta(hours=1) for verb, length in SILENCES.items()}
-        rows.append({verb: words.gettext("Silence {hours} h", hours=each) for verb, each in hours.items()})
+        shortest, *longer = [(verb, words.gettext("Silence {hours} h", hours=each)) for verb, each in hours.items()]
+        # With three in a row, a phone cuts off the hours.
+        rows += [dict([shortest]), dict(longer)]
     if any(silenced):
         rows.append({Verb.UNSILENCE: words.gettext("Undo silence")})
     return tuple(tuple(button(label, verb, delivery_id) for verb, label in row.items()) for row in rows)

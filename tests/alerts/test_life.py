@@ -45,6 +45,7 @@ def test_an_alert_reads_well_without_a_template(service, tool):
         f"{FIRING}\n/ is 95% full\n\nWhere: db1:9100\nSince: Wed, Jul 14, 2027, 21:00 (+09:00)\njob=node"
     )
     assert labels(message) == ["Acknowledge", "Silence 1 h", "Silence 4 h", "Silence 24 h", "Graph", "Runbook"]
+    assert max(map(len, message.buttons)) == 2, "a phone cuts off the labels of three"
     assert (message.silent, message.edits) == (False, 0)
 
 
@@ -238,6 +239,19 @@ def test_a_storm_is_two_messages_with_one_button_for_all(service, kind):
     assert [line[0] for line in first_lines(service, GROUP)] == ["✅"] * 5
     assert service.telegram.messages(GROUP)[1].buttons == []
     assert set(reasons(service)) == {"confirmed"}
+
+
+def test_a_storm_escalates_as_a_storm_and_the_next_persons_press_stops_it(service, pager):
+    pager.tell(*(alert(instance=f"web{n}") for n in range(120)))
+    later(service, minutes=10)
+    later(service, seconds=11)
+    assert (counts(service), first_lines(service, BEN)[1]) == ([2, 2, 0], "🔴 Firing: 119")
+
+    press(service, BEN, "Acknowledge all")
+    later(service, minutes=10)
+    later(service, seconds=11)
+    assert first_lines(service, ADA)[1] == "👀 Acknowledged: 119"
+    assert first_lines(service, CY) == [FIRING], "the one that came alone has its own button"
 
 
 def test_alerts_lists_what_is_open_in_this_chat_page_by_page(service, tool):
