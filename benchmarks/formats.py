@@ -29,6 +29,7 @@ _BLOCKS = [
 ]
 _EXTRAS = {"client::display": {"contentType": "text/markdown"}, "client::notification": {"click": {"url": _URL}}}
 _DATA = {"text": f"**{_TITLE}**\n{_TEXT}", "format": "markdown"}
+_ALERT = {"status": "firing", "labels": {"alertname": _TITLE}, "annotations": {"summary": _TEXT}, "generatorURL": _URL}
 # Each gives a path, in which {} stands for the key, and a body.
 _REQUESTS: dict[str, Callable[[], tuple[str, Any]]] = {
     _BASE: lambda: ("/events", {"key": str(uuid.uuid4()), "kind": "message", "data": _DATA, "action": {"url": _URL}}),
@@ -37,6 +38,7 @@ _REQUESTS: dict[str, Callable[[], tuple[str, Any]]] = {
     "Gotify": lambda: ("/message", {"title": _TITLE, "message": _TEXT, "extras": _EXTRAS}),
     "Apprise": lambda: ("/notify", {"title": _TITLE, "body": _TEXT, "format": "markdown"}),
     "any JSON": lambda: ("/in/{}", _DATA),
+    "a new alert": lambda: ("/alerts", {"alerts": [_ALERT | {"fingerprint": uuid.uuid4().hex}]}),
 }
 
 
