@@ -12,7 +12,7 @@ from api.gate import Gate, check_query
 from api.rights import authorize
 from api.routes import router
 from config import Settings
-from db.core.batches import Batches
+from db.core.batches import Batches, in_one_statement
 from db.core.connection import Pool
 from db.keys.keyring import Keyring
 from db.monitoring.call_counts import CallCounter
@@ -36,7 +36,9 @@ def create_app(
         lifespan=_lifespan,
     )
     app.state.pool = pool
-    app.state.small_events = Batches(lambda: app.state.pool.connection(), "tellwell.publish_gathered(%s)")
+    app.state.small_events = Batches(
+        lambda: app.state.pool.connection(), in_one_statement("tellwell.publish_gathered(%s)")
+    )
     app.state.keyring = Keyring(lambda: app.state.pool.connection())
     app.state.calls = CallCounter("api", lambda: app.state.pool.connection())
     app.state.settings = settings

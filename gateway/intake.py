@@ -16,7 +16,7 @@ from aiohttp.http import HttpProcessingError
 
 from config import diagnostic, with_fields
 from db.core import calls
-from db.core.batches import Batches
+from db.core.batches import Batches, in_one_statement
 from db.core.connection import to_json
 from db.intake import events
 from domain.alerts.alertmanager import NotAlerts
@@ -41,7 +41,8 @@ _SMALL_BYTES = 8192
 class Intake:
     def __init__(self, database: Database, callers: Callers) -> None:
         self._database, self._callers = database, callers
-        self._batches = Batches(database.connection, events.STORE_BATCH)
+        self._batches = Batches(database.connection, in_one_statement(events.STORE_BATCH))
+        self._alert_batches = Batches(database.connection, events.report_together)
         # Large ones take turns, so that they leave the processor and the connections to the rest.
         self._reading_large, self._storing_large = asyncio.Lock(), asyncio.Lock()
 
@@ -69,7 +70,8 @@ class Intake:
         receipt = Receipt(secrets.token_urlsafe(9), datetime.now(UTC))
         match reading:
             case Webhook(body):
-                await self._database.run(partial(events.report_alerts, key=key, body=body))
+                if len(request.body) > _SMALL_BYTES or not await self._alert_batches.add((key, body)):
+                    await self._database.run(partial(events.report_alerts, key=key, body=body))
             case Ping():
                 await self._database.run(partial(events.ping, key=key, given=reading))
             case Withdraw():

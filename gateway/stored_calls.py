@@ -14,7 +14,7 @@ import psycopg
 from config import BotSettings
 from db.content import files
 from db.core import calls
-from db.core.batches import Batches
+from db.core.batches import Batches, in_one_statement
 from db.core.connection import Conn, brief_transaction
 from db.gateway import provisional_ids, stored_calls
 from db.gateway.stored_calls import NewCall, Stored
@@ -36,7 +36,7 @@ _UNTIL_IT_ENDS_SECONDS = 55
 class Store:
     def __init__(self, database: Database, room: WaitingRoom, *, wait: float) -> None:
         self._database, self._room, self._wait = database, room, wait
-        self._batches = Batches(database.connection, stored_calls.STORE_BATCH)
+        self._batches = Batches(database.connection, in_one_statement(stored_calls.STORE_BATCH))
         # PostgreSQL holds a whole file while it stores it, and texts need connections too.
         self._storing_files = asyncio.Lock()
         # By fingerprint, the calls whose callers have hung up, until that is on record.

@@ -1,19 +1,24 @@
 """Stores a tool's events, withdrawals, alerts and pings, in its key's name."""
 
+from collections import defaultdict
+from collections.abc import Sequence
 from typing import LiteralString
 
 from db.alerts import heartbeats, reports
 from db.core import calls
+from db.core.batches import LOCK_PATIENCE
 from db.core.calls import Json
 from db.core.connection import Conn, brief_transaction, column, now
-from domain.alerts.alertmanager import read_reports
+from domain.alerts.alertmanager import NotAlerts, read_reports
 from domain.alerts.heartbeats import Ping
+from domain.alerts.report import Report
 from domain.intake.event import Withdraw, event_key, series_name
 from domain.keys.key import Key
 
 STORE_BATCH: LiteralString = "tellwell.publish_gathered(%s)"
 # Apprise gives up after 4 s, and a tool that is told 503 before then can try again.
 _AS_KEY = "SELECT set_config('tellwell.key_name', %s, true), set_config('lock_timeout', '2s', true)"
+_AS_KEY_IN_A_BATCH = _AS_KEY.replace("2s", LOCK_PATIENCE)
 
 
 def publish(conn: Conn, key: Key, event: Json) -> Json:
@@ -27,6 +32,21 @@ def report_alerts(conn: Conn, key: Key, body: Json) -> None:
     with brief_transaction(conn):
         conn.execute(_AS_KEY, [key.name])
         reports.apply(conn, key, found, reports.lock(conn, [key.name]))
+
+
+def report_together(conn: Conn, posts: Sequence[tuple[Key, Json]]) -> list[bool] | None:
+    """Posts that came at once, as in a storm. None if one is refused, and then none is stored."""
+    keys, found, read_at = {key.name: key for key, _ in posts}, defaultdict[str, list[Report]](list), now(conn)
+    try:
+        for key, body in posts:
+            found[key.name] += read_reports(body, read_at)
+        with brief_transaction(conn):
+            for name, key in keys.items():
+                conn.execute(_AS_KEY_IN_A_BATCH, [name])
+                reports.apply(conn, key, found[name], reports.lock(conn, [name]))
+    except (NotAlerts, calls.Refusal):
+        return None
+    return [True] * len(posts)
 
 
 def ping(conn: Conn, key: Key, given: Ping) -> None:

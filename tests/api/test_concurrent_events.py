@@ -9,7 +9,7 @@ import psycopg
 import pytest
 
 from db.core import calls
-from db.core.batches import Batches
+from db.core.batches import Batches, in_one_statement
 from db.core.connection import connect, scalar
 from tests.api.test_waiting import WAITING
 from tests.harness import eventually
@@ -44,7 +44,7 @@ def test_an_event_that_waits_for_an_open_transaction_holds_up_no_other(api, serv
 
 
 def add_all(conn, expression, items):
-    batches = Batches(lambda: nullcontext(conn), expression)
+    batches = Batches(lambda: nullcontext(conn), in_one_statement(expression))
 
     async def add():
         return await asyncio.gather(*(batches.add(json.dumps(item)) for item in items))

@@ -3,10 +3,13 @@
 import json
 import random
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from db.core.connection import connect
+from db.intake import events as intake
+from db.keys import stored_keys
 from domain.intake.request import MIB
 from tests.alerts.conftest import alert, first_lines, labels
 from tests.harness import ADA, NOON
@@ -121,3 +124,29 @@ def test_a_damaged_webhook_or_ping_is_stored_or_refused(door, rounds):
     assert accepted > rounds / 2
     settle(door.service)
     assert door.service.rows("SELECT reason FROM tellwell.deliveries WHERE state = 'failed'") == []
+
+
+def test_posts_that_come_together_share_a_transaction_and_stay_their_keys_own(door):
+    door.key("other", recipients=["ben"])
+    keys = [stored_keys.named(door.service.conn, name) for name in ("nas", "other", "nas", "nas")]
+    posts = [(key, {"alerts": [alert(instance=host)]}) for key, host in zip(keys, "aaba", strict=True)]
+
+    assert intake.report_together(door.service.conn, [*posts, (keys[0], {"alerts": []})]) is None
+    assert door.events() == []
+    assert intake.report_together(door.service.conn, posts) == [True] * 4
+    stored = [(each["key_name"], each["data"]["where"]) for each in door.events()]
+    assert sorted(stored) == [("nas", "a"), ("nas", "b"), ("other", "a")]
+
+
+def test_a_refused_post_among_others_fails_alone(door):
+    broken = door.key("broken")
+    door.service.conn.execute("UPDATE tellwell.keys SET kind = 'gone' WHERE name = 'broken'")
+
+    def post(number):
+        auth = ("", broken if number % 4 == 0 else door.secret)
+        return door.http.post("/alerts", json={"alerts": [alert(instance=f"web{number}")]}, auth=auth).status_code
+
+    with ThreadPoolExecutor(8) as threads:
+        statuses = list(threads.map(post, range(24)))
+
+    assert (statuses, len(door.events())) == ([400, 200, 200, 200] * 6, 18)
