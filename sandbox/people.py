@@ -32,7 +32,8 @@ class Person:
 
     @property
     def _user(self) -> Json:
-        return self._chat.user_json(self._id, self._bot.language_of(self._id))
+        """In a group too, they have the name of their private chat."""
+        return self._bot.chats.get(self._id, self._chat).user_json(self._id, self._bot.language_of(self._id))
 
     def speak(self, language_code: str) -> None:
         self._bot.languages[self._id] = language_code
