@@ -23,6 +23,7 @@ def test_it_fires_once_when_a_ping_is_late_and_resolves_at_the_next(service, too
     later(service, hours=3)
     assert first_lines(service, ADA) == ["🔴 Firing: backup"]
     assert "has not reported since Wed, Jul 14, 2027, 12:00" in service.texts(ADA)[0]
+    assert "Since:" not in service.texts(ADA)[0], "two different times would both be called its start"
 
     ping(tool)
     later(service, minutes=66)
