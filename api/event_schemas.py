@@ -33,6 +33,10 @@ def _by_key(entry: Schema) -> Schema:
     return {"type": "object", "additionalProperties": entry}
 
 
+def _degrees(most: int) -> Schema:
+    return {"type": "number", "minimum": -most, "maximum": most}
+
+
 _KIND = about(NAME, "A built-in kind, such as `message` or `reminder`, or one of the deployment's own.")
 # The optional fields that a schedule's event has too.
 _CONTENT: dict[str, Schema] = {
@@ -55,7 +59,11 @@ _CONTENT: dict[str, Schema] = {
     "attachments": list_of(ref("Attachment"), maxItems=10),
     "translations": about(_by_key({"type": "object"}), "By locale, the fields of `data` that differ."),
     "allow_empty": about(FLAG, "An empty list of recipients is no error. Nothing is stored for it."),
-    "links": about(list_of(request({"label": LABEL, "url": URL}, {}), maxItems=10), "Further buttons."),
+    "links": about(list_of(ref("LinkButton"), maxItems=10), "Further buttons."),
+    "location": about(request({"latitude": _degrees(90), "longitude": _degrees(180)}, {}), "A map above the text."),
+    "preview": about(FLAG, "Telegram fetches the text's first link, and shows a preview."),
+    "pin": about(FLAG, "Pin the message once it is sent."),
+    "protect": about(FLAG, "Telegram's apps do not let it be forwarded or saved."),
     "priority": about({"type": "integer", "minimum": 0, "maximum": 8}, "In place of the kind's. 0 goes first."),
     "reply_to": about(NAME, "An earlier event's key. It comes as a reply to that one's message, if there is one."),
     "silent": about(FLAG, "Deliver without sound."),
@@ -82,9 +90,9 @@ _ZONE = about(TEXT, "An IANA name such as Europe/Lisbon, or `recipient` for each
 SCHEMAS: dict[str, Schema] = {
     "Attachment": about(
         request(
-            {"type": one_of(MediaType)},
+            {"type": one_of(each for each in MediaType if each is not MediaType.LOCATION)},
             {
-                "name": about(NAME, "Required for a document that is given as `content`."),
+                "name": about(NAME, "Required with `content`, except for a photo."),
                 "content": about(TEXT | {"contentEncoding": "base64"}, "The bytes, in base64."),
                 "file": about(NAME, "The `id` that `POST /files` gave."),
                 "url": about(URL, "Telegram fetches it, and a mail links to it."),
@@ -92,7 +100,17 @@ SCHEMAS: dict[str, Schema] = {
         ),
         "It has exactly one of `content`, `file` and `url`.",
     ),
-    "Choice": request({"id": NAME, "label": LABEL}, {"closes": about(FLAG, "Only the first to press it wins.")}),
+    "LinkButton": about(
+        request({"label": LABEL}, {"url": URL, "web_app": about(URL, "A Mini App. In a group it opens as a link.")}),
+        "It has exactly one of `url` and `web_app`.",
+    ),
+    "Choice": request(
+        {"id": NAME, "label": LABEL},
+        {
+            "closes": about(FLAG, "Only the first to press it wins."),
+            "style": about(one_of(("primary", "success", "danger")), "A blue, green or red button."),
+        },
+    ),
     "FollowUp": about(
         request(
             {"after": about(DURATION, "From the start of the step before, such as `10m`.")},
@@ -186,7 +204,7 @@ SCHEMAS: dict[str, Schema] = {
                 recipient=TEXT,
                 choice=TEXT,
                 at=INSTANT,
-                by=about(TEXT, "`telegram:<user id>`."),
+                by=about(TEXT, "`telegram:<user id>`, `email` or `inbox`."),
                 notification=ID,
                 event_key=TEXT,
             )

@@ -72,12 +72,12 @@ def _method_of(request: Request) -> str:
 
 def _needs_no_key(scope: Scope) -> bool:
     method, path = str(scope["method"]), str(scope["path"])
-    return path.startswith("/unsubscribe/") or (method == "GET" and (path == "/health" or is_page(path)))
+    return is_page(path) or (method, path) == ("GET", "/health")
 
 
 def is_page(path: str) -> bool:
     """People open these from a mail or a chat. Each link has a signature of its own."""
-    return path.startswith(("/unsubscribe/", "/inbox/"))
+    return path.startswith(("/unsubscribe/", "/inbox/", "/answer/"))
 
 
 async def check_query(request: Request) -> None:

@@ -2,16 +2,19 @@
 
 from functools import cache, partial
 from importlib.resources import files
+from typing import Annotated
 
-from fastapi import APIRouter, Request
+from fastapi import APIRouter, Path, Request
 from fastapi.responses import HTMLResponse
 from jinja2 import Template
 
 from api.inputs import Cursor, Database
+from api.writes import write
 from db.changes import change_log
 from db.core import calls
-from db.core.connection import brief_transaction, now
+from db.core.connection import Conn, brief_transaction, now
 from db.delivery.history import audit
+from db.messages import link_answers
 from db.recipients import locales, people, tickets
 from db.senders import endpoints
 from db.updates import forwarding
@@ -27,7 +30,8 @@ PRIVATE_PAGE_HEADERS = {
     "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'",
 }
 router = APIRouter(include_in_schema=False)
-_INBOX, _UNSUBSCRIBE = "inbox_page.html", "unsubscribe_page.html"
+_INBOX, _ANSWER, _UNSUBSCRIBE = "inbox_page.html", "answer_page.html", "unsubscribe_page.html"
+ChoicePlace = Annotated[int, Path(ge=0)]
 _INBOX_ENTRIES = 20
 
 
@@ -35,7 +39,7 @@ _INBOX_ENTRIES = 20
 def inbox_page(
     request: Request, ticket: str, pool: Database, bot: str = DEFAULT_BOT, cursor: Cursor = None
 ) -> HTMLResponse:
-    """A small read-only inbox, for deployments whose application has no notifications page."""
+    """A small inbox, for deployments whose application has no notifications page."""
     with pool.connection() as conn:
         chat_id = tickets.chat_of(conn, calls.storable(bot, "bot"), ticket, now(conn))
         here = people.occupants(conn, bot, chat_id) if chat_id else None
@@ -44,9 +48,33 @@ def inbox_page(
                 _INBOX, _words_for(request, None), 403, inbox=None, has_commands=forwarding.is_polled(conn, bot)
             )
         inbox = people.inbox(conn, here, cursor=cursor, limit=_INBOX_ENTRIES)
+        ticket_for = partial(tickets.for_answering_from_inbox, tickets.secret(conn), now=now(conn))
     reader = _words_for(request, here.settings["locale"])
     when = partial(format_when, timezone=here.settings["timezone"], locale=reader.locale)
-    return _page(_INBOX, reader, inbox=inbox, when=when, bot=bot, is_first=cursor is None)
+    return _page(_INBOX, reader, inbox=inbox, when=when, bot=bot, is_first=cursor is None, ticket_for=ticket_for)
+
+
+@router.get("/answer/{ticket}/{place}")
+def ask_to_confirm(request: Request, ticket: str, place: ChoicePlace, pool: Database) -> HTMLResponse:
+    """Opening it changes nothing, since mail servers open links to scan them."""
+    return _answer_page(request, pool, ticket, place, is_confirmed=False)
+
+
+@router.post("/answer/{ticket}/{place}")
+def confirm(request: Request, ticket: str, place: ChoicePlace, pool: Database) -> HTMLResponse:
+    return _answer_page(request, pool, ticket, place, is_confirmed=True)
+
+
+def _answer_page(request: Request, pool: Database, ticket: str, place: int, *, is_confirmed: bool) -> HTMLResponse:
+    def page(conn: Conn) -> HTMLResponse:
+        if (found := tickets.answerer(conn, ticket, now(conn))) is None:
+            return _page(_ANSWER, _words_for(request, None), 403, asked=None)
+        notification_id, by = found
+        reader = _words_for(request, locales.of_notification(conn, notification_id))
+        asked = link_answers.answer(conn, notification_id, place, reader, by=by if is_confirmed else None)
+        return _page(_ANSWER, reader, asked=asked)
+
+    return write(pool, page)
 
 
 @router.get("/unsubscribe/{ticket}")

@@ -54,7 +54,7 @@ _READ_AUDIENCE, _MANAGE_AUDIENCE = (
 )
 
 # The pages have a signature in their link in place of a key.
-PUBLIC = {"health", "inbox_page", "ask", "unsubscribe"}
+PUBLIC = {"health", "inbox_page", "ask_to_confirm", "confirm", "ask", "unsubscribe"}
 RULES: dict[str, Rule] = {
     "openapi": Rule(Need(None, keeps_to=LIMITS)),
     "publish": Rule(_SEND, body=_EVENT, defaults=_EVENT_DEFAULTS),

@@ -109,7 +109,8 @@ async def publish(request: Request) -> Response:
     body, pool, published = await json_body(request), request.state.pool, None
     if 0 < int(request.headers.get("content-length", 0)) <= _SMALL_EVENT_BYTES:
         published = await request.app.state.small_events.add(f"[{json.dumps(pool.key_name)},{calls.body_json(body)}]")
-    published = published or await run_in_threadpool(write, pool, lambda conn: calls.publish(conn, body))
+    if not published:
+        published = await run_in_threadpool(lambda: write(pool, lambda conn: calls.publish(conn, body)))
     return JSONResponse(published, 201 if published["created"] else 200)
 
 

@@ -66,7 +66,7 @@ def run() -> None:
         )
         for view in VIEWS
     ]
-    page = st.navigation(pages)
+    page = st.navigation(pages, expanded=True)
     st.set_page_config(page_title=f"{page.title} · Tellwell")
     st.sidebar.html(f"<script>{_asset('links.js')}</script>", unsafe_allow_javascript=True)
     page.run()

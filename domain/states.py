@@ -165,6 +165,8 @@ class Reason(StrEnum):
     BUTTON_REFUSED = "button_refused"
     MESSAGE_GONE = "message_gone"
     TOO_OLD_TO_DELETE = "too_old_to_delete"
+    PIN_REFUSED = "pin_refused"
+    SERVER_TOO_OLD = "server_too_old"
     PHOTO_REFUSED = "photo_refused"
     ATTACHMENT_REFUSED = "attachment_refused"
     MEDIA_FORBIDDEN = "media_forbidden"
@@ -241,6 +243,7 @@ PERMANENT = PAUSES_CHAT | {
     Reason.TOPIC_CLOSED,
     Reason.TOPIC_UNKNOWN,
     Reason.MESSAGE_GONE,
+    Reason.PIN_REFUSED,
     Reason.MALFORMED_REQUEST,
     Reason.MAIL_REFUSED,
     Reason.FORCED_FAILURE,

@@ -11,8 +11,9 @@ from aiosmtplib import SMTPResponseException
 
 from config import Settings, diagnostic
 from domain.content.attachments import ReadFile, time_to_carry
+from domain.content.choices import read_button_data
 from domain.delivery import Result
-from domain.messages.message import Message
+from domain.messages.message import Button, Message
 from domain.senders.routes import Envelope
 from domain.states import Outcome, Reason
 from domain.text.mailboxes import wire_address
@@ -40,12 +41,13 @@ class MailSender:
         *,
         message_id: Callable[[Envelope], str],
         unsubscribe_url: Callable[[Envelope], str | None],
+        choice_url: Callable[[Envelope, int], str | None] = lambda *_: None,
         read_file: ReadFile | None = None,
     ) -> None:
         self._read_file, self._languages = read_file, settings.languages
         self._author = settings.email_author()
         self._message_id = message_id
-        self._unsubscribe_url = unsubscribe_url
+        self._unsubscribe_url, self._choice_url = unsubscribe_url, choice_url
         self._connect_timeout = settings.connect_timeout
         self._new_connection = partial(
             Connection, settings.smtp_server(), self._author, ssl.create_default_context(), settings.connect_timeout
@@ -165,6 +167,11 @@ class MailSender:
         return [(each.name or "", b"".join([piece async for piece in read(each)])) for each in message.attachments]
 
     async def _compose(self, to: str, envelope: Envelope, message: Message, files: list[tuple[str, bytes]]) -> bytes:
+        def as_link(button: Button) -> Button:
+            choice = read_button_data(button.data or "")
+            return replace(button, url=self._choice_url(envelope, choice[0])) if choice else button
+
+        message = replace(message, buttons=tuple(tuple(map(as_link, row)) for row in message.buttons))
         unsubscribe_url = self._unsubscribe_url(envelope)
         headers = header_lines(
             author=self._author,

@@ -73,7 +73,7 @@ class Screening:
         match decide(facts, self.now):
             case Send() as send:
                 return facts, send
-            case Stop(Reason.ALREADY_ANSWERED) if delivery.doubts and facts.chosen:
+            case Stop(Reason.ALREADY_ANSWERED) if delivery.doubts and facts.was_pressed:
                 self.ledger.put(rules.after_press(delivery, self.now))
             case Stop(reason):
                 self.stop(facts, reason)

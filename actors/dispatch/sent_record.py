@@ -10,7 +10,7 @@ from db.delivery.attempts import Unreported
 from db.messages import sent_messages
 from db.messages.sent_messages import Part
 from domain.delivery.lifecycle import Delivery
-from domain.messages.revisions import after_request
+from domain.messages.revisions import after_pin, after_request
 from domain.messages.sent import STRAGGLER_TIME, Notice, Presence, form_after_edit, form_of
 from domain.states import Operation, Outcome, Purpose, Reason
 
@@ -64,12 +64,16 @@ def _changed(conn: Conn, attempt: Unreported, operation: Operation, report: Repo
     old = sent_messages.edited_by(conn, delivery.id)
     if old is None:
         return []
+    if report.message and report.message.pins:
+        sent_messages.save(conn, after_pin(old, result))
+        return []
     if not delivery.purpose.policy.follows_person or result.outcome is Outcome.FAILED:
         tried = form_of(report.message) if report.message else None
         after = after_request(old, operation, result, report.request.notice if report.request else None, tried=tried)
         # A new version is tried again by itself. A revision has ended, so the sweep must queue another.
         goes_again = after.form is not old.form and not delivery.purpose.policy.follows_person
-        check_at = now if goes_again else None
+        # The edit may have taken the turn of a pin.
+        check_at = now if goes_again or (old.to_pin and result.outcome is Outcome.SENT) else None
         if report.message and report.message.shows and result.outcome is Outcome.SENT:
             # Its alerts may have changed back while the request was out, and an edit in doubt may land after this one.
             is_settled = old.notice is not Notice.UNKNOWN

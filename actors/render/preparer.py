@@ -15,7 +15,7 @@ from db.delivery import batches
 from db.delivery.facts import Candidate
 from db.messages import sent_messages
 from domain.alerts.state import Alert
-from domain.content import composition
+from domain.content import composition, local_times
 from domain.content.attachments import Album
 from domain.content.composition import DIGEST_ITEMS, Progress
 from domain.content.events import Event
@@ -33,6 +33,7 @@ from domain.gateway.rescue import as_given, rescued
 from domain.messages.message import Message, message_from_json
 from domain.messages.revisions import revised, revision
 from domain.messages.sent import Notice, SentMessage, as_edit_of
+from domain.senders.routes import is_group
 from domain.states import Operation, Purpose, Reason
 from domain.text.formatted import Text
 
@@ -65,6 +66,10 @@ class Preparer:
         self._catalog, self._templates, self._max_parts = catalog, catalog.templates, max_parts
 
     def prepare(self, conn: Conn, candidate: Candidate, facts: Facts, send: Send, now: datetime) -> Prepared:
+        prepared = self._prepare(conn, candidate, facts, send, now)
+        return self._with_times(prepared, [facts]) if is_group(send.endpoint.address) else prepared
+
+    def _prepare(self, conn: Conn, candidate: Candidate, facts: Facts, send: Send, now: datetime) -> Prepared:
         delivery = facts.delivery
         match delivery.purpose:
             case Purpose.REPLY:
@@ -95,13 +100,15 @@ class Preparer:
                 message, count = replace(message, silent=message.silent or batches.are_silent(conn, ids)), len(ids)
             case _:
                 message, count = self._joined(conn, carrier, send, items)
-        return Prepared(
+        prepared = Prepared(
             delivery,
             replace(message, silent=message.silent or send.silent),
             delivery.parts_sent,
             delivery.parts_sent + (2 if more or count < len(items) else 1),
             [each.delivery for each, _ in items[:count]],
         )
+        listed = [facts for _, facts in items[:DIGEST_ITEMS]]
+        return self._with_times(prepared, listed) if is_group(send.endpoint.address) else prepared
 
     def plain_text(self, candidate: Candidate, facts: Facts) -> Message | None:
         """Its ordinary message, if that is one that can be joined with others."""
@@ -111,9 +118,25 @@ class Preparer:
             messages = self._composed(facts.delivery, facts.person, _UNTOUCHED).messages
         return (
             messages[0]
-            if len(messages) == 1 and is_plain(messages[0]) and not (facts.reply_target or facts.alert)
+            if len(messages) == 1
+            and is_plain(messages[0])
+            and not (facts.reply_target or facts.alert or facts.has_options)
             else None
         )
+
+    def _with_times(self, prepared: Prepared, about: Sequence[Facts]) -> Prepared:
+        if prepared.delivery.plain or not local_times.may_hold_a_time(prepared.message):
+            return prepared
+        ids = tuple(each.delivery.event_id for each in about if each.delivery.event_id)
+        alerts = [alert for each in about for alert in (each.alert, *((each.sent and each.sent.alerts) or ())) if alert]
+        others = frozenset(moment for each in alerts for moment in (each.silenced_until, each.resolved_at))
+        timezone, locale = about[0].person.timezone, about[0].person.locale
+        known = self._texts.get(
+            (local_times.Printed, ids, others, timezone, locale),
+            ids,
+            lambda events: local_times.printed(events.values(), others, timezone=timezone, locale=locale),
+        )
+        return replace(prepared, message=local_times.with_times(prepared.message, known))
 
     def _digest(self, digest: Facts, ids: tuple[int, ...]) -> tuple[Message, int]:
         delivery, person, continued = digest.delivery, digest.person, digest.delivery.parts_sent > 0
@@ -230,12 +253,7 @@ class Preparer:
             text_of=self._texts.text_of,
             alert=alert,
         )
-        # One message makes one sound, however many parts it has.
-        parts = [
-            laid_out.message(part, silent=event.silent or part > 0, locale=person.locale)
-            for part in range(laid_out.total)
-        ]
-        return _Composed(laid_out, parts, left_out)
+        return _Composed(laid_out, composition.messages_of(laid_out, event, person.locale), left_out)
 
     def _revision(self, conn: Conn, facts: Facts, now: datetime) -> Prepared:
         delivery, person, sent, wanted = facts.delivery, facts.person, facts.sent, revision(facts, facts.sent, now)
@@ -244,6 +262,8 @@ class Preparer:
         delivery = rules.operating(delivery, wanted.operation, on=sent.delivery_id)
         if wanted.operation is Operation.DELETE:
             return Prepared(delivery, Message(Text(""), deletes=sent.album or (sent.message_id,)))
+        if wanted.pins:
+            return Prepared(delivery, Message(Text(""), edits=sent.message_id, pins=True))
         if wanted.is_of_alerts:
             return Prepared(delivery, replace(self._alerts_as_they_stand(conn, facts, sent), edits=sent.message_id))
         event_id, notice, form = _event_id(delivery), wanted.notice, sent.form
@@ -256,7 +276,7 @@ class Preparer:
             words = (
                 composition.notice_text(self._templates, notice, event, person, facts.answer) if notice else Text("")
             )
-            edit = revised(last, form, notice, words)
+            edit = replace(revised(last, form, notice, words), preview=event.preview)
             return in_plain(edit) if delivery.plain else edit
 
         says = (event_id, stored, progress, form, notice, facts.answer, self._named(delivery))

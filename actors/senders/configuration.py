@@ -132,8 +132,18 @@ def _mail(settings: Settings, signing_key: bytes, pool: Pool) -> Configured:
         ticket = tickets.for_unsubscribing(signing_key, envelope.notification_id, envelope.address)
         return f"{settings.public_url}/unsubscribe/{ticket}"
 
+    def choice_url(envelope: Envelope, place: int) -> str | None:
+        if envelope.notification_id is None or settings.public_url is None:
+            return None
+        ticket = tickets.for_answering_by_mail(signing_key, envelope.notification_id, envelope.address)
+        return f"{settings.public_url}/answer/{ticket}/{place}"
+
     transport = MailSender(
-        settings, message_id=message_id, unsubscribe_url=unsubscribe_url, read_file=partial(files.read, pool)
+        settings,
+        message_id=message_id,
+        unsubscribe_url=unsubscribe_url,
+        choice_url=choice_url,
+        read_file=partial(files.read, pool),
     )
     rate = settings.email_rate_per_second
     return Configured(

@@ -123,9 +123,9 @@ def _queue_revisions(conn: Conn, sender: registry.Locked) -> int:
         # A recipient whose settings cannot be read must not stop the sweep.
         with suppress(ValueError, LookupError, TypeError):
             known = originals[sent.delivery_id].facts(kinds)
-            if known.chosen is not None and known.delivery.on_wire:
+            if known.was_pressed and known.delivery.on_wire:
                 sent_messages.save(conn, sent, check_at=sender.now + _AFTER_THE_REQUEST)
-            elif known.chosen is not None and known.delivery.state is not State.SENT:
+            elif known.was_pressed and known.delivery.state is not State.SENT:
                 ledger.put(after_press(known.delivery, sender.now))
             if wanted := revision(known, sent, sender.now):
                 orders.append(revisions.Order(sent.delivery_id, sent.part, *urgency(known, wanted)))

@@ -11,19 +11,12 @@ from db.messages import answers, revisions
 from domain.content.choices import Chosen, could_be_its_message, read_button_data
 from domain.content.composition import label_of
 from domain.delivery.facts import Facts
-from domain.messages.revisions import Revision, urgency, why_button_is_dead
+from domain.messages.answering import GONE, NOT_OURS, NOT_THEIRS, refusal
+from domain.messages.revisions import Revision, urgency
 from domain.messages.sent import Notice
 from domain.senders.routes import is_chat_address
 from domain.states import Operation
-from domain.text.words import translatable
 from domain.text.words import words as words_in
-
-_NOT_OURS = translatable("This button no longer works.")
-_TOO_LATE = {
-    Notice.WITHDRAWN: translatable("This was withdrawn."),
-    Notice.CLOSED: translatable("This is no longer available."),
-    Notice.LAPSED: translatable("The time to respond has passed."),
-}
 
 
 class Press(NamedTuple):
@@ -51,26 +44,24 @@ def press_all(presses: Sequence[Press]) -> list[str]:
         if not offer or not could_be_its_message(
             message_id, confirmed=offer.parts, has_unconfirmed=offer.has_unconfirmed
         ):
-            return chat.user_words().gettext(_NOT_OURS)
+            return chat.user_words().gettext(NOT_OURS)
         candidate, place = candidates[offer.delivery_id], named[chat.chat_id][0]
         # No rule about a press depends on the kind, so the kinds are not read.
         known, event = candidate.facts({}), events[event_id := candidate.row["event_id"]]
         is_own_chat = chat.is_private and not is_chat_address(known.delivery.recipient_id or "")
         words = words_in(known.person.locale, chat.settings.languages) if is_own_chat else chat.user_words()
-        if event.action is None or event.action.id is None or place >= len(event.action.choices):
-            return words.gettext(_NOT_OURS)
-        if known.answer is not None and not known.withdrawn:
-            return words.gettext("Already answered: {choice}", choice=label_of(known.answer, event, words.locale))
-        if event.action.id in closed:
+        if event.action and event.action.id in closed:
             known = replace(known, action_available=False)
-        if dead := why_button_is_dead(known, now):
-            return words.gettext("It is yours." if dead is Notice.CLOSED and known.taken else _TOO_LATE[dead])
+        if refused := refusal(known, event, place, words, now):
+            return refused
         if not chat.is_private and not answers.may_answer(conn, event_id, chat.user_id):
-            return words.gettext("This is for someone else to answer.")
+            return words.gettext(NOT_THEIRS)
+        assert event.action is not None
+        assert event.action.id is not None
         choice = event.action.choices[place]
         if choice.closes:
             if not _wins(chat, event.action.id, event_id):
-                return words.gettext(_TOO_LATE[Notice.CLOSED])
+                return words.gettext(GONE)
             closed.add(event.action.id)
         chosen = Chosen(choice.id, None if chat.is_private else chat.user_name)
         given.append(answers.Given(offer.delivery_id, chosen.choice, chosen.name, chat.actor))

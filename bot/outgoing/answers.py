@@ -15,6 +15,7 @@ from domain.states import Reason
 # and those that can quote someone's text come first, so that the quotation cannot pose as another error.
 _PHRASES = (
     ("can't parse entities", Reason.FORMATTING_REFUSED),
+    ("can't parse MessageEntity: Unsupported type", Reason.SERVER_TOO_OLD),
     ("entity url", Reason.FORMATTING_REFUSED),
     ("button url", Reason.BUTTON_REFUSED),
     ("button_url_invalid", Reason.BUTTON_REFUSED),
@@ -28,6 +29,8 @@ _PHRASES = (
     ("photo_ext_invalid", Reason.PHOTO_REFUSED),
     ("photo has unsupported extension", Reason.PHOTO_REFUSED),
     ("image_process_failed", Reason.PHOTO_REFUSED),
+    ("video_content_type_invalid", Reason.PHOTO_REFUSED),
+    ("video_file_invalid", Reason.PHOTO_REFUSED),
     ("wrong type of the web page content", Reason.PHOTO_REFUSED),
     ("webpage_media_empty", Reason.PHOTO_REFUSED),
     ("http url", Reason.ATTACHMENT_REFUSED),
@@ -55,6 +58,8 @@ _PHRASES = (
     ("not enough rights to send", Reason.MEDIA_FORBIDDEN),
     ("chat_send_photos_forbidden", Reason.MEDIA_FORBIDDEN),
     ("chat_send_media_forbidden", Reason.MEDIA_FORBIDDEN),
+    ("voice_messages_forbidden", Reason.MEDIA_FORBIDDEN),
+    ("restricted receiving of voice", Reason.MEDIA_FORBIDDEN),
     ("not enough rights", Reason.NO_WRITE_ACCESS),
     ("need administrator rights", Reason.NO_WRITE_ACCESS),
     ("have no write access", Reason.NO_WRITE_ACCESS),

@@ -22,10 +22,14 @@ class TelegramSender:
     def __init__(self, transport: Transport, *, markup: str, read_file: ReadFile | None = None) -> None:
         self._transport, self._requests = transport, Requests(markup=markup, read_file=read_file)
         self._read_file = read_file
+        # Times in each reader's zone came with Bot API 9.5, and a server of one's own can be older.
+        self._shows_local_times = True
 
     async def deliver(self, envelope: Envelope, message: Message) -> Result:
         if message.relay is not None and self._read_file is not None:
             return await relay(self._transport, self._read_file, envelope, message, message.relay)
+        if message.times and not self._shows_local_times:
+            message = replace(message, times=())
         is_named = is_chat_name(envelope.address)
         chat_id = envelope.address if is_named else int(envelope.address)
         result, posted = await self._request(chat_id, envelope.thread_id, message)
@@ -51,6 +55,8 @@ class TelegramSender:
         if result.reason is Reason.CHAT_MIGRATED and message.operation is not Operation.SEND:
             # In the supergroup that id belongs to another message.
             return Result(Reason.MESSAGE_GONE, result.detail), []
+        if message.times and result.reason is Reason.SERVER_TOO_OLD:
+            self._shows_local_times = False
         if result.outcome is not Outcome.SENT:
             return _refusal(result, message), []
         value = reply.value
@@ -70,6 +76,9 @@ class TelegramSender:
 def _refusal(result: Result, message: Message) -> Result:
     """What the same words mean depends on whether the request had attachments, and how it gave them."""
     album, reason = message.attachments, result.reason
+    # Pinning takes a right of its own, so its refusal says nothing of the bot's other messages.
+    if message.pins and reason in (Reason.NO_WRITE_ACCESS, Reason.MALFORMED_REQUEST):
+        return replace(result, reason=Reason.PIN_REFUSED)
     if not album:
         if reason is Reason.MEDIA_FORBIDDEN and message.document is not None:
             return replace(result, reason=Reason.DOCUMENTS_FORBIDDEN)

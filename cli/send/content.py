@@ -10,11 +10,10 @@ from urllib.parse import unquote, urlsplit
 from cli import exits
 from cli.send.remote import Calls
 from db.core.calls import Json
-from domain.content.attachments import MAX_FILE_BYTES, MediaType
+from domain.content.attachments import MAX_FILE_BYTES, MediaType, type_by_name
 from domain.text.terminal import printed
 
 MAX_INPUT_BYTES = 50_000_000
-_PHOTOS = (".jpg", ".jpeg", ".png")
 
 
 def read_text(argument: str | None, *, is_optional: bool = False) -> str:
@@ -75,4 +74,4 @@ def read_attachment(place: str, *, as_document: bool) -> Attached:
 
 
 def _type(name: str, *, as_document: bool) -> MediaType:
-    return MediaType.PHOTO if name.lower().endswith(_PHOTOS) and not as_document else MediaType.DOCUMENT
+    return MediaType.DOCUMENT if as_document else type_by_name(name)

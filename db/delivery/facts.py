@@ -11,7 +11,7 @@ from db.core.connection import Conn, Row, id_array, read_as
 from db.delivery import deliveries
 from db.messages import sent_messages
 from domain.alerts.state import Alert, storm_proof
-from domain.content.attachments import Album, Attachment, MediaType
+from domain.content.attachments import Album, Attachment
 from domain.content.choices import Choice, Chosen
 from domain.content.events import Action, Event, Link
 from domain.content.kinds import HOUSEKEEPING, Kind
@@ -36,18 +36,20 @@ _QUERY = f"""
            -- One column for what few events have, since each column costs every send.
            CASE WHEN e.replaces OR i.taken OR d.id <> i.id OR {_SERIES_KEEPS_FILES} OR {_LEFT_AUDIENCE}
                   OR num_nonnulls(e.attachments, e.choices, e.paused_at, e.recalled_at, i.recalled_at,
-                                  d.message_part, d.files_of, own.resumed_at, e.links, e.reply_to, e.alert_id) > 0
+                                  d.message_part, d.files_of, own.resumed_at, e.links, e.reply_to, e.alert_id,
+                                  e.preview, e.pin, e.protect) > 0
            THEN json_build_object(
                'may_carry_files', e.attachments IS NULL AND (e.replaces OR {_SERIES_KEEPS_FILES}),
                'carried', CASE WHEN d.files_of IS NOT NULL THEN tellwell.carried_files(d) END,
                'published_at', tellwell.iso(e.published_at),
                'has_attachments', e.attachments IS NOT NULL, 'has_choices', e.choices IS NOT NULL,
-               'has_links', e.links IS NOT NULL,
+               'has_links', e.links IS NOT NULL, 'has_options', num_nonnulls(e.preview, e.pin, e.protect) > 0,
                'alert', CASE WHEN e.alert_id IS NOT NULL THEN tellwell.alert_of(e) END,
                'reply_target', CASE WHEN e.reply_to IS NOT NULL THEN tellwell.reply_target(e, d, target.address) END,
                'replaces', e.replaces, 'taken', i.taken, 'event_paused', e.paused_at IS NOT NULL,
                'recalled', coalesce(i.recalled_at, e.recalled_at) IS NOT NULL,
-               'chosen', (SELECT ARRAY[choice, actor_name] FROM tellwell.answers WHERE notification_id = i.id),
+               'chosen', (SELECT json_build_array(choice, actor_name, NOT starts_with(actor, 'telegram'))
+                            FROM tellwell.answers WHERE notification_id = i.id),
                'chosen_elsewhere', CASE WHEN e.has_steps THEN (
                    SELECT ARRAY[choice, actor_name] FROM tellwell.answer_under(e.key, i.recipient_id)
                     WHERE notification_id <> i.id) END,
@@ -171,6 +173,7 @@ def read_events(conn: Conn, ids: Collection[int], *, stored_within: int | None =
     query = """
         SELECT e.id, e.kind, e.data, e.occurred_at, e.organizer, e.silent, e.attachments, e.translations,
                e.action_id, e.action_url, e.action_label, e.choices, e.action_translations, e.links,
+               e.preview, e.protect,
                CASE WHEN e.has_steps THEN (SELECT tellwell.offered_until(events) FROM tellwell.events WHERE id = e.id)
                     ELSE e.action_deadline END AS action_deadline,
                octet_length(concat(e.data, e.translations)) AS size,
@@ -187,9 +190,7 @@ def read_event(conn: Conn, event_id: int) -> Event:
 
 
 def attachments_from(stored: Any) -> Album:
-    return tuple(
-        Attachment(place=place, **each | {"type": MediaType(each["type"])}) for place, each in enumerate(stored or ())
-    )
+    return tuple(read_as(Attachment, each | {"place": place}) for place, each in enumerate(stored or ()))
 
 
 def _event(row: Row) -> Event:
@@ -204,6 +205,8 @@ def _event(row: Row) -> Event:
         organizer=row["organizer"],
         action=None if action == _NO_ACTION else action,
         silent=row["silent"],
+        preview=bool(row["preview"]),
+        protect=bool(row["protect"]),
         attachments=attachments_from(row["attachments"]),
         translations={name: with_numerals(each, types) for name, each in (row["translations"] or {}).items()},
         action_translations=row["action_translations"] or {},

@@ -7,16 +7,17 @@ BEGIN
     FOR given IN SELECT entry, format('action.choices[%s]', n - 1) AS field
                    FROM jsonb_array_elements(tellwell.as_list(value, 'action.choices', 8))
                         WITH ORDINALITY AS entries (entry, n) LOOP
-        PERFORM tellwell.check_object(given.entry, given.field, '{id,label,closes}');
+        PERFORM tellwell.check_object(given.entry, given.field, '{id,label,closes,style}');
         id := tellwell.as_name(tellwell.required(given.entry -> 'id', given.field || '.id'), given.field || '.id');
         IF choices @> jsonb_build_array(jsonb_build_object('id', id)) THEN
             PERFORM tellwell.refuse(given.field || '.id', 'is already the id of another choice');
         END IF;
-        choices := coalesce(choices, '[]') || jsonb_build_object(
+        choices := coalesce(choices, '[]') || jsonb_strip_nulls(jsonb_build_object(
             'id', id,
             'label', tellwell.as_text(tellwell.required(given.entry -> 'label', given.field || '.label'),
                                       given.field || '.label', 64),
-            'closes', coalesce(tellwell.as_flag(given.entry -> 'closes', given.field || '.closes'), false));
+            'closes', coalesce(tellwell.as_flag(given.entry -> 'closes', given.field || '.closes'), false),
+            'style', tellwell.as_choice(given.entry -> 'style', given.field || '.style', '{primary,success,danger}')));
     END LOOP;
     RETURN choices;
 END $$;

@@ -3,7 +3,7 @@
 CREATE OR REPLACE FUNCTION tellwell.event_fields() RETURNS text[] LANGUAGE sql IMMUTABLE
     RETURN '{key,kind,recipients,data,occurred_at,send_at,organizer,channel,series,action,silent,bot,fallback,'
            'attachments,replace,translations,allow_empty,batch_key,then,audiences,except,delay,send_at_local,'
-           'links,priority,reply_to}'::text[];
+           'links,priority,reply_to,location,preview,pin,protect}'::text[];
 
 CREATE OR REPLACE FUNCTION tellwell.action_fields() RETURNS text[] LANGUAGE sql IMMUTABLE
     RETURN '{id,url,label,deadline,choices,translations,reopen,answerers}'::text[];
@@ -13,16 +13,26 @@ DECLARE
     links jsonb;
     link jsonb;
     field text;
+    app text;
 BEGIN
     FOR place IN 0 .. jsonb_array_length(tellwell.as_list(value, 'links', 10)) - 1 LOOP
         link := value -> place;
         field := format('links[%s]', place);
-        IF NOT tellwell.has_only(link, '{label,url}') THEN
-            PERFORM tellwell.check_object(link, field, '{label,url}');
+        IF NOT tellwell.has_only(link, '{label,url,web_app}') THEN
+            PERFORM tellwell.check_object(link, field, '{label,url,web_app}');
         END IF;
-        links := coalesce(links, '[]') || jsonb_build_object(
+        app := tellwell.as_text(link -> 'web_app', field || '.web_app', 2000);
+        IF app IS NOT NULL AND tellwell.is_given(link -> 'url') THEN
+            PERFORM tellwell.refuse(field, 'needs exactly one of url and web_app');
+        ELSIF app !~* '^https://\S+$' THEN
+            PERFORM tellwell.refuse(field || '.web_app', 'must begin with https://, and hold no space');
+        END IF;
+        links := coalesce(links, '[]') || jsonb_strip_nulls(jsonb_build_object(
             'label', tellwell.as_text(tellwell.required(link -> 'label', field || '.label'), field || '.label', 64),
-            'url', tellwell.as_text(tellwell.required(link -> 'url', field || '.url'), field || '.url', 2000));
+            'url', CASE WHEN app IS NULL
+                        THEN tellwell.as_text(tellwell.required(link -> 'url', field || '.url'), field || '.url', 2000)
+                        ELSE app END,
+            'is_app', nullif(app IS NOT NULL, false)));
     END LOOP;
     RETURN links;
 END $$;
@@ -60,6 +70,14 @@ BEGIN
     IF body ?| '{attachments,translations}' THEN
         event.attachments := tellwell.as_attachments(body -> 'attachments');
         event.translations := tellwell.as_translations(body -> 'translations', event.data, kind);
+    END IF;
+    IF body ? 'location' AND tellwell.is_given(body -> 'location') THEN
+        event.attachments := coalesce(event.attachments, '[]') || tellwell.as_location(body -> 'location');
+    END IF;
+    IF body ?| '{preview,pin,protect}' THEN
+        event.preview := nullif(tellwell.as_flag(body -> 'preview', 'preview'), false);
+        event.pin := nullif(tellwell.as_flag(body -> 'pin', 'pin'), false);
+        event.protect := nullif(tellwell.as_flag(body -> 'protect', 'protect'), false);
     END IF;
     IF body ?| '{links,priority,reply_to}' THEN
         event.links := tellwell.as_links(body -> 'links');
@@ -209,9 +227,10 @@ BEGIN
             event.replaces, event.attachments, event.choices, event.translations, event.action_translations)::text,
             'UTF8'));
     END IF;
-    IF num_nonnulls(event.links, event.priority, event.reply_to) > 0 THEN
+    IF num_nonnulls(event.links, event.priority, event.reply_to, event.preview, event.pin, event.protect) > 0 THEN
         event.content_hash := tellwell.hash_with(event.content_hash, '{}', jsonb_build_object(
-            'links', event.links, 'priority', event.priority, 'reply_to', event.reply_to));
+            'links', event.links, 'priority', event.priority, 'reply_to', event.reply_to,
+            'preview', event.preview, 'pin', event.pin, 'protect', event.protect));
     END IF;
     IF plan IS NOT NULL OR body ?| '{delay,batch_key}' OR event.answerers IS NOT NULL THEN
         event.content_hash := tellwell.hash_with(event.content_hash, coalesce(plan -> 'said', '{}'), jsonb_build_object(

@@ -88,7 +88,7 @@ BEGIN
                         WITH ORDINALITY AS entries (entry, n) LOOP
         PERFORM tellwell.check_object(given.entry, given.field, '{type,name,content,file,url}');
         PERFORM tellwell.as_choice(tellwell.required(given.entry -> 'type', given.field || '.type'),
-                                   given.field || '.type', '{photo,document}');
+                                   given.field || '.type', '{photo,video,animation,audio,voice,document}');
         name := tellwell.as_file_name(given.entry -> 'name', given.field || '.name');
         CASE ARRAY(SELECT key FROM unnest('{content,file,url}'::text[]) AS key
                     WHERE tellwell.is_given(given.entry -> key))
@@ -112,6 +112,25 @@ BEGIN
                     || (source || jsonb_build_object('type', given.entry -> 'type', 'name', name));
     END LOOP;
     RETURN attachments;
+END $$;
+
+-- A location is kept as an attachment whose URL is a map. So it is laid out, rescued, linked from a mail and erased as one.
+CREATE OR REPLACE FUNCTION tellwell.as_location(value jsonb) RETURNS jsonb LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    axis record;
+    point numeric[];
+BEGIN
+    PERFORM tellwell.check_object(value, 'location', '{latitude,longitude}');
+    FOR axis IN VALUES ('latitude', 90), ('longitude', 180) LOOP
+        IF (jsonb_typeof(value -> axis.column1) = 'number'
+            AND value -> axis.column1 BETWEEN to_jsonb(-axis.column2) AND to_jsonb(axis.column2)) IS NOT TRUE THEN
+            PERFORM tellwell.refuse('location.' || axis.column1, format('must be a number from -%1$s to %1$s', axis.column2));
+        END IF;
+        point := point || trim_scale(round((value ->> axis.column1)::numeric, 6));
+    END LOOP;
+    RETURN jsonb_build_object(
+        'type', 'location', 'point', point, 'name', format('📍 %s, %s', point[1], point[2]),
+        'url', format('https://www.openstreetmap.org/?mlat=%s&mlon=%s', point[1], point[2]));
 END $$;
 
 -- Stores a new event's files, and returns its attachments. `checked` is what as_attachments made of `given`.

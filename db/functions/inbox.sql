@@ -43,6 +43,10 @@ $$;
 CREATE OR REPLACE FUNCTION tellwell.withdrawn_at(record tellwell.inbox, event tellwell.events) RETURNS timestamptz
 LANGUAGE sql IMMUTABLE AS 'SELECT least(record.withdrawn_at, event.withdrawn_at)';
 
+CREATE OR REPLACE FUNCTION tellwell.choices_of(event tellwell.events) RETURNS jsonb LANGUAGE sql STABLE AS $$
+    SELECT coalesce(jsonb_agg(each - 'style'), '[]') FROM jsonb_array_elements(event.choices) AS each
+$$;
+
 CREATE OR REPLACE FUNCTION tellwell.attachments_of(event tellwell.events) RETURNS jsonb LANGUAGE sql STABLE AS $$
     SELECT coalesce(jsonb_agg(jsonb_build_object('type', each -> 'type', 'name', each -> 'name',
                                                  'size', each -> 'size', 'url', each -> 'url')), '[]')
@@ -65,7 +69,7 @@ BEGIN
                    'action', CASE WHEN tellwell.has_action(e)
                        THEN jsonb_build_object(
                            'id', e.action_id, 'url', e.action_url, 'label', e.action_label,
-                           'deadline', tellwell.iso(e.action_deadline), 'choices', coalesce(e.choices, '[]'),
+                           'deadline', tellwell.iso(e.action_deadline), 'choices', tellwell.choices_of(e),
                            'answer', (tellwell.answer_under(e.key, recipient)).choice,
                            'status', action.status, 'available', action.status = 'available') END)
           FROM tellwell.inbox AS i

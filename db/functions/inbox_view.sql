@@ -79,7 +79,7 @@ LANGUAGE sql STABLE AS $$
                coalesce(event.action_label, kind.button) AS label
           FROM translated LEFT JOIN tellwell.kinds AS kind ON kind.name = event.kind
     )
-    SELECT jsonb_build_object('text', text, 'label', label, 'choices', event.choices, 'html',
+    SELECT jsonb_build_object('text', text, 'label', label, 'choices', tellwell.choices_of(event), 'html',
                replace(replace(replace(replace(replace(replace(text,
                    '&', '&amp;'), '<', '&lt;'), '>', '&gt;'), '"', '&quot;'), '''', '&#x27;'), E'\n', '<br>'))
       FROM words

@@ -66,13 +66,14 @@ BEGIN
                id, bot, key, content_hash, kind, channel, data, silent, organizer, series, action_id, action_url,
                action_label, action_deadline, occurred_at, due_at, deadline, published_at, replaces, choices,
                translations, action_translations, key_name, has_steps, audiences, answerers, batch_key, links, priority,
-               reply_to, alert_id) OVERRIDING SYSTEM VALUE
+               reply_to, alert_id, preview, pin, protect) OVERRIDING SYSTEM VALUE
         SELECT id, bot, (event).key, (event).content_hash, (event).kind, (event).channel, (event).data, (event).silent,
                (event).organizer, (event).series, (event).action_id, (event).action_url, (event).action_label,
                (event).action_deadline, (event).occurred_at, (event).due_at, (event).deadline, (event).published_at,
                (event).replaces IS TRUE, (event).choices, (event).translations, (event).action_translations,
                (event).key_name, (event).has_steps IS TRUE, (event).audiences, (event).answerers, (event).batch_key,
-               (event).links, (event).priority, (event).reply_to, (event).alert_id
+               (event).links, (event).priority, (event).reply_to, (event).alert_id, (event).preview, (event).pin,
+               (event).protect
           FROM unnest(drafts) WHERE id IS NOT NULL ORDER BY (event).key COLLATE "C", id
             ON CONFLICT (key, step) DO NOTHING
         RETURNING id

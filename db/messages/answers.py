@@ -1,10 +1,10 @@
 """Presses on choices. None of this takes a sender's lock, so a broadcast cannot keep a person waiting."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from db.core.connection import Conn, scalar, to_json
+from db.core.connection import Conn, id_array, scalar, to_json
 from db.senders.registry import BY_INDEX_ONLY
 
 
@@ -27,10 +27,22 @@ class Given:
     actor: str
 
 
+def take_turns(conn: Conn, notification_ids: Iterable[int]) -> None:
+    """Until the transaction ends, their recipients answer nowhere else: a press and a link cannot both count."""
+    # The settings last too, since each statement that follows would take longer to plan than to run.
+    query = f"""
+        SELECT {BY_INDEX_ONLY}, ARRAY(
+            SELECT pg_advisory_xact_lock(2115084200, lock)::text FROM (
+                SELECT DISTINCT hashtext(recipient_id) FROM unnest(%s::bigint[]) AS wanted (id),
+                       LATERAL (SELECT recipient_id FROM tellwell.inbox WHERE id = wanted.id OFFSET 0) AS i
+                 ORDER BY 1) AS in_order (lock))
+    """
+    conn.execute(query, [id_array(list(notification_ids))])
+
+
 def offers(conn: Conn, bot: str, pressed: Mapping[int, int]) -> dict[int, Offer]:
     """`pressed` has a notification's id for each chat. A chat that is no longer its recipient's is left out."""
-    # For the rest of the transaction too, whose statements would each take longer to plan than to run.
-    conn.execute(f"SELECT {BY_INDEX_ONLY}")
+    take_turns(conn, pressed.values())
     rows = conn.execute(
         """
         SELECT d.id, pressed.chat,

@@ -42,18 +42,23 @@ def adding(sender: str, parts: Collection[Part]) -> Write:
     return Write(
         """
         INSERT INTO tellwell.sent_messages AS old (delivery_id, part, sender, address, thread_id, message_id, album,
-                                                   form, notice, has_button, check_at, can_edit, can_delete, shows)
+                                                   form, notice, has_button, check_at, can_edit, can_delete, shows,
+                                                   to_pin)
         SELECT DISTINCT ON (delivery_id, part)
                delivery_id, part, %s, address, thread_id, message_id, album,
-               form, notice, num_nonnulls(e.id, shows) > 0, least(check_at, e.action_deadline), is_own, is_own, shows
+               form, notice, num_nonnulls(e.action_url, e.choices, shows) > 0,
+               least(check_at, CASE WHEN e.pin THEN e.published_at
+                                    WHEN num_nonnulls(e.action_url, e.choices) > 0 THEN e.action_deadline END),
+               is_own, is_own, shows, e.pin IS TRUE
           FROM json_to_recordset(%s::json) AS new (
                    delivery_id bigint, part integer, address text, thread_id integer, message_id bigint, album bigint[],
                    form text, notice text, event_id bigint, check_at timestamptz, is_own boolean, shows text)
-          LEFT JOIN tellwell.events AS e ON e.id = new.event_id AND (e.action_url IS NOT NULL OR e.choices IS NOT NULL)
+          LEFT JOIN tellwell.events AS e ON e.id = new.event_id
             ON CONFLICT (delivery_id, part) DO UPDATE
-           SET (address, thread_id, message_id, album, form, notice, has_button, check_at, can_edit, shows) = (
+           SET (address, thread_id, message_id, album, form, notice, has_button, check_at, can_edit, shows, to_pin) = (
                    excluded.address, excluded.thread_id, excluded.message_id, excluded.album, excluded.form,
-                   excluded.notice, excluded.has_button, excluded.check_at, excluded.can_edit, excluded.shows)
+                   excluded.notice, excluded.has_button, excluded.check_at, excluded.can_edit, excluded.shows,
+                   excluded.to_pin)
          WHERE old.state = 'stands' AND (old.address <> excluded.address OR old.has_button <> excluded.has_button
                                          OR old.can_edit <> excluded.can_edit OR old.notice = 'unknown')
         """,
@@ -89,7 +94,8 @@ def save(conn: Conn, sent: SentMessage, *, check_at: datetime | None = None) -> 
         """
         UPDATE tellwell.sent_messages
            SET form = %(form)s, notice = %(notice)s, state = %(state)s, can_edit = %(can_edit)s,
-               can_delete = %(can_delete)s, shows = %(shows)s, check_at = least(check_at, %(check_at)s)
+               can_delete = %(can_delete)s, shows = %(shows)s, to_pin = %(to_pin)s,
+               check_at = least(check_at, %(check_at)s)
          WHERE delivery_id = %(delivery_id)s AND part = %(part)s
         """,
         asdict(sent) | {"check_at": check_at},
@@ -104,7 +110,9 @@ def last_of_series(conn: Conn, sender: str, notification_id: int | None) -> Sent
     row = conn.execute(
         """
         SELECT newest.* FROM tellwell.inbox AS own CROSS JOIN LATERAL (
-               SELECT m.*, d.parts_total FROM tellwell.inbox AS i
+               SELECT m.*, d.parts_total,
+                      (SELECT protect FROM tellwell.events WHERE id = d.event_id) IS TRUE AS is_protected
+                 FROM tellwell.inbox AS i
                  JOIN tellwell.deliveries AS d ON d.inbox_id = i.id AND d.sender = %s
                  LEFT JOIN tellwell.sent_messages AS m ON m.delivery_id = d.id AND m.part = 0
                 WHERE i.recipient_id = own.recipient_id AND i.series = own.series

@@ -1,4 +1,4 @@
-"""The signed tickets in links that people open: to their inbox, and to unsubscribe."""
+"""The signed tickets in links that people open: to their inbox, to answer a choice, and to unsubscribe."""
 
 from datetime import UTC, datetime, timedelta
 
@@ -7,6 +7,9 @@ from domain.recipients import tickets
 from domain.senders.routes import DEFAULT_BOT, EMAIL
 
 _INBOX_LINK_LASTS = timedelta(days=7)
+# The inbox's page makes new ones each time, so they need not outlast its own link by much.
+_ANSWER_FROM_INBOX_LASTS = timedelta(hours=1)
+_INBOX = "inbox"
 _FOR_EVER = datetime(9000, 1, 1, tzinfo=UTC)
 
 
@@ -30,12 +33,32 @@ def for_unsubscribing(key: bytes, notification_id: int, mailbox: str) -> str:
 
 
 def mailbox_of(conn: Conn, ticket: str, now: datetime) -> str | None:
-    query = """
-        SELECT address FROM tellwell.inbox, tellwell.address_of(recipient_id, %s) WHERE id = %s::bigint
-    """
-    mailbox: str | None = scalar(conn, query, [EMAIL, tickets.claimed_subject(ticket)])
+    mailbox = _claimed_mailbox(conn, ticket)
     is_genuine = mailbox and tickets.verify(secret(conn), f"unsubscribe:{mailbox}", ticket, now=now)
     return mailbox if is_genuine else None
+
+
+def for_answering_by_mail(key: bytes, notification_id: int, mailbox: str) -> str:
+    return tickets.sign(key, f"answer:{mailbox}", notification_id, until=_FOR_EVER)
+
+
+def for_answering_from_inbox(key: bytes, notification_id: int, now: datetime) -> str:
+    return tickets.sign(key, "answer", notification_id, until=now + _ANSWER_FROM_INBOX_LASTS)
+
+
+def answerer(conn: Conn, ticket: str, now: datetime) -> tuple[int, str] | None:
+    """The notification, and what its answer's `by` would be."""
+    key, purposes = secret(conn), {_INBOX: "answer"}
+    if mailbox := _claimed_mailbox(conn, ticket):
+        purposes[EMAIL] = f"answer:{mailbox}"
+    verified = ((tickets.verify(key, purpose, ticket, now=now), by) for by, purpose in purposes.items())
+    return next(((subject, by) for subject, by in verified if subject), None)
+
+
+def _claimed_mailbox(conn: Conn, ticket: str) -> str | None:
+    query = "SELECT address FROM tellwell.inbox, tellwell.address_of(recipient_id, %s) WHERE id = %s::bigint"
+    mailbox: str | None = scalar(conn, query, [EMAIL, tickets.claimed_subject(ticket)])
+    return mailbox
 
 
 def _inbox_of(conn: Conn, bot: str, chat_id: int, until: int) -> str:

@@ -1,7 +1,7 @@
 """What a tool says about one alert, and the event that tells people of it."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 
@@ -40,7 +40,7 @@ def event_of(report: Report, key: Key, *, token: str, now: datetime) -> dict[str
         "recipients": key.recipients,
         "data": {"since": (report.started_at or now).isoformat(), **report.data},
         "action": {"id": name},
-        "links": list(map(asdict, report.links)),
+        "links": [{"label": each.label, "url": each.url} for each in report.links],
         "priority": {Urgency.CRITICAL: 0, Urgency.LOW: 5}.get(report.urgency),
         "silent": report.urgency is Urgency.LOW,
         # A critical alert must not be lost in a list of warnings.

@@ -17,8 +17,43 @@ _REFUSAL_COUNTS_FOR = timedelta(hours=1)
 
 
 class MediaType(StrEnum):
+    """In the order in which they are sent. Documents go last, so that a file which is refused can still join them."""
+
+    LOCATION = "location"
     PHOTO = "photo"
+    VIDEO = "video"
+    ANIMATION = "animation"
+    AUDIO = "audio"
+    VOICE = "voice"
     DOCUMENT = "document"
+
+    @property
+    def makes_albums(self) -> bool:
+        return self not in (MediaType.LOCATION, MediaType.ANIMATION, MediaType.VOICE)
+
+    @property
+    def can_be_edited_in(self) -> bool:
+        """Whether an edit can put one into a message."""
+        return self not in (MediaType.LOCATION, MediaType.VOICE)
+
+    @property
+    def can_go_as_document(self) -> bool:
+        return self not in (MediaType.LOCATION, MediaType.DOCUMENT)
+
+
+_BY_EXTENSION = {
+    **dict.fromkeys(("jpg", "jpeg", "png"), MediaType.PHOTO),
+    **dict.fromkeys(("mp3", "m4a"), MediaType.AUDIO),
+    "mp4": MediaType.VIDEO,
+    "gif": MediaType.ANIMATION,
+    "opus": MediaType.VOICE,
+}
+
+
+def type_by_name(name: str) -> MediaType:
+    """Only formats that Telegram's apps play are taken for more than a document."""
+    _, dot, extension = name.lower().rpartition(".")
+    return _BY_EXTENSION.get(extension if dot else "", MediaType.DOCUMENT)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -31,6 +66,8 @@ class Attachment:
     file: int | None = None
     size: int = 0
     url: str | None = None
+    # A location's latitude and longitude. Its URL is that of a map.
+    point: tuple[float, float] | None = None
     # Telegram's id of the stored file, once this bot has uploaded it.
     file_id: str | None = None
 
@@ -49,7 +86,7 @@ def usable(
 ) -> list[Attachment]:
     """Those that a delivery can still send, each as the type that it goes as. A plug-in is given none."""
     found = [
-        replace(each, type=MediaType.DOCUMENT) if each.place in as_documents or each.size > _MAX_PHOTO_BYTES else each
+        replace(each, type=MediaType.DOCUMENT) if each.place in as_documents or _is_too_large(each) else each
         for each in attachments
         if each.place not in left_out
     ]
@@ -61,8 +98,12 @@ def usable(
     return going
 
 
+def _is_too_large(attachment: Attachment) -> bool:
+    return attachment.type is MediaType.PHOTO and attachment.size > _MAX_PHOTO_BYTES
+
+
 def albums(going: Sequence[Attachment], *, of: Sequence[Attachment]) -> tuple[Album, ...]:
-    """One for each request. Photos go first, so that one which is refused can still join the documents.
+    """One for each request.
 
     `of` is all that the event has. Those decide where a request is full, so that leaving one out never moves
     another into a request that has already gone.
@@ -77,7 +118,12 @@ def albums(going: Sequence[Attachment], *, of: Sequence[Attachment]) -> tuple[Al
         for load in loads
         for wanted in MediaType
     )
-    return tuple(filter(None, found))
+    return tuple(
+        album
+        for alike in found
+        if alike
+        for album in ([alike] if alike[0].type.makes_albums else zip(alike, strict=True))
+    )
 
 
 def time_to_carry(attachments: Iterable[Attachment]) -> timedelta:

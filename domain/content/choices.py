@@ -13,6 +13,8 @@ class Choice:
     id: str
     label: str
     closes: bool = False
+    # Telegram's name for its colour.
+    style: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,6 +24,8 @@ class Chosen:
     choice: str
     # In a group, the name of the member who pressed.
     name: str | None = None
+    # It came from a mail or the inbox's page, and so says nothing of whether a message arrived.
+    by_link: bool = False
 
 
 def button_data(place: int, notification_id: int | str = "") -> str:

@@ -14,7 +14,7 @@ from domain.content.events import Action, Event
 from domain.content.kinds import Kind
 from domain.content.plan import Offered, Plan, Split, letter, plan, resumed, with_albums
 from domain.delivery.facts import Person
-from domain.messages.message import Button
+from domain.messages.message import Button, Message
 from domain.messages.sent import Notice
 from domain.senders.channels import channel_of
 from domain.text.characters import is_visible
@@ -79,9 +79,10 @@ def compose(
     event = with_own_labels(event, words) if alert else event
     action = event.action or Action()
     button = None if action.url is None else Button(action.label or kind.button_in(words), action.url)
-    shown = action.choices if channel_of(channel).shows_choices else ()
-    choices = tuple(Button(each.label, data=button_data(place)) for place, each in enumerate(shown))
-    offered = Offered(button, choices, tuple(Button(each.label, each.url, stays=True) for each in event.links))
+    shown = action.choices if channel_of(channel).shows_choices or channel_of(channel).links_to_choices else ()
+    choices = tuple(Button(each.label, data=button_data(place), style=each.style) for place, each in enumerate(shown))
+    links = tuple(Button(each.label, each.url, stays=True, is_app=each.is_app) for each in event.links)
+    offered = Offered(button, choices, links)
     attachments = event.attachments or progress.carried
     going = usable(attachments, channel, as_documents=progress.as_documents, left_out=progress.left_out)
     media = albums(going, of=attachments)[: progress.parts_sent if progress.text_only else None] if going else ()
@@ -108,6 +109,14 @@ def compose(
     if media:
         laid_out = with_albums(laid_out, media, parts_sent=progress.parts_sent, has_action=bool(offered.notice_room))
     return laid_out, left_out
+
+
+def messages_of(laid_out: Plan, event: Event, locale: str) -> list[Message]:
+    # One message makes one sound, however many parts it has.
+    parts = [laid_out.message(part, silent=event.silent or part > 0, locale=locale) for part in range(laid_out.total)]
+    if not (event.preview or event.protect):
+        return parts
+    return [replace(each, preview=event.preview, protected=event.protect) for each in parts]
 
 
 def _as_templates_see(action: Action) -> dict[str, object]:

@@ -25,6 +25,8 @@ class Action:
 class Link:
     label: str
     url: str
+    # It opens as a Mini App.
+    is_app: bool = False
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -36,6 +38,8 @@ class Event:
     organizer: str | None = None
     action: Action | None = None
     silent: bool = False
+    preview: bool = False
+    protect: bool = False
     attachments: tuple[Attachment, ...] = ()
     links: tuple[Link, ...] = ()
     translations: Translations = field(default_factory=dict)

@@ -1,7 +1,5 @@
 """The words of an event in the inbox that a site shows."""
 
-from dataclasses import asdict
-
 from domain.content.choices import Chosen
 from domain.content.composition import fixed_notice, notice_text
 from domain.content.events import Event
@@ -24,7 +22,7 @@ def inbox_words(templates: Templates, event: Event, kind: Kind, person: Person, 
         return words
     return words | {
         "label": action.label or kind.button_in(templates.words(locale)),
-        "choices": list(map(asdict, action.choices)),
+        "choices": [{"id": each.id, "label": each.label, "closes": each.closes} for each in action.choices],
         "notices": {status: fixed_notice(templates, each, timezone, locale).text for status, each in _NOTICES.items()},
         "answers": {
             each.id: notice_text(templates, Notice.ANSWERED, event, person, Chosen(each.id)).text

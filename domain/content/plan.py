@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from domain.content.attachments import Album
+from domain.content.attachments import Album, MediaType
 from domain.messages.message import Button, Keyboard, Message
 from domain.messages.sent import NOTICE_ROOM
 from domain.text.characters import is_visible
@@ -92,6 +92,7 @@ def with_albums(text: Plan, albums: tuple[Album, ...], *, parts_sent: int, has_a
     pieces = text.split.pieces
     is_caption = (
         parts_sent < len(albums)
+        and albums[-1][0].type is not MediaType.LOCATION
         and len(pieces) == 1
         and text.document is None
         and pieces[0].units + NOTICE_ROOM * has_action <= MAX_CAPTION_UNITS
@@ -106,7 +107,7 @@ def letter(text: Text, offered: Offered, *, subject: str | None, enclosed: Album
     if not is_visible(text.text):
         raise TemplateError("the message has no visible text")
     links = [Button(each.name or each.url, each.url) for each in enclosed if each.url]
-    buttons = tuple((each,) for each in (*links, *offered.with_addresses))
+    buttons = tuple((each,) for each in (*offered.choices, *links, *offered.with_addresses))
     albums = (files,) if (files := tuple(each for each in enclosed if not each.url)) else ()
     return Plan(Split((text,), plain=False), buttons, subject=subject, albums=albums, is_caption=bool(albums))
 

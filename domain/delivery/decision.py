@@ -92,7 +92,7 @@ def is_listable(facts: Facts) -> bool:
     """A list has only words. And once part of a message is in the chat, a list would announce it a second time."""
     has_more = facts.has_attachments or facts.may_carry_files or facts.has_choices or facts.replaces
     # A storm's message has its alerts' buttons, and they can do without their links.
-    has_more = has_more or (facts.has_links and facts.alert is None)
+    has_more = has_more or facts.has_options or (facts.has_links and facts.alert is None)
     return facts.delivery.purpose.policy.can_be_listed and not (has_more or facts.delivery.parts_sent)
 
 
@@ -109,10 +109,10 @@ def over_for_good(facts: Facts, now: datetime) -> Reason | None:
     if facts.delivery.purpose is Purpose.REVISION:
         if revision(facts, facts.sent, now) is None:
             return Reason.NOTHING_LEFT
-    elif facts.chosen is not None:
+    elif facts.was_pressed:
         # On a channel without choices, this is the fallback of a message that has arrived elsewhere.
         return Reason.ALREADY_ANSWERED if channel_of(facts.delivery.channel).shows_choices else Reason.ALREADY_SENT
-    elif facts.chosen_elsewhere is not None:
+    elif facts.answer is not None:
         return Reason.ALREADY_ANSWERED
     elif facts.alert and facts.alert.resolved_at and not facts.alert.tells_resolution:
         return Reason.ALERT_RESOLVED

@@ -80,6 +80,8 @@ class Facts:
     has_attachments: bool = False
     has_choices: bool = False
     has_links: bool = False
+    # It is pinned, protected or has a preview, each of which is true of a whole message.
+    has_options: bool = False
     alert: Alert | None = None
     reply_target: ReplyTarget | None = None
     replaces: bool = False
@@ -113,6 +115,11 @@ class Facts:
     @property
     def answer(self) -> Chosen | None:
         return self.chosen or self.chosen_elsewhere
+
+    @property
+    def was_pressed(self) -> bool:
+        """Which proves that its message arrived."""
+        return self.chosen is not None and not self.chosen.by_link
 
 
 def action_status(*, withdrawn: bool, available: bool, deadline: datetime | None, now: datetime) -> ActionStatus:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
 
-from domain.content.attachments import Album, MediaType, blamed
+from domain.content.attachments import Album, blamed
 from domain.content.kinds import RETRY_DELAYS
 from domain.delivery import Result
 from domain.delivery.transitions import Trigger, moved
@@ -27,7 +27,7 @@ _RESENT_PLAIN = frozenset({Reason.FORMATTING_REFUSED, Reason.BUTTON_REFUSED})
 _OF_THE_CONTENT = _RESENT_PLAIN | {Reason.MALFORMED_REQUEST, Reason.CANNOT_RENDER}
 # After a refusal of the sender it is the hold that makes the delivery wait.
 _NO_DELAY = REFUSES_SENDER | _RESENT_PLAIN | REFUSES_ATTACHMENT
-_NO_DELAY |= {Reason.CHAT_MIGRATED, Reason.MESSAGE_GONE, Reason.TOO_OLD_TO_DELETE}
+_NO_DELAY |= {Reason.CHAT_MIGRATED, Reason.MESSAGE_GONE, Reason.TOO_OLD_TO_DELETE, Reason.SERVER_TOO_OLD}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,7 +70,7 @@ class Delivery:
     # How many attempts may have arrived, apart from the one whose confirmation counts.
     doubts: int = 0
     plain: bool = False
-    # The places of the event's photos that go as documents, and of its attachments that do not go.
+    # The places of the event's files that go as documents, and of its attachments that do not go.
     as_documents: list[int] | None = None
     left_out: list[int] | None = None
     parts_sent: int = 0
@@ -138,11 +138,11 @@ def without(delivery: Delivery, places: Sequence[int]) -> Delivery:
 
 
 def after_refused_attachment(delivery: Delivery, album: Album, reason: Reason, culprit: int | None) -> Delivery:
-    """A photo is tried as a document, and an id as an upload. What else is refused is left out."""
+    """A photo, a video or a sound is tried as a document, and an id as an upload. What else is refused is left out."""
     refused = blamed(album, culprit)
     if reason is Reason.FILE_ID_REFUSED:
         return delivery
-    if reason is Reason.PHOTO_REFUSED and refused[0].type is MediaType.PHOTO:
+    if reason is Reason.PHOTO_REFUSED and refused[0].type.can_go_as_document:
         return _changed(delivery, as_documents=sorted({*(delivery.as_documents or ()), *(e.place for e in refused)}))
     # A chat that forbids one of an album forbids them all.
     return without(delivery, [each.place for each in (album if reason is Reason.MEDIA_FORBIDDEN else refused)])

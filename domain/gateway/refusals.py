@@ -17,6 +17,9 @@ def meaning(message: Message, call: Relay, result: Result) -> Reason:
     reason, said = result.reason, result.raw[1].lower() if result.raw else b""
     if reason is Reason.MALFORMED_REQUEST and any(words in said for words in _TOO_LONG):
         return Reason.FORMATTING_REFUSED
+    # The gateway's rescue of formatting leaves out whatever entity the server does not know.
+    if reason is Reason.SERVER_TOO_OLD:
+        return Reason.FORMATTING_REFUSED
     # Only this caller asked for a paid broadcast, so the bot's other messages need not be held.
     if b"floodskip_not_allowed" in said or _says_nothing_of_other_messages(call, reason):
         return Reason.MALFORMED_REQUEST

@@ -18,9 +18,21 @@ class Button:
     data: str | None = None
     # It is no part of the event's action, and so outlasts that.
     stays: bool = False
+    # Its URL opens as a Mini App, where the chat allows that.
+    is_app: bool = False
+    style: str | None = None
 
 
 Keyboard = tuple[tuple[Button, ...], ...]
+
+
+@dataclass(frozen=True, slots=True)
+class LocalTime:
+    """A stretch of the text, in UTF-16 units, that each reader's app may show in their own zone."""
+
+    offset: int
+    length: int
+    unix_time: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,16 +47,23 @@ class Message:
     # The id of the message that it answers.
     reply_to: int | None = None
     paid: bool = False
+    # Its first link gets a preview.
+    preview: bool = False
+    # It cannot be forwarded or saved.
+    protected: bool = False
+    times: tuple[LocalTime, ...] = ()
     # A one-line summary, for a channel that has subjects.
     subject: str | None = None
     # The reader's locale, for a channel that adds words of its own.
     locale: str = DEFAULT_LOCALE
-    # Photos or documents, whose caption `text` then is. It may be empty.
+    # Files of one type, whose caption `text` then is. It may be empty.
     attachments: tuple[Attachment, ...] = ()
     # True if the message that it edits is a photo or a document, whose caption then changes.
     in_caption: bool = False
     # The ids of messages to delete. It then puts nothing into the chat.
     deletes: tuple[int, ...] = ()
+    # With `edits`: it pins that message, and changes nothing in it.
+    pins: bool = False
     # For a message about alerts: the mark of their state.
     shows: str | None = None
     # A call that came through the gateway. If it is set, it takes the place of the fields above.

@@ -10,7 +10,7 @@ from domain.delivery.lifecycle import MAX_ATTEMPTS
 from domain.messages.message import Message
 from domain.messages.sent import NOTICE_ROOM, Form, Notice, Presence, SentMessage, form_of
 from domain.senders.channels import channel_of
-from domain.states import ActionStatus, Operation, Outcome, Reason
+from domain.states import PERMANENT, ActionStatus, Operation, Outcome, Reason
 from domain.text.formatted import Text
 from domain.text.splitting import MAX_CAPTION_UNITS, MAX_UNITS, lead
 
@@ -33,6 +33,7 @@ class Revision:
     # None for an edit that restores the message as it was meant.
     notice: Notice | None = None
     is_of_alerts: bool = False
+    pins: bool = False
 
 
 def why_button_is_dead(facts: Facts, now: datetime) -> Notice | None:
@@ -50,6 +51,11 @@ def revision(facts: Facts, sent: SentMessage | None, now: datetime) -> Revision 
     """None if the message is right as it is, or if nothing can be done about it."""
     if sent is None or sent.state is not Presence.STANDS or sent.notice is Notice.RECALLED:
         return None
+    can_pin = channel_of(facts.delivery.channel).replaces_messages and not (facts.withdrawn or facts.superseded)
+    return _correction(facts, sent, now) or (Revision(Operation.EDIT, pins=True) if sent.to_pin and can_pin else None)
+
+
+def _correction(facts: Facts, sent: SentMessage, now: datetime) -> Revision | None:
     if facts.recalled and sent.can_delete and channel_of(facts.delivery.channel).replaces_messages:
         return Revision(Operation.DELETE)
     if sent.alerts and not facts.recalled:
@@ -92,7 +98,8 @@ def revised(last: Message, form: Form | None, notice: Notice | None, words: Text
     room = MAX_CAPTION_UNITS if edit.in_caption else MAX_UNITS
     if notice is None:
         # An older edit may have changed the picture too.
-        picture = last.attachments if form is Form.CAPTION and len(last.attachments) == 1 else ()
+        is_single = len(last.attachments) == 1 and last.attachments[0].type.can_be_edited_in
+        picture = last.attachments if form is Form.CAPTION and is_single else ()
         return replace(edit, text=lead(last.text, room), attachments=picture)
     staying = tuple(row for row in last.buttons if all(each.stays for each in row))
     line = "\n\n" + lead(words, NOTICE_ROOM - 2)
@@ -113,3 +120,7 @@ def after_request(
     if result.outcome is Outcome.FAILED:
         return replace(sent, can_edit=not is_out_of_reach)
     return replace(sent, notice=notice if result.outcome is Outcome.SENT else Notice.UNKNOWN)
+
+
+def after_pin(sent: SentMessage, result: Result) -> SentMessage:
+    return replace(sent, to_pin=result.outcome is not Outcome.SENT and result.reason not in PERMANENT)

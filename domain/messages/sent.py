@@ -20,7 +20,7 @@ STRAGGLER_TIME = timedelta(minutes=1)
 
 class Form(StrEnum):
     TEXT = "text"
-    # A photo, a document or an album, with or without words under it.
+    # A file or an album, with or without words under it.
     CAPTION = "caption"
     # A text so long that it went as a file.
     FILE = "file"
@@ -62,6 +62,8 @@ class SentMessage:
     state: Presence = Presence.STANDS
     can_edit: bool = True
     can_delete: bool = True
+    to_pin: bool = False
+    is_protected: bool = False
     # The alerts that it is about, as they stand now, and the mark of how it shows them.
     alerts: tuple[Alert, ...] | None = None
     shows: str | None = None
@@ -97,6 +99,9 @@ def as_edit_of(
     if sent.thread_id not in (None, thread_id):
         return None
     if len(parts) > 1 or len(new.attachments) > 1 or sent.album or Form.FILE in (sent.form, form_of(new)):
+        return None
+    # No edit can protect a message, or make it a voice message.
+    if (new.protected and not sent.is_protected) or not all(each.type.can_be_edited_in for each in new.attachments):
         return None
     # Nothing turns a photo or a document into a text, so the file stays above the new words.
     in_caption = sent.form is Form.CAPTION

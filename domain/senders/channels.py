@@ -51,7 +51,9 @@ class Channel:
     # A file is uploaded once and then sent by its id, and each file of an album counts against the rate.
     uploads_files: bool = False
     shows_choices: bool = False
-    # A sent message can be replaced by a new version, or deleted.
+    # It has a link for each choice, to a page that asks for a confirmation.
+    links_to_choices: bool = False
+    # A sent message can be replaced by a new version, pinned or deleted.
     replaces_messages: bool = False
 
     words: Wording = Wording()
@@ -106,6 +108,7 @@ _BUILT_IN = {
         splits_long_texts=False,
         # In base64 that is the 25 MB which most mail servers take.
         attachment_bytes=18_000_000,
+        links_to_choices=True,
         words=Wording(
             heading="E-mail",
             title="the mail server",

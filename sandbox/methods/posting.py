@@ -40,6 +40,8 @@ def post_content(call: Call, content: Json) -> Json:
 def post_one(call: Call, chat: Chat, message: Message) -> Json:
     markup = call.params.get("reply_markup")
     message = replace(message, buttons=checked_buttons(markup), editable=not markup or "inline_keyboard" in markup)
+    if chat.type != "private" and any("web_app" in button for row in message.buttons for button in row):
+        raise BadRequest("BUTTON_TYPE_INVALID")
     return post(call, chat, _as_ephemeral(call, chat, message))[0]
 
 

@@ -48,6 +48,8 @@ def _checked_button(button: object) -> Json:
     for name in ("text", "url", "callback_data"):
         if not isinstance(button.get(name, ""), str):
             raise _unreadable(f'Field "{name}" must be of type String')
+    if button.get("style", "default") not in ("default", "primary", "success", "danger"):
+        raise _unreadable("invalid button style specified")
     if url := button.get("url"):
         try:
             return {**button, "url": url if mentioned_user(url) else checked_url(url)}

@@ -74,6 +74,7 @@ def test_no_odd_path_or_query_is_a_server_error(api, service, odd):
         ("GET", "/recipients/ada/inbox?cursor={}"),
         ("PUT", "/actions/{}"),
         ("GET", "/inbox/1.2.x?bot={}"),
+        *[(method, "/answer/{}/0") for method in ("GET", "POST")],
         *[(method, "/unsubscribe/{}") for method in ("GET", "POST")],
     ]
     for method, path in places:

@@ -11,7 +11,7 @@ def routes(api):
 
 
 def is_page(path):
-    return path.startswith(("/inbox/", "/unsubscribe/"))
+    return path.startswith(("/inbox/", "/answer/", "/unsubscribe/"))
 
 
 def test_every_route_names_an_unknown_parameter(api):

@@ -19,6 +19,7 @@ class Choice(TypedDict):
     id: str
     label: str
     closes: NotRequired[bool]
+    style: NotRequired[Literal["primary", "success", "danger"] | None]
 
 
 class ActionLabels(TypedDict, total=False):
@@ -38,7 +39,7 @@ class Action(TypedDict, total=False):
 
 
 class Attachment(TypedDict, total=False):
-    type: Required[Literal["photo", "document"]]
+    type: Required[Literal["photo", "video", "animation", "audio", "voice", "document"]]
     name: str | None
     # One of these three. As text, `content` is in base64.
     content: bytes | str | None
@@ -46,9 +47,16 @@ class Attachment(TypedDict, total=False):
     url: str | None
 
 
-class LinkButton(TypedDict):
-    label: str
-    url: str
+class LinkButton(TypedDict, total=False):
+    label: Required[str]
+    # One of these two.
+    url: str | None
+    web_app: str | None
+
+
+class Location(TypedDict):
+    latitude: float
+    longitude: float
 
 
 class FollowUp(TypedDict, total=False):
@@ -69,6 +77,10 @@ class _Content(TypedDict, total=False):
     links: Iterable[LinkButton] | None
     priority: int | None
     reply_to: str | None
+    location: Location | None
+    preview: bool
+    pin: bool
+    protect: bool
     data: Mapping[str, Any]
     action: Action | None
     organizer: str | None
@@ -362,7 +374,7 @@ class EntryAction(_Offered):
 
 
 class InboxAttachment(TypedDict):
-    type: Literal["photo", "document"]
+    type: Literal["photo", "video", "animation", "audio", "voice", "document", "location"]
     name: str | None
     size: int | None
     url: str | None
