@@ -64,7 +64,7 @@ def request(rng, path):
         body = rng.choice([b"", rng.randbytes(20), fields.get("message", b"")])
         if rng.random() < 0.5:
             return {"content": body, "params": urlencode(fields)}
-        return {"content": body, "headers": {k: bytes(b for b in v if 32 < b != 127) for k, v in fields.items()}}
+        return {"content": body, "headers": {k: bytes(b for b in v if 32 < b != 127) for k, v in fields.items() if k}}
     match rng.randrange(12):
         case 0:
             body[rng.randrange(len(body))] = rng.randrange(256)
