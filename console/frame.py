@@ -51,8 +51,8 @@ def _draw(path: str, show: Callable[[Visit], None]) -> None:
         st.session_state[_IS_WAITING] = True
         ui.notice("bad", sign_in.DATABASE_DOWN, sign_in.STILL_SIGNED_IN)
         st.button("Try again")
-    except NotAllowed:
-        ui.notice("bad", "Only an operator can do that.", "Nothing was changed.")
+    except NotAllowed as error:
+        ui.notice("bad", f"Only an {error.needed} can do that.", "Nothing was changed.")
     except Refusal as refusal:
         ui.notice("bad", "That was not accepted.", f"The {refusal.field} {refusal.problem}.")
     except Exception:

@@ -6,6 +6,7 @@ from functools import partial
 from importlib.resources import files
 
 import streamlit as st
+from streamlit.navigation.page import StreamlitPage
 
 from console import frame, ui
 from console.auth.access import Visit
@@ -34,21 +35,31 @@ class View:
     refresh_seconds: int | None = None
 
 
-VIEWS = (
-    View("overview", "monitor_heart", overview.show, 10),
-    View("search", "search", search.show),
-    View("notification", "timeline", notification.show, 3),
-    View("uncertain", "help", uncertain.show),
-    View("failed", "error", failed.show),
-    View("waiting", "hourglass_top", waiting.show),
-    View("alerts", "notifications_active", alerts.show, 5),
-    View("broadcasts", "campaign", broadcasts.show, 5),
-    View("recipients", "group", recipients.show),
-    View("senders", "outbox", senders.show, 10),
-    View("credentials", "key", credentials.show, 3),
-    View("webhook", "webhook", webhook.show, 3),
-    View("audit", "history", audit.show),
-)
+# By job, in the sidebar's order. The first group has no heading, and its page is the default.
+GROUPS = {
+    "": [View("overview", "monitor_heart", overview.show, 10)],
+    "Help someone": [
+        View("search", "search", search.show),
+        View("notification", "timeline", notification.show, 3),
+        View("recipients", "group", recipients.show),
+    ],
+    "Sort out trouble": [
+        View("uncertain", "help", uncertain.show),
+        View("failed", "error", failed.show),
+        View("waiting", "hourglass_top", waiting.show),
+        View("alerts", "notifications_active", alerts.show, 5),
+    ],
+    "Announce": [
+        View("broadcasts", "campaign", broadcasts.show, 5),
+    ],
+    "Run the service": [
+        View("senders", "outbox", senders.show, 10),
+        View("credentials", "key", credentials.show, 3),
+        View("webhook", "webhook", webhook.show, 3),
+        View("audit", "history", audit.show),
+    ],
+}
+VIEWS = [view for group in GROUPS.values() for view in group]
 
 
 def run() -> None:
@@ -56,20 +67,21 @@ def run() -> None:
     st.set_page_config(page_icon=_asset("icon.svg"), layout="wide", initial_sidebar_state=220)
     st.logo(_asset("logo.svg"), icon_image=_asset("icon.svg"), size="large")
     st.html(f"<style>{_asset('style.css')}</style>")
-    pages = [
-        st.Page(
-            partial(_show, view),
-            title=view.path.capitalize(),
-            icon=f":material/{view.icon}:",
-            url_path=view.path,
-            default=view is VIEWS[0],
-        )
-        for view in VIEWS
-    ]
+    pages = {heading: [*map(_page, views)] for heading, views in GROUPS.items()}
     page = st.navigation(pages, expanded=True)
     st.set_page_config(page_title=f"{page.title} · Tellwell")
     st.sidebar.html(f"<script>{_asset('links.js')}</script>", unsafe_allow_javascript=True)
     page.run()
+
+
+def _page(view: View) -> StreamlitPage:
+    return st.Page(
+        partial(_show, view),
+        title=view.path.capitalize(),
+        icon=f":material/{view.icon}:",
+        url_path=view.path,
+        default=view is VIEWS[0],
+    )
 
 
 def _show(view: View) -> None:

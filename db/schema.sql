@@ -742,6 +742,7 @@ CREATE TABLE members (
     CONSTRAINT members_check CHECK (is_listed OR has_left)
 );
 CREATE INDEX members_by_recipient ON members (recipient_id);
+CREATE INDEX members_who_left ON members (audience, recipient_id) WHERE has_left;
 
 CREATE TABLE migrations (
     version integer NOT NULL,
@@ -1006,7 +1007,7 @@ CREATE TABLE staff (
     signed_out_at timestamptz,
     CONSTRAINT staff_pkey PRIMARY KEY (name),
     CONSTRAINT staff_name_check CHECK (length(name) >= 1 AND length(name) <= 200),
-    CONSTRAINT staff_role_check CHECK (role = ANY (ARRAY['viewer', 'operator']))
+    CONSTRAINT staff_role_check CHECK (role = ANY (ARRAY['viewer', 'operator', 'admin']))
 );
 
 CREATE TABLE staff_sessions (

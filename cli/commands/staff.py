@@ -21,10 +21,11 @@ app = typer.Typer(help="Say who may use the support console.", no_args_is_help=T
 class RoleName(StrEnum):
     VIEWER = "viewer"
     OPERATOR = "operator"
+    ADMIN = "admin"
 
 
 Name = Annotated[str, typer.Argument(help="A name, or the email address that single sign-on gives.")]
-_ROLES = "A viewer reads. An operator also retries, reveals content and controls sending."
+_ROLES = "A viewer reads. An operator also retries, reveals content and sends. An admin also manages bots and keys."
 
 
 @app.command()
@@ -38,7 +39,7 @@ def add(
 
     with _account(name, exists=False) as conn:
         staff.add(conn, name, staff.Role(role), None if no_password else _new_hash(), actor=current_actor())
-    output.say(f"Added {staff.folded(name)} as {'an' if role is RoleName.OPERATOR else 'a'} {role}.")
+    output.say(f"Added {staff.folded(name)} as {'a' if role is RoleName.VIEWER else 'an'} {role}.")
 
 
 @app.command()

@@ -17,7 +17,8 @@ Identifier = Callable[[Conn], Member | None]
 
 
 class NotAllowed(Exception):
-    pass
+    def __init__(self, needed: Role = Role.OPERATOR) -> None:
+        self.needed = needed
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +34,13 @@ class Visit:
             raise NotAllowed
         return member.actor
 
+    def admin(self) -> str:
+        """As `operator`, for an action on bots or keys."""
+        member = identify(self.conn)
+        if member is None or not member.is_admin:
+            raise NotAllowed(Role.ADMIN)
+        return member.actor
+
 
 def identify(conn: Conn) -> Member | None:
     return identifier()(conn)
@@ -42,7 +50,7 @@ def identifier() -> Identifier:
     """Keeps what the browser presented, for work that runs outside a page and must still ask who that is."""
     match deployment.current().sign_in:
         case "demo":
-            return lambda _: Member("demo", Role.OPERATOR)
+            return lambda _: Member("demo", Role.ADMIN)
         case "password":
             return partial(staff.of_session, token=session_token())
         case "oidc":

@@ -16,6 +16,7 @@ _IN_THE_BROWSER_OF = "browser = (SELECT browser FROM tellwell.staff_sessions WHE
 class Role(StrEnum):
     VIEWER = "viewer"
     OPERATOR = "operator"
+    ADMIN = "admin"
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,7 +30,12 @@ class Member:
 
     @property
     def is_operator(self) -> bool:
-        return self.role is Role.OPERATOR
+        """An admin can do all that an operator can."""
+        return self.role in (Role.OPERATOR, Role.ADMIN)
+
+    @property
+    def is_admin(self) -> bool:
+        return self.role is Role.ADMIN
 
 
 def folded(name: str) -> str:
