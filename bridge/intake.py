@@ -7,24 +7,26 @@ from datetime import UTC, datetime
 from aiogram.methods import AnswerCallbackQuery
 
 from bot.incoming.update import CallbackQuery, Chat, Message, Update, User
+from bot.outgoing.requests import GENERAL_TOPIC
 from bridge.chat import wording
 from bridge.context import Identity
 from bridge.message_reader import meaning, piece_of
 from bridge.settings import BridgeSettings
 from db.bridge import commands, pieces, usernames
-from db.bridge.chats import ChatKey
 from db.bridge.pieces import Writer
 from db.core.connection import Conn
+from db.messages import sent_messages
 from db.updates import stored_updates
+from domain.bridge.conversation import NO_TOPIC, ConversationKey, without_topic
 from domain.bridge.prompt import Piece, continues, joined, may_go_on
+from domain.senders.routes import bridge_sender
 
 ALLOWED_UPDATES = ["message", "callback_query"]
 
 
 @dataclass(frozen=True, slots=True)
 class TurnedAway:
-    chat_id: int
-    topic: int | None
+    conversation: ConversationKey
     text: str
 
 
@@ -41,14 +43,17 @@ class Intake:
             return [AnswerCallbackQuery(callback_query_id=update.callback_query.id, text=notice)]
         message = update.message
         if message and (refusal := self._message(conn, message, received_at)):
-            return [TurnedAway(message.chat.id, message.topic, refusal)]
+            return [TurnedAway(self._conversation(message.chat, message.topic), refusal)]
         return []
 
     def complete(self, conn: Conn, writer: Writer) -> None:
         """No more of this person's paste or album is coming."""
         with conn.transaction():
             if taken := pieces.take(conn, writer):
-                self._request(conn, writer.chat, [piece for piece, _ in taken], sent_at=taken[0][1])
+                self._request(conn, writer.conversation, [piece for piece, _ in taken], sent_at=taken[0][1])
+
+    def _conversation(self, chat: Chat, topic: int | None) -> ConversationKey:
+        return ConversationKey(self._bot_id, chat.id, NO_TOPIC if topic is None or topic == GENERAL_TOPIC else topic)
 
     def _message(self, conn: Conn, message: Message, received_at: datetime) -> str | None:
         sender = message.from_user
@@ -57,7 +62,7 @@ class Intake:
             return None
         if refusal := self._refusal(conn, message.chat, sender):
             return refusal if piece.is_for_us else None
-        writer = Writer(ChatKey(self._bot_id, message.chat.id), sender.id)
+        writer = Writer(self._conversation(message.chat, message.topic), sender.id)
         sent_at = datetime.fromtimestamp(piece.date, UTC) if 0 < piece.date < received_at.timestamp() else received_at
         last = pieces.latest(conn, writer)
         if last is not None and continues(last, piece):
@@ -71,20 +76,20 @@ class Intake:
         if may_go_on(piece) and (piece.is_for_us or piece.album is not None):
             pieces.add(conn, writer, piece, sent_at)
         else:
-            self._request(conn, writer.chat, [piece], sent_at=sent_at)
+            self._request(conn, writer.conversation, [piece], sent_at=sent_at)
         return None
 
-    def _request(self, conn: Conn, chat: ChatKey, parts: Sequence[Piece], *, sent_at: datetime) -> None:
+    def _request(self, conn: Conn, conversation: ConversationKey, parts: Sequence[Piece], *, sent_at: datetime) -> None:
         if any(piece.is_for_us for piece in parts):
-            text, extras = joined(parts, hears_all=chat.chat_id > 0 or self._identity.hears_groups)
+            text, extras = joined(parts, hears_all=conversation.chat_id > 0 or self._identity.hears_groups)
             name, argument = meaning(text)
             # A file's caption is always a prompt, even if it looks like a command.
             if name != "prompt" and (extras.files or extras.has_unsupported):
                 name, argument = "prompt", text
-            commands.add(conn, chat, parts[0].topic, name, argument, extras=extras, sent_at=sent_at)
+            commands.add(conn, conversation, name, argument, extras=extras, sent_at=sent_at)
 
     def _press(self, conn: Conn, query: CallbackQuery, sent_at: datetime) -> str | None:
-        data, message = query.data or "", query.message
+        (data, named_topic), message = without_topic(query.data or ""), query.message
         if message is None:
             return wording.DEAD_BUTTON
         if refusal := self._refusal(conn, message.chat, query.from_user):
@@ -93,8 +98,13 @@ class Intake:
         meant = wording.FIXED_BUTTONS.get(data) or (("press", token) if token != data else None)
         if meant is None:
             return wording.DEAD_BUTTON
-        chat = ChatKey(self._bot_id, message.chat.id)
-        commands.add(conn, chat, message.topic, *meant, sent_at=sent_at, pressed_in=message.message_id)
+        topic = message.topic
+        if message.is_inaccessible:
+            # The buttons of a card that was posted before an upgrade may name no topic.
+            sender, address = bridge_sender(self._bot_id), str(message.chat.id)
+            topic = named_topic or sent_messages.topic_of(conn, sender, address, message.message_id)
+        conversation = self._conversation(message.chat, topic)
+        commands.add(conn, conversation, *meant, sent_at=sent_at, pressed_in=message.message_id)
         return None
 
     def _refusal(self, conn: Conn, chat: Chat, sender: User) -> str | None:

@@ -29,7 +29,6 @@ def piece_of(message: Message, *, prefix: str, username: str | None) -> Piece | 
         text=text,
         units=Text(well_formed(message.text)).units,
         date=message.date,
-        topic=message.topic,
         album=message.media_group_id,
         file=file,
         is_unsupported=is_unsupported or (is_rich and not text),

@@ -1,4 +1,4 @@
-"""The bridge process: polls for updates, and gives each chat its commands."""
+"""The bridge process: polls for updates, and gives each conversation its commands."""
 
 import asyncio
 import logging
@@ -30,6 +30,7 @@ from bridge.succession import Succession
 from config import PREFIX, diagnostic, with_fields
 from db.bridge import commands, held, leases, pieces, turns
 from db.core.connection import now, open_pool
+from domain.bridge.conversation import ConversationKey
 from domain.bridge.prompt import QUIET
 from domain.messages.message import Message
 from domain.text.formatted import Text
@@ -95,7 +96,7 @@ class _Switchboard:
         self._context, self._tasks, self._bot_id = context, tasks, context.transport.bot_id
         self._intake = Intake(context.settings, self._bot_id, context.identity)
         self._poller = poller
-        self._chats: dict[int, Conversation] = {}
+        self._conversations: dict[ConversationKey, Conversation] = {}
         self._turning_away: set[int] = set()
         self._last_command = 0
         # Since when the bridge has waited for the next part of a paste or album, by the id of the latest part.
@@ -116,33 +117,34 @@ class _Switchboard:
                 async with asyncio.timeout(0.2 if self._quiet_since else 1):
                     await received.wait()
 
-    def _chat(self, chat_id: int) -> Conversation:
-        if chat_id not in self._chats:
-            self._chats[chat_id] = Conversation(self._context, chat_id, self._tasks)
-        return self._chats[chat_id]
+    def _conversation(self, key: ConversationKey) -> Conversation:
+        if key not in self._conversations:
+            self._conversations[key] = Conversation(self._context, key, self._tasks)
+        return self._conversations[key]
 
     async def _restore(self) -> None:
         context = self._context
         await context.sender.restore()
         await context.standing.restore()
         at, running = await context.db(lambda conn: (now(conn), turns.take_over(conn, self._bot_id, context.owner)))
-        unseen_for = {found.chat_id: found.unseen_for for found in running}
+        unseen_for = {found.conversation: found.unseen_for for found in running}
         waiting = await context.db(lambda conn: held.unfinished(conn, self._bot_id))
         # Held prompts are restored before turns, since a turn that ends would start a queued prompt however old it is.
         for prompt in waiting:
-            await self._chat(prompt.chat_id).restore_held(prompt, unseen_for.get(prompt.chat_id))
+            await self._conversation(prompt.conversation).restore_held(prompt, unseen_for.get(prompt.conversation))
         for found in running:
             try:
-                self._chat(found.chat_id).restore(found.turn(), age=found.age, unseen_for=found.unseen_for, at=at)
+                conversation = self._conversation(found.conversation)
+                conversation.restore(found.turn(), age=found.age, unseen_for=found.unseen_for, at=at)
             except ValueError as error:
                 log.error("Could not read a saved turn", extra=with_fields(error=diagnostic(error)))
                 self._tasks.create_task(self._discard(found))
-        for chat_id in {prompt.chat_id for prompt in waiting}:
-            self._chat(chat_id).look_at_queue()
+        for key in {prompt.conversation for prompt in waiting}:
+            self._conversation(key).look_at_queue()
 
     async def _discard(self, found: turns.Found) -> None:
         await self._context.db(lambda conn: turns.finish(conn, found.key, self._context.owner))
-        await Line(self._context, found.chat_id).reply(None, wording.BROKE)
+        await Line(self._context, found.conversation).reply(wording.BROKE)
 
     async def _introduce(self) -> None:
         transport = self._context.transport
@@ -161,9 +163,9 @@ class _Switchboard:
         for effect in await db(lambda conn: handle_stored(conn, self._bot_id, self._intake)):
             if not isinstance(effect, TurnedAway):
                 self._tasks.create_task(self._context.transport.call(effect))
-            elif effect.chat_id not in self._turning_away:
+            elif effect.conversation.chat_id not in self._turning_away:
                 # Each chat has one refusal under way at most, so that a stranger who keeps writing builds up no queue.
-                self._turning_away.add(effect.chat_id)
+                self._turning_away.add(effect.conversation.chat_id)
                 self._tasks.create_task(self._turn_away(effect))
         writers = await db(lambda conn: pieces.writers(conn, self._bot_id))
         self._quiet_since = {piece: self._quiet_since.get(piece, clock.now()) for piece in writers}
@@ -171,9 +173,9 @@ class _Switchboard:
             await db(partial(self._intake.complete, writer=writers[piece]))
         for command in await db(lambda conn: commands.waiting(conn, self._bot_id, after=self._last_command)):
             self._last_command = command.id
-            self._chat(command.chat_id).submit(command)
+            self._conversation(command.conversation).submit(command)
 
     async def _turn_away(self, refusal: TurnedAway) -> None:
-        line = Line(self._context, refusal.chat_id)
-        await line.deliver(refusal.topic, Message(Text(refusal.text)), urgency=Urgency.DRAFT)
-        self._turning_away.discard(refusal.chat_id)
+        line = Line(self._context, refusal.conversation)
+        await line.deliver(Message(Text(refusal.text)), urgency=Urgency.DRAFT)
+        self._turning_away.discard(refusal.conversation.chat_id)

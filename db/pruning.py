@@ -100,7 +100,8 @@ _OWN_WORDS = """
     SELECT count(*) FROM emptied
 """
 _THREAD_IS_UNUSED = """used_at < %(before)s AND NOT EXISTS (
-    SELECT FROM tellwell.bridge_chats WHERE (bot_id, chat_id, thread) = (t.bot_id, t.chat_id, t.thread))"""
+    SELECT FROM tellwell.bridge_chats
+     WHERE (bot_id, chat_id, topic, thread) = (t.bot_id, t.chat_id, coalesce(t.topic, topic), t.thread))"""
 _PROMPT_IS_UNCHOSEN = "coalesce(queued_at, held_at) < %(offered_before)s AND coalesce(queued_at < %(before)s, true)"
 _SUBJECT_IS_GONE = """subject IS NOT NULL AND subject NOT IN (
     SELECT key FROM tellwell.bridge_turns UNION ALL SELECT key FROM tellwell.bridge_held_prompts)"""

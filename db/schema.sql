@@ -143,14 +143,15 @@ CREATE TABLE bridge_chats (
     chat_id bigint NOT NULL,
     thread text,
     model text,
-    CONSTRAINT bridge_chats_pkey PRIMARY KEY (bot_id, chat_id)
+    topic bigint NOT NULL DEFAULT 0,
+    CONSTRAINT bridge_chats_pkey PRIMARY KEY (bot_id, chat_id, topic)
 );
 
 CREATE TABLE bridge_commands (
     id bigint NOT NULL GENERATED ALWAYS AS IDENTITY,
     bot_id bigint NOT NULL,
     chat_id bigint NOT NULL,
-    topic bigint,
+    topic bigint NOT NULL DEFAULT 0,
     name text NOT NULL,
     argument text NOT NULL,
     started_by text,
@@ -181,7 +182,7 @@ CREATE TABLE bridge_held_prompts (
     key text NOT NULL,
     bot_id bigint NOT NULL,
     chat_id bigint NOT NULL,
-    topic bigint,
+    topic bigint NOT NULL DEFAULT 0,
     argument text NOT NULL,
     extras text NOT NULL,
     reason text NOT NULL,
@@ -201,6 +202,7 @@ CREATE TABLE bridge_pieces (
     user_id bigint NOT NULL,
     sent_at timestamptz NOT NULL,
     piece text NOT NULL,
+    topic bigint NOT NULL DEFAULT 0,
     CONSTRAINT bridge_pieces_pkey PRIMARY KEY (id)
 );
 
@@ -212,6 +214,7 @@ CREATE TABLE bridge_threads (
     thread text NOT NULL,
     title text,
     used_at timestamptz NOT NULL,
+    topic bigint,
     CONSTRAINT bridge_threads_pkey PRIMARY KEY (id),
     CONSTRAINT bridge_threads_bot_id_chat_id_runtime_thread_key UNIQUE (bot_id, chat_id, runtime, thread)
 );
@@ -225,6 +228,7 @@ CREATE TABLE bridge_turns (
     state text NOT NULL,
     started_at timestamptz NOT NULL,
     seen_at timestamptz NOT NULL,
+    topic bigint NOT NULL DEFAULT 0,
     CONSTRAINT bridge_turns_pkey PRIMARY KEY (key)
 );
 

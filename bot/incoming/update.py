@@ -122,6 +122,12 @@ class Message(_InChat):
 
 class PressedMessage(_InChat):
     message_id: int
+    date: _Count = 0
+
+    @property
+    def is_inaccessible(self) -> bool:
+        """Telegram then gives only its chat and its id."""
+        return self.date == 0
 
 
 class CallbackQuery(_Part):

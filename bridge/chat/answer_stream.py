@@ -55,10 +55,10 @@ class AnswerStream:
                 await self._clock.sleep(wait)
             if self._lost is not None and not self._is_shut_out and not live.turn.answer.done:
                 self._lost = None
-                await live.line.deliver(live.turn.topic, Message(italic(GAP), silent=True))
+                await live.line.deliver(Message(italic(GAP), silent=True))
         if (stranded := live.turn.answer.stranded) and (draft := self._editable(stranded.number)):
             async with live.line.slot(lambda: Urgency.DRAFT):
-                await live.line.attempt(live.turn.topic, Message(answers.unmarked(stranded, live.turn.text)), draft)
+                await live.line.attempt(Message(answers.unmarked(stranded, live.turn.text)), draft)
         if answers.wants_file(live.turn.answer, live.turn.text) and not live.turn.filed and not self._is_shut_out:
             await self._send_whole()
 
@@ -83,13 +83,13 @@ class AnswerStream:
         with live.line.document(_FILE_NAME, whole) as document:
             caption = Text(f"{WHOLE} {DOUBT}" if in_doubt else WHOLE)
             message = Message(caption, silent=not in_doubt, attachments=(document,))
-            result = await live.line.deliver(turn.topic, message, then=note, wanted=lambda: True)
+            result = await live.line.deliver(message, then=note, wanted=lambda: True)
         if in_doubt and result.outcome is not Outcome.SENT:
             await self._say_doubt()
 
     async def _say_doubt(self) -> None:
         for attempt in count(1):
-            result = await self._live.line.deliver(self._live.turn.topic, Message(italic(DOUBT)))
+            result = await self._live.line.deliver(Message(italic(DOUBT)))
             if (wait := notice_wait(result, attempt)) is None:
                 return
             await self._clock.sleep(wait)
@@ -142,7 +142,7 @@ class AnswerStream:
         if not write.is_edit:
             self._live.update_answer(answers.while_sending(turn.answer, write))
             await self._live.save()
-        result = await self._live.line.attempt(turn.topic, message, shows)
+        result = await self._live.line.attempt(message, shows)
 
         self._as_plain = result.reason is Reason.FORMATTING_REFUSED and bool(message.text.entities)
         if self._as_plain:

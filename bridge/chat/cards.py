@@ -40,7 +40,7 @@ class _Keeper:
     """Keeps one card up to date. The card can change at every await, so it is always read anew."""
 
     def __init__(self, live: LiveTurn, index: int) -> None:
-        self._live, self._index, self._line, self._topic = live, index, live.line, live.turn.topic
+        self._live, self._index, self._line = live, index, live.line
         self._place = live.card_place(index)
         self._drawn: tuple[Ask, Exhibit] | None = None
 
@@ -84,9 +84,7 @@ class _Keeper:
             live.update(with_break(live.turn))
             await live.save(None if result.outcome is Outcome.SENT else Failure("approval", result))
 
-        result = await self._line.deliver(
-            self._topic, message, self._place, then=note, wanted=lambda: self._card.is_open
-        )
+        result = await self._line.deliver(message, self._place, then=note, wanted=lambda: self._card.is_open)
         if result.outcome is not Outcome.SENT:
             await self._say_it_is_lost()
 
@@ -95,14 +93,14 @@ class _Keeper:
         notice, attempts = card_wording.lost_card(self._card.ask, self._line.prefix), 0
         while self._card.is_open and self._card.posted:
             attempts += 1
-            if (wait := notice_wait(await self._line.deliver(self._topic, notice), attempts)) is None:
+            if (wait := notice_wait(await self._line.deliver(notice), attempts)) is None:
                 return
             await self._live.context.clock.wait(self._live.ended, wait)
 
     async def _redraw(self) -> None:
         if (message := await self._open_card(retries_file=False)) is None:
             return
-        result = await self._line.deliver(self._topic, message, self._sent)
+        result = await self._line.deliver(message, self._sent)
         if result.outcome is not Outcome.SENT:
             self._change(lambda card: replace(card, posted=False))
 
@@ -110,7 +108,7 @@ class _Keeper:
         outcome = self._card.outcome
         if sent := self._sent:
             shown = await self._exhibit()
-            await self._line.deliver(self._topic, card_wording.settled_card(self._live.turn, self._index, shown), sent)
+            await self._line.deliver(card_wording.settled_card(self._live.turn, self._index, shown), sent)
         if self._card.outcome == outcome:
             self._change(retired)
             self._drawn = None
@@ -144,4 +142,4 @@ class _Keeper:
 
         with self._line.document(card_wording.file_name(self._live.turn, self._index), content) as document:
             caption = card_wording.file_caption(ask)
-            await self._line.deliver(self._topic, Message(caption, silent=True, attachments=(document,)), then=note)
+            await self._line.deliver(Message(caption, silent=True, attachments=(document,)), then=note)

@@ -1,4 +1,4 @@
-"""All that the bridge writes to one chat: paced, repeated only where that is safe, and recorded when it fails."""
+"""All that the bridge writes in one conversation: paced, repeated only where safe, and recorded when it fails."""
 
 import asyncio
 import logging
@@ -7,11 +7,9 @@ from contextlib import AbstractAsyncContextManager, contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from itertools import count
-from typing import Literal
 
 from aiogram.methods import SendChatAction
 
-from bot.outgoing.requests import GENERAL_TOPIC
 from bot.outgoing.sender import TelegramSender
 from bridge.chat import wording
 from bridge.chat.sent_messages import Place
@@ -20,9 +18,9 @@ from bridge.context import Context
 from bridge.pacer import Urgency
 from config import with_fields
 from db.bridge import failures
-from db.bridge.chats import ChatKey
 from db.bridge.failures import Failure
 from domain.bridge.cadence import TYPING_INTERVAL, TYPING_PATIENCE, resend_wait, retry_wait
+from domain.bridge.conversation import ConversationKey, with_topic
 from domain.content.attachments import MAX_FILE_BYTES, Attachment, MediaType
 from domain.content.plan import in_plain
 from domain.delivery import Result
@@ -35,14 +33,12 @@ from domain.text.formatted import Text
 
 log = logging.getLogger("tellwell.bridge")
 
-# Stands for "no typing" where None stands for "no topic".
-Nowhere = Literal[False]
 Reply = Message | str
 
 
 class Line:
-    def __init__(self, context: Context, chat_id: int) -> None:
-        self.chat = ChatKey(context.transport.bot_id, chat_id)
+    def __init__(self, context: Context, conversation: ConversationKey) -> None:
+        self.conversation, self.chat_id = conversation, conversation.chat_id
         # Set whenever typing may have to start, stop or be renewed.
         self.stirred = asyncio.Event()
         self._context, self._pacer, self._standing = context, context.sender.pacer, context.standing
@@ -68,12 +64,12 @@ class Line:
     def prefix(self) -> str | None:
         """What must be typed before a prompt for the bridge to hear it."""
         context = self._context
-        return context.identity.addressed(context.settings.bridge_group_prefix) if self.chat.chat_id < 0 else None
+        return context.identity.addressed(context.settings.bridge_group_prefix) if self.chat_id < 0 else None
 
     def slot(self, urgency: Callable[[], Urgency]) -> AbstractAsyncContextManager[None]:
-        return self._pacer.slot(self.chat.chat_id, urgency)
+        return self._pacer.slot(self.chat_id, urgency)
 
-    async def attempt(self, topic: int | None, message: Message, shows: Place | SentMessage | None = None) -> Result:
+    async def attempt(self, message: Message, shows: Place | SentMessage | None = None) -> Result:
         """One request, for a caller that holds a slot.
 
         `shows` is the sent message that it edits, or the place at which a new one goes on record to be edited later.
@@ -82,29 +78,28 @@ class Line:
             return Result(Reason.ATTACHMENT_REFUSED, "larger than Telegram takes")
         if isinstance(shows, SentMessage):
             message = replace(message, edits=shows.message_id)
-        envelope = Envelope(address=str(self.chat.chat_id), thread_id=topic, delivery_id=NO_DELIVERY)
-        result = await self._sender.deliver(envelope, message)
-        await self._context.sender.note(self.chat.chat_id, result)
+        envelope = Envelope(address=str(self.chat_id), thread_id=self.conversation.thread_id, delivery_id=NO_DELIVERY)
+        result = await self._sender.deliver(envelope, _with_topic(message, self.conversation.topic))
+        await self._context.sender.note(self.chat_id, result)
         if isinstance(shows, SentMessage):
             await self._standing.save(after_request(shows, Operation.EDIT, result, None))
         elif shows is not None and result.message_id is not None:
-            await self.found(shows, topic, result.message_id)
+            await self.found(shows, result.message_id)
         if message.edits is None and result.reason is not Reason.RATE_LIMITED:
             # A message ends the typing indicator.
             self.stirred.set()
         return result
 
-    async def found(self, place: Place, topic: int | None, message_id: int) -> None:
-        await self._standing.add(place.in_message(self.chat.chat_id, topic, message_id))
+    async def found(self, place: Place, message_id: int) -> None:
+        await self._standing.add(place.in_message(self.conversation, message_id))
 
     async def retire_older_copies(self, place: Place) -> None:
         for copy in self._standing.copies(place)[:-1]:
-            await self.deliver(copy.thread_id, Message(Text(wording.SHOWN_BELOW)), copy)
+            await self.deliver(Message(Text(wording.SHOWN_BELOW)), copy)
             await self._standing.save(replace(copy, state=Presence.REPLACED))
 
     async def deliver(
         self,
-        topic: int | None,
         message: Message,
         shows: Place | SentMessage | None = None,
         *,
@@ -119,7 +114,7 @@ class Line:
 
         async def once(number: int) -> tuple[Result, float | None]:
             nonlocal message
-            result = await self.attempt(topic, message, shows)
+            result = await self.attempt(message, shows)
             is_edit = isinstance(shows, SentMessage)
             wait = retry_wait(result, number, edit=is_edit) if wanted is None else resend_wait(result, number)
             if result.reason is Reason.FORMATTING_REFUSED and message.text.entities:
@@ -139,44 +134,51 @@ class Line:
             if wanted is not None and not wanted():
                 return result
 
-    async def reply(self, topic: int | None, message: Message | str, shows: Place | SentMessage | None = None) -> None:
+    async def reply(self, message: Message | str, shows: Place | SentMessage | None = None) -> None:
         if isinstance(message, str):
             message = Message(Text(wording.as_typed(message, self.prefix)))
-        result = await self.deliver(topic, message, shows)
+        result = await self.deliver(message, shows)
         if result.outcome is not Outcome.SENT:
             await self.record(Failure("reply", result))
 
     async def record(self, failure: Failure) -> None:
         self.warn(failure)
-        await self._context.db(lambda conn: failures.record(conn, self.chat, failure))
+        await self._context.db(lambda conn: failures.record(conn, self.conversation, failure))
 
     def warn(self, failure: Failure) -> None:
-        fields = with_fields(chat=self.chat.chat_id, what=failure.what, part=failure.part, error=failure.result.error)
+        fields = with_fields(chat=self.chat_id, what=failure.what, part=failure.part, error=failure.result.error)
         log.warning("A message of the bridge was not confirmed", extra=fields)
 
-    async def keep_typing(self, where: Callable[[], int | Nowhere | None]) -> None:
+    async def keep_typing(self, is_working: Callable[[], bool]) -> None:
         """Typing is no message, so it takes no slot and never waits behind an edit."""
         clock = self._context.clock
         while True:
             self.stirred.clear()
-            topic, began = where(), clock.now()
-            if topic is False:
+            began = clock.now()
+            if not is_working():
                 await self.stirred.wait()
                 continue
-            if not self._pacer.is_held(self.chat.chat_id) and (wait := await self._type(topic)):
+            if not self._pacer.is_held(self.chat_id) and (wait := await self._type()):
                 await clock.sleep(wait)
             await clock.wait(self.stirred, max(TYPING_INTERVAL - clock.since(began), 0))
 
-    async def _type(self, topic: int | None) -> float:
+    async def _type(self) -> float:
         """How long Telegram wants no more of it."""
-        thread_id = None if topic == GENERAL_TOPIC else topic
-        action = SendChatAction(chat_id=self.chat.chat_id, message_thread_id=thread_id, action="typing")
+        action = SendChatAction(chat_id=self.chat_id, message_thread_id=self.conversation.thread_id, action="typing")
         # `patience` leaves out the time that it takes to connect.
         with suppress(TimeoutError):
             async with asyncio.timeout(TYPING_PATIENCE):
                 answer = await self._context.transport.call(action, patience=TYPING_PATIENCE)
                 return answer.result.retry_after.total_seconds()
         return 0
+
+
+def _with_topic(message: Message, topic: int) -> Message:
+    rows = (
+        tuple(replace(button, data=button.data and with_topic(button.data, topic)) for button in row)
+        for row in message.buttons
+    )
+    return replace(message, buttons=tuple(rows))
 
 
 class Replies:
@@ -186,8 +188,8 @@ class Replies:
         self.line = line
         self._steps: asyncio.Queue[Callable[[], Awaitable[None]]] = asyncio.Queue()
 
-    def say(self, topic: int | None, reply: Reply) -> None:
-        self.then(partial(self.line.reply, topic, reply))
+    def say(self, reply: Reply) -> None:
+        self.then(partial(self.line.reply, reply))
 
     def then(self, step: Callable[[], Awaitable[None]]) -> None:
         """Once all that is queued so far has been sent."""

@@ -1,4 +1,4 @@
-"""Carries out one chat's commands, in order and each at most once. Its turn runs beside them."""
+"""Carries out one conversation's commands, in order and each at most once. Its turn runs beside them."""
 
 import asyncio
 import logging
@@ -10,7 +10,7 @@ from functools import partial
 from bot.outgoing.downloads import NotFetched, download
 from bot.outgoing.transport import Transport
 from bridge.chat import decisions, wording
-from bridge.chat.chat_writer import Line, Nowhere, Replies, Reply
+from bridge.chat.chat_writer import Line, Replies, Reply
 from bridge.chat.held_prompts import HeldPrompts
 from bridge.chat.threads import Threads
 from bridge.chat.turn_runner import run_turn
@@ -22,6 +22,7 @@ from db.bridge import commands, turns
 from db.bridge.chats import Thread
 from db.bridge.commands import Command
 from db.bridge.held import HeldPrompt
+from domain.bridge.conversation import ConversationKey
 from domain.bridge.events import PromptFile
 from domain.bridge.prompt import MAX_FILE_BYTES, Extras, are_too_big, for_agent
 from domain.bridge.turn import AgentTurn, Phase, with_cards_again
@@ -34,22 +35,21 @@ _MARKED_BEFORE_RUNNING = frozenset({"new", "resume", "interrupt", "model", "allo
 
 
 class Conversation:
-    def __init__(self, context: Context, chat_id: int, tasks: asyncio.TaskGroup) -> None:
+    def __init__(self, context: Context, key: ConversationKey, tasks: asyncio.TaskGroup) -> None:
         self._context, self._runtime, self._tasks = context, context.runtime, tasks
-        self._line = Line(context, chat_id)
-        self._key = self._line.chat
+        self._key, self._line = key, Line(context, key)
         # None stands for a look at the queued prompts.
         self._commands: asyncio.Queue[Command | None] = asyncio.Queue()
         self._replies = Replies(self._line)
         self._threads, self._held = Threads(context, self._key), HeldPrompts(context, self._replies)
         self._live: LiveTurn | None = None
-        self._starting: Command | None = None
+        self._is_starting = False
         # The approvals that the chat had been shown before a restart, and when that was.
         self._shown: set[str] = set()
         self._restored_at: datetime | None = None
         # The command in hand wants the open cards below its reply.
         self._wants_cards = False
-        for work in (self._work(), self._replies.run(), self._line.keep_typing(self._typing_in)):
+        for work in (self._work(), self._replies.run(), self._line.keep_typing(self._is_working)):
             tasks.create_task(work)
 
     def submit(self, command: Command) -> None:
@@ -78,10 +78,8 @@ class Conversation:
         running.add_done_callback(lambda _: ending.cancel())
         ending.add_done_callback(lambda _: self.look_at_queue())
 
-    def _typing_in(self) -> int | Nowhere | None:
-        if self._starting is not None:
-            return self._starting.topic
-        return self._live.turn.topic if self._live is not None and self._live.is_working else False
+    def _is_working(self) -> bool:
+        return self._is_starting or (self._live is not None and self._live.is_working)
 
     async def _work(self) -> None:
         while True:
@@ -102,12 +100,12 @@ class Conversation:
             return
         self._wants_cards = False
         reply = await self._reply_to(command, pending["age"])
-        self._starting = None
+        self._is_starting = False
         if reply is not None:
             if command.name in ("prompt", "compact"):
                 # At once, or a restart would start what the person is about to hear was refused.
                 await self._finish(command)
-            self._replies.say(command.topic, reply)
+            self._replies.say(reply)
             # Only then, so that a restart which swallows the reply still tells the person something.
             self._replies.then(partial(self._finish, command))
         elif command.name not in ("prompt", "compact"):
@@ -174,6 +172,8 @@ class Conversation:
             return wording.NOT_YOUR_THREAD
         if self._running:
             return wording.BUSY
+        if not await self._threads.claim(matches[0].thread):
+            return wording.NOT_YOUR_THREAD
         await self._threads.use(matches[0].thread)
         return f"Resumed {matches[0].thread}."
 
@@ -196,16 +196,18 @@ class Conversation:
 
     async def _begin(self, command: Command) -> Reply | None:
         compacts = command.name == "compact"
-        self._starting = command
+        self._is_starting = True
         self._line.stirred.set()
         attached = await _fetch_files(self._context.transport, command.extras)
         thread, model = await self._threads.current_and_model()
+        if thread is not None and not await self._threads.claim(thread):
+            thread = None
         view = None if thread is None else await self._threads.open(thread)
         if thread is None or view is None:
             if compacts:
                 return wording.NO_THREAD
             if thread is not None:
-                self._tasks.create_task(self._line.reply(command.topic, wording.THREAD_GONE))
+                self._tasks.create_task(self._line.reply(wording.THREAD_GONE))
             thread = await self._runtime.new_thread(model)
             view = await self._runtime.open(thread)
         if view.running is not None:
@@ -215,7 +217,6 @@ class Conversation:
         turn = AgentTurn(
             key=secrets.token_hex(8),
             thread=thread,
-            topic=command.topic,
             compacts=compacts,
             after=view.latest,
             cursor=view.cursor,
@@ -243,7 +244,7 @@ class Conversation:
     async def _interrupt(self) -> Reply:
         thread, _ = await self._threads.current_and_model()
         live = self._running
-        # A turn that was started elsewhere blocks this chat's thread just the same.
+        # A turn that was started elsewhere blocks this conversation's thread just the same.
         turn = live.turn.id if live else None
         if thread is not None and turn is None:
             turn = (await self._runtime.read(thread)).running
@@ -266,7 +267,7 @@ class Conversation:
         if command.name == "allow" and is_new and was_written_blind(command.sent_at, unshown_until=self._restored_at):
             return wording.ALLOWED_UNSEEN
         if command.pressed_in is not None:
-            await self._line.found(live.card_place(pick[0]), command.topic, command.pressed_in)
+            await self._line.found(live.card_place(pick[0]), command.pressed_in)
         return await decisions.decide(live, *pick)
 
     async def _status(self) -> Reply:

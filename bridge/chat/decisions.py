@@ -14,7 +14,7 @@ Pick = tuple[int, Choice | None]
 
 
 def pressed(turn: AgentTurn, token: str) -> Pick | None:
-    """Handles a press. Only this chat's turn is searched, so that a button works in no other chat."""
+    """Handles a press. Only this conversation's turn is searched, so that a button works in no other."""
     for index, card in enumerate(turn.cards):
         for number, choice in enumerate(card_wording.offered(card.ask)):
             if card.is_open and card_wording.choice_token(turn, index, number) == token:

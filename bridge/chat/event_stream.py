@@ -29,7 +29,7 @@ async def follow(live: LiveTurn) -> None:
         except NotFound:
             live.update(ended(live.turn, Ended(Ending.LOST)))
         except RuntimeTrouble as trouble:
-            fields = with_fields(chat=live.line.chat.chat_id, error=diagnostic(trouble))
+            fields = with_fields(chat=live.line.chat_id, error=diagnostic(trouble))
             log.info("Lost the runtime's events; reconnecting", extra=fields)
         live.attach()
         if live.turn.cursor > cursor:

@@ -1,4 +1,4 @@
-"""One chat's prompts that wait: for the person's tap, or for the turn before them."""
+"""One conversation's prompts that wait: for the person's tap, or for the turn before them."""
 
 import secrets
 from datetime import timedelta
@@ -25,7 +25,7 @@ class HeldPrompts:
 
     async def hold(self, command: Command, reason: Hold) -> None:
         key = secrets.token_hex(8)
-        if prompt := await self._db(lambda conn: held.hold(conn, self._line.chat, command.id, key, reason)):
+        if prompt := await self._db(lambda conn: held.hold(conn, self._line.conversation, command.id, key, reason)):
             self._replies.then(partial(self._offer, prompt))
 
     async def restore(self, prompt: HeldPrompt, turn_unseen_for: timedelta | None) -> None:
@@ -39,11 +39,11 @@ class HeldPrompts:
     async def press(self, command: Command, *, is_busy: bool) -> str | None:
         """Gives what to tell the person, if the prompt's own message does not say it."""
         key, _, choice = command.argument.removeprefix(wording.HELD).partition(":")
-        prompt = await self._db(lambda conn: held.find(conn, self._line.chat, key)) if key.isalnum() else None
+        prompt = await self._db(lambda conn: held.find(conn, self._line.conversation, key)) if key.isalnum() else None
         if prompt is None or choice not in ("run", "drop"):
             return wording.DEAD_BUTTON
         if command.pressed_in is not None:
-            await self._line.found(_place(prompt), command.topic, command.pressed_in)
+            await self._line.found(_place(prompt), command.pressed_in)
         if choice == "drop":
             await self._db(lambda conn: held.drop(conn, key))
             self._show(prompt, wording.held_note(wording.DISCARDED, prompt))
@@ -54,7 +54,7 @@ class HeldPrompts:
         return None
 
     async def release_next(self) -> Command | None:
-        released = await self._db(lambda conn: held.release_next(conn, self._line.chat))
+        released = await self._db(lambda conn: held.release_next(conn, self._line.conversation))
         if released is None:
             return None
         prompt, command = released
@@ -62,12 +62,12 @@ class HeldPrompts:
         return command
 
     async def count_queued(self) -> int:
-        prompts = await self._db(lambda conn: held.in_chat(conn, self._line.chat))
+        prompts = await self._db(lambda conn: held.waiting_in(conn, self._line.conversation))
         return sum(prompt.queued_for is not None for prompt in prompts)
 
     async def offer_unconfirmed(self) -> None:
         """For /status: offers again the prompts whose offer may not have arrived, which is never done unasked."""
-        for prompt in await self._db(lambda conn: held.in_chat(conn, self._line.chat)):
+        for prompt in await self._db(lambda conn: held.waiting_in(conn, self._line.conversation)):
             if prompt.queued_for is None and prompt.offered and not self._standing.newest(_place(prompt)):
                 await self._offer(prompt)
 
@@ -77,11 +77,11 @@ class HeldPrompts:
             if result.outcome is not Outcome.SENT:
                 await self._line.record(Failure("reply", result))
 
-        await self._line.deliver(prompt.topic, wording.offer(prompt, self._line.prefix), _place(prompt), then=note)
+        await self._line.deliver(wording.offer(prompt, self._line.prefix), _place(prompt), then=note)
 
     def _show(self, prompt: HeldPrompt, message: Message) -> None:
         async def edit() -> None:
-            await self._line.reply(prompt.topic, message, self._standing.newest(place) or place)
+            await self._line.reply(message, self._standing.newest(place) or place)
             await self._line.retire_older_copies(place)
             if not message.buttons:
                 await self._standing.forget(prompt.key)

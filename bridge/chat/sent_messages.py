@@ -7,6 +7,7 @@ from functools import partial
 from bot.incoming.poller import in_database
 from db.core.connection import Pool
 from db.messages import sent_messages
+from domain.bridge.conversation import ConversationKey
 from domain.messages.sent import Presence, SentMessage
 
 
@@ -18,13 +19,13 @@ class Place:
     part: int = 0
     has_button: bool = False
 
-    def in_message(self, chat_id: int, topic: int | None, message_id: int) -> SentMessage:
+    def in_message(self, conversation: ConversationKey, message_id: int) -> SentMessage:
         return SentMessage(
             subject=self.subject,
             part=self.part,
             has_button=self.has_button,
-            address=str(chat_id),
-            thread_id=topic,
+            address=str(conversation.chat_id),
+            thread_id=conversation.thread_id,
             message_id=message_id,
         )
 

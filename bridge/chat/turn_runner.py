@@ -25,7 +25,7 @@ _LAST_SAVE_SECONDS = 3
 
 
 async def run_turn(live: LiveTurn, *, after: LiveTurn | None, unseen_for: timedelta | None = None) -> None:
-    """`after` is the chat's turn before this one. `unseen_for` is given for a turn found after a restart."""
+    """`after` is the conversation's turn before this one. `unseen_for` is given for a turn found after a restart."""
     try:
         try:
             await (
@@ -66,9 +66,9 @@ async def _see_through(live: LiveTurn, after: LiveTurn | None, *, restarted: boo
         await live.attached.wait()
         chores.append(tasks.create_task(_tell_if_waiting(live)))
         if restarted and not _is_lost(live):
-            await live.line.reply(live.turn.topic, wording.reattached(live.turn))
+            await live.line.reply(wording.reattached(live.turn))
             if has_gap and not live.turn.answer.done:
-                await live.line.reply(live.turn.topic, GAP)
+                await live.line.reply(GAP)
         elif restarted:
             # The answer is left as it is: the chat may show more text than was saved, and an edit would remove that.
             live.update_answer(replace(live.turn.answer, done=True, stranded=None))
@@ -80,7 +80,7 @@ async def _see_through(live: LiveTurn, after: LiveTurn | None, *, restarted: boo
         for chore in chores:
             chore.cancel()
     if _is_lost(live):
-        await live.line.reply(live.turn.topic, wording.NEVER_STARTED if live.turn.id is None else wording.LOST)
+        await live.line.reply(wording.NEVER_STARTED if live.turn.id is None else wording.LOST)
 
 
 def _is_lost(live: LiveTurn) -> bool:
@@ -103,19 +103,19 @@ async def _stop(live: LiveTurn) -> bool:
 async def _drop(live: LiveTurn, notice: str) -> None:
     live.update(ended(live.turn, Ended(Ending.LOST)))
     live.attach()
-    await live.line.reply(live.turn.topic, notice)
+    await live.line.reply(notice)
     await keep_cards(live)
 
 
 async def _give_up(live: LiveTurn, error: Exception) -> None:
-    log.error("Could not follow a turn", extra=with_fields(chat=live.line.chat.chat_id, error=diagnostic(error)))
+    log.error("Could not follow a turn", extra=with_fields(chat=live.line.chat_id, error=diagnostic(error)))
     answer = live.turn.answer
     part = answer.sealed_parts + max(len(answer.parts), 1)
     await live.line.record(Failure("answer", Result(Reason.INTERNAL_ERROR, diagnostic(error)), part))
     await _stop(live)
-    await live.line.reply(live.turn.topic, wording.BROKE)
+    await live.line.reply(wording.BROKE)
 
 
 async def _tell_if_waiting(live: LiveTurn) -> None:
     if await live.context.runtime.must_wait(live.turn.thread):
-        await live.line.reply(live.turn.topic, wording.WAITING)
+        await live.line.reply(wording.WAITING)

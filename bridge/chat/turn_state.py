@@ -98,7 +98,7 @@ class LiveTurn:
                 if failure is None:
                     return turns.save(conn, turn, self.context.owner)
                 with conn.transaction():
-                    failures.record(conn, self.line.chat, failure)
+                    failures.record(conn, self.line.conversation, failure)
                     return turns.save(conn, turn, self.context.owner)
 
             if not await self.context.db(write):

@@ -16,7 +16,7 @@ COMMANDS = {
     "menu": "Show the buttons",
     "status": "Show what is going on",
     "new": "Start a new thread",
-    "threads": "List this chat's threads",
+    "threads": "List this conversation's threads",
     "resume": "Go back to a thread: /resume <thread>",
     "interrupt": "Stop the running turn",
     "compact": "Shorten the thread's history",
@@ -60,9 +60,9 @@ DISCARDED = "Discarded."
 ALLOWED_UNSEEN = "You wrote /allow before this request was shown, so it approved nothing. Please read the request."
 IDLE = "Nothing is running."
 INTERRUPTING = "Asked the agent to stop."
-NO_THREAD = "This chat has no thread yet. Write something to start one."
-NOT_YOUR_THREAD = "This chat has no such thread. /threads lists its own."
-THREAD_GONE = "The agent no longer has this chat's thread, so this starts a new one."
+NO_THREAD = "This conversation has no thread yet. Write something to start one."
+NOT_YOUR_THREAD = "This conversation has no such thread. /threads lists its own."
+THREAD_GONE = "The agent no longer has this conversation's thread, so this starts a new one."
 SHOWN_BELOW = "This is shown again below."
 DEAD_BUTTON = "That button no longer works."
 NOTHING_TO_DECIDE = "No such approval is waiting. Each has its id at the end of its message."

@@ -1,11 +1,12 @@
 """What people have asked of the bridge and it has not yet carried out."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, astuple, dataclass
 from datetime import datetime
 
-from db.bridge.chats import ChatKey
+from db.bridge.chats import keyed
 from db.core.connection import Conn, Row, now, read_as, scalar
+from domain.bridge.conversation import ConversationKey
 from domain.bridge.prompt import Extras
 
 _NO_EXTRAS = Extras()
@@ -14,8 +15,7 @@ _NO_EXTRAS = Extras()
 @dataclass(frozen=True, slots=True)
 class Command:
     id: int
-    chat_id: int
-    topic: int | None
+    conversation: ConversationKey
     name: str
     argument: str
     extras: Extras = _NO_EXTRAS
@@ -26,8 +26,7 @@ class Command:
 
 def add(
     conn: Conn,
-    chat: ChatKey,
-    topic: int | None,
+    conversation: ConversationKey,
     name: str,
     argument: str,
     *,
@@ -42,15 +41,15 @@ def add(
         INSERT INTO tellwell.bridge_commands (bot_id, chat_id, topic, name, argument, extras, sent_at, pressed_in)
         VALUES (%s, %s, %s, %s, %s, %s, %s, %s) RETURNING id
         """,
-        [chat.bot_id, chat.chat_id, topic, name, json.dumps(argument), json.dumps(asdict(extras)), sent_at, pressed_in],
+        [*astuple(conversation), name, json.dumps(argument), json.dumps(asdict(extras)), sent_at, pressed_in],
     )
-    return Command(command_id, chat.chat_id, topic, name, argument, extras, sent_at, pressed_in)
+    return Command(command_id, conversation, name, argument, extras, sent_at, pressed_in)
 
 
 def waiting(conn: Conn, bot_id: int, *, after: int) -> list[Command]:
     rows = conn.execute(
         """
-        SELECT id, chat_id, topic, name, argument, extras, sent_at, pressed_in FROM tellwell.bridge_commands
+        SELECT id, bot_id, chat_id, topic, name, argument, extras, sent_at, pressed_in FROM tellwell.bridge_commands
          WHERE bot_id = %s AND id > %s ORDER BY id
         """,
         [bot_id, after],
@@ -59,7 +58,8 @@ def waiting(conn: Conn, bot_id: int, *, after: int) -> list[Command]:
 
 
 def decoded(row: Row) -> Row:
-    return row | {"argument": json.loads(row["argument"]), "extras": read_as(Extras, json.loads(row["extras"]))}
+    extras = read_as(Extras, json.loads(row["extras"]))
+    return keyed(row) | {"argument": json.loads(row["argument"]), "extras": extras}
 
 
 def pending(conn: Conn, command_id: int) -> Row | None:

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from db.bridge.chats import ChatKey
 from db.core.connection import Conn
+from domain.bridge.conversation import ConversationKey
 from domain.delivery import Result
 
 
@@ -15,12 +15,20 @@ class Failure:
     part: int = 1
 
 
-def record(conn: Conn, chat: ChatKey, failure: Failure) -> None:
+def record(conn: Conn, key: ConversationKey, failure: Failure) -> None:
     result = failure.result
     conn.execute(
         """
         INSERT INTO tellwell.bridge_failures (bot_id, chat_id, what, part, state, reason, error, at)
         VALUES (%s, %s, %s, %s, %s, %s, %s, tellwell.now())
         """,
-        [chat.bot_id, chat.chat_id, failure.what, failure.part, str(result.outcome), str(result.reason), result.error],
+        [
+            key.bot_id,
+            key.chat_id,
+            failure.what,
+            failure.part,
+            str(result.outcome),
+            str(result.reason),
+            result.error,
+        ],
     )

@@ -1,25 +1,24 @@
 """Prompts that wait for the person's tap, or for the turn before them. A prompt is either here or a command."""
 
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from datetime import timedelta
 from typing import Any, LiteralString
 
 from db.bridge import commands
-from db.bridge.chats import ChatKey
 from db.bridge.commands import Command
 from db.core.connection import Conn
+from domain.bridge.conversation import ConversationKey
 from domain.bridge.prompt import Extras
 from domain.bridge.waiting import OFFERED_FOR, Hold
 
-_COLUMNS = "key, chat_id, topic, argument, extras, reason, offered, tellwell.now() - queued_at AS queued_for"
-_IN_CHAT = "bot_id = %s AND chat_id = %s AND (queued_at IS NOT NULL OR held_at > tellwell.now() - %s)"
+_COLUMNS = "key, bot_id, chat_id, topic, argument, extras, reason, offered, tellwell.now() - queued_at AS queued_for"
+_WAITING_IN = "(bot_id, chat_id, topic) = (%s, %s, %s) AND (queued_at IS NOT NULL OR held_at > tellwell.now() - %s)"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class HeldPrompt:
     key: str
-    chat_id: int
-    topic: int | None
+    conversation: ConversationKey
     argument: str
     extras: Extras
     reason: Hold
@@ -28,7 +27,7 @@ class HeldPrompt:
     queued_for: timedelta | None
 
 
-def hold(conn: Conn, chat: ChatKey, command_id: int, key: str, reason: Hold) -> HeldPrompt | None:
+def hold(conn: Conn, conversation: ConversationKey, command_id: int, key: str, reason: Hold) -> HeldPrompt | None:
     """Turns a command into a held prompt. None if another process took the command."""
     conn.execute(
         """
@@ -38,12 +37,12 @@ def hold(conn: Conn, chat: ChatKey, command_id: int, key: str, reason: Hold) -> 
         """,
         [command_id, key, reason.value],
     )
-    return find(conn, chat, key)
+    return find(conn, conversation, key)
 
 
-def find(conn: Conn, chat: ChatKey, key: str) -> HeldPrompt | None:
-    """Searches only this chat's prompts, so that a button works in no other chat."""
-    return next(iter(_where(conn, f"{_IN_CHAT} AND key = %s", chat.bot_id, chat.chat_id, OFFERED_FOR, key)), None)
+def find(conn: Conn, conversation: ConversationKey, key: str) -> HeldPrompt | None:
+    """Searches only this conversation's prompts, so that a button works in no other."""
+    return next(iter(_where(conn, f"{_WAITING_IN} AND key = %s", *astuple(conversation), OFFERED_FOR, key)), None)
 
 
 def unfinished(conn: Conn, bot_id: int) -> list[HeldPrompt]:
@@ -51,8 +50,8 @@ def unfinished(conn: Conn, bot_id: int) -> list[HeldPrompt]:
     return _where(conn, "bot_id = %s AND (queued_at IS NOT NULL OR NOT offered)", bot_id)
 
 
-def in_chat(conn: Conn, chat: ChatKey) -> list[HeldPrompt]:
-    return _where(conn, _IN_CHAT, chat.bot_id, chat.chat_id, OFFERED_FOR)
+def waiting_in(conn: Conn, conversation: ConversationKey) -> list[HeldPrompt]:
+    return _where(conn, _WAITING_IN, *astuple(conversation), OFFERED_FOR)
 
 
 def _where(conn: Conn, condition: LiteralString, *params: object) -> list[HeldPrompt]:
@@ -65,7 +64,7 @@ def note_offer(conn: Conn, key: str) -> None:
 
 
 def queue(conn: Conn, key: str) -> None:
-    """Puts the prompt at the end of the chat's queue, unless it is queued already."""
+    """Puts the prompt at the end of its conversation's queue, unless it is queued already."""
     conn.execute(
         """
         UPDATE tellwell.bridge_held_prompts SET queued_at = tellwell.now(), position = DEFAULT
@@ -90,23 +89,23 @@ def drop(conn: Conn, key: str) -> None:
     conn.execute("DELETE FROM tellwell.bridge_held_prompts WHERE key = %s", [key])
 
 
-def release_next(conn: Conn, chat: ChatKey) -> tuple[HeldPrompt, Command] | None:
-    """The first in the chat's queue becomes a command again, as if it had just been sent."""
+def release_next(conn: Conn, conversation: ConversationKey) -> tuple[HeldPrompt, Command] | None:
+    """The first in the queue becomes a command again, as if it had just been sent."""
     with conn.transaction():
         row = conn.execute(
             f"""
             DELETE FROM tellwell.bridge_held_prompts WHERE key = (
                 SELECT key FROM tellwell.bridge_held_prompts
-                 WHERE bot_id = %s AND chat_id = %s AND queued_at IS NOT NULL ORDER BY position LIMIT 1)
+                 WHERE (bot_id, chat_id, topic) = (%s, %s, %s) AND queued_at IS NOT NULL ORDER BY position LIMIT 1)
             RETURNING {_COLUMNS}
             """,
-            [chat.bot_id, chat.chat_id],
+            astuple(conversation),
         ).fetchone()
         if row is None:
             return None
         prompt = _read(row)
         extras = replace(prompt.extras, may_be_partial=False)
-        return prompt, commands.add(conn, chat, prompt.topic, "prompt", prompt.argument, extras=extras)
+        return prompt, commands.add(conn, conversation, "prompt", prompt.argument, extras=extras)
 
 
 def _read(row: dict[str, Any]) -> HeldPrompt:

@@ -1,19 +1,20 @@
 """Turns whose answers have not yet been delivered."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, astuple, dataclass
 from datetime import timedelta
 
 from db.bridge import commands
-from db.bridge.chats import ChatKey
+from db.bridge.chats import keyed
 from db.core.connection import Conn, read_as, scalar
+from domain.bridge.conversation import ConversationKey
 from domain.bridge.turn import AgentTurn
 
 
 @dataclass(frozen=True, slots=True)
 class Found:
     key: str
-    chat_id: int
+    conversation: ConversationKey
     state: str
     age: timedelta
     unseen_for: timedelta
@@ -22,7 +23,7 @@ class Found:
         return read_as(AgentTurn, json.loads(self.state))
 
 
-def begin(conn: Conn, chat: ChatKey, turn: AgentTurn, *, command_id: int, owner: str) -> bool:
+def begin(conn: Conn, conversation: ConversationKey, turn: AgentTurn, *, command_id: int, owner: str) -> bool:
     """The command becomes a turn, so that nothing is left to run twice. False if another process took it."""
     with conn.transaction():
         if not commands.finish(conn, command_id):
@@ -30,10 +31,10 @@ def begin(conn: Conn, chat: ChatKey, turn: AgentTurn, *, command_id: int, owner:
             return bool(scalar(conn, "SELECT true FROM tellwell.bridge_turns WHERE key = %s", [turn.key]))
         conn.execute(
             """
-            INSERT INTO tellwell.bridge_turns (key, bot_id, chat_id, owner, state, started_at, seen_at)
-            SELECT %s, %s, %s, %s, %s, clock.now, clock.now FROM tellwell.now() AS clock (now)
+            INSERT INTO tellwell.bridge_turns (key, bot_id, chat_id, topic, owner, state, started_at, seen_at)
+            SELECT %s, %s, %s, %s, %s, %s, clock.now, clock.now FROM tellwell.now() AS clock (now)
             """,
-            [turn.key, chat.bot_id, chat.chat_id, owner, json.dumps(asdict(turn))],
+            [turn.key, *astuple(conversation), owner, json.dumps(asdict(turn))],
         )
     return True
 
@@ -54,9 +55,9 @@ def take_over(conn: Conn, bot_id: int, owner: str) -> list[Found]:
     rows = conn.execute(
         """
         WITH taken AS (UPDATE tellwell.bridge_turns SET owner = %s WHERE bot_id = %s RETURNING *)
-        SELECT key, chat_id, state, clock.now - started_at AS age, clock.now - seen_at AS unseen_for
+        SELECT key, bot_id, chat_id, topic, state, clock.now - started_at AS age, clock.now - seen_at AS unseen_for
           FROM taken, tellwell.now() AS clock (now) ORDER BY position
         """,
         [owner, bot_id],
     ).fetchall()
-    return [Found(**row) for row in rows]
+    return [Found(**keyed(row)) for row in rows]

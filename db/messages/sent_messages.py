@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import asdict, dataclass
 from datetime import datetime
 
-from db.core.connection import Conn, Row, read_as, to_json
+from db.core.connection import Conn, Row, read_as, scalar, to_json
 from db.core.writes import Write
 from domain.messages.sent import Form, Notice, SentMessage
 from domain.senders.routes import NO_DELIVERY
@@ -143,6 +143,16 @@ def put(conn: Conn, sender: str, sent: SentMessage) -> None:
 def with_subjects(conn: Conn, sender: str) -> list[SentMessage]:
     query = "SELECT * FROM tellwell.sent_messages WHERE subject IS NOT NULL AND sender = %s"
     return [from_row(row) for row in conn.execute(query, [sender])]
+
+
+def topic_of(conn: Conn, sender: str, address: str, message_id: int) -> int | None:
+    """Of a message that has a subject."""
+    query = """
+        SELECT thread_id FROM tellwell.sent_messages
+         WHERE subject IS NOT NULL AND (sender, address, message_id) = (%s, %s, %s)
+    """
+    topic: int | None = scalar(conn, query, [sender, address, message_id])
+    return topic
 
 
 def forget(conn: Conn, subject: str) -> None:

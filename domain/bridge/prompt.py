@@ -35,7 +35,6 @@ class Piece:
     # The length of the original text, in UTF-16 units.
     units: int = 0
     date: int = 0
-    topic: int | None = None
     # False for what is said in a group without the prefix.
     is_for_us: bool = True
     # True if the message is plainly a request of its own, whatever came before it.
@@ -74,11 +73,11 @@ def may_go_on(piece: Piece) -> bool:
 
 
 def continues(last: Piece, piece: Piece) -> bool:
-    """Both are from one person in one chat."""
+    """Both are from one person in one conversation."""
     if last.album is not None or piece.album is not None:
         return last.album == piece.album
     is_more_text = piece.file is None and not piece.is_unsupported and not piece.stands_alone
-    return may_go_on(last) and is_more_text and piece.topic == last.topic and piece.date - last.date <= _FURTHEST_APART
+    return may_go_on(last) and is_more_text and piece.date - last.date <= _FURTHEST_APART
 
 
 def joined(pieces: Sequence[Piece], *, hears_all: bool) -> tuple[str, Extras]:

@@ -57,7 +57,6 @@ class AgentTurn:
     # Random, and part of each button's data, so that no button fits another turn.
     key: str
     thread: str
-    topic: int | None = None
     compacts: bool = False
     # The thread's latest turn before this one, by which this one is found if its id never came back.
     after: str | None = None

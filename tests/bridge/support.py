@@ -131,6 +131,36 @@ class Bridge:
         return [(row["what"], row["part"], row["state"], row["reason"]) for row in stored_failures(self.conn)]
 
 
+class Topic:
+    """Ada in one topic of a chat, or outside its topics."""
+
+    def __init__(self, bridge, chat_id, topic):
+        self.bridge, self.bot, self.chat_id, self.topic = bridge, bridge.bot, chat_id, topic
+
+    def messages(self):
+        return [message for message in self.bot.messages(self.chat_id) if message.thread_id == self.topic]
+
+    def texts(self):
+        return [message.text for message in self.messages()]
+
+    def shows(self, words):
+        return eventually(lambda: next((message for message in self.messages() if words in message.text), None))
+
+    def type(self, text):
+        prefix = "/cw@agent_bot " if self.chat_id < 0 else ""
+        self.bot.type(self.chat_id, prefix + text, user_id=ADA, thread_id=self.topic)
+
+    def say(self, text):
+        before = len(self.texts())
+        self.type(text)
+        self.bridge.settle()
+        return self.texts()[before:]
+
+    def press(self, label, **options):
+        *_, message = (message for message in self.messages() if label in labels(message))
+        self.bot.press(self.chat_id, label, user_id=ADA, message_id=message.message_id, **options)
+
+
 def labels(message):
     return [button["text"] for row in message.buttons for button in row]
 

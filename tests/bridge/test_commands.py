@@ -73,7 +73,7 @@ def test_in_a_group_advice_names_commands_as_they_must_be_typed_there(idle_bridg
 
     listed, advice = (message.text for message in bridge.bot.messages(GROUP))
     assert (listed.startswith("Write after /cw,"), "\n/cw /interrupt:" in listed) == (True, True)
-    assert advice == "This chat has no such thread. /cw /threads lists its own."
+    assert advice == "This conversation has no such thread. /cw /threads lists its own."
 
 
 def test_plain_text_and_unknown_commands_reach_the_agent_as_typed(bridge, agent):

@@ -15,6 +15,7 @@ from bridge.clock import Clock
 from bridge.pacer import Pacer, Urgency
 from bridge.sender import BridgeSender
 from config import Settings
+from domain.bridge.conversation import ConversationKey
 from domain.delivery import Result
 from domain.messages.message import Message
 from domain.senders.pace import Rates
@@ -114,10 +115,10 @@ def test_typing_is_renewed_every_two_seconds_and_after_a_send_and_no_call_outlas
         context = SimpleNamespace(
             transport=transport, settings=settings, sender=sender, standing=None, clock=LoopClock()
         )
-        line = Line(context, 1)
-        typing = asyncio.create_task(line.keep_typing(lambda: None))
+        line = Line(context, ConversationKey(1, 1))
+        typing = asyncio.create_task(line.keep_typing(lambda: True))
         await asyncio.sleep(4.5)
-        await line.deliver(None, Message(Text("Hi")))
+        await line.deliver(Message(Text("Hi")))
         await asyncio.sleep(2.5)
         typing.cancel()
 

@@ -24,13 +24,12 @@ def test_only_a_long_text_or_an_album_waits_for_more():
         ({}, True),
         ({"is_for_us": False}, True),
         ({"date": 111}, False),
-        ({"topic": 7}, False),
         ({"stands_alone": True}, False),
         ({"file": PHOTO}, False),
         ({"album": "1"}, False),
     ],
 )
-def test_a_paste_goes_on_with_text_that_follows_at_once_in_the_same_place(fields, belongs):
+def test_a_paste_goes_on_with_text_that_follows_at_once(fields, belongs):
     assert continues(LONG, Piece(**{"text": "more", "date": 101} | fields)) is belongs
 
 

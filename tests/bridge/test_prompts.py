@@ -89,7 +89,7 @@ def test_in_privacy_mode_the_forms_that_the_help_names_reach_the_bot(bridge, tel
     assert bridge.say("/interrupt@agent_bot", GROUP, user_id=ADA) == [wording.IDLE]
     assert bridge.say("/interrupt", GROUP, user_id=ADA) == []
     assert bridge.say("/resume@agent_bot x", GROUP, user_id=ADA) == [
-        "This chat has no such thread. /threads@agent_bot lists its own."
+        "This conversation has no such thread. /threads@agent_bot lists its own."
     ]
 
 

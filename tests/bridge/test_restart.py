@@ -9,8 +9,8 @@ import pytest
 from bridge.chat import wording
 from config import bot_id_of
 from db.bridge import commands, turns
-from db.bridge.chats import ChatKey
 from db.core.connection import column
+from domain.bridge.conversation import ConversationKey
 from sandbox import Sandbox, faults
 from sandbox.agent import Approve, Gate, Say
 from tests.bridge.support import MARK, TOKEN, Bridge
@@ -137,8 +137,8 @@ def test_a_command_cut_off_on_its_way_is_reported_and_never_repeated(bridge, age
 
 
 def test_stored_commands_run_after_a_restart_unless_they_had_begun(idle_bridge, agent, conn):
-    commands.add(conn, ChatKey(BOT_ID, ADA), None, "resume", "thr_1")
-    commands.add(conn, ChatKey(BOT_ID, ADA), None, "prompt", "Hi")
+    commands.add(conn, ConversationKey(BOT_ID, ADA), "resume", "thr_1")
+    commands.add(conn, ConversationKey(BOT_ID, ADA), "prompt", "Hi")
     commands.start(conn, commands.waiting(conn, BOT_ID, after=0)[0].id, "a dead process")
     idle_bridge.start()
     idle_bridge.settle()

@@ -13,10 +13,10 @@ from cli.demo.command import AGENT_BOT, AGENT_CHAT, add_agent_bot, ask_for_tour,
 from cli.doctor.bridge_checks import examine_agent
 from config import SettingsError, load
 from db.bridge import chats, failures
-from db.bridge.chats import ChatKey
 from db.bridge.failures import Failure
 from db.pruning import prune
 from db.senders import credentials
+from domain.bridge.conversation import ConversationKey
 from domain.delivery import Result
 from domain.states import Reason
 from domain.text.markdown import from_markdown
@@ -25,7 +25,7 @@ from sandbox.agent import Approve, Say, showcase
 from tests.bridge.support import TOKEN, stored_failures
 from tests.harness import ADA
 
-CHAT = ChatKey(1, ADA)
+CHAT = ConversationKey(1, ADA)
 
 
 @pytest.fixture

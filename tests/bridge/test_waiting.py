@@ -7,8 +7,8 @@ import pytest
 from bridge.chat import wording
 from db import pruning
 from db.bridge import commands
-from db.bridge.chats import ChatKey
 from db.updates import stored_updates
+from domain.bridge.conversation import ConversationKey
 from sandbox import faults
 from sandbox.agent import Approve, Say
 from tests.bridge.support import labels
@@ -59,11 +59,11 @@ def test_an_old_prompt_asks_first_and_runs_once_and_only_for_its_own_chat(clock,
 
 
 def test_what_was_stored_and_not_run_ages_too(clock, idle_bridge, agent, conn):
-    bridge, chat = idle_bridge, ChatKey(BOT_ID, ADA)
-    commands.add(conn, chat, None, "prompt", "From the last release")
+    bridge, chat = idle_bridge, ConversationKey(BOT_ID, ADA)
+    commands.add(conn, chat, "prompt", "From the last release")
     conn.execute("UPDATE tellwell.bridge_commands SET sent_at = NULL")
     for name, argument in (("prompt", "Stored"), ("allow", "")):
-        commands.add(conn, chat, None, name, argument)
+        commands.add(conn, chat, name, argument)
     press = {"id": "1", "from": {"id": ADA}, "data": "cw:compact", "message": {"message_id": 1, "chat": {"id": ADA}}}
     stored_updates.store(conn, BOT_ID, [{"update_id": 1, "callback_query": press}])
     clock.advance(minutes=6)

@@ -1,13 +1,13 @@
 from db.bridge import failures
-from db.bridge.chats import ChatKey
+from domain.bridge.conversation import ConversationKey
 from domain.delivery import Result
 from domain.states import Reason
 
 
 def test_the_bridges_failed_and_uncertain_answers_are_listed_apart_and_read_only(console, conn):
     console.sign_in("opal", "operator")
-    failures.record(conn, ChatKey(7, 4001), failures.Failure("answer", Result(Reason.TIMEOUT), part=2))
-    failures.record(conn, ChatKey(7, 4002), failures.Failure("answer", Result(Reason.BLOCKED)))
+    failures.record(conn, ConversationKey(7, 4001), failures.Failure("answer", Result(Reason.TIMEOUT), part=2))
+    failures.record(conn, ConversationKey(7, 4002), failures.Failure("answer", Result(Reason.BLOCKED)))
 
     uncertain, failed = console.open("uncertain"), console.open("failed")
 
