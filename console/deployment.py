@@ -12,6 +12,8 @@ from domain.text.templates import Templates
 class Deployment:
     pool: Pool
     settings: ConsoleSettings
+    # For adding bots and keys.
+    service: Settings
     is_demo: bool = False
     # For showing a message as it was sent. None if they could not be loaded.
     templates: Templates | None = None

@@ -9,7 +9,7 @@ from markupsafe import Markup
 from console import ui
 from console.wording import words
 from db.core.connection import Row
-from db.support.paging import Cursor, Page
+from db.support.paging import SIZE, Cursor, Page
 from domain.delivery.explanations import RECALLS
 from domain.senders.routes import DEFAULT_BOT
 
@@ -51,6 +51,17 @@ def paged(
             st.button("Next", key=f"{name}.next", disabled=not page.next, on_click=turn_to, args=([*trail, page.next],))
             st.caption(f"Page {len(trail) + 1}")
     return page.rows
+
+
+def slices(found: Sequence[object], size: int = SIZE) -> Callable[[Cursor | None], Page]:
+    """For `paged`, of what is in memory. Each row has it under `item`."""
+
+    def fetch(after: Cursor | None) -> Page:
+        start = after[0] if after else 0
+        following = (start + size,) if start + size < len(found) else None
+        return Page([{"item": each} for each in found[start : start + size]], following)
+
+    return fetch
 
 
 def scope_of(name: str) -> str:
@@ -112,3 +123,18 @@ def choose(label: str, shown: Sequence[Row], placeholder: str, *, key: str) -> l
     return st.multiselect(
         label, sorted(names, reverse=True), format_func=names.__getitem__, placeholder=placeholder, key=key
     )
+
+
+def search_box(name: str, label: str) -> str:
+    """A link can fill it with `q`. What is typed stays out of the address, so the page keeps what it holds."""
+    asked = ui.asked("q")
+    typed = st.text_input(
+        label,
+        asked,
+        200,
+        f"{name}.search {asked}",
+        placeholder=label,
+        label_visibility="collapsed",
+        icon=":material/search:",
+    )
+    return ui.cleaned(typed).strip()

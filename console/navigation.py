@@ -12,13 +12,17 @@ from console import frame, ui
 from console.auth.access import Visit
 from console.views import (
     alerts,
+    audiences,
     audit,
+    bots,
     broadcasts,
     credentials,
     failed,
+    keys,
     notification,
     overview,
     recipients,
+    schedules,
     search,
     senders,
     uncertain,
@@ -51,11 +55,15 @@ GROUPS = {
     ],
     "Announce": [
         View("broadcasts", "campaign", broadcasts.show, 5),
+        View("audiences", "groups", audiences.show),
+        View("schedules", "event_repeat", schedules.show),
     ],
     "Run the service": [
         View("senders", "outbox", senders.show, 10),
-        View("credentials", "key", credentials.show, 3),
+        View("credentials", "verified_user", credentials.show, 3),
         View("webhook", "webhook", webhook.show, 3),
+        View("bots", "smart_toy", bots.show, 5),
+        View("keys", "vpn_key", keys.show),
         View("audit", "history", audit.show),
     ],
 }

@@ -62,7 +62,14 @@ def serve(settings: Settings, database_url: str, templates: Templates | None, po
         with pool.connection() as conn:
             is_demo = is_the_demo(conn, own, settings.console_host)
             secrets = oidc_secrets(conn, own) if own.console_sign_in == "oidc" else None
-        site = Deployment(pool=pool, settings=own, is_demo=is_demo, templates=templates, max_parts=settings.max_parts)
+        site = Deployment(
+            pool=pool,
+            settings=own,
+            service=settings,
+            is_demo=is_demo,
+            templates=templates,
+            max_parts=settings.max_parts,
+        )
         deployment.install(site)
         address = {
             "server.address": settings.console_host,

@@ -125,7 +125,9 @@ def note_place(path: str) -> None:
     """Forgets what was kept for another address, even if the visitor comes back to it."""
     place = (path, st.query_params.to_dict())
     if st.session_state.get(_PLACE) != place:
-        st.session_state[_PLACE], st.session_state[_HERE] = place, {}
+        st.session_state[_PLACE] = place
+        # Emptied, since Streamlit would keep a value that was only replaced until its next run.
+        kept_while_here().clear()
 
 
 def kept_while_here() -> dict[str, Any]:

@@ -26,7 +26,7 @@ def add(
 ) -> None:
     """Add a key, and show its secret this once."""
     from cli.runtime import session
-    from cli.tool_settings import tool_settings
+    from config.tool_settings import gateway_note, takes_tools, tool_lines
     from db.keys import stored_keys
 
     body = {"name": name, "scopes": scope or ["send"], "bot": bot, "kind": kind, "recipients": to, "prefix": prefix}
@@ -37,8 +37,14 @@ def add(
         f"Secret:    {key['secret']}",
         f"Bot token: {key['bot_token'] or 'none, since its bot is not known yet'}",
     ]
-    if to and {"send", "admin"} & set(key["scopes"]):
-        lines += ["", *tool_settings(installation.settings, key["secret"])]
+    if takes_tools(key):
+        tools = tool_lines(installation.settings, key["secret"])
+        lines += [
+            "",
+            "Give your tool the line for its sort:",
+            *(f"  {tool:<18} {line}" for tool, line in tools.items()),
+        ]
+        lines += filter(None, [gateway_note(installation.settings)])
     output.report(key, lines, as_json=as_json)
 
 

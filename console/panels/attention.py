@@ -1,5 +1,6 @@
 """What needs a person's attention: the health model's problems in its own words, and deliveries to look at."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -17,6 +18,7 @@ from domain.senders.routes import DEFAULT_BOT, TELEGRAM
 from domain.states import State
 
 RECENT = timedelta(hours=24)
+_MOST_OF_A_SORT = 3
 POLLING_TONES: dict[Polling, Tone] = {each: "good" if each is Polling.LISTENING else "bad" for each in Polling}
 
 
@@ -42,7 +44,19 @@ def notices(concerns: Iterable[Concern], *, on: str) -> Markup:
 
 
 def of_the_service(seen: Snapshot) -> list[Concern]:
-    return [of_problem(problem, seen) for problem in problems(seen)]
+    """An outage is a problem of every bot, so of each sort only the first few are told in full."""
+    found, told, concerns = problems(seen), Counter[str](), list[Concern]()
+    totals = Counter(each.name for each in found)
+    # Sorts stay in the order of their gravest, and each is told together.
+    order = list(totals)
+    for problem in sorted(found, key=lambda each: order.index(each.name)):
+        told[problem.name] += 1
+        if told[problem.name] <= _MOST_OF_A_SORT or totals[problem.name] == _MOST_OF_A_SORT + 1:
+            concerns.append(of_problem(problem, seen))
+        elif told[problem.name] == _MOST_OF_A_SORT + 1:
+            headline = f"{totals[problem.name] - _MOST_OF_A_SORT:,} more senders have the same problem."
+            concerns.append(Concern(of_problem(problem, seen).tone, headline, "", "senders"))
+    return concerns
 
 
 def of_problem(problem: Problem, seen: Snapshot) -> Concern:
@@ -53,12 +67,12 @@ def of_problem(problem: Problem, seen: Snapshot) -> Concern:
         headline = f"{words.sender(DEFAULT_BOT, TELEGRAM)}: {headline}"
     if problem.name == SENDING_PAUSED.name:
         headline = f"{headline.removesuffix('.')}: {seen.paused_by}."
-    steps = ui.with_note(problem.extent, _with_code(problem.fix))
+    steps = ui.with_note(problem.extent, with_code(problem.fix))
     tone: Tone = "bad" if problem.stops_delivery or (problem.waiting and not problem.is_minor) else "warn"
     return Concern(tone, headline, steps, problem.type.page)
 
 
-def _with_code(text: str) -> Markup:
+def with_code(text: str) -> Markup:
     pieces = enumerate(text.split("`"))
     return ui.joined(Markup("<code>{}</code>").format(piece) if place % 2 else piece for place, piece in pieces)
 

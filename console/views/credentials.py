@@ -1,5 +1,6 @@
-"""Each sender's credentials, and the controls over sending as a whole. The console never has a token."""
+"""Each sender's credentials, and the controls over sending as a whole. No token is ever shown."""
 
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 from functools import partial
 
@@ -8,7 +9,7 @@ import streamlit as st
 from console import lists, ui
 from console.actions import test_message
 from console.auth.access import Visit
-from console.panels import attention
+from console.panels import attention, sender_list
 from console.wording import words
 from db.core.connection import Row
 from db.monitoring import workers
@@ -34,27 +35,31 @@ def show(visit: Visit) -> None:
     ui.draw(attention.notices(concerns, on="credentials") or ui.notice_html("good", "Nothing is holding up sending."))
     left, right = st.columns(2, gap="large")
     with left:
-        for sender in seen.senders:
-            is_only_bot = len(seen.senders) == 1 and sender.sort.has_bots
-            ui.heading("The bot" if is_only_bot else words.sender(sender.name, sender.channel))
-            _credential(visit, sender)
-            if sender.poller is not None:
-                _polling(visit, sender.poller)
-            elif sender.forwarded is not None:
-                since = sender.forwarded.unhandled_since
-                waiting = lists.moment(since, visit.now) if since else "None"
-                ui.facts([("Updates", "The application forwards them"), ("Oldest that waits", waiting)])
+        shown = sender_list.paged("credentials", seen, partial(_senders, visit, seen))
         if visit.member.is_operator and st.button("Check now", icon=":material/sync:"):
             controls.ask_for_probe(visit.conn, actor=visit.operator())
             ui.announce(
                 "A worker will check each sender." if seen.workers else "It will be checked when a worker runs."
             )
     with right:
-        _sending(visit, seen)
+        _sending(visit, seen, shown)
         test_message.offer(visit, seen)
     ui.heading("Updates set aside", "They had no effect. What people typed is never shown.")
     when_empty = "Every update from Telegram was handled. One that could not be would appear here."
     lists.paged("set_aside", None, partial(health.set_aside, visit.conn), partial(_set_aside, visit), when_empty)
+
+
+def _senders(visit: Visit, seen: Snapshot, senders: Sequence[SenderHealth]) -> None:
+    for sender in senders:
+        is_only_bot = len(seen.senders) == 1 and sender.sort.has_bots
+        ui.heading("The bot" if is_only_bot else words.sender(sender.name, sender.channel))
+        _credential(visit, sender)
+        if sender.poller is not None:
+            _polling(visit, sender.poller)
+        elif sender.forwarded is not None:
+            since = sender.forwarded.unhandled_since
+            waiting = lists.moment(since, visit.now) if since else "None"
+            ui.facts([("Updates", "The application forwards them"), ("Oldest that waits", waiting)])
 
 
 def _credential(visit: Visit, sender: SenderHealth) -> None:
@@ -102,14 +107,16 @@ def _polling(visit: Visit, poller: PollerHealth) -> None:
     )
 
 
-def _sending(visit: Visit, seen: Snapshot) -> None:
+def _sending(visit: Visit, seen: Snapshot, shown: Sequence[SenderHealth]) -> None:
     paused_at, senders = seen.paused_at, seen.senders
     ui.heading("Sending")
     if paused_at:
         ui.say(words.why(Reason.SENDING_PAUSED))
     elif not any(each.hold for each in senders):
         ui.say("There is no hold. A pause stops every message, while deadlines keep running.")
-    for sender in senders:
+    if len(shown) < len(senders) and (paused_at or any(each.hold for each in senders)):
+        st.caption("Only the senders that this page lists are told of here.")
+    for sender in shown:
         name = f"{words.sender(sender.name, sender.channel)}: " if len(senders) > 1 else ""
         if sender.hold:
             also = " Resuming does not lift this hold, and these figures are for when it ends." if paused_at else ""

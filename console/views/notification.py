@@ -8,7 +8,7 @@ from markupsafe import Markup
 from console import deployment, lists, ui
 from console.actions import retry_form
 from console.auth.access import Visit
-from console.panels import content, steps
+from console.panels import content, related, steps
 from console.wording import advice, replies, words
 from db.core.connection import Row
 from db.delivery.timeline import timeline
@@ -39,6 +39,7 @@ def show(visit: Visit) -> None:
         retry_form.of_notification(visit, found)
         _deliveries(visit, found)
         _answers(visit, found)
+        related.show(visit, found)
         ui.heading("Timeline")
         steps.draw(found, timeline(visit.conn, found["id"]))
     with right:

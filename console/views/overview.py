@@ -24,7 +24,8 @@ def show(visit: Visit) -> None:
     _vital_signs(seen, sum(row["count"] for row in waiting))
     trends.show(visit)
     ui.heading("What is waiting, and why")
-    if waiting:
+
+    def table(rows: list[Row]) -> None:
         ui.table(
             {
                 "Deliveries": f"{row['count']:,}",
@@ -32,10 +33,11 @@ def show(visit: Visit) -> None:
                 "Why": words.why(row["reason"], row["channel"]),
                 "First deadline": lists.moment(row["first_deadline"], visit.now),
             }
-            for row in waiting
+            for row in (each["item"] for each in rows)
         )
-    else:
-        ui.empty("Nothing is waiting. Deliveries that are scheduled, queued or held back would be counted here.")
+
+    when_empty = "Nothing is waiting. Deliveries that are scheduled, queued or held back would be counted here."
+    lists.paged("queues", None, lists.slices(waiting), table, when_empty)
 
 
 def _concerns(visit: Visit, seen: Snapshot, waiting: list[Row]) -> None:

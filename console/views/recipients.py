@@ -177,7 +177,10 @@ def _snoozed(person: Row, who_is: str, until: datetime, who_ends_it: str) -> Non
 def _audiences(visit: Visit, rows: list[Row]) -> None:
     ui.table(
         {
-            "Audience": ui.with_note(row["label"], row["name"] + (", public" if row["is_public"] else "")),
+            "Audience": ui.with_note(
+                ui.link(row["label"], "audiences", name=row["name"]),
+                row["name"] + (", public" if row["is_public"] else ""),
+            ),
             "Standing": ui.badge("Left by themselves", "warn") if row["has_left"] else ui.badge("Member", "good"),
             "Joined": lists.moment(row["joined_at"], visit.now),
         }

@@ -2,16 +2,17 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
+from functools import partial
 
 from markupsafe import Markup
 
 from console import lists, ui
 from console.auth.access import Visit
-from console.panels import attention
+from console.panels import attention, sender_list
 from console.wording import words
 from db.monitoring import incidents, readings
 from db.monitoring.health import snapshot
-from domain.health import Snapshot, problems
+from domain.health import Problem, Snapshot, problems
 from domain.health.facts import SURGE_WINDOW, SenderHealth
 from domain.health.incidents import OUTAGES, Incident, in_words
 from domain.senders.routes import TELEGRAM
@@ -24,21 +25,28 @@ _MOST_LISTED = 10
 def show(visit: Visit) -> None:
     ui.title("Senders", "Each way out, with its last 24 hours. This page refreshes itself.")
     seen = snapshot(visit.conn)
-    found, past = problems(seen), incidents.since(visit.conn, visit.now - _LISTED_FOR)
-    recent = readings.since(visit.conn, visit.now - SURGE_WINDOW)
+    found = problems(seen)
     ui.draw(attention.notices((attention.of_problem(p, seen) for p in found if p.sender is None), on="senders"))
-    for sender in seen.senders:
+    sender_list.paged("senders", seen, partial(_senders, visit, seen, found))
+    past = incidents.since(visit.conn, visit.now - _LISTED_FOR, senders=[])
+    if others := [each for each in past if each.cause not in OUTAGES]:
+        ui.heading("Other incidents")
+        _incidents(others, TELEGRAM, visit.now)
+
+
+def _senders(visit: Visit, seen: Snapshot, found: Sequence[Problem], senders: Sequence[SenderHealth]) -> None:
+    names = [each.name for each in senders]
+    past = incidents.since(visit.conn, visit.now - _LISTED_FOR, senders=names)
+    recent = readings.since(visit.conn, visit.now - SURGE_WINDOW)
+    paces = readings.by_minute(visit.conn, names, visit.now - attention.RECENT)
+    for sender in senders:
         ui.heading(words.sender(sender.name, sender.channel))
         own = (attention.of_problem(each, seen) for each in found if each.sender == sender.name)
         ui.draw(attention.notices(own, on="senders"))
-        pace = readings.by_minute(visit.conn, sender.name, visit.now - attention.RECENT)
-        _tiles(sender, seen, recent.get(sender.name, readings.Totals()), pace)
+        _tiles(sender, seen, recent.get(sender.name, readings.Totals()), paces[sender.name])
         met = [each for each in past if each.sender == sender.name or (not each.sender and each.cause in OUTAGES)]
-        _time_line(pace, met, sender.channel, visit.now)
+        _time_line(paces[sender.name], met, sender.channel, visit.now)
         _incidents(met, sender.channel, visit.now)
-    if others := [each for each in past if each.sender is None and each.cause not in OUTAGES]:
-        ui.heading("Other incidents")
-        _incidents(others, TELEGRAM, visit.now)
 
 
 def _tiles(sender: SenderHealth, seen: Snapshot, recent: readings.Totals, pace: Mapping[datetime, int]) -> None:
@@ -65,9 +73,10 @@ def _time_line(pace: Mapping[datetime, int], met: Iterable[Incident], channel: s
     def across(moment: datetime) -> float:
         return 100 * max((moment - start) / attention.RECENT, 0)
 
+    most = max(counts)
     bar = Markup('<i style="height:{:.0f}%" title="{:,} confirmed from {}"></i>')
     bars = (
-        bar.format(count and max(100 * count / max(counts), 4), count, words.utc(start + place * _BAR))
+        bar.format(count and max(100 * count / most, 4), count, words.utc(start + place * _BAR))
         for place, count in enumerate(counts)
     )
     span = Markup('<u class="{}" style="right:{:.2f}%;width:{:.2f}%" title="{}"></u>')

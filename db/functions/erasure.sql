@@ -112,7 +112,8 @@ BEGIN
     PERFORM FROM tellwell.recipients WHERE id = recipient FOR UPDATE;
     UPDATE tellwell.audit SET detail = '{}'
      WHERE delivery_id = ANY (ARRAY(SELECT unnest(tellwell.own_messages_to(ARRAY[recipient], '{}'))));
-    UPDATE tellwell.audit SET detail = '{}' WHERE action = 'export_recipient' AND detail ->> 'recipient' = recipient;
+    UPDATE tellwell.audit SET detail = '{}'
+     WHERE action IN ('export_recipient', 'add_member', 'remove_member') AND detail ->> 'recipient' = recipient;
     DELETE FROM tellwell.deliveries WHERE recipient_id = recipient AND inbox_id IS NULL;
     DELETE FROM tellwell.feed_signatures WHERE recipient_id = recipient;
     DELETE FROM tellwell.rechecks WHERE recipient_id = recipient;

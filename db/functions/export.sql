@@ -78,7 +78,8 @@ BEGIN
         'audit', tellwell.export_audit(own_messages || ARRAY(
                      SELECT unnest(tellwell.deliveries_of(id)) FROM tellwell.inbox WHERE recipient_id = recipient))
                  || ARRAY(SELECT to_jsonb(a) FROM tellwell.audit AS a
-                           WHERE action = 'export_recipient' AND detail ->> 'recipient' = recipient ORDER BY id));
+                           WHERE action IN ('export_recipient', 'add_member', 'remove_member')
+                             AND detail ->> 'recipient' = recipient ORDER BY id));
 END $$;
 
 -- What is stored under a person's id at Telegram. `but` is the recipient who is exported already.

@@ -62,10 +62,14 @@ def bring_up_to_date(conn: Conn) -> None:
         conn.execute("UPDATE tellwell.watch SET noted_at = %s", [seen.now])
 
 
-def since(conn: Conn, moment: datetime) -> list[Incident]:
-    """Those of the service and its senders that had not ended by then, the latest first."""
-    query = f"SELECT * FROM {_OF_THE_SERVICE} AS found ORDER BY started_at DESC, cause"
-    return [Incident(**row) for row in conn.execute(query, {"since": moment, "silence": workers.SILENT_FOR})]
+def since(conn: Conn, moment: datetime, *, senders: list[str] | None = None) -> list[Incident]:
+    """Those of the service and its senders, or only these, that had not ended by then, the latest first."""
+    query = f"""
+        SELECT * FROM {_OF_THE_SERVICE} AS found WHERE sender IS NULL OR (sender = ANY (%(senders)s)) IS NOT FALSE
+         ORDER BY started_at DESC, cause
+    """
+    asked = {"since": moment, "silence": workers.SILENT_FOR, "senders": senders}
+    return [Incident(**row) for row in conn.execute(query, asked)]
 
 
 def met_by(conn: Conn, delivery: Row) -> list[Incident]:

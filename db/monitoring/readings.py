@@ -1,6 +1,7 @@
 """Each sender's running totals, minute by minute, from which its recent pace and failures are worked out."""
 
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from datetime import datetime, timedelta
 
@@ -44,15 +45,19 @@ def since(conn: Conn, moment: datetime) -> dict[str, Totals]:
     }
 
 
-def by_minute(conn: Conn, sender: str, moment: datetime) -> dict[datetime, int]:
-    """The confirmed attempts of each minute since then in which a worker ran. The last is still under way."""
+def by_minute(conn: Conn, senders: Sequence[str], moment: datetime) -> dict[str, dict[datetime, int]]:
+    """Each sender's confirmed attempts in each minute since then that had any. The last is still under way."""
     query = """
-        SELECT minute, coalesce(lead(confirmed) OVER (ORDER BY minute), %s) - confirmed AS count
-          FROM tellwell.readings WHERE sender = %s AND minute >= %s ORDER BY minute
+        SELECT name, minute, count FROM unnest(%s::text[], %s::bigint[]) AS totals (name, total), LATERAL (
+            SELECT minute, coalesce(lead(confirmed) OVER (ORDER BY minute), total) - confirmed AS count
+              FROM tellwell.readings WHERE sender = name COLLATE "C" AND minute >= %s) AS counted
+         WHERE count <> 0
     """
-    return {
-        row["minute"]: row["count"] for row in conn.execute(query, [_totals(conn)[sender].confirmed, sender, moment])
-    }
+    totals = _totals(conn)
+    found: dict[str, dict[datetime, int]] = {name: {} for name in senders}
+    for row in conn.execute(query, [list(senders), [totals[name].confirmed for name in senders], moment]):
+        found[row["name"]][row["minute"]] = row["count"]
+    return found
 
 
 def _totals(conn: Conn) -> defaultdict[str, Totals]:

@@ -6,6 +6,7 @@ from db.core.calls import Json, Refusal
 from db.core.connection import Conn, brief_transaction, scalar
 from db.delivery import attempts
 from db.delivery.history import audit
+from db.monitoring import workers
 from db.senders import credentials, registry
 from db.updates import forwarding
 from domain.delivery import Result
@@ -27,6 +28,13 @@ _LISTING = f"""
 def listed(conn: Conn, name: str | None = None) -> list[Json]:
     """Those from the settings too, once a process has registered them."""
     return conn.execute(_LISTING, [name]).fetchall()
+
+
+def token_in_use(conn: Conn) -> str | None:
+    """The encrypted token of some stored bot that a running worker has, and so can decrypt."""
+    query = "SELECT encrypted_token FROM tellwell.bots WHERE name = ANY (%s) ORDER BY version DESC LIMIT 1"
+    encrypted: str | None = scalar(conn, query, [list(workers.senders_served(conn))])
+    return encrypted
 
 
 def put(conn: Conn, name: str, bot: NewBot, *, encrypted: str, username: str, actor: str) -> Json:
@@ -52,8 +60,8 @@ def put(conn: Conn, name: str, bot: NewBot, *, encrypted: str, username: str, ac
         return listed(conn, name)[0]
 
 
-def remove(conn: Conn, name: str, *, actor: str) -> None:
-    """No attempt starts after this has returned. The next sweep ends the bot's open deliveries."""
+def remove(conn: Conn, name: str, *, actor: str) -> int:
+    """No attempt starts after this has returned. The next sweep ends the open deliveries, whose number it gives."""
     with brief_transaction(conn):
         conn.execute("LOCK tellwell.bots IN SHARE ROW EXCLUSIVE MODE")
         registry.lock(conn, name)
@@ -67,6 +75,7 @@ def remove(conn: Conn, name: str, *, actor: str) -> None:
             [name],
         )
         audit(conn, actor, "remove_bot", bot=name, waiting=waiting.rowcount)
+    return waiting.rowcount
 
 
 def _claim(conn: Conn, name: str, token: str) -> None:

@@ -1,8 +1,9 @@
 """One notification in full."""
 
-from db.core.connection import Conn, Row, one
+from db.core.connection import Conn, Row, one, scalar
 from db.monitoring import incidents
 from db.support import entries, retries
+from db.support.paging import SIZE, Cursor, Page
 from domain.health.incidents import WHATEVER_THE_SERVICE, Incident, to_blame
 
 OTHERS_ANSWERS = 5
@@ -101,3 +102,35 @@ def _earlier(conn: Conn, delivery_id: int | None) -> list[Row]:
          WHERE id = ANY (tellwell.deliveries_of(%(id)s::bigint)) AND id < %(id)s ORDER BY id
     """
     return conn.execute(query, {"id": delivery_id}).fetchall()
+
+
+def carrier(conn: Conn, delivery_id: int | None) -> Row | None:
+    """None unless it is a digest, a batch or a joined backlog that has items."""
+    query = """
+        SELECT id, purpose, items FROM tellwell.deliveries AS d,
+               LATERAL (SELECT count(*) FROM tellwell.deliveries WHERE digest_id = d.id) AS carried (items)
+         WHERE id = %s AND items > 0
+    """
+    return conn.execute(query, [delivery_id]).fetchone()
+
+
+def carried(conn: Conn, carrier_id: int, after: Cursor | None = None) -> Page:
+    query = "SELECT id FROM tellwell.deliveries WHERE digest_id = %s AND id > %s ORDER BY id LIMIT %s"
+    return entries.page(conn, conn.execute(query, [carrier_id, after[0] if after else 0, SIZE + 1]).fetchall(), "id")
+
+
+def steps(conn: Conn, key: str, recipient: str) -> list[Row]:
+    """As the event's status has them, each with this recipient's `notification`, or None."""
+    query = """
+        SELECT e.step, i.id FROM tellwell.events AS e JOIN tellwell.inbox AS i ON i.event_id = e.id
+         WHERE e.id = ANY (tellwell.events_under(%s)) AND i.recipient_id = %s
+    """
+    numbers = {row["id"]: row["step"] for row in conn.execute(query, [key, recipient])}
+    own = {numbers[row["id"]]: row for row in entries.read(conn, list(numbers))}
+    listed = scalar(conn, "SELECT tellwell.steps_json(%s)", [key])
+    # A first message that went to its recipients at once has no step of its own.
+    if not any(each["number"] == 0 for each in listed):
+        at = scalar(conn, "SELECT tellwell.iso(published_at) FROM tellwell.events WHERE key = %s AND step = 0", [key])
+        first = {"number": 0, "state": "done", "explanation": None, "sends": True, "started_at": at, "ended_at": at}
+        listed = [first | {"due_at": None}, *listed]
+    return [each | {"notification": own.get(each["number"])} for each in listed]

@@ -57,7 +57,8 @@ TYPES = {
         "wrong secret key", "A process could not decrypt the stored tokens", is_global=True, page="credentials",
         check="token"),
     "dead_key": ProblemType(
-        "a tool uses a dead key", "A tool kept using a key that was refused", is_global=True, check="keys"),
+        "a tool uses a dead key", "A tool kept using a key that was refused", is_global=True, page="keys",
+        check="keys"),
     "account_refused": _outage(
         "account refused", "{server} refused the sender's account", "{server} refused our account"),
     "telegram_unreachable": _outage(
@@ -76,7 +77,7 @@ TYPES = {
         "steps overdue", "Follow-ups, audiences or schedules were overdue", is_global=True, page="broadcasts",
         check="workers"),
     "schedule_failing": ProblemType(
-        "schedule failing", "A schedule could not publish", is_global=True, page="broadcasts", check="schedules"),
+        "schedule failing", "A schedule could not publish", is_global=True, page="schedules", check="schedules"),
     "poller_dead": ProblemType("poller dead", "The bot did not receive updates", check="poller"),
     "poller_conflict": ProblemType("poller conflict", "Something else took the bot's updates", check="poller"),
     "poller_interrupted": ProblemType(None, "Polling was interrupted", is_minor=True, check="poller"),

@@ -81,6 +81,8 @@ def of_secret_key(unreadable_bots: Sequence[str]) -> Problem | None:
 def _unserved(sender: SenderHealth) -> Problem:
     forget = f"tellwell forget-bot --bot {sender.name}"
     fix = f"Give the workers {token_variable(sender.name)}. If it is no longer used, run `{forget}`."
+    if sender.sort.has_bots:
+        fix += " A bot that is added at run time needs no setting: workers take it up within seconds."
     if sender.name == DEFAULT_BOT and sender.credential is None:
         fix = "Add one with `tellwell bots add default`, or set TELLWELL_BOT_TOKEN."
     problem = Problem.of(

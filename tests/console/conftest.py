@@ -11,6 +11,7 @@ from streamlit.runtime.context import StreamlitHeaders
 from streamlit.testing.v1 import AppTest
 from streamlit.util import calc_hash
 
+from config import Settings
 from console import deployment
 from console.auth import sign_in
 from console.settings import ConsoleSettings
@@ -89,15 +90,16 @@ class Console:
 
 
 @pytest.fixture
-def console(conn, database_url, monkeypatch):
+def console(conn, database_url, monkeypatch, tmp_path):
     """With the operator olu signed in."""
     console = Console(conn)
     # Each AppTest would read every installed package's metadata, looking for components that the console does not use.
     monkeypatch.setattr(BidiComponentManager, "discover_and_register_components", lambda *_, **__: None)
     monkeypatch.setattr(type(st.context), "cookies", property(lambda _: console.cookies))
     monkeypatch.setattr(type(st.context), "headers", property(lambda _: StreamlitHeaders(console.headers)))
+    unreachable = Settings(_env_file=None, telegram_url="http://127.0.0.1:9", state_dir=tmp_path / "console")
     with open_pool(database_url, size=2) as pool:
-        site = deployment.Deployment(pool=pool, settings=ConsoleSettings(_env_file=None))
+        site = deployment.Deployment(pool=pool, settings=ConsoleSettings(_env_file=None), service=unreachable)
         monkeypatch.setattr(deployment, "_current", site)
         console.sign_in("olu", "operator")
         yield console

@@ -1,16 +1,23 @@
 """What to paste into each sort of tool, so that it sends under a new key."""
 
 import socket
+from collections.abc import Mapping
+from typing import Any
 
-from config import Settings
+from config.settings import Settings
 
 
-def tool_settings(settings: Settings, secret: str) -> list[str]:
+def takes_tools(key: Mapping[str, Any]) -> bool:
+    """These tools name no recipient, so the key has to."""
+    return bool(key["recipients"] and {"send", "admin"} & set(key["scopes"]))
+
+
+def tool_lines(settings: Settings, secret: str) -> dict[str, str]:
     host = socket.gethostname() if settings.gateway_host in ("0.0.0.0", "::") else settings.gateway_host
     place = f"[{host}]:{settings.gateway_port}" if ":" in host else f"{host}:{settings.gateway_port}"
     url = f"http://{place}"
     receiver = f'url: "{url}/alerts", http_config: {{authorization: {{credentials: {secret}}}}}'
-    tools = {
+    return {
         "A script": f"curl -fsS -u :{secret} -d 'Hello' {url}/news",
         "ntfy": f"server {url}, any topic, access token {secret}",
         "Slack, Mattermost": f"{url}/hooks/{secret}",
@@ -22,7 +29,9 @@ def tool_settings(settings: Settings, secret: str) -> list[str]:
         "Grafana": f"a Webhook contact point with the URL {url}/alerts and the credentials {secret}",
         "A heartbeat": f"curl -fsS '{url}/ping/{secret}/backup?every=1d'",
     }
-    lines = ["Give your tool the line for its sort:", *(f"  {tool:<18} {line}" for tool, line in tools.items())]
-    if not settings.wants_gateway:
-        lines.append(f"`tellwell up` opens that port only with TELLWELL_GATEWAY_PORT={settings.gateway_port}.")
-    return lines
+
+
+def gateway_note(settings: Settings) -> str | None:
+    if settings.wants_gateway:
+        return None
+    return f"`tellwell up` opens that port only with TELLWELL_GATEWAY_PORT={settings.gateway_port}."
