@@ -182,6 +182,7 @@ EXAMPLES: dict[str, Any] = {
                 "text": "Book club",
                 "html": "<strong>Book club</strong>",
                 "rendered": True,
+                "links": [],
                 "attachments": [],
                 "state": "pending",
                 "reason": "queued",

@@ -198,6 +198,7 @@ SCHEMAS: dict[str, Schema] = {
         html=about(TEXT, "The same with its formatting, safe to put into a page."),
         rendered=about(FLAG, "False while the event's own title and text stand in for the template's."),
         attachments=_ATTACHMENTS,
+        links=list_of(answer(label=TEXT, url=TEXT)),
         state=about(or_null(one_of(State)), "Of its delivery. Null once that has been pruned."),
         reason=or_null(REASON),
         channel=or_null(TEXT),

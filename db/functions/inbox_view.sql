@@ -85,6 +85,10 @@ LANGUAGE sql STABLE AS $$
       FROM words
 $$;
 
+-- It goes into an href, where another scheme could run a script.
+CREATE OR REPLACE FUNCTION tellwell.is_linkable(url text) RETURNS boolean LANGUAGE sql IMMUTABLE
+    RETURN url ~* '^(https?://|mailto:|tg:)\S+$';
+
 CREATE OR REPLACE FUNCTION tellwell.inbox_entry(notification bigint, shown_at timestamptz, at timestamptz) RETURNS jsonb
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
@@ -124,12 +128,13 @@ BEGIN
         'id', i.id, 'event_key', e.key, 'kind', e.kind, 'at', tellwell.iso(shown_at), 'read', i.read_at IS NOT NULL,
         'text', words -> 'text', 'html', words -> 'html', 'rendered', rendered IS NOT NULL,
         'attachments', tellwell.attachments_of(e),
+        'links', ARRAY(SELECT each - 'is_app' FROM jsonb_array_elements(e.links) AS each
+                        WHERE tellwell.is_linkable(each ->> 'url')),
         'state', outcome.state, 'channel', outcome.channel, 'reason', outcome.reason,
         'action', CASE WHEN status IS NOT NULL THEN jsonb_build_object(
             'id', e.action_id, 'label', words -> 'label',
             'deadline', tellwell.iso(CASE WHEN e.has_steps THEN tellwell.offered_until(e) ELSE e.action_deadline END),
-            -- It goes into an href, where another scheme could run a script.
-            'url', CASE WHEN e.action_url ~* '^(https?://|mailto:|tg:)\S+$' THEN e.action_url END,
+            'url', CASE WHEN tellwell.is_linkable(e.action_url) THEN e.action_url END,
             'choices', coalesce(nullif(words -> 'choices', 'null'), '[]'), 'answer', answer,
             'status', status, 'available', status = 'available',
             'notice', CASE status WHEN 'answered' THEN words -> 'answers' -> answer

@@ -9,7 +9,7 @@ FILE = {"type": "document", "name": "a.txt", "content": "aGk="}
 YES = {"id": "yes", "label": "Yes"}
 REFUSED = [
     ({"attachments": [FILE] * 11}, "attachments: may hold at most 10"),
-    ({"attachments": [FILE | {"type": "video"}]}, "attachments[0].type: must be one of photo, document"),
+    ({"attachments": [FILE | {"type": "sticker"}]}, "attachments[0].type: must be one of photo, video"),
     ({"attachments": [FILE, FILE | {"url": "https://example.org/a"}]}, "attachments[1]: needs exactly one of"),
     ({"attachments": [FILE | {"content": "not base64!"}]}, "attachments[0].content: must be the file's bytes"),
     ({"attachments": [FILE | {"content": 1234}]}, "attachments[0].content: must be the file's bytes"),

@@ -157,7 +157,7 @@ class TestMail:
         ]
         assert enclosed == [(name, "application/pdf", PDF), ("map.png", "image/png", png())]
         assert "Terms: https://example.org/t.pdf\nÖffnen: https://example.org/go" in whole.text.replace("\r", "")
-        assert ("Count me in" in whole.text, "Unsubscribe" in whole.text) == (False, False)
+        assert ("Count me in: https://" in whole.text, "Unsubscribe" in whole.text) == (True, False)
         assert "2 attachments could not be sent" in bare.text
         assert [service.fate(each) for each in (ada, ben)] == [("sent", "confirmed"), ("sent", "attachment_missing")]
 

@@ -74,3 +74,11 @@ def test_a_bad_value_is_refused_by_its_field(service, given, field):
         service.publish("message", **given)
 
     assert refusal.value.field == field
+
+
+def test_the_inbox_has_the_links_that_a_page_can_safely_show(service):
+    app, script = {"label": "App", "web_app": "https://example.org/app"}, {"label": "X", "url": "javascript:alert(1)"}
+    service.publish("message", links=[GRAPH, script, app])
+
+    [entry] = calls.view_inbox(service.conn, "ada")["items"]
+    assert entry["links"] == [GRAPH, {"label": "App", "url": app["web_app"]}]

@@ -410,6 +410,7 @@ class InboxEntry(TypedDict):
     html: str
     rendered: bool
     attachments: list[InboxAttachment]
+    links: list[LinkButton]
     state: State | None
     reason: str | None
     channel: str | None
