@@ -16,6 +16,7 @@ from db.core.batches import Batches, in_one_statement
 from db.core.connection import Pool
 from db.keys.keyring import Keyring
 from db.monitoring.call_counts import CallCounter
+from domain.content.previewer import Previewer
 
 
 def create_app(
@@ -24,6 +25,7 @@ def create_app(
     languages: Collection[str] | None = None,
     *,
     settings: Settings | None = None,
+    previewer: Previewer | None = None,
     is_stopping: Callable[[], bool] = lambda: False,
 ) -> FastAPI:
     """Callers that are waiting for a change get their answer as soon as `is_stopping` says so."""
@@ -42,6 +44,7 @@ def create_app(
     app.state.keyring = Keyring(lambda: app.state.pool.connection())
     app.state.calls = CallCounter("api", lambda: app.state.pool.connection())
     app.state.settings = settings
+    app.state.previewer = previewer
     app.state.languages = languages
     app.state.is_stopping = is_stopping
     app.state.end_of_log = changes.EndOfLog()

@@ -246,3 +246,33 @@ SCHEMAS: dict[str, Schema] = {
         recall=about(or_null(_by_key(COUNT)), f"After a recall, how many are {', '.join(Recall)}."),
     ),
 }
+
+_READER = {"locale": NAME | {"default": "en"}, "timezone": NAME | {"default": "UTC"}}
+_MESSAGES = about(list_of(ref("Message")), "In the order in which they would be sent.")
+SCHEMAS |= {
+    "EventToPreview": sometimes(SCHEMAS["Event"], **_READER),
+    "Preview": answer(
+        key=TEXT,
+        not_sending=SCHEMAS["Published"]["properties"]["not_sending"],
+        is_repeat=about(FLAG, "The same event has been published before."),
+        locale=TEXT,
+        timezone=TEXT,
+        messages=_MESSAGES,
+        then=about(list_of(answer(step=COUNT, channel=TEXT, messages=_MESSAGES)), "Follow-ups that send something."),
+    ),
+    "Message": answer(
+        text=TEXT,
+        html=about(TEXT, "The text with its formatting."),
+        subject=about(or_null(TEXT), "A mail's, if the event has a title."),
+        buttons=about(
+            list_of(list_of(answer(label=TEXT, url=or_null(TEXT), web_app=or_null(TEXT), style=or_null(TEXT)))),
+            "By row. A choice has neither `url` nor `web_app`.",
+        ),
+        attachments=list_of(answer(type=TEXT, name=or_null(TEXT), url=or_null(TEXT), size=or_null(COUNT))),
+        location=or_null(answer(latitude=_degrees(90), longitude=_degrees(180))),
+        document=about(or_null(TEXT), "The whole text, if it is so long that it goes as a file."),
+        silent=FLAG,
+        preview=FLAG,
+        protect=FLAG,
+    ),
+}

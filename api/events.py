@@ -1,4 +1,4 @@
-"""The routes for an event's files, its progress and its answers."""
+"""The routes for an event's preview, its files, its progress and its answers."""
 
 from collections.abc import AsyncIterator
 from tempfile import SpooledTemporaryFile
@@ -7,10 +7,10 @@ from typing import IO, Annotated
 from fastapi import APIRouter, Depends, Query, Request, Response
 from fastapi.responses import JSONResponse
 
-from api.inputs import ActionId, Database, EventKey, limited_body
+from api.inputs import ActionId, Body, Database, EventKey, limited_body
 from api.openapi import BYTES, described
 from api.writes import write
-from db.content import files
+from db.content import files, previews
 from db.core import calls
 from domain.content.attachments import MAX_FILE_BYTES
 
@@ -36,6 +36,17 @@ def put_file(name: FileName, upload: Annotated[IO[bytes], Depends(_upload)], poo
     with pool.connection() as conn:
         upload.seek(0)
         return JSONResponse(files.put(conn, name, upload.read()), 201)
+
+
+@router.post(
+    "/events/preview",
+    **described("Preview an event", {200: "Its messages."}, "Preview", takes="EventToPreview", errors=[409]),
+)
+def preview(body: Body, pool: Database, request: Request) -> Response:
+    """It is checked as if it were published, and nothing is stored. Data that its template cannot use gets 422."""
+    if (previewer := request.app.state.previewer) is None:
+        raise calls.Refusal("kind", "the API could not load the templates. Its log says why", 503)
+    return JSONResponse(write(pool, lambda conn: previews.preview(conn, previewer, body)))
 
 
 @router.get(

@@ -308,3 +308,22 @@ EXAMPLES: dict[str, Any] = {
 }
 EXAMPLES["Batch"] = {"events": [EXAMPLES["Event"]]}
 EXAMPLES["PublishedBatch"] = {"events": [EXAMPLES["Published"]]}
+EXAMPLES["EventToPreview"] = EXAMPLES["Event"] | {"locale": "en", "timezone": "Europe/Lisbon"}
+EXAMPLES["Preview"] = {
+    "key": "book-club-42",
+    "not_sending": None,
+    "is_repeat": False,
+    "locale": "en",
+    "timezone": "Europe/Lisbon",
+    "messages": [
+        {
+            "text": "Book club",
+            "html": "<b>Book club</b>",
+            "buttons": [[{"label": "Answer", "url": _ACTION["url"], "web_app": None, "style": None}]],
+            "attachments": [],
+            **dict.fromkeys(("subject", "location", "document")),
+            **dict.fromkeys(("silent", "preview", "protect"), False),
+        }
+    ],
+    "then": [],
+}

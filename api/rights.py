@@ -57,7 +57,7 @@ _READ_AUDIENCE, _MANAGE_AUDIENCE = (
 PUBLIC = {"health", "inbox_page", "ask_to_confirm", "confirm", "ask", "unsubscribe"}
 RULES: dict[str, Rule] = {
     "openapi": Rule(Need(None, keeps_to=LIMITS)),
-    "publish": Rule(_SEND, body=_EVENT, defaults=_EVENT_DEFAULTS),
+    **dict.fromkeys(("publish", "preview"), Rule(_SEND, body=_EVENT, defaults=_EVENT_DEFAULTS)),
     "publish_many": Rule(
         _SEND,
         body={f"events[].{name}": sort for name, sort in _EVENT.items()},

@@ -175,12 +175,20 @@ def send(
 @app.command(rich_help_panel=_WORK)
 def publish(
     file: Annotated[str, typer.Argument(help="One JSON event, a JSON list or JSON Lines. - is standard input.")],
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show each message, and store nothing.")] = False,
+    locale: Annotated[str | None, typer.Option(help="With --dry-run: the reader's, such as de.")] = None,
+    timezone: Annotated[str | None, typer.Option(help="With --dry-run: the reader's, such as Europe/Lisbon.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Publish the events in a file: all of them, or none."""
-    from cli.commands.publish import publish
+    from cli.commands.publish import preview, publish
 
-    publish(file, as_json=as_json)
+    if dry_run:
+        preview(file, locale=locale, timezone=timezone, as_json=as_json)
+    elif locale is not None or timezone is not None:
+        raise typer.BadParameter("--locale and --timezone go only with --dry-run.")
+    else:
+        publish(file, as_json=as_json)
 
 
 @app.command("import", rich_help_panel=_WORK)

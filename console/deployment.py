@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from config import Settings
 from console.settings import ConsoleSettings
 from db.core.connection import Pool
+from domain.content.previewer import Previewer
 from domain.text.templates import Templates
 
 
@@ -18,6 +19,10 @@ class Deployment:
     # For showing a message as it was sent. None if they could not be loaded.
     templates: Templates | None = None
     max_parts: int = Settings.model_fields["max_parts"].default
+
+    @property
+    def previewer(self) -> Previewer | None:
+        return Previewer(self.templates, self.max_parts) if self.templates else None
 
     @property
     def sign_in(self) -> str:

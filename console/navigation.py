@@ -16,6 +16,7 @@ from console.views import (
     audit,
     bots,
     broadcasts,
+    compose,
     credentials,
     failed,
     keys,
@@ -25,6 +26,7 @@ from console.views import (
     schedules,
     search,
     senders,
+    templates,
     uncertain,
     waiting,
     webhook,
@@ -54,9 +56,11 @@ GROUPS = {
         View("alerts", "notifications_active", alerts.show, 5),
     ],
     "Announce": [
+        View("compose", "edit_square", compose.show),
         View("broadcasts", "campaign", broadcasts.show, 5),
         View("audiences", "groups", audiences.show),
         View("schedules", "event_repeat", schedules.show),
+        View("templates", "translate", templates.show),
     ],
     "Run the service": [
         View("senders", "outbox", senders.show, 10),

@@ -19,12 +19,13 @@ from console.deployment import Deployment
 from console.settings import LOOPBACK_NAMES, ConsoleSettings
 from db.core.connection import Conn, open_pool
 from db.support import demo, staff
+from domain.content.attachments import MAX_FILE_BYTES
 from domain.text.templates import Templates
 
 _OPTIONS = {
     "server.headless": True,
     "server.fileWatcherType": "none",
-    "server.maxUploadSize": 1,
+    "server.maxUploadSize": MAX_FILE_BYTES // 2**20,
     "browser.gatherUsageStats": False,
     "client.showErrorDetails": "none",
     "client.toolbarMode": "minimal",

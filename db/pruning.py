@@ -117,6 +117,7 @@ _EXPIRED = (
     ("updates", "id", "state = 'set_aside' AND received_at < least(%(unshown_before)s, %(updates_before)s)"),
     ("links", "token_hash", "expires_at < %(now)s"),
     ("incidents", "id", "ended_at < %(before)s"),
+    ("announcement_drafts", "author", "saved_at < %(unshown_before)s"),
     ("dead_keys", "fingerprint", "last_at < %(refused_before)s"),
     ("cap_uses", "delivery_id", "counts_until < %(now)s ORDER BY counts_until"),
     ("alerts", "id", _ALERT_IS_OVER),

@@ -40,6 +40,14 @@ CREATE INDEX alerts_by_fingerprint ON alerts (key_name, fingerprint, started_at)
 CREATE INDEX alerts_open ON alerts (id) WHERE resolved_at IS NULL;
 CREATE INDEX alerts_to_prune ON alerts (reported_at);
 
+CREATE TABLE announcement_drafts (
+    author text NOT NULL,
+    key text NOT NULL,
+    fields jsonb NOT NULL,
+    saved_at timestamptz NOT NULL,
+    CONSTRAINT announcement_drafts_pkey PRIMARY KEY (author)
+);
+
 CREATE TABLE answers (
     notification_id bigint NOT NULL,
     action_id text COLLATE "C" NOT NULL,

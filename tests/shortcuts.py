@@ -87,6 +87,8 @@ def api_app(pool, *, key):
 
 @cache
 def _app_for(key):
+    from actors.render.catalog import load_catalog
     from api.app import create_app
+    from domain.content.previewer import Previewer
 
-    return create_app(None, lambda: [key])
+    return create_app(None, lambda: [key], previewer=Previewer(load_catalog(None).templates, 5))

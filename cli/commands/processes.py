@@ -22,7 +22,9 @@ from config import PREFIX, Settings, SettingsError
 from db.core import catalog
 from db.core.connection import open_pool
 from db.senders import credentials, registry
+from domain.content.previewer import Previewer
 from domain.senders.routes import bot_route
+from domain.text.templates import Templates
 from domain.updates.polling import GiveUp
 
 log = logging.getLogger("tellwell")
@@ -96,6 +98,15 @@ def listener_of(role: str, settings: Settings) -> socket:
     return listener(host, port, f"{PREFIX}{role.upper()}_PORT")
 
 
+def _templates(settings: Settings, *, otherwise: str) -> Templates | None:
+    """A mistake in them stops only the workers: publishing goes on, and staff need the console most just then."""
+    try:
+        return load_catalog(settings.kinds_dir, settings.languages).templates
+    except SettingsError as error:
+        log.warning("%s, without templates. %s", otherwise, error)
+        return None
+
+
 def api() -> None:
     with plain_errors(long_running=True):
         settings = read_settings()
@@ -106,6 +117,7 @@ def api() -> None:
         from api.app import create_app
         from config.uvicorn_connection import server_for
 
+        templates = _templates(settings, otherwise="The API will refuse previews")
         with (
             serving_database(settings) as installation,
             open_pool(installation.database_url, size=5, pgbouncer=settings.pgbouncer) as pool,
@@ -116,6 +128,7 @@ def api() -> None:
                     settings.api_keys,
                     settings.languages,
                     settings=settings,
+                    previewer=Previewer(templates, settings.max_parts) if templates else None,
                     is_stopping=lambda: server.should_exit,
                 ),
                 timeout_graceful_shutdown=30,
@@ -149,11 +162,6 @@ def console() -> None:
         port = listener_of("console", settings)
         from console.server import serve
 
-        try:
-            templates = load_catalog(settings.kinds_dir, settings.languages).templates
-        except SettingsError as error:
-            # Staff need the console most when something is misconfigured.
-            log.warning("The console will show content as it was published, without templates. %s", error)
-            templates = None
+        templates = _templates(settings, otherwise="The console will show content as it was published")
         with serving_database(settings) as installation:
             serve(settings, installation.database_url, templates, port)

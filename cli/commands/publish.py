@@ -6,6 +6,8 @@ from cli import output
 from cli.files import source
 from cli.files.json_file import Entry, read_entries
 from cli.runtime import session
+from cli.send.preview import previewer_of
+from db.content import previews
 from db.core import calls
 from db.core.bulk import bulk_transaction
 from db.core.calls import Json
@@ -27,6 +29,49 @@ def publish(file: str, *, as_json: bool) -> None:
             if any(event["created"] for event in published) and not workers.alive(conn):
                 output.warn_of_no_worker()
     output.report({"events": published}, _summary(published), as_json=as_json)
+
+
+def preview(file: str, *, locale: str | None, timezone: str | None, as_json: bool) -> None:
+    shown: list[Json] = []
+    with source.problems_of(file):
+        entries = read_entries(source.read_text(file))
+        with session() as (installation, conn), conn.transaction(force_rollback=True), bulk_transaction(conn):
+            previewer = previewer_of(installation.settings)
+            person = previews.reader(conn, locale=locale, timezone=timezone)
+            for batch in _batches(entries):
+                for entry, published in zip(batch, _publish(conn, batch, first_number=len(shown) + 1), strict=True):
+                    try:
+                        shown.append(previews.of_published(conn, previewer, published, person))
+                    except calls.Refusal as refusal:
+                        raise source.BadFile(f"line {entry.line} (event {len(shown) + 1}): {refusal}") from None
+    lines = [line for each in shown for line in _preview_lines(each)]
+    ending = f"Checked {output.counted(len(shown), 'event')}. Nothing was stored."
+    output.report({"previews": shown}, [*lines, ending], as_json=as_json)
+
+
+def _preview_lines(shown: Json) -> Iterator[str]:
+    repeat = ", published before" * shown["is_repeat"]
+    unsent = f", would not be sent ({shown['not_sending']})" if shown["not_sending"] else ""
+    steps = [(f"{shown['key']}{repeat}{unsent}", shown)]
+    steps += [(f"{shown['key']}, follow-up {each['step']}", each) for each in shown["then"]]
+    for heading, step in steps:
+        yield f"{heading}:"
+        for message in step["messages"]:
+            yield from (f"  {line}".rstrip() for line in _message_lines(message))
+            yield ""
+
+
+def _message_lines(message: Json) -> Iterator[str]:
+    if message["subject"]:
+        yield f"Subject: {message['subject']}"
+    if place := message["location"]:
+        yield f"(location {place['latitude']}, {place['longitude']})"
+    yield from (f"({each['type']} {each['name'] or each['url']})" for each in message["attachments"])
+    if message["document"] is not None:
+        yield "(the whole text, as a document)"
+    yield from message["text"].splitlines()
+    for row in message["buttons"]:
+        yield " ".join(f"[{' '.join(filter(None, (each['label'], each['url'], each['web_app'])))}]" for each in row)
 
 
 def _batches(entries: Iterable[Entry]) -> Iterator[list[Entry]]:

@@ -9,43 +9,41 @@ from config import Settings
 from db.core import catalog
 from db.core.connection import Conn, now
 from db.delivery import facts
-from domain.content.composition import Progress, compose
+from domain.content.previewer import Previewer, Subject
 from domain.delivery.decision import JoinDigest, Send, Stop, Wait, decide
 from domain.delivery.explanations import explain_reason
-from domain.senders.channels import channel_of
 from domain.states import Reason
 from domain.text.templates import TemplateError
 
 
+def previewer_of(settings: Settings) -> Previewer:
+    return Previewer(load_catalog(settings.kinds_dir, settings.languages).templates, settings.max_parts)
+
+
 def previews_of(settings: Settings, conn: Conn, ids: Sequence[int]) -> list[dict[str, Any]]:
-    templates, kinds = load_catalog(settings.kinds_dir, settings.languages).templates, catalog.read_kinds(conn)
+    previewer, kinds = previewer_of(settings), catalog.read_kinds(conn)
     previews, at = [], now(conn)
     for candidate in facts.read(conn, ids):
         known, delivery = candidate.facts(kinds), candidate.delivery
         assert delivery.event_id is not None
         event = facts.read_event(conn, delivery.event_id)
         preview = {"recipient": delivery.recipient_id, **_verdict(decide(known, at), silent=event.silent)}
+        subject = Subject(
+            event=event, kind=kinds[event.kind], channel=delivery.channel, recipient=delivery.recipient_id
+        )
         try:
-            plan, _ = compose(
-                templates,
-                event,
-                kinds[event.kind],
-                known.person,
-                Progress(),
-                recipient=delivery.recipient_id,
-                channel=delivery.channel,
-                max_parts=channel_of(delivery.channel).most_parts(settings.max_parts),
-            )
+            messages = previewer.messages(subject, known.person)
         except TemplateError as error:
             failure = {"error": str(error), "parts": [], "attachments": []}
             previews.append(preview | _verdict(Stop(Reason.CANNOT_RENDER)) | failure)
             continue
-        messages = list(map(plan.message, range(plan.total)))
         preview["parts"] = [asdict(each.text) for each in messages if each.text.text]
         preview["attachments"] = [
-            {"type": each.type, "name": each.name, "url": each.url} for album in plan.albums for each in album
+            {"type": each.type, "name": each.name, "url": each.url}
+            for message in messages
+            for each in message.attachments
         ]
-        previews.append(preview | {"as_document": plan.document is not None})
+        previews.append(preview | {"as_document": messages[-1].document is not None})
     return previews
 
 

@@ -12,13 +12,14 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from config import PREFIX
 from console import deployment
-from console.auth import sign_in
+from console.auth import sign_in, uploads
 from console.settings import LOOPBACK_NAMES
 from db.support import staff
 
 _STREAMLIT = "/_stcore/"
 # All that the pages need. Streamlit's other routes, such as its metrics, ask nobody to sign in.
 _STREAMLIT_ROUTES = ("health", "host-config", "stream")
+_UPLOAD = f"{_STREAMLIT}upload_file/"
 _OPEN_PATHS = ("/static/", _STREAMLIT, "/favicon", sign_in.PATH)
 _HEADERS = {
     "Content-Security-Policy": "frame-ancestors 'none'; img-src 'self' data: blob:; form-action 'self'",
@@ -61,6 +62,8 @@ async def _own_answer(request: HTTPConnection) -> Response | None:
     if not path.startswith(f"{base}/"):
         return PlainTextResponse(f"The console is at {base}/. A proxy must pass that path on unchanged.", 404)
     path = path.removeprefix(base)
+    if path.startswith(_UPLOAD):
+        return await run_in_threadpool(_turn_away_uploads, path.removeprefix(_UPLOAD).partition("/")[0])
     if path.startswith(_STREAMLIT) and path.removeprefix(_STREAMLIT) not in _STREAMLIT_ROUTES:
         return PlainTextResponse("Not Found", 404)
     return None if path.startswith(_OPEN_PATHS) else await run_in_threadpool(_turn_away_strangers, request)
@@ -86,6 +89,14 @@ def _objection(request: HTTPConnection) -> str | None:
     if site.sign_in == "proxy" and not site.settings.is_proxy(peer):
         return f"The console answers only its signing-in proxy ({PREFIX}CONSOLE_PROXY_ADDRESSES)."
     return None
+
+
+def _turn_away_uploads(session: str) -> Response | None:
+    try:
+        with deployment.current().pool.connection() as conn:
+            return None if uploads.is_allowed(conn, session) else PlainTextResponse("Not Found", 404)
+    except psycopg.OperationalError:
+        return sign_in.outage()
 
 
 def _turn_away_strangers(request: HTTPConnection) -> Response | None:

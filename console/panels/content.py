@@ -1,12 +1,10 @@
 """A notification's message as the chat shows it. It is hidden until an operator reveals it."""
 
-import re
-
 import streamlit as st
-from markupsafe import Markup
 
 from console import deployment, ui
 from console.auth.access import Visit
+from console.panels.bubble import bubble
 from console.wording import words
 from db.core import catalog
 from db.core.connection import Conn
@@ -14,15 +12,13 @@ from db.delivery.history import audit
 from db.support import contents
 from db.support.contents import Source
 from domain.content import composition
-from domain.content.attachments import Attachment
 from domain.content.events import Event
-from domain.messages.message import Button, Message
+from domain.content.previewer import Previewer, Subject
+from domain.messages.message import Message
 from domain.messages.preview import Shown, Standing, relayed, shown
 from domain.messages.sent import Notice
-from domain.senders.channels import channel_of
 from domain.states import Purpose, State
 from domain.text.formatted import Text
-from domain.text.html import to_html
 from domain.text.templates import TemplateError, Templates
 from domain.text.words import ENGLISH
 
@@ -39,9 +35,6 @@ _UNCONFIRMED = {
     State.UNCERTAIN: "It may or may not have arrived.",
 }
 _ABSENT = (Standing.REPLACED, Standing.DELETED, Standing.UNCONFIRMED)
-# Exact, because `to_html` has escaped every other angle bracket and quote.
-_BARE_LINK = re.compile(r'<a href="([^"]*)">\1</a>')
-_LINK = re.compile(r'<a href="([^"]*)">')
 
 
 def show(visit: Visit, notification_id: int) -> None:
@@ -95,8 +88,8 @@ def _draw(conn: Conn, notification_id: int) -> None:
         st.caption("It lists nothing.")
     for each in messages:
         note = _NOTES.get(each.standing) or _UNCONFIRMED.get(source.state, "Not sent. This is how it would read.")
-        before = each.before and _bubble(each.before, "As it was first sent.", is_in_chat=False)
-        ui.draw(ui.joined([before or "", _bubble(each.message, note, is_in_chat=each.standing not in _ABSENT)]))
+        before = each.before and bubble(each.before, "As it was first sent.", is_in_chat=False)
+        ui.draw(ui.joined([before or "", bubble(each.message, note, is_in_chat=each.standing not in _ABSENT)]))
     _caveats(source, templates)
 
 
@@ -141,17 +134,8 @@ def _parts(conn: Conn, source: Source, templates: Templates | None) -> list[Mess
         return [
             Message(composition.batch_text(_needed(templates), kind, listed, source.reader, count=count, plain=plain))
         ]
-    plan, _ = composition.compose(
-        _needed(templates),
-        event,
-        kind,
-        source.reader,
-        source.progress,
-        recipient=source.recipient,
-        channel=source.channel,
-        max_parts=channel_of(source.channel).most_parts(most),
-    )
-    return list(map(plan.message, range(plan.total)))
+    subject = Subject(event=event, kind=kind, channel=source.channel, recipient=source.recipient)
+    return Previewer(_needed(templates), most).messages(subject, source.reader, source.progress)
 
 
 def _needed(templates: Templates | None) -> Templates:
@@ -180,31 +164,3 @@ def _published(event: Event) -> None:
         fields += [("button", action.label), ("link", action.url), *(("choice", each.label) for each in action.choices)]
     fields += [(each.type, each.name or each.url) for each in event.attachments]
     ui.facts((words.label(name), ui.verbatim(str(value))) for name, value in fields if value is not None)
-
-
-def _bubble(message: Message, note: object = "", *, is_in_chat: bool = True) -> Markup:
-    """Nothing in it is a link or is fetched, so staff cannot act for the person."""
-    files = [*map(_file, message.attachments)]
-    if message.document is not None:
-        files.append(Markup('<div class="file">{}</div>').format(ui.with_note("Document", "The whole text, as a file")))
-    subject = Markup("<p><b>{}</b></p>").format(message.subject) if message.subject else ""
-    keys = (Markup('<div class="keys">{}</div>').format(ui.joined(map(_key, row))) for row in message.buttons)
-    html = Markup('<figure class="message {}"><div class="bubble">{}{}<div dir="auto">{}</div></div>{}{}</figure>')
-    caption = Markup("<figcaption>{}</figcaption>").format(note) if note else ""
-    absent = "" if is_in_chat else "absent"
-    return html.format(absent, subject, ui.joined(files), _inert(message.text), ui.joined(keys), caption)
-
-
-def _inert(text: Text) -> Markup:
-    html = _BARE_LINK.sub(r"\1", to_html(text, styled=False))
-    return Markup(_LINK.sub(r'<span class="link" title="\1">', html).replace("</a>", "</span>"))
-
-
-def _file(file: Attachment) -> Markup:
-    size = f"{file.size / 1000:,.0f} kB" if file.size >= 1000 else words.counted(file.size, "byte") if file.size else ""
-    about = " · ".join(filter(None, (words.label(file.type), size, file.url)))
-    return Markup('<div class="file">{}</div>').format(ui.with_note(file.name or "No name", about))
-
-
-def _key(button: Button) -> Markup:
-    return Markup("<span>{}</span>").format(ui.with_note(button.label, button.url))

@@ -47,6 +47,8 @@ _ACTIONS = {
     "reveal_schedule": "Revealed a schedule's content",
     "review": "Marked as reviewed",
     "revoke_key": "Revoked a key",
+    "send_announcement": "Sent or scheduled an announcement",
+    "test_announcement": "Sent a test of an announcement",
     "send_test": "Sent a test message",
     "set_chat_preference": "Changed a chat's preference",
     "set_staff_password": "Set a password",

@@ -11,6 +11,7 @@ from domain.recipients.timezones import shown
 from domain.senders.channels import channel_of
 from domain.senders.routes import DEFAULT_BOT, EMAIL, TELEGRAM
 from domain.states import Reason
+from domain.text.locales import fallbacks, known_locale
 
 _UNITS = ((86400, "d"), (3600, "h"), (60, "min"), (1, "s"))
 # Every channel ends deliveries for these, and Telegram's words for them would be untrue of a mail.
@@ -43,6 +44,11 @@ def counted(number: int, one: str, many: str | None = None) -> str:
 
 def label(code: str) -> str:
     return code.replace("_", " ").capitalize()
+
+
+def language(locale: str) -> str:
+    known = next(map(known_locale, fallbacks(locale)), None)
+    return (known and known.english_name) or locale
 
 
 def step(number: int) -> str:

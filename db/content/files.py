@@ -49,6 +49,11 @@ async def read(pool: Pool, attachment: Attachment) -> AsyncIterator[bytes]:
         yield await asyncio.to_thread(_piece, pool, attachment.file, start)
 
 
+def whole(conn: Conn, file: int) -> bytes:
+    row = conn.execute("SELECT content FROM tellwell.files WHERE id = %s", [file], binary=True).fetchone()
+    return bytes(row["content"]) if row else b""
+
+
 def prune(conn: Conn, before: datetime, batch: int) -> int:
     """No event can be sent after its deadline, so a file's retention counts from the last of those."""
     looked_at: int = scalar(

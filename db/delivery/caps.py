@@ -34,10 +34,13 @@ def lock_and_read(conn: Conn, keys: Collection[Key], now: datetime) -> dict[Key,
         SELECT * FROM {_WANTED}
          WHERE pg_try_advisory_xact_lock({_LOCK}, hashtext(kind || ' ' || recipient_id) & {_LOCKS - 1})
     """
-    found: dict[Key, dict[int, datetime]] = {
-        (row["recipient_id"], row["kind"]): {} for row in conn.execute(query, [to_json(list(keys))])
-    }
+    locked = [(row["recipient_id"], row["kind"]) for row in conn.execute(query, [to_json(list(keys))])]
     # A statement of its own, so that it sees what the locks' last holders committed.
+    return read(conn, locked, now)
+
+
+def read(conn: Conn, keys: Collection[Key], now: datetime) -> dict[Key, dict[int, datetime]]:
+    found: dict[Key, dict[int, datetime]] = {key: {} for key in keys}
     query = f"""
         SELECT used.* FROM {_WANTED}, LATERAL (
                SELECT * FROM tellwell.cap_uses

@@ -124,6 +124,7 @@ class Calls:
             "delete_schedule": ("DELETE", f"/schedules/{id}"),
             "openapi": ("GET", "/openapi.json"),
             "publish": ("POST", "/events", self.event()),
+            "preview": ("POST", "/events/preview", self.event()),
             "publish_many": (
                 "POST",
                 "/events/batch",

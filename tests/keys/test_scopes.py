@@ -14,7 +14,7 @@ from tests.shortcuts import closed_pool
 
 ITEM = {"kind": "comment", "id": 1, "text": "Hi", "at": "2027-07-01T00:00Z"}
 ALLOWED = {
-    "send": "publish publish_many put_file post_feed get_feed",
+    "send": "publish publish_many preview put_file post_feed get_feed",
     "read": """get_event get_action get_feed get_notification list_attempts list_notifications list_failed get_changes
                list_recipients get_recipient get_settings get_inbox view_inbox count_unread ready metrics
                get_audience list_audiences list_members get_schedule list_schedules""",

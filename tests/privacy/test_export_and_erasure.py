@@ -40,7 +40,7 @@ IMPERSONAL = {
     *("sources", "tallies", "watch", "webhook", "workers", "erased", "erased_opt_outs", "bots"),
     *("keys", "call_counts", "dead_keys", "audiences", "audience_sizes", "steps", "step_checks", "heartbeats"),
     # Staff, and those whom the bridge's settings allow, are no recipients.
-    *("staff", "staff_sessions", "sign_in_tries", "bridge_usernames"),
+    *("staff", "staff_sessions", "sign_in_tries", "bridge_usernames", "announcement_drafts"),
 }
 WORDS = (
     *(ZOE, str(CHAT), "zoe@example.org", "Asia/Tomsk", "zancient", "ztitle", "zticket", "zlong", "zquoted", "znote"),

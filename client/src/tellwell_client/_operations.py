@@ -39,6 +39,20 @@ class Operations:
         return Call("POST", "/events/batch", "publish_many", body=_values.batch_json(listed), wrapped_as="events")
 
     @Operation
+    def preview(
+        self,
+        *,
+        recipients: Iterable[str] | None = None,
+        locale: str | None = None,
+        timezone: str | ZoneInfo | None = None,
+        **event: Unpack[types.Event],
+    ) -> Call[types.Preview]:
+        """The messages that `publish` would make for such a reader. Nothing is stored. Over HTTP only."""
+        reader = _given(locale=locale, timezone=timezone)
+        body = _converted({**event, "recipients": recipients, **reader}, _EVENT)
+        return Call("POST", "/events/preview", None, body=body_json(body))
+
+    @Operation
     def put_file(self, content: bytes, *, name: str) -> Call[types.File]:
         """Store a file of up to 50 MB. Its `id` is an attachment's `file`, in any number of events."""
         name, content = _values.name(name, "name"), _values.file_content(content)

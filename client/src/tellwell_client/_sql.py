@@ -116,7 +116,7 @@ async def _run_async(driver: Driver[Awaitable[Any]], call: Call[Any]) -> Any:
 def statement(call: Call[Any], placeholder: Callable[[int], str]) -> tuple[str, list[str | None]]:
     """Everything travels as text, so the JSON adapters that an application has registered play no part."""
     if call.function is None:
-        raise TypeError("Bots and keys are managed over HTTP only, so no secret reaches SQL. Give the API's URL.")
+        raise TypeError("Bots, keys and previews work over HTTP only, and not on a connection. Give the API's URL.")
     arguments = call.arguments if call.body is None else (*call.arguments, ("jsonb", call.body))
     if call.content is not None:
         arguments = (*arguments, ("bytea", "\\x" + call.content.hex()))

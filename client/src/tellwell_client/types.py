@@ -154,6 +154,50 @@ class Queued(TypedDict):
     recipient: str
 
 
+class PreviewedButton(TypedDict):
+    label: str
+    # A choice has neither of these two.
+    url: str | None
+    web_app: str | None
+    style: str | None
+
+
+class PreviewedFile(TypedDict):
+    type: str
+    name: str | None
+    url: str | None
+    size: int | None
+
+
+class PreviewedMessage(TypedDict):
+    text: str
+    html: str
+    subject: str | None
+    buttons: list[list[PreviewedButton]]
+    attachments: list[PreviewedFile]
+    location: Location | None
+    document: str | None
+    silent: bool
+    preview: bool
+    protect: bool
+
+
+class PreviewedStep(TypedDict):
+    step: int
+    channel: str
+    messages: list[PreviewedMessage]
+
+
+class Preview(TypedDict):
+    key: str
+    not_sending: str | None
+    is_repeat: bool
+    locale: str
+    timezone: str
+    messages: list[PreviewedMessage]
+    then: list[PreviewedStep]
+
+
 class Shortfall(TypedDict):
     recipients: int
     in_time: int

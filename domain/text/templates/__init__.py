@@ -8,6 +8,7 @@ from traceback import walk_tb
 
 from jinja2 import Template, TemplateSyntaxError
 
+from domain.recipients.languages import offered
 from domain.text.formatted import Text
 from domain.text.locales import fallbacks, known_locale
 from domain.text.tags import cleaned_from_tags
@@ -29,6 +30,7 @@ class TemplateError(Exception):
 class Templates:
     def __init__(self, sources: Mapping[str, str], languages: Collection[str] | None = None) -> None:
         """Compile `sources`, keyed by file name: "reminder.j2", "reminder.pt_BR.j2", "_shared.j2"."""
+        self.languages = offered(languages)
         self._files = set(sources)
         self._names = {word for source in sources.values() for word in re.findall(r"[\w-]+", source)}
         self._translating = {file for file, source in sources.items() if _TRANSLATES.search(source)}
@@ -49,6 +51,15 @@ class Templates:
     def reads(self, name: str, variable: str) -> bool:
         """Whether `name` may use this value, in any locale or in a part that it includes."""
         return any(variable in self._reads[each.name or ""] for key, each in self._versions.items() if key[0] == name)
+
+    def locales_of(self, name: str) -> list[str]:
+        """Those for which `name` has a file of its own."""
+        return sorted(locale for own, locale in self._versions if own == name and locale != _NO_LOCALE)
+
+    def fields_of(self, name: str) -> list[str]:
+        """The fields of `data` that `name` reads, in any locale."""
+        files = (each.name or "" for key, each in self._versions.items() if key[0] == name)
+        return list(dict.fromkeys(read.name for file in files for read in self._fields[file]))
 
     def check_fields(self, name: str, declared: Collection[str]) -> None:
         """Raises TemplateError if `name`, in any locale, misspells one of these fields of `data`."""
