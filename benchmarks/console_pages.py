@@ -17,14 +17,15 @@ from pathlib import Path
 from playwright.sync_api import Locator, Page, sync_playwright
 
 from actors.render.catalog import load_catalog
+from console import navigation
 from console.auth import passwords
-from db.core import catalog, schema
+from db.core import catalog, clock, schema
 from db.core.connection import Conn, connect, scalar
 from db.embedded import embedded_database
 from db.senders import controls
 from db.support import staff
 
-_BUDGET_MS = 1000
+_BUDGET_MS = 500
 # One broadcast, a tenth of all, is still waiting. The rest ended within the last day, so every chart covers it all.
 # A tenth went to the topics of one chat, and the webhook has posted nothing.
 _FILL = """
@@ -116,15 +117,16 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--deliveries", type=int, default=1_000_000)
     parser.add_argument("--loads", type=int, default=5)
+    parser.add_argument("--keep", type=Path, metavar="FOLDER", help="keep the database there for the next run")
     options = parser.parse_args()
     password = secrets.token_urlsafe()
     with (
         tempfile.TemporaryDirectory() as folder,
-        embedded_database(Path(folder) / "postgres", durable=False) as url,
+        embedded_database((options.keep or Path(folder)) / "postgres", durable=False) as url,
         connect(url) as conn,
     ):
-        _fill(conn, options.deliveries)
-        staff.add(conn, "sam", staff.Role.OPERATOR, passwords.hashed(password), actor="benchmark")
+        _prepare(conn, options.deliveries)
+        staff.add(conn, "sam", staff.Role.ADMIN, passwords.hashed(password), actor="benchmark")
         count = scalar(conn, "SELECT count(*) FROM tellwell.deliveries")
         print(f"{count:,} deliveries, PostgreSQL {conn.info.server_version // 10000}, {os.cpu_count()} cores")
         with _console(url, folder) as origin, sync_playwright() as playwright:
@@ -147,17 +149,23 @@ def main() -> int:
     return int(max(medians) >= _BUDGET_MS)
 
 
-def _fill(conn: Conn, total: int) -> None:
+def _prepare(conn: Conn, total: int) -> None:
     schema.migrate(conn)
     catalog.sync(conn, load_catalog(None).kinds.values(), drop_others=True)
-    conn.execute(_FILL.format(total=total, people=total // 10).encode(), prepare=False)
-    conn.execute("VACUUM ANALYZE")
+    if filled_at := scalar(conn, "SELECT created_at FROM tellwell.recipients LIMIT 1"):
+        # A kept database is seen as of when it was filled, or its deliveries would have left the last 24 hours.
+        clock.install(conn, frozen_at=filled_at)
+        controls.resume_sending(conn, actor="benchmark")
+        conn.execute("DELETE FROM tellwell.staff")
+    else:
+        conn.execute(_FILL.format(total=total, people=total // 10).encode(), prepare=False)
+        conn.execute("VACUUM ANALYZE")
 
 
 def _pages(conn: Conn) -> list[tuple[str, str, str]]:
-    """Each page's name, its address, and text that shows that it loaded in full."""
+    """Each page's name, its address, and text that shows that it loaded in full. None of the sidebar's is missed."""
     failed = scalar(conn, "SELECT min(id) FROM tellwell.deliveries WHERE state = 'failed'")
-    return [
+    named = [
         ("Overview", "/", "First deadline"),
         ("Search, a recipient", "/search?q=person-77", "Latest for"),
         ("Search, a chat", "/search?q=1000077", "Latest for"),
@@ -169,6 +177,7 @@ def _pages(conn: Conn) -> list[tuple[str, str, str]]:
         ("Uncertain", "/uncertain", "Mark as reviewed"),
         ("Failed", "/failed?period=all", "Preview retry"),
         ("Suppressed, one cause", "/failed?state=suppressed&cause=muted", "Muted: "),
+        ("Failing attempts", "/failed?show=attempts", "Deliveries that failed for good"),
         ("Broadcasts", "/broadcasts", "to go"),
         ("The broadcast to 100,000", "/broadcasts?key=event-0", "Should be done"),
         ("Recipients", "/recipients", "To come back"),
@@ -178,6 +187,9 @@ def _pages(conn: Conn) -> list[tuple[str, str, str]]:
         ("Webhook", "/webhook", "Next in line"),
         ("Audit", "/audit", "Page 1"),
     ]
+    timed = {address[1:].partition("?")[0] or "overview" for _, address, _ in named}
+    others = [view.path for view in navigation.VIEWS if view.path not in timed]
+    return named + [(path.capitalize(), f"/{path}", path.capitalize()) for path in others]
 
 
 def _clicks(conn: Conn) -> list[tuple[str, str, str, Callable[[Page], Locator]]]:
@@ -213,7 +225,8 @@ def _time(
             page.evaluate(_WATCH)
             found.click()
             taken[-1] = page.evaluate("window.taken")
-        page.get_by_text(proof).first.wait_for()
+        page.get_by_test_id("stMain").get_by_text(proof).first.wait_for()
+        assert not page.get_by_text("error of Tellwell's own").count(), f"{name} failed"
     print(f"| {name} | {statistics.median(taken):.0f} | {max(taken):.0f} |", flush=True)
     return statistics.median(taken)
 

@@ -10,6 +10,7 @@ from markupsafe import Markup
 from console import deployment, ui
 from console.auth import access, sign_in
 from console.auth.access import NotAllowed, Visit
+from console.wording import words
 from db.core.calls import Refusal
 from db.core.connection import Conn, now
 from db.support import staff
@@ -54,7 +55,7 @@ def _draw(path: str, show: Callable[[Visit], None]) -> None:
     except NotAllowed as error:
         ui.notice("bad", f"Only an {error.needed} can do that.", "Nothing was changed.")
     except Refusal as refusal:
-        ui.notice("bad", "That was not accepted.", f"The {refusal.field} {refusal.problem}.")
+        ui.notice("bad", "That was not accepted.", words.refusal(refusal.field, refusal.problem))
     except Exception:
         # Caught here because Streamlit would log the error's message, which can quote someone's text.
         log.exception("A page failed")

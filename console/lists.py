@@ -10,8 +10,9 @@ from console import ui
 from console.wording import words
 from db.core.connection import Row
 from db.support.paging import SIZE, Cursor, Page
-from domain.delivery.explanations import RECALLS
+from domain.delivery.explanations import CONFIRMED_AND_ANSWERED, RECALLS
 from domain.senders.routes import DEFAULT_BOT
+from domain.states import Reason
 
 TONES: dict[str | None, ui.Tone] = {
     "sent": "good",
@@ -98,6 +99,8 @@ def notifications(rows: Sequence[Row], now: datetime) -> None:
 
 
 def what_happened(delivery: Row) -> str:
+    if delivery["reason"] == Reason.CONFIRMED and delivery.get("is_answered"):
+        return CONFIRMED_AND_ANSWERED
     return words.why(delivery["reason"], delivery["channel"], past=delivery["finished_at"] is not None)
 
 

@@ -47,7 +47,7 @@ GROUPS = {
     "Help someone": [
         View("search", "search", search.show),
         View("notification", "timeline", notification.show, 3),
-        View("recipients", "group", recipients.show),
+        View("recipients", "group", recipients.show, 5),
     ],
     "Sort out trouble": [
         View("uncertain", "help", uncertain.show),

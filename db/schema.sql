@@ -392,7 +392,7 @@ CREATE TABLE deliveries (
     CONSTRAINT a_verdict_runs_out CHECK ((verdict_send IS NULL) = (verdict_until IS NULL)),
     CONSTRAINT attempts_are_bounded CHECK ((attempts - excused) >= 0 AND (attempts - excused) <= max_attempts),
     CONSTRAINT deliveries_doubts_check CHECK (doubts >= 0),
-    CONSTRAINT deliveries_operation_check CHECK (operation = ANY (ARRAY['send', 'edit', 'delete'])),
+    CONSTRAINT deliveries_operation_check CHECK (operation = ANY (ARRAY['send', 'edit', 'delete', 'pin'])) NOT VALID,
     CONSTRAINT deliveries_priority_check CHECK (priority >= 0 AND priority <= 9),
     CONSTRAINT deliveries_purpose_check CHECK (purpose = ANY (ARRAY['notification', 'digest', 'batch', 'backlog', 'welcome_back', 'revision', 'reply'])) NOT VALID,
     CONSTRAINT deliveries_state_check CHECK (state = ANY (ARRAY['pending', 'sending', 'sent', 'failed', 'expired', 'suppressed', 'uncertain'])),
@@ -412,6 +412,7 @@ CREATE INDEX deliveries_due ON deliveries (sender, priority, check_at, COALESCE(
 CREATE INDEX deliveries_ended ON deliveries (state, finished_at, id) INCLUDE (reason, kind, sender, due_at, created_at) WHERE finished_at IS NOT NULL AND listed;
 CREATE INDEX deliveries_holding_their_place ON deliveries (address, sender, due_at, id) WHERE state = 'pending' AND address IS NOT NULL;
 CREATE INDEX deliveries_open ON deliveries (sender, deadline) WHERE finished_at IS NULL AND NOT on_wire;
+CREATE INDEX deliveries_sampled ON deliveries (finished_at) INCLUDE (kind, sender, due_at, created_at) WHERE state = 'sent' AND listed AND (hashint8(id) % 32) = 0;
 CREATE INDEX deliveries_to_prune ON deliveries (finished_at) WHERE finished_at IS NOT NULL AND NOT kept;
 CREATE INDEX deliveries_touched ON deliveries (sender) WHERE touched;
 CREATE INDEX deliveries_unanswered ON deliveries (sender) WHERE state = 'pending' AND last_error ~~ 'check_unanswered%';

@@ -83,6 +83,7 @@ class Operation(StrEnum):
     SEND = "send"
     EDIT = "edit"
     DELETE = "delete"
+    PIN = "pin"
 
 
 class Recall(StrEnum):

@@ -20,6 +20,7 @@ from actors.render.renderer import Texts, TooSlow
 from db.core.connection import Conn
 from db.delivery import attempts
 from db.delivery.facts import Candidate
+from db.delivery.queue import recalls_due
 from db.senders import endpoints, registry
 from domain.content.attachments import time_to_carry
 from domain.delivery import lifecycle as rules
@@ -60,7 +61,7 @@ def claim(conn: Conn, setup: Setup, sender: registry.Locked, *, slots: int, look
     now = sender.now
     fingerprint = setup.sender.credential.fingerprint
     # A token that is not on record is that of a bot which has just been removed.
-    if sender.hold(fingerprint) or fingerprint not in sender.fingerprints:
+    if sender.hold(fingerprint, despite_pause=setup.recalls_in_a_pause) or fingerprint not in sender.fingerprints:
         return Claim()
     if trials_since := sender.holds.trials_since:
         if (resting_until := sender.holds.resting_until) and now < resting_until:
@@ -72,7 +73,8 @@ def claim(conn: Conn, setup: Setup, sender: registry.Locked, *, slots: int, look
     budget = Budget({paid: sender.pace(paid=paid) for paid in lanes}, setup.sender.rates, now, slots=slots)
     if not budget.most:
         return Claim(again_in=budget.free_in())
-    ids = setup.queue(conn, sender.name, now, budget.most + look_further)
+    most = budget.most + look_further
+    ids = recalls_due(conn, sender.name, most) if sender.paused_at else setup.queue(conn, sender.name, now, most)
     if not ids:
         ready = endpoints.next_ready(conn, sender.name, now)
         return Claim(again_in=None if ready is None else (ready - now).total_seconds())

@@ -148,6 +148,7 @@ class Engine:
                 worker=self.name,
                 sender=sender,
                 queue=self._queue or Bookmark().due,
+                recalls_in_a_pause=self._queue is None,
                 catalog=self._catalog,
                 renderer=self.renderer,
                 checker=Checker.of(self._settings, send_rate=sender.rates.bot_per_second),

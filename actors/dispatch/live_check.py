@@ -12,6 +12,7 @@ from typing import Self
 
 import aiohttp
 
+from actors import request_errors
 from actors.dispatch.writer import Ledger
 from config import Settings, diagnostic, with_fields
 from db.core.connection import Conn
@@ -106,7 +107,7 @@ class Checker:
                 while len(answer) <= _LONGEST_ANSWER and (chunk := await response.content.readany()):
                     answer += chunk
         except (aiohttp.ClientError, TimeoutError) as error:
-            return type(error).__name__
+            return request_errors.in_words(error)
         except Exception as error:
             return diagnostic(error)
         return read_verdict(answer) or 'the answer was not {"send": true} or {"send": false}'

@@ -64,7 +64,7 @@ def _changed(conn: Conn, attempt: Unreported, operation: Operation, report: Repo
     old = sent_messages.edited_by(conn, delivery.id)
     if old is None:
         return []
-    if report.message and report.message.pins:
+    if operation is Operation.PIN:
         sent_messages.save(conn, after_pin(old, result))
         return []
     if not delivery.purpose.policy.follows_person or result.outcome is Outcome.FAILED:

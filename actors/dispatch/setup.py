@@ -17,6 +17,8 @@ class Setup:
     worker: str
     sender: Configured
     queue: Queue
+    # Whether it takes recalled messages back while all sending is paused.
+    recalls_in_a_pause: bool
     catalog: Catalog
     renderer: Renderer
     checker: Checker | None

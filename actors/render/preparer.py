@@ -262,7 +262,7 @@ class Preparer:
         delivery = rules.operating(delivery, wanted.operation, on=sent.delivery_id)
         if wanted.operation is Operation.DELETE:
             return Prepared(delivery, Message(Text(""), deletes=sent.album or (sent.message_id,)))
-        if wanted.pins:
+        if wanted.operation is Operation.PIN:
             return Prepared(delivery, Message(Text(""), edits=sent.message_id, pins=True))
         if wanted.is_of_alerts:
             return Prepared(delivery, replace(self._alerts_as_they_stand(conn, facts, sent), edits=sent.message_id))

@@ -17,7 +17,7 @@ from db.core import catalog
 from db.core.connection import Conn
 from db.delivery import attempts, deliveries, facts, fallback, rechecks
 from db.delivery.facts import Candidate
-from db.delivery.queue import Queue, due
+from db.delivery.queue import Queue, due, recalls_due
 from db.messages import revisions, sent_messages
 from db.senders import endpoints, registry
 from domain.delivery import Result
@@ -43,7 +43,9 @@ def sweep(conn: Conn, name: str, *, rates: Rates, fingerprint: str) -> bool:
     """True if something can be sent now."""
     give_up = partial(_give_up_on_held, fingerprint=fingerprint)
     sender = _work_off(conn, name, partial(_lapse_leases, rates=rates), *_CHORES, give_up)
-    return sender.hold(fingerprint) is None and bool(due(conn, name, sender.now, 1))
+    if sender.hold(fingerprint, despite_pause=True):
+        return False
+    return bool(recalls_due(conn, name, 1) if sender.paused_at else due(conn, name, sender.now, 1))
 
 
 def sweep_unserved(conn: Conn, name: str, queue: Queue) -> None:
@@ -128,7 +130,7 @@ def _queue_revisions(conn: Conn, sender: registry.Locked) -> int:
             elif known.was_pressed and known.delivery.state is not State.SENT:
                 ledger.put(after_press(known.delivery, sender.now))
             if wanted := revision(known, sent, sender.now):
-                orders.append(revisions.Order(sent.delivery_id, sent.part, *urgency(known, wanted)))
+                orders.append(revisions.Order(sent.delivery_id, sent.part, *urgency(known, wanted), wanted.operation))
     ledger.save()
     revisions.queue(conn, orders, sender.now)
     return len(stale)

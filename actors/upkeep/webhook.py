@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 
 import aiohttp
 
+from actors import request_errors
 from actors.loop import Loop
 from config import Webhook, diagnostic, with_fields
 from db.changes import change_log, webhook
@@ -70,9 +71,8 @@ class Poster:
             async with session.post(self._receiver.url, data=body, headers=headers, allow_redirects=False) as answer:
                 await _discard_body(answer)
                 return failure_of(answer.status, answer.headers.get("Retry-After"), datetime.now(UTC))
-        # Only the type, since the message can quote the URL.
         except (aiohttp.ClientError, TimeoutError) as error:
-            return Failure(type(error).__name__)
+            return Failure(request_errors.in_words(error))
         except Exception as error:
             return Failure(diagnostic(error))
 

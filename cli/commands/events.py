@@ -5,7 +5,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from cli import output
+from cli.actor import current_actor
 from cli.options import AsJson
+from domain.content.broadcasts import Control
 
 if TYPE_CHECKING:
     from db.core.calls import Json
@@ -29,23 +31,13 @@ def show(key: Key, as_json: AsJson = False) -> None:
 @app.command()
 def pause(key: Key) -> None:
     """Send no more of it until it is resumed. Its deadline keeps running."""
-    from cli.runtime import session
-    from db.core import calls
-
-    with session() as (_, conn):
-        calls.pause_event(conn, key)
-        output.say("\n".join(_progress_lines(calls.get_event(conn, key))))
+    _control(key, Control.PAUSE)
 
 
 @app.command()
 def resume(key: Key) -> None:
     """Go on sending it."""
-    from cli.runtime import session
-    from db.core import calls
-
-    with session() as (_, conn):
-        calls.resume_event(conn, key)
-        output.say("\n".join(_progress_lines(calls.get_event(conn, key))))
+    _control(key, Control.RESUME)
 
 
 @app.command()
@@ -56,11 +48,12 @@ def withdraw(
 ) -> None:
     """Stop what is still unsent, for good."""
     from cli.runtime import session
-    from db.core import calls
     from db.monitoring import workers
+    from db.support import broadcasts
 
     with session() as (_, conn):
-        withdrawn = calls.withdraw(conn, key, {"recipients": to, "recall": recall})["withdrawn"]
+        wanted = Control.RECALL if recall else Control.WITHDRAW
+        withdrawn = broadcasts.apply(conn, key, wanted, actor=current_actor(), recipients=to)["withdrawn"]
         output.say(f"Withdrew {output.counted(withdrawn, 'notification')}.")
         if recall:
             output.say("What was sent is being taken back. `tellwell event show` says how far that is.")
@@ -82,6 +75,16 @@ def answers(
     heading = f"Action {action['id']} is {'not closed' if action['available'] else 'closed'}, with {count}."
     lines = (f"{each['at']}  {each['recipient']} chose {each['choice']}, by {each['by']}" for each in action["answers"])
     output.report(action, [heading, *lines], as_json=as_json)
+
+
+def _control(key: str, wanted: Control) -> None:
+    from cli.runtime import session
+    from db.core import calls
+    from db.support import broadcasts
+
+    with session() as (_, conn):
+        broadcasts.apply(conn, key, wanted, actor=current_actor())
+        output.say("\n".join(_progress_lines(calls.get_event(conn, key))))
 
 
 def _progress_lines(progress: "Json") -> list[str]:

@@ -10,7 +10,7 @@ from typing import Any
 import streamlit as st
 
 from console import ui
-from console.auth.access import Visit
+from console.auth.access import NotAllowed, Visit
 
 # Returns what to tell of its result. That is Markdown, so it holds no user's text.
 Action = Callable[[Visit], str]
@@ -23,4 +23,8 @@ def button(label: str, action: Action, *, key: str, **looks: Any) -> None:
 
 def carry_out(visit: Visit) -> None:
     if action := ui.kept_while_here().pop(_CLICKED, None):
-        st.toast(action(visit), duration="long")
+        try:
+            result = action(visit)
+        except NotAllowed:
+            result = "Nothing was done: your role no longer allows that."
+        st.toast(result, duration="long")

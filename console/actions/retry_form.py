@@ -1,7 +1,8 @@
 """Retrying: a preview fixes the rows, says what becomes of each, and is used once."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -20,6 +21,7 @@ from domain.states import State
 MOST_AT_ONCE = 500
 _SHOWN_WITHOUT_SCROLLING = 6
 _ASKED = "retry.asked"
+_CONFIRMED = "retry.confirmed"
 _ROUND = "retry.round"
 
 
@@ -33,6 +35,16 @@ class _Offer:
 
 
 _OFFER: Slot[_Offer] = Slot("retry.preview")
+
+
+@contextmanager
+def settled(visit: Visit, place: object) -> Iterator[None]:
+    """Surrounds a page, so that a click has its result even if the page no longer draws that button."""
+    if offer := ui.kept_while_here().get(_CONFIRMED):
+        _carry_out(visit, place, offer)
+    yield
+    if ui.kept_while_here().pop(_ASKED, None):
+        st.toast("There is no preview: those deliveries had changed since they were shown.", duration="long")
 
 
 def retry_from_list(visit: Visit, name: str, wanted: ended.Filter, shown: Sequence[Row], total: int) -> None:
@@ -49,42 +61,40 @@ def retry_from_list(visit: Visit, name: str, wanted: ended.Filter, shown: Sequen
         which = f"the {len(ids):,} chosen"
     else:
         which = f"all {len(ids):,}" if total <= MOST_AT_ONCE else f"{len(ids):,}, from this page on"
-    _retry(visit, name, (scope, start, chosen), ids, f"Preview retry of {which}")
+    _retry(visit, (scope, start, chosen), ids, f"Preview retry of {which}")
 
 
-def of_notification(visit: Visit, found: Row) -> None:
+def of_notification(visit: Visit, place: object, found: Row) -> None:
     """For the page of the notification that `details.read` has found."""
-    review_form.settle(visit, found["id"])
-    receipts.show(found["id"])
-    if found["state"] not in UNDELIVERED:
-        return
-    can_retry = found["prospect"].obstacle is None
+    review_form.settle(visit, place)
+    receipts.show(place)
+    can_retry = found["state"] in UNDELIVERED and found["prospect"].obstacle is None
     if not visit.member.is_operator:
         if can_retry:
             st.caption("Only an operator can retry.")
         return
     scope = f"{found['delivery_id']} {found['attempts']} {found['retried_at']}"
     if can_retry:
-        _retry(visit, found["id"], scope, [found["id"]], "Preview retry")
+        _retry(visit, scope, [found["id"]], "Preview retry")
     # Also once it is reviewed, or a colleague's review would take the form away from someone who is writing.
-    if found["state"] == State.UNCERTAIN:
+    if review_form.is_open_for_other(scope) or found["state"] != State.UNCERTAIN:
+        review_form.linger(visit)
+    else:
         review_form.form(visit, [found], scope=scope, is_a_choice=False)
 
 
-def _retry(visit: Visit, place: object, scope: object, ids: list[int], label: str) -> None:
-    def ask() -> None:
-        # The callback is that of the run which drew the button, so these are the rows that its label counted.
-        st.session_state[_ASKED] = (scope, ids)
-
-    if st.button(label, icon=":material/replay:", key="retry.ask", on_click=ask):
+def _retry(visit: Visit, scope: object, ids: list[int], label: str) -> None:
+    here = ui.kept_while_here()
+    # The callback is that of the run which drew the button, so these are the rows that its label counted.
+    st.button(label, icon=":material/replay:", key="retry.ask", on_click=here.__setitem__, args=(_ASKED, (scope, ids)))
+    if (asked := here.get(_ASKED)) and asked[0] == scope:
+        del here[_ASKED]
         visit.operator()
-        asked_in, asked = st.session_state[_ASKED]
-        _OFFER.put(_Offer(retries.preview(visit.conn, asked), visit.now), asked_in)
+        _OFFER.put(_Offer(retries.preview(visit.conn, asked[1]), visit.now), scope)
     if held := _OFFER.get(scope):
         with st.container(border=True):
             _describe(held.value)
-            if _is_confirmed(held):
-                _carry_out(visit, place, held.value)
+            _ask_to_confirm(held)
 
 
 def _describe(offer: _Offer) -> None:
@@ -111,6 +121,7 @@ def _effect(line: retries.Line) -> object:
         return ui.with_note(ui.badge("Will not go", "plain"), line.obstacle)
     remarks = [
         "It goes together with the rest of its digest or batch." if line.is_taken_along else "",
+        line.review,
         "It may have arrived already." if line.may_duplicate else "",
         *dict.fromkeys([line.fails_on, line.waits]),
     ]
@@ -121,24 +132,32 @@ def _effect(line: retries.Line) -> object:
     return ui.with_note(badge, " ".join(filter(None, remarks)))
 
 
-def _is_confirmed(held: Held[_Offer]) -> bool:
-    preview = held.value.preview
-    accepted = not preview.may_duplicate or st.checkbox("I accept the risk of a duplicate", key=f"{held.token}.accept")
+def _ask_to_confirm(held: Held[_Offer]) -> None:
+    preview, here, tick = held.value.preview, ui.kept_while_here(), f"{held.token}.accept"
+    accepted = not preview.may_duplicate or st.checkbox("I accept the risk of a duplicate", key=tick)
+
+    def confirm() -> None:
+        if not preview.may_duplicate or st.session_state.get(tick):
+            here[_CONFIRMED] = held.value
+
     label = f"Retry {words.counted(len(preview.will_send), 'delivery', 'deliveries')}"
     with st.container(horizontal=True):
-        is_clicked = bool(preview.will_send) and st.button(
-            label, type="primary", disabled=not accepted, key=f"{held.token}.confirm"
-        )
+        if preview.will_send:
+            st.button(label, type="primary", disabled=not accepted, key=f"{held.token}.confirm", on_click=confirm)
         _OFFER.dismissal(held, "Cancel")
-    return is_clicked and accepted
 
 
 def _carry_out(visit: Visit, place: object, offer: _Offer) -> None:
-    shown, actor = offer.preview.will_send, visit.operator()
-    with offer.lock:
-        if offer.left_out is None:
-            offer.left_out = retries.carry_out(visit.conn, shown, actor=actor)
+    shown, here = offer.preview.will_send, ui.kept_while_here()
+    try:
+        actor = visit.operator()
+        with offer.lock:
+            if offer.left_out is None:
+                offer.left_out = retries.carry_out(visit.conn, shown, actor=actor)
+    finally:
+        here.pop(_CONFIRMED, None)
     _OFFER.drop()
+    review_form.close()
     st.session_state[_ROUND] = st.session_state.get(_ROUND, 0) + 1
     rest = f" Left out {len(offer.left_out):,} that had changed since the preview." if offer.left_out else ""
     receipts.give(place, f"Queued {len(shown) - len(offer.left_out):,} for another attempt.{rest}", offer.left_out)

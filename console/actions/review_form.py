@@ -13,12 +13,15 @@ from db.support import reviews
 
 _SUBMITTED = "review.submitted"
 _ROUND = "review.round"
+# The arguments of the form that was last drawn.
+_OPEN = "review.open"
 
 
 def form(visit: Visit, rows: Sequence[Row], *, scope: str, is_a_choice: bool) -> None:
     if not visit.member.is_operator:
         st.caption("Only an operator can mark a delivery as reviewed.")
         return
+    ui.kept_while_here()[_OPEN] = (rows, scope, is_a_choice)
     # A widget keeps its text for as long as it keeps its key.
     key = f"review.{scope}.{st.session_state.get(_ROUND, 0)}"
     chosen = st.session_state.get(f"{key}.which", ())
@@ -45,6 +48,23 @@ def form(visit: Visit, rows: Sequence[Row], *, scope: str, is_a_choice: bool) ->
         ui.notice("warn", lack)
 
 
+def linger(visit: Visit, *, scope: str | None = None) -> None:
+    """Draws the form again after its rows have gone. Until it is submitted, only the browser has what was typed."""
+    rows, was_for, is_a_choice = ui.kept_while_here().get(_OPEN, (None, None, False))
+    if rows and scope in (None, was_for) and visit.member.is_operator:
+        form(visit, rows, scope=was_for, is_a_choice=is_a_choice)
+        st.caption("What this form was for has been retried, confirmed or reviewed since. Your note is kept here.")
+        st.button("Close the form", on_click=close)
+
+
+def is_open_for_other(scope: str) -> bool:
+    return bool(ui.kept_while_here().get(_OPEN, (None, scope))[1] != scope)
+
+
+def close() -> None:
+    ui.kept_while_here().pop(_OPEN, None)
+
+
 def settle(visit: Visit, place: object) -> None:
     """Records what was submitted. A page calls it before it reads its rows, whatever it goes on to draw."""
     if _SUBMITTED not in st.session_state:
@@ -58,6 +78,7 @@ def settle(visit: Visit, place: object) -> None:
     actor = visit.operator()
     results = {row["id"]: reviews.add(visit.conn, row, note, actor=actor) for row in rows}
     st.session_state[_ROUND] = st.session_state.get(_ROUND, 0) + 1
+    close()
     remarks = {each: remark for each, result in results.items() if (remark := _remark(result, note))}
     headline = f"Marked {len(results) - len(remarks):,} as reviewed."
     if remarks and len(remarks) == len(results):

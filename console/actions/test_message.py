@@ -51,7 +51,7 @@ def _send(visit: Visit, to: str, sender: str, last: _Test | None) -> _Test:
     try:
         sent = controls.send_test(visit.conn, to, actor=visit.operator(), sender=sender)
     except Refusal as refusal:
-        return _Test(to, sender, visit.now, refusal=f"The {refusal.field} {refusal.problem}.")
+        return _Test(to, sender, visit.now, refusal=words.refusal(refusal.field, refusal.problem))
     return _Test(to, sender, visit.now, notification_id=sent)
 
 

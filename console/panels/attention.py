@@ -96,6 +96,19 @@ def of_deliveries(seen: Snapshot, *, retrying: int, failed: int, expired: int, u
         yield Concern("late", headline, "It became too late to send them.", "failed?state=expired")
 
 
+def of_alerts(firing: int) -> Iterator[Concern]:
+    if firing:
+        headline, which = f"{words.counted(firing, 'alert is', 'alerts are')} firing.", "them" if firing > 1 else "it"
+        yield Concern("bad", headline, f"Nobody has acknowledged or silenced {which}.", "alerts")
+
+
+def of_paused(count: int) -> Iterator[Concern]:
+    if count:
+        counted = words.counted(count, "chat or mailbox was", "chats or mailboxes were")
+        steps = "Nothing reaches them until they come back."
+        yield Concern("plain", f"{counted} paused in the last 24 hours.", steps, "recipients")
+
+
 def of_the_bridge(failures: Mapping[State, int]) -> Iterator[Concern]:
     for state, count in failures.items():
         fate = "failed" if state is State.FAILED else "went unconfirmed"

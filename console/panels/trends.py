@@ -51,7 +51,10 @@ def show(visit: Visit) -> None:
     nothing = "Nothing" if only == charts.Only() else "Nothing that matches"
     left, right = st.columns(2, gap="medium")
     with left:
-        summary = " · ".join(f"{count:,} {state}" for state, count in (+totals).most_common())
+        estimated = {row["state"] for row in counted if row["is_estimate"]}
+        summary = " · ".join(
+            f"{_amount(count, is_estimate=state in estimated)} {state}" for state, count in (+totals).most_common()
+        )
         ui.heading("Outcomes", summary or "How deliveries ended")
         if totals.total():
             _draw_outcomes(counted)
@@ -63,6 +66,10 @@ def show(visit: Visit) -> None:
             _draw_delays(measured, counted)
         else:
             ui.empty("No such delivery was sent in this period. How long they took would be charted here.")
+
+
+def _amount(count: int, *, is_estimate: bool) -> str:
+    return f"about {float(f'{count:.2g}'):,.0f}" if is_estimate else f"{count:,}"
 
 
 def _choice(label: str, names: dict[str, str]) -> str | None:
@@ -85,6 +92,7 @@ def _draw_outcomes(counted: list[Row]) -> None:
             "outcome": words.label(row["state"]),
             "place": list(_OUTCOMES).index(words.label(row["state"])),
             "deliveries": row["count"],
+            "amount": _amount(row["count"], is_estimate=row["is_estimate"]),
         }
         for row in counted
     ]
@@ -94,7 +102,7 @@ def _draw_outcomes(counted: list[Row]) -> None:
         "y": {"field": "top", "type": "quantitative", "title": None, "axis": {"tickMinStep": 1, "format": "~s"}},
         "y2": {"field": "bottom"},
         "color": _colours("outcome", _OUTCOMES),
-        "tooltip": [{"field": "from"}, {"field": "outcome"}, {"field": "deliveries", "type": "quantitative"}],
+        "tooltip": [{"field": "from"}, {"field": "outcome"}, {"field": "amount", "title": "deliveries"}],
     }
     stack = {"stack": "deliveries", "groupby": ["from"], "sort": [{"field": "place"}], "as": ["bottom", "top"]}
     _draw(values, {"mark": "rect", "transform": [stack], "encoding": encoding})

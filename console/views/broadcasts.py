@@ -1,5 +1,6 @@
 """Events for many people: how far each is, and pausing, resuming, withdrawing or recalling one."""
 
+from collections.abc import Mapping
 from datetime import datetime, timedelta
 from functools import partial
 
@@ -7,6 +8,7 @@ import streamlit as st
 from markupsafe import Markup
 
 from console import lists, ui
+from console.actions import clicks
 from console.auth.access import Visit
 from console.wording import words
 from db.core import calls
@@ -23,7 +25,11 @@ _TONES: dict[Phase, ui.Tone] = {
     Phase.PAUSED: "warn",
     Phase.FINISHED: "plain",
     Phase.WITHDRAWN: "late",
+    Phase.BEING_RECALLED: "info",
     Phase.RECALLED: "late",
+    Phase.PARTLY_RECALLED: "warn",
+    Phase.RECALL_FAILED: "bad",
+    Phase.RECALL_ASKED: "late",
 }
 _DONE = {
     Control.PAUSE: "The event is paused.",
@@ -36,6 +42,7 @@ _ESTIMATED_EVENTS, _ESTIMATED_RECIPIENTS = 5, 100_000
 
 
 def show(visit: Visit) -> None:
+    clicks.carry_out(visit)
     key = ui.asked("key")
     event = broadcasts.find(visit.conn, key) if key else None
     if event is None:
@@ -63,34 +70,38 @@ def _open_typed() -> None:
 
 
 def _open(visit: Visit, rows: list[Row]) -> None:
-    lines, recipients = [], 0
-    for place, event in enumerate(Broadcast(**row) for row in rows):
+    lines, recipients, events = [], 0, [Broadcast(**row) for row in rows]
+    recalls = broadcasts.recalls(visit.conn, events)
+    for place, event in enumerate(events):
         if place < _ESTIMATED_EVENTS and recipients < _ESTIMATED_RECIPIENTS:
             recipients += event.total
             estimate = _estimate(visit, event, calls.get_event(visit.conn, event.key))
         else:
             estimate = ui.link("Open it to see", "broadcasts", key=event.key)
-        phase = _phase(visit, event)
+        phase = _state(visit, event, recalls.get(event.id, {}))
         lines.append({"Event": _name(event), "State": phase, "Progress": _progress(event), "Should be done": estimate})
     ui.table(lines)
 
 
 def _ended(visit: Visit, rows: list[Row]) -> None:
+    events = [Broadcast(**row) for row in rows]
+    recalls = broadcasts.recalls(visit.conn, events)
     ui.table(
         {
             "Event": _name(event),
-            "State": _phase(visit, event),
+            "State": _state(visit, event, recalls.get(event.id, {})),
             "Recipients": f"{event.recipients:,}",
             "Published": lists.moment(event.published_at, visit.now),
         }
-        for event in (Broadcast(**row) for row in rows)
+        for event in events
     )
 
 
 def _one(visit: Visit, event: Broadcast) -> None:
     progress = calls.get_event(visit.conn, event.key)
     to = f"{words.label(event.kind)} to {words.counted(event.recipients, 'recipient')} "
-    ui.title(event.key, ui.joined([to, _phase(visit, event), " · ", ui.link("All broadcasts", "broadcasts")]))
+    phase = _phase(visit, event, progress["recall"] or {})
+    ui.title(event.key, ui.joined([to, phase, " · ", ui.link("All broadcasts", "broadcasts")]))
     _controls(visit, event, progress["states"])
     counts = progress["states"] | {None: progress["pruned"]}
     ui.tiles(
@@ -104,6 +115,11 @@ def _one(visit: Visit, event: Broadcast) -> None:
     def time(at: datetime | None) -> Markup | None:
         return lists.moment(at, visit.now) if at else None
 
+    operators = broadcasts.operators(visit.conn, event)
+
+    def deed(name: str, at: datetime | None) -> Markup | None:
+        return ui.with_note(time(at), f"By {operators[name] or 'the application'}") if at else None
+
     ui.facts(
         [
             ("Progress", _progress(event)),
@@ -113,9 +129,9 @@ def _one(visit: Visit, event: Broadcast) -> None:
             ("Published", time(event.published_at)),
             ("Due", time(event.due_at) if event.due_at > event.published_at else None),
             ("Deadline", time(event.deadline)),
-            ("Paused", None if event.withdrawn_at else time(event.paused_at)),
-            ("Withdrawn", time(event.withdrawn_at)),
-            ("Recalled", time(event.recalled_at)),
+            ("Paused", None if event.withdrawn_at else deed("paused", event.paused_at)),
+            ("Withdrawn", deed("withdrawn", event.withdrawn_at)),
+            ("Recall asked", deed("recalled", event.recalled_at)),
             ("Notifications", ui.link("List them", "search", q=event.key)),
         ]
     )
@@ -153,10 +169,8 @@ def _controls(visit: Visit, event: Broadcast, states: dict[str, int]) -> None:
         return
 
     def button(control: Control, label: str, icon: str, *, is_allowed: bool = True) -> None:
-        # The key names the event, so a click that was meant for another one is lost rather than misapplied.
-        if st.button(label, key=f"{control}.{event.id}", icon=f":material/{icon}:", disabled=not is_allowed):
-            is_done = broadcasts.control(visit.conn, event.key, control, actor=visit.operator())
-            ui.announce(_DONE[control] if is_done else "Nothing was done: the event had changed since it was shown.")
+        act, key = partial(_carry_out, event, control), f"{control}.{event.id}"
+        clicks.button(label, act, key=key, icon=f":material/{icon}:", disabled=not is_allowed)
 
     def confirmed(control: Control, label: str, icon: str, warning: str) -> None:
         is_allowed = event.allows(control)
@@ -184,12 +198,28 @@ def _controls(visit: Visit, event: Broadcast, states: dict[str, int]) -> None:
         confirmed(Control.RECALL, "Recall", "delete", takes_back if event.withdrawn_at else f"{stops} {takes_back}")
 
 
+def _carry_out(shown: Broadcast, control: Control, visit: Visit) -> str:
+    if not broadcasts.control(visit.conn, shown, control, actor=visit.operator()):
+        return "Nothing was done: the event had changed since it was shown."
+    if control is Control.RECALL and not workers.alive(visit.conn):
+        return "The event is withdrawn. No worker is running, so nothing is taken back yet."
+    return _DONE[control]
+
+
 def _name(event: Broadcast) -> Markup:
     return ui.with_note(ui.link(event.key, "broadcasts", key=event.key), words.label(event.kind))
 
 
-def _phase(visit: Visit, event: Broadcast) -> Markup:
-    phase = event.phase(visit.now)
+def _state(visit: Visit, event: Broadcast, recalls: Mapping[str, int]) -> Markup:
+    checked, counts = sum(recalls.values()), {Recall.PENDING: "still to do", Recall.STAYS: "can still be read"}
+    note = ", ".join(f"{recalls[each]:,} {said}" for each, said in counts.items() if each in recalls)
+    if 0 < checked < event.total:
+        note = f"Of {checked:,} checked: {note or 'none refused'}. Open it for all."
+    return ui.with_note(_phase(visit, event, recalls), note)
+
+
+def _phase(visit: Visit, event: Broadcast, recalls: Mapping[str, int]) -> Markup:
+    phase = event.phase(visit.now, recalls)
     return ui.badge(words.label(phase), _TONES[phase])
 
 

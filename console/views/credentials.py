@@ -7,7 +7,7 @@ from functools import partial
 import streamlit as st
 
 from console import lists, ui
-from console.actions import test_message
+from console.actions import clicks, test_message
 from console.auth.access import Visit
 from console.panels import attention, sender_list
 from console.wording import words
@@ -29,6 +29,7 @@ _UNLESS = {
 
 
 def show(visit: Visit) -> None:
+    clicks.carry_out(visit)
     ui.title("Credentials", "Each sender, and whatever holds up sending. This page refreshes itself.")
     seen = snapshot(visit.conn)
     concerns = [*attention.of_the_service(seen), *attention.of_updates(health.last_set_aside_at(visit.conn), visit.now)]
@@ -113,7 +114,7 @@ def _sending(visit: Visit, seen: Snapshot, shown: Sequence[SenderHealth]) -> Non
     if paused_at:
         ui.say(words.why(Reason.SENDING_PAUSED))
     elif not any(each.hold for each in senders):
-        ui.say("There is no hold. A pause stops every message, while deadlines keep running.")
+        ui.say("There is no hold. A pause stops all but recalls, while deadlines keep running.")
     if len(shown) < len(senders) and (paused_at or any(each.hold for each in senders)):
         st.caption("Only the senders that this page lists are told of here.")
     for sender in shown:
@@ -129,16 +130,23 @@ def _sending(visit: Visit, seen: Snapshot, shown: Sequence[SenderHealth]) -> Non
     if not visit.member.is_operator:
         st.caption("Only an operator can pause or resume sending, ask for a check or send a test.")
     elif paused_at:
-        if st.button("Resume sending", type="primary", icon=":material/play_arrow:"):
-            controls.resume_sending(visit.conn, actor=visit.operator())
-            ui.announce("The pause is lifted.")
+        resume = partial(_resume, paused_at)
+        clicks.button("Resume sending", resume, key="resume", type="primary", icon=":material/play_arrow:")
     else:
         # Two steps, so that the second half of a double click on Resume does not pause again.
         with st.popover("Pause all sending", icon=":material/pause:"):
             st.caption("Nobody gets anything until an operator resumes. Reminders and offers may expire.")
-            if st.button("Pause now", type="primary"):
-                controls.pause_sending(visit.conn, actor=visit.operator())
-                ui.announce("All sending is paused.")
+            clicks.button("Pause now", _pause, key="pause", type="primary")
+
+
+def _pause(visit: Visit) -> str:
+    is_done = controls.pause_sending(visit.conn, actor=visit.operator())
+    return "All sending is paused." if is_done else "Nothing was done: sending had been paused already."
+
+
+def _resume(paused_at: datetime, visit: Visit) -> str:
+    is_done = controls.resume_sending(visit.conn, actor=visit.operator(), paused_at=paused_at)
+    return "The pause is lifted." if is_done else "Nothing was done: someone else had lifted that pause."
 
 
 def _set_aside(visit: Visit, rows: list[Row]) -> None:
@@ -170,7 +178,7 @@ def _outlook(visit: Visit, sender: SenderHealth, since: datetime) -> None:
         [
             ("Will send on resuming", f"{about}{outlook.will_send:,}"),
             ("Will expire before their turn", f"{about}{outlook.will_expire:,}"),
-            ("Will wait for their own time", f"{outlook.will_wait:,}" if outlook.will_wait else None),
+            ("Will go on waiting", f"{outlook.will_wait:,}" if outlook.will_wait else None),
             *(("Will fail", f"{count:,}: {_UNLESS[reason]}") for reason, count in outlook.refused.most_common()),
             *(
                 ("Will not send", f"{count:,}: {words.why(reason, sender.channel)}")

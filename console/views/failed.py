@@ -12,7 +12,7 @@ from markupsafe import Markup
 from console import lists, ui
 from console.actions import export, receipts, retry_form
 from console.auth.access import Visit
-from console.panels import bridge_failures
+from console.panels import bridge_failures, failing_attempts
 from console.wording import advice, words
 from db.core import catalog
 from db.core.connection import Row
@@ -36,7 +36,11 @@ _CHECKED_OF_A_CAUSE = 50
 
 
 def show(visit: Visit) -> None:
-    _deliveries(visit)
+    if ui.asked("show") == "attempts":
+        failing_attempts.show(visit)
+        return
+    with retry_form.settled(visit, "ended"):
+        _deliveries(visit)
     receipts.show("ended")
     if ui.asked("state") not in (State.EXPIRED, State.SUPPRESSED):
         bridge_failures.show(visit, State.FAILED)
@@ -55,7 +59,8 @@ def _deliveries(visit: Visit) -> None:
     with columns[2]:
         period = _filter("Ended", "period", list(_PERIODS), lambda name: _PERIODS[name][0])
     with top:
-        ui.title(words.label(state), _ABOUT[state])
+        attempts = ui.link("The latest failing attempts", "failed", show="attempts") if state is State.FAILED else ""
+        ui.title(words.label(state), ui.joined([_ABOUT[state], attempts], " "))
         for name, used in (("state", state), ("period", period)):
             if ui.asked(name) not in ("", used):
                 ui.notice("warn", f"The address asks for a {name} that does not exist.", "Check the filters below.")

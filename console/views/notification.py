@@ -13,13 +13,25 @@ from console.wording import advice, replies, words
 from db.core.connection import Row
 from db.delivery.timeline import timeline
 from db.support import details, search
+from domain.delivery.explanations import BY_LINK
 from domain.senders.channels import channel_of
 from domain.senders.routes import TELEGRAM
 from domain.states import Operation, Purpose, State
 
+_REVISED = {
+    Operation.EDIT: "The message was changed.",
+    Operation.DELETE: "The message was deleted.",
+    Operation.PIN: "The message was pinned.",
+}
+
 
 def show(visit: Visit) -> None:
     number = search.as_number(ui.asked("id"))
+    with retry_form.settled(visit, number):
+        _show(visit, number)
+
+
+def _show(visit: Visit, number: int | None) -> None:
     found = None if number is None else details.read(visit.conn, number)
     if found is None:
         _ask_which()
@@ -32,12 +44,16 @@ def show(visit: Visit) -> None:
         what_to_do = advice.what_to_do(state, found["reason"], found["prospect"].obstacle)
         more = ui.with_note(more, f"What to do: {what_to_do}")
     ui.notice(lists.TONES[state], headline.removesuffix(".") + ".", more)
+    deliveries = details.deliveries(visit.conn, found["id"])
+    pins = [each for each in deliveries if each["operation"] == Operation.PIN]
+    if pins and pins[-1]["state"] == State.FAILED:
+        ui.notice("warn", "It was not pinned.", lists.what_happened(pins[-1]))
     left, right = st.columns([3, 2], gap="large")
     with left:
         ui.heading("A reply for the person")
         st.code(replies.reply(found), language=None, wrap_lines=True)
-        retry_form.of_notification(visit, found)
-        _deliveries(visit, found)
+        retry_form.of_notification(visit, number, found)
+        _deliveries(visit, found, deliveries)
         _answers(visit, found)
         related.show(visit, found)
         ui.heading("Timeline")
@@ -93,8 +109,7 @@ def _step(found: Row) -> Markup:
     return ui.link(words.step(found["step"]), "broadcasts", key=found["event_key"])
 
 
-def _deliveries(visit: Visit, found: Row) -> None:
-    rows = details.deliveries(visit.conn, found["id"])
+def _deliveries(visit: Visit, found: Row, rows: list[Row]) -> None:
     if len(rows) < 2 and not any(row["version"] for row in rows):
         return
     ui.heading("Deliveries", "Each channel that was tried, and each later change to the message.")
@@ -102,11 +117,18 @@ def _deliveries(visit: Visit, found: Row) -> None:
         {
             "What": ui.with_note(_operation(row), words.sender(row["sender"], row["channel"])),
             "State": lists.state_badge(row["state"]),
-            "What happened": lists.what_happened(row | {"reason": row["standing"]}),
+            "What happened": _what_happened(row, found),
             "When": lists.moment(row["finished_at"] or row["created_at"], visit.now),
         }
         for row in rows
     )
+
+
+def _what_happened(delivery: Row, found: Row) -> str:
+    if delivery["purpose"] == Purpose.REVISION and delivery["state"] == State.SENT:
+        return _REVISED[Operation(delivery["operation"])]
+    is_answered = found["is_answered"] and not delivery["is_newer"]
+    return lists.what_happened(delivery | {"reason": delivery["standing"], "is_answered": is_answered})
 
 
 def _operation(delivery: Row) -> object:
@@ -129,7 +151,7 @@ def _answers(visit: Visit, found: Row) -> None:
             if row["notification_id"] == found["id"]
             else ui.with_note(ui.notification_link(row["notification_id"]), row["recipient"]),
             "Choice": row["choice"],
-            "Pressed by": row["actor"],
+            "Answered": BY_LINK.get(row["actor"], f"by {row['actor']}"),
             "When": lists.moment(row["at"], visit.now),
         }
         for row in rows

@@ -10,7 +10,7 @@ from console.panels import attention, trends
 from console.wording import words
 from db.core.connection import Row
 from db.monitoring.health import snapshot
-from db.support import bridge, ended, health
+from db.support import alerts, bridge, ended, health, people
 from domain.health import Snapshot
 from domain.health.facts import ForwardedHealth, PollerHealth, Polling
 from domain.states import Reason, State
@@ -53,7 +53,9 @@ def _concerns(visit: Visit, seen: Snapshot, waiting: list[Row]) -> None:
     )
     concerns = [
         *attention.of_the_service(seen),
+        *attention.of_alerts(len(alerts.standing(conn)["firing"])),
         *of_deliveries,
+        *attention.of_paused(people.paused_count(conn, since)),
         *attention.of_the_bridge(bridge.count_failures(conn, since)),
         *attention.of_updates(health.last_set_aside_at(conn), visit.now),
     ]

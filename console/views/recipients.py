@@ -8,6 +8,7 @@ import streamlit as st
 from markupsafe import Markup
 
 from console import lists, ui
+from console.actions import clicks
 from console.auth.access import Visit
 from console.wording import advice, words
 from db.core.connection import Row
@@ -33,6 +34,7 @@ _TABS = {
 
 
 def show(visit: Visit) -> None:
+    clicks.carry_out(visit)
     asked = ui.asked("id")
     if person := people.person(visit.conn, asked):
         _person(visit, person)
@@ -86,7 +88,7 @@ def _paused(visit: Visit, chats: list[Row]) -> None:
 
 def _person(visit: Visit, person: Row) -> None:
     recipient = person["id"]
-    ui.title(recipient, f"It is {words.local(visit.now, person['timezone'])}.")
+    ui.title(recipient, f"It is {words.local(visit.now, person['timezone'])}. This page refreshes itself.")
     bots = registry.bots(visit.conn)
     _obstacles(visit, person, bots)
     access = access_of(person)
@@ -152,9 +154,8 @@ def _obstacles(visit: Visit, person: Row, bots: Collection[str]) -> None:
             cause, channel = each["pause_reason"], _channel(each, bots)
             way = f"To come back, they must do this: {advice.way_back(cause, channel)}"
             ui.notice("bad", f"{where}Paused since {since} UTC.", ui.with_note(words.why(cause, channel), way))
-            if each["sender"] == EMAIL and visit.member.is_operator and st.button("Resume this mailbox"):
-                mailboxes.resume(visit.conn, each["address"], visit.now, actor=visit.operator())
-                ui.announce("The mailbox is resumed. If it still does not exist, the next mail pauses it again.")
+            if each["sender"] == EMAIL and visit.member.is_operator:
+                clicks.button("Resume this mailbox", partial(_resume_mailbox, each["address"]), key="mailbox.resume")
         if each["unsubscribed"]:
             ui.notice(
                 "warn",
@@ -167,6 +168,12 @@ def _obstacles(visit: Visit, person: Row, bots: Collection[str]) -> None:
                 f"{where}Someone typed /stop in this chat.",
                 "Only the chat itself can undo that.",
             )
+
+
+def _resume_mailbox(mailbox: str, visit: Visit) -> str:
+    if not mailboxes.resume(visit.conn, mailbox, visit.now, actor=visit.operator()):
+        return "Nothing was done: that mailbox is no longer paused."
+    return "The mailbox is resumed. If it still does not exist, the next mail pauses it again."
 
 
 def _snoozed(person: Row, who_is: str, until: datetime, who_ends_it: str) -> None:

@@ -36,7 +36,9 @@ def show(visit: Visit) -> None:
         return
     draw = partial(lists.notifications, now=visit.now)
     found = search.numbered(visit.conn, term)
-    if found:
+    # Someone's exact id says more than a number that a notification happens to have.
+    is_a_person = people.person(visit.conn, term) is not None
+    if found and not is_a_person:
         ui.heading("Notification")
         draw(found)
     persons = lists.paged("people", term, partial(search.people, visit.conn, term), partial(_people, visit), "")
@@ -48,10 +50,12 @@ def show(visit: Visit) -> None:
     in_chat = partial(headed, "Sent to this chat", "Calls of the gateway, and events published to its chat: address.")
     to_chat = lists.paged("chat", term, partial(search.to_chat, visit.conn, term), in_chat, "")
     named = [each["id"] for each in persons if not (to_chat and is_chat_address(each["id"]))]
-    if named and (len(named) == 1 or named[0] == term):
-        recipient = named[0]
+    if len(named) == 1 or term in named:
+        recipient = term if term in named else named[0]
         ui.heading(f"Latest for {recipient}")
         lists.paged("inbox", recipient, partial(people.inbox, visit.conn, recipient), draw, "Their inbox is empty.")
+    if found and is_a_person:
+        headed("Notification with this number", "", found)
     for source, heading in _SOURCES.items():
         about = ui.link("Its progress, and how to stop it", "broadcasts", key=term) if source == "event" else ""
         fetch = partial(search.notifications, visit.conn, source, term)

@@ -16,7 +16,8 @@ _TABS = {"To review": False, "Reviewed": True, "All": None}
 
 def show(visit: Visit) -> None:
     review_form.settle(visit, "uncertain")
-    _deliveries(visit)
+    with retry_form.settled(visit, "uncertain"):
+        _deliveries(visit)
     receipts.show("uncertain")
     bridge_failures.show(visit, State.UNCERTAIN)
 
@@ -38,6 +39,7 @@ def _deliveries(visit: Visit) -> None:
     draw = partial(lists.notifications, now=visit.now)
     shown = lists.paged("uncertain", tab, partial(ended.page, visit.conn, wanted), draw, when_empty)
     if not shown:
+        review_form.linger(visit, scope=tab)
         return
     total = ended.count(visit.conn, wanted)
     export.offer(visit, wanted, total)

@@ -1,8 +1,11 @@
 """Whether the application is being told of changes, and what waits if it is not."""
 
+from functools import partial
+
 import streamlit as st
 
 from console import lists, ui
+from console.actions import clicks
 from console.auth.access import Visit
 from console.panels import attention
 from console.wording import words
@@ -15,6 +18,7 @@ from domain.health.problem import NO_WORKER
 
 
 def show(visit: Visit) -> None:
+    clicks.carry_out(visit)
     ui.title("Webhook", "The changes that are posted to the application. This page refreshes itself.")
     seen = health.snapshot(visit.conn)
     state = seen.webhook
@@ -57,8 +61,11 @@ def _failure(visit: Visit, state: WebhookHealth, backlog: Backlog) -> None:
     )
     if not visit.member.is_operator:
         st.caption("Only an operator can send it again before its next try.")
-    elif state.failed_id and st.button(
-        "Send again", key=f"webhook.{state.failed_id}", icon=":material/replay:", disabled=retry_at is None
-    ):
-        is_hastened = webhook.retry_now(visit.conn, state.failed_id, actor=visit.operator())
-        ui.announce("The next try is due now." if is_hastened else "Nothing was done: that change no longer waits.")
+    elif state.failed_id:
+        again = partial(_send_again, state.failed_id)
+        clicks.button("Send again", again, key="webhook.again", icon=":material/replay:", disabled=retry_at is None)
+
+
+def _send_again(change_id: str, visit: Visit) -> str:
+    is_hastened = webhook.retry_now(visit.conn, change_id, actor=visit.operator())
+    return "The next try is due now." if is_hastened else "Nothing was done: that change no longer waits."

@@ -83,7 +83,7 @@ _WITHOUT_ATTACHMENT = "An attachment could not be sent with it."
 
 
 def reply(found: Row) -> str:
-    text = _reply(found) + _outage(found)
+    text = _reply(found) + _outage(found) + _back_to_telegram(found)
     if found["which_bot"] is None:
         return text
     return re.sub(r"\b(our|the) bot\b", lambda words: f"{words[0]} @{found['which_bot']}", text, count=1)
@@ -129,6 +129,8 @@ def _reply(found: Row) -> str:
             twice = f" {_WITHOUT_ATTACHMENT}{twice}"
         if found["digest_id"]:
             twice = f" It is in one message with others.{twice}"
+        if found["is_answered"]:
+            return f"Telegram accepted your {thing} on {at(found['finished_at'])}, and we have your answer.{twice}"
         if found["operation"] == "edit":
             twice = f" It changed an earlier message there, without a sound.{twice}"
         return f"Telegram accepted your {thing} on {at(found['finished_at'])}. Look in the chat with our bot.{twice}"
@@ -188,6 +190,14 @@ def _because(found: Row, causes: dict[str, str], at: Callable[[datetime], str]) 
 
 def _telegram_first(found: Row) -> Row | None:
     return next((each for each in found["earlier"] if each["channel"] == TELEGRAM), None)
+
+
+def _back_to_telegram(found: Row) -> str:
+    first = _telegram_first(found)
+    if first is None or not first["pause_reason"] or (found["pause_reason"] and found["channel"] == TELEGRAM):
+        return ""
+    way = way_back(first["pause_reason"])
+    return f" To get notifications in Telegram again, {way[0].lower()}{way[1:]}"
 
 
 def _instead(found: Row) -> str:

@@ -51,6 +51,13 @@ def language(locale: str) -> str:
     return (known and known.english_name) or locale
 
 
+def refusal(field: str, problem: str) -> str:
+    """A problem either goes on from its field's name, as "must be…" does, or is a sentence of its own."""
+    if problem.startswith(("must ", "is ", "cannot ", "has ", "may ")):
+        return f"The {field.partition('[')[0].replace('_', ' ')} {problem.removesuffix('.')}."
+    return f"{problem[:1].upper()}{problem[1:].removesuffix('.')}."
+
+
 def step(number: int) -> str:
     return f"Follow-up {number}" if number else "First message"
 

@@ -144,14 +144,15 @@ def forget(conn: Conn, *, unseen_since: datetime) -> None:
 
 
 def health(conn: Conn) -> WebhookHealth | None:
-    """None unless the workers have a webhook."""
+    """None unless the workers have a webhook, or the last that ran had one."""
     row = conn.execute(
         """
         SELECT (SELECT to_timestamp(min(place) / 1000000) FROM tellwell.changes WHERE place > posted_through)
                    AS unposted_since,
                failing_since, tellwell.change_id(log.name, failed_place) AS failed_id, last_status, last_error
           FROM tellwell.webhook AS w, tellwell.change_log AS log
-         WHERE w.seen_at > (SELECT coalesce(max(seen_at), tellwell.now()) FROM tellwell.workers) - interval '1 minute'
+         WHERE w.seen_at > coalesce((SELECT max(seen_at) FROM tellwell.workers), (SELECT noted_at FROM tellwell.watch),
+                                    w.seen_at) - interval '1 minute'
         """,
         prepare=False,
     ).fetchone()

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from db.core.connection import Conn
 from db.delivery import rechecks
 from db.delivery.fallback import WAITS_FOR_SENDER_FROM
-from db.delivery.queue import QUEUED_SENDERS
+from db.delivery.queue import QUEUED_SENDERS, RECALLS_DUE
 from db.senders.registry import BY_INDEX_ONLY
 
 
@@ -58,6 +58,9 @@ _PENDING = f"""
         SELECT name, true, false, NULL, false, false FROM tellwell.senders AS s, clock
          WHERE EXISTS (SELECT FROM tellwell.sent_messages WHERE sender = s.name AND check_at <= now OFFSET 0)
             OR EXISTS (SELECT FROM tellwell.deliveries WHERE sender = s.name AND touched AND NOT on_wire OFFSET 0)
+         UNION ALL
+        SELECT DISTINCT sender, true, false, NULL, false, false FROM ({RECALLS_DUE} LIMIT 1000) AS recalls
+         WHERE (SELECT paused_at FROM tellwell.sending_pause) IS NOT NULL
          UNION ALL
         SELECT DISTINCT sender, true, false, NULL, false, false FROM tellwell.rechecks WHERE delivery_id IS NOT NULL
          UNION ALL

@@ -32,13 +32,16 @@ def note_decisions(conn: Conn, notes: Collection[Note], now: datetime) -> None:
     )
 
 
-def audit(conn: Conn, actor: str, action: str, *, delivery_id: int | None = None, **detail: object) -> None:
+def audit(
+    conn: Conn, actor: str, action: str, *, delivery_id: int | None = None, at: datetime | None = None, **detail: object
+) -> None:
+    """`at` is the time that the action stored, where `tellwell.operator_behind` must find this row by it."""
     conn.execute(
         """
         INSERT INTO tellwell.audit (at, actor, action, delivery_id, detail)
-        VALUES (tellwell.now(), %s, %s, %s, %s::jsonb)
+        VALUES (coalesce(%s, tellwell.now()), %s, %s, %s, %s::jsonb)
         """,
-        [actor, action, delivery_id, to_json(detail)],
+        [at, actor, action, delivery_id, to_json(detail)],
     )
 
 

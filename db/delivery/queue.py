@@ -124,6 +124,22 @@ _EARLIER_IN_CHAT = """
      GROUP BY d.id
 """
 
+# The revisions of recalled notifications that can go now. A pause lets them, since they only take something back.
+# The order is that of the index `deliveries_holding_their_place`, which leaves out what has never been tried.
+RECALLS_DUE = """
+    SELECT id, sender FROM tellwell.deliveries AS d
+     WHERE state = 'pending' AND address IS NOT NULL AND purpose = 'revision'
+       AND coalesce(check_at, (SELECT ready_at FROM tellwell.endpoints
+                                WHERE address = d.waits_on AND sender = d.sender)) <= (SELECT tellwell.now())
+       AND coalesce((SELECT recalled_at FROM tellwell.events WHERE id = d.event_id),
+                    (SELECT recalled_at FROM tellwell.inbox WHERE id = d.inbox_id)) IS NOT NULL
+     ORDER BY address, sender, due_at, id
+"""
+
+
+def recalls_due(conn: Conn, sender: str, limit: int) -> list[int]:
+    return column(conn, f"SELECT id FROM ({RECALLS_DUE}) AS due WHERE sender = %s LIMIT %s", [sender, limit])
+
 
 def due(conn: Conn, sender: str, now: datetime, limit: int) -> list[int]:
     """By priority, then age, except that broadcasts take turns with what is behind them.

@@ -7,7 +7,7 @@ from typing import Literal
 from db.core.calls import Json
 from db.core.connection import Conn
 from db.monitoring import incidents
-from domain.delivery.explanations import explain_reason
+from domain.delivery.explanations import BY_LINK, explain_reason
 from domain.health.incidents import Incident, in_words
 from domain.senders.channels import channel_of
 from domain.states import Outcome, Reason
@@ -15,6 +15,7 @@ from domain.states import Outcome, Reason
 StepType = Literal["created", "attempt", "decision", "audit", "withdrawn", "recalled", "answered", "incident"]
 
 _OPEN_ENDED = (Reason.AWAITING_DIGEST, Reason.AWAITING_BATCH, Reason.AWAITING_LINK, Reason.EVENT_PAUSED)
+_DEEDS = {"retry": "asked for another attempt", "pause_event": "paused the event", "resume_event": "resumed the event"}
 _OUTCOMES = {
     Outcome.STARTED: "is under way",
     Outcome.SENT: "was confirmed by {}",
@@ -56,11 +57,17 @@ def timeline(conn: Conn, notification_id: int) -> list[Step]:
                detail || jsonb_build_object('actor', actor, 'action', action)
           FROM tellwell.audit WHERE delivery_id = ANY (tellwell.deliveries_of(%(id)s))
          UNION ALL
-        SELECT at, tellwell.latest_delivery(i.id), 4, serial, type, 'telegram', '{}'
+        SELECT at, tellwell.latest_delivery(i.id), 4, serial, type, 'telegram',
+               jsonb_strip_nulls(jsonb_build_object('by', tellwell.operator_behind(e.key, type, at)))
           FROM tellwell.inbox AS i JOIN tellwell.events AS e ON e.id = i.event_id,
                LATERAL (VALUES (0, 'withdrawn', tellwell.withdrawn_at(i, e)),
                                (1, 'recalled', least(i.recalled_at, e.recalled_at))) AS step (serial, type, at)
          WHERE i.id = %(id)s AND at IS NOT NULL
+         UNION ALL
+        SELECT a.at, d.id, 2, a.id, 'audit', 'telegram', jsonb_build_object('actor', actor, 'action', action)
+          FROM delivery AS d JOIN tellwell.events AS e ON e.id = d.event_id JOIN tellwell.audit AS a
+            ON action IN ('pause_event', 'resume_event') AND detail ->> 'event' = e.key
+           AND a.at >= d.created_at AND a.at < coalesce(d.finished_at, 'infinity')
          UNION ALL
         SELECT at, tellwell.latest_delivery(notification_id), 3, 1000, 'answered', 'telegram',
                jsonb_build_object('choice', choice, 'by', actor)
@@ -117,17 +124,19 @@ def _in_words(step: StepType, detail: Json, channel: str) -> str:
         case "decision":
             return f"{_verdict(detail)} {_reason(detail['reason'], channel)}"
         case "withdrawn":
-            return explain_reason(Reason.WITHDRAWN)
+            return f"{detail.get('by', 'The application')} withdrew the event."
         case "recalled":
-            return "The application asked for what had been sent to be taken back."
+            return f"{detail.get('by', 'The application')} asked for what had been sent to be taken back."
+        case "answered" if detail["by"] in BY_LINK:
+            return f"The person chose {detail['choice']}, {BY_LINK[detail['by']]}."
         case "answered":
             return f"{detail['by']} chose {detail['choice']}."
         case "incident":
             lasted = f"until {detail['ended_at']}" if detail["ended_at"] else "and it has not ended"
             return f"{in_words(detail['cause'], channel)}, from {detail['started_at']} {lasted}."
         case "audit":
-            if detail["action"] == "retry":
-                return f"{detail['actor']} asked for another attempt."
+            if did := _DEEDS.get(detail["action"]):
+                return f"{detail['actor']} {did}."
             return f"Recorded by {detail['actor']}: {_reason(detail['action'], channel)}"
 
 

@@ -14,6 +14,15 @@ CREATE OR REPLACE FUNCTION tellwell.events_under(wanted text) RETURNS bigint[] L
     SELECT ARRAY(SELECT id FROM tellwell.events WHERE key = wanted ORDER BY step)
 $$;
 
+-- Who on the staff paused, withdrew or recalled it at that very moment. Null if the application did.
+CREATE OR REPLACE FUNCTION tellwell.operator_behind(key text, what text, moment timestamptz) RETURNS text
+LANGUAGE sql STABLE STRICT AS $$
+    SELECT min(actor) FROM tellwell.audit
+     WHERE action = ANY (CASE what WHEN 'paused' THEN '{pause_event}' WHEN 'recalled' THEN '{recall_event}'
+                                   ELSE '{withdraw_event,recall_event,drop_waiting}' END::text[])
+       AND at = moment AND (action = 'drop_waiting' OR detail ->> 'event' = key)
+$$;
+
 -- False if there is such an event after all. `recipients` is null for all of them.
 CREATE OR REPLACE FUNCTION tellwell.withdraw_early(wanted text, recipients text[], at timestamptz) RETURNS boolean
 LANGUAGE plpgsql AS $$
@@ -156,26 +165,38 @@ $$;
 
 -- It is STABLE so that it counts in one snapshot, while a worker may be expanding the event.
 CREATE OR REPLACE FUNCTION tellwell.get_event(key text) RETURNS jsonb
-LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET jit = off SET enable_sort = off AS $$
 DECLARE
     at timestamptz := tellwell.now();
     event tellwell.events := (SELECT e FROM tellwell.events AS e WHERE id = (SELECT tellwell.existing_event(get_event.key)));
     ids bigint[] := tellwell.events_under(key);
     unexpanded bigint := tellwell.count_unexpanded(event);
-    total bigint := (SELECT count(*) FROM tellwell.inbox WHERE event_id = ANY (ids)) + unexpanded;
+    made record;
+    total bigint;
     open_steps record;
     progress record;
 BEGIN
+    -- Ids that lie close together, as a broadcast's do, are read as one range: several times faster than one by one.
+    SELECT count(*) AS count, min(id) AS first, max(id) AS last, max(id) - min(id) < 3 * count(*) AS is_range
+      INTO made FROM tellwell.inbox WHERE event_id = ANY (ids);
+    total := made.count + unexpanded;
     SELECT count(*) AS count, count(*) FILTER (WHERE number > 0 OR local_time IS NOT NULL) AS without_an_end
       INTO open_steps FROM tellwell.steps WHERE event_id = ANY (ids) AND ended_at IS NULL AND event.withdrawn_at IS NULL;
     WITH counted AS (
         SELECT d.state, d.sender, count(*) AS count, min(d.id) AS first_id, max(d.parts_total) AS parts,
-               max(CASE WHEN d.waits_on IS NOT NULL THEN (tellwell.turn_in_chat(d, at)).comes_at ELSE d.check_at END)
+               max(CASE WHEN d.waits_on IS NULL THEN d.check_at ELSE (
+                   SELECT (tellwell.turn_in_chat(whole, at)).comes_at FROM tellwell.deliveries AS whole WHERE id = d.id) END)
                    FILTER (WHERE d.reason <> 'event_paused') AS last_due
-          FROM tellwell.inbox AS i
-         -- OFFSET 0 keeps this an index lookup. Without it, the planner scans all deliveries for a large event.
-         CROSS JOIN LATERAL (SELECT * FROM tellwell.deliveries WHERE inbox_id = i.id OFFSET 0) AS d
-         WHERE i.event_id = ANY (ids) AND d.purpose = 'notification'
+          FROM (SELECT id, purpose, state, reason, sender, parts_total, waits_on, check_at, sent_otherwise, followed_by
+                  FROM tellwell.deliveries
+                 WHERE made.is_range AND inbox_id BETWEEN made.first AND made.last AND event_id = ANY (ids)
+                 UNION ALL
+                -- OFFSET 0 keeps this an index lookup. Without it, the planner scans all deliveries for a large event.
+                SELECT own.* FROM tellwell.inbox AS i, LATERAL (
+                       SELECT id, purpose, state, reason, sender, parts_total, waits_on, check_at, sent_otherwise, followed_by
+                         FROM tellwell.deliveries WHERE inbox_id = i.id OFFSET 0) AS own
+                 WHERE NOT made.is_range AND i.event_id = ANY (ids)) AS d
+         WHERE d.purpose = 'notification'
            -- The one that speaks for its notification, as latest_delivery finds it.
            AND NOT d.sent_otherwise AND (d.followed_by IS NULL OR d.state = 'sent')
          GROUP BY d.state, d.sender

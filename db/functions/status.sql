@@ -80,7 +80,18 @@ DECLARE
                     WHERE (e.state, e.reason, e.over_telegram) = (d.state, d.reason, d.channel = 'telegram'));
     ahead bigint := CASE WHEN d.waits_on IS NOT NULL THEN (tellwell.turn_in_chat(d, tellwell.now())).ahead END;
     in_doubt text := tellwell.channel_in_doubt(d);
+    who text;
 BEGIN
+    IF d.reason IN ('withdrawn', 'event_paused') THEN
+        SELECT CASE WHEN CASE d.reason WHEN 'withdrawn' THEN tellwell.operator_behind(e.key, 'withdrawn', tellwell.withdrawn_at(i, e))
+                                       ELSE tellwell.operator_behind(e.key, 'paused', e.paused_at) END IS NULL
+                    THEN 'The application' ELSE 'An operator' END
+          INTO who FROM tellwell.inbox AS i JOIN tellwell.events AS e ON e.id = i.event_id WHERE i.id = d.inbox_id;
+        words := coalesce(replace(replace(words, 'The event was withdrawn.', who || ' withdrew the event.'),
+                                  'The event has been paused.', who || ' has paused the event.'), words);
+    ELSIF d.reason = 'confirmed' AND EXISTS (SELECT FROM tellwell.answers WHERE notification_id = d.inbox_id) THEN
+        words := regexp_replace(words, 'Whether [^.]* is not known\.', 'It has been answered.');
+    END IF;
     IF d.state <> 'sent' AND d.parts_sent > 0 THEN
         words := format('Partly sent: %s confirmed %s of %s parts. The rest: %s',
                         CASE d.channel WHEN 'telegram' THEN 'Telegram' ELSE 'the server' END,

@@ -8,7 +8,7 @@ from db.core.connection import Conn, to_json
 from db.messages import sent_messages
 from domain.messages.revisions import WORTH_TRYING_FOR
 from domain.messages.sent import SentMessage
-from domain.states import PAUSES_CHAT, Reason
+from domain.states import PAUSES_CHAT, Operation, Reason
 
 
 @dataclass(slots=True)
@@ -17,6 +17,8 @@ class Order:
     part: int
     priority: int
     tries: int
+    # What it would do now. That is decided again when it goes.
+    operation: Operation = Operation.EDIT
 
 
 def take_due(conn: Conn, sender: str, now: datetime, limit: int) -> list[SentMessage]:
@@ -51,11 +53,11 @@ def queue(conn: Conn, orders: Collection[Order], now: datetime) -> None:
                operation, purpose, kind, priority, max_attempts, message_of, message_part, inbox_id, event_id,
                recipient_id, channel, sender, address, thread_id, plain, as_documents, left_out, files_of,
                created_at, due_at, not_before, check_at, deadline)
-        SELECT 'edit', 'revision', 'revision', new.priority, tries, d.id, m.part, inbox_id, event_id,
+        SELECT new.operation, 'revision', 'revision', new.priority, tries, d.id, m.part, inbox_id, event_id,
                recipient_id, channel, m.sender, m.address, m.thread_id, plain, as_documents, left_out, files_of,
                %(now)s, %(now)s, %(now)s, %(now)s, %(deadline)s
           FROM json_to_recordset(%(orders)s::json)
-               AS new (message_of bigint, part integer, priority smallint, tries int)
+               AS new (message_of bigint, part integer, priority smallint, tries int, operation text)
          -- OFFSET 0 keeps these index lookups. A button press runs without the planner settings that come with a
          -- sender's lock.
          CROSS JOIN LATERAL (SELECT * FROM tellwell.sent_messages

@@ -1,6 +1,7 @@
 """What an operator can do to sending as a whole. Each step is audited."""
 
 import uuid
+from datetime import datetime
 
 from db.core import calls
 from db.core.connection import Conn, brief_transaction
@@ -9,21 +10,26 @@ from db.senders import registry
 from domain.senders.routes import DEFAULT_BOT
 
 
-def pause_sending(conn: Conn, *, actor: str) -> None:
-    """No attempt starts after this has returned. Deadlines keep running."""
+def pause_sending(conn: Conn, *, actor: str) -> bool:
+    """No attempt starts after this has returned, but a recall's. Deadlines keep running. False if it was paused."""
     query = "UPDATE tellwell.sending_pause SET paused_at = tellwell.now(), paused_by = %s WHERE paused_at IS NULL"
     with conn.transaction():
         registry.lock_all(conn)
-        if conn.execute(query, [actor]).rowcount:
+        if is_changed := bool(conn.execute(query, [actor]).rowcount):
             audit(conn, actor, "pause_sending")
+    return is_changed
 
 
-def resume_sending(conn: Conn, *, actor: str) -> None:
-    query = "UPDATE tellwell.sending_pause SET paused_at = NULL, paused_by = NULL WHERE paused_at IS NOT NULL"
+def resume_sending(conn: Conn, *, actor: str, paused_at: datetime | None = None) -> bool:
+    """Given `paused_at`, it lifts only the pause that began then. False if there was none to lift."""
+    query = """
+        UPDATE tellwell.sending_pause SET paused_at = NULL, paused_by = NULL WHERE paused_at = coalesce(%s, paused_at)
+    """
     with conn.transaction():
         registry.lock_all(conn)
-        if conn.execute(query).rowcount:
+        if is_changed := bool(conn.execute(query, [paused_at]).rowcount):
             audit(conn, actor, "resume_sending")
+    return is_changed
 
 
 def ask_for_probe(conn: Conn, *, actor: str) -> None:

@@ -73,10 +73,10 @@ class Locked:
         next_slot, recent = self.stored_paces[_LANES[paid]]
         return Pace(_moment(next_slot), tuple((_moment(at), count) for at, count in recent))
 
-    def hold(self, fingerprint: str | None) -> Hold | None:
-        refused_at = self.refused_tokens.get(fingerprint or "")
+    def hold(self, fingerprint: str | None, *, despite_pause: bool = False) -> Hold | None:
+        refused_at, paused_at = self.refused_tokens.get(fingerprint or ""), None if despite_pause else self.paused_at
         channel = self.channel or TELEGRAM
-        return hold_of(self.holds, self.now, channel=channel, paused_at=self.paused_at, token_refused_at=refused_at)
+        return hold_of(self.holds, self.now, channel=channel, paused_at=paused_at, token_refused_at=refused_at)
 
 
 def lock(conn: Conn, name: str, *, wait: bool = True) -> Locked:

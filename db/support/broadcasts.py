@@ -1,15 +1,19 @@
 """Events as wholes: which are under way, and controlling one on the record."""
 
 from collections.abc import Sequence
+from datetime import datetime
+from itertools import zip_longest
 
 from db.core import calls
-from db.core.connection import Conn, Row, id_array, scalar
+from db.core.connection import Conn, Row, id_array, one, scalar
 from db.delivery.history import audit
 from db.support.paging import SIZE, Cursor, Page, id_before, page_of
+from db.support.reading import without_jit
 from domain.content.broadcasts import Broadcast, Control
 
 # No index knows an event's audience, so the list of past broadcasts looks only among this many events.
 LOOKS_BACK = 20_000
+RECALLS_CHECKED = 5000
 
 _HAS_SEVERAL = "EXISTS (SELECT FROM tellwell.inbox WHERE event_id = {}.id OFFSET 1)"
 # Of an event's step 0. One whose steps each go to one person, as a reminder's or a waiting list's do, is none.
@@ -32,7 +36,7 @@ def waiting(conn: Conn) -> dict[int, int]:
                          WHERE key = open.key AND step = 0 OFFSET 0) AS found
          WHERE (count > 0 OR withdrawn_at IS NULL) AND {_IS_BROADCAST}
     """
-    return {row["id"]: row["count"] for row in _without_jit(conn, query, [])}
+    return {row["id"]: row["count"] for row in without_jit(conn, query, [])}
 
 
 def under_way(conn: Conn, counts: dict[int, int], after: Cursor | None = None) -> Page:
@@ -46,7 +50,7 @@ def ended(conn: Conn, counts: dict[int, int], after: Cursor | None = None) -> Pa
           FROM (SELECT id, key, step, audiences, has_steps FROM tellwell.events ORDER BY id DESC LIMIT %s) AS found
          WHERE id < %s AND step = 0 AND id <> ALL (%s::bigint[]) AND {_IS_BROADCAST} ORDER BY id DESC LIMIT %s
     """
-    rows = _without_jit(conn, query, [LOOKS_BACK, id_before(after), id_array(counts), SIZE + 1])
+    rows = without_jit(conn, query, [LOOKS_BACK, id_before(after), id_array(counts), SIZE + 1])
     return page_of(_read(conn, [row["id"] for row in rows], counts), "id")
 
 
@@ -61,21 +65,79 @@ def find(conn: Conn, key: str) -> Broadcast | None:
     return Broadcast(**_read(conn, [event_id], {event_id: count["count"]})[0])
 
 
-def control(conn: Conn, key: str, wanted: Control, *, actor: str) -> bool:
-    """False if the event no longer allows it, as after a second click. Nothing is recorded then."""
+def control(conn: Conn, shown: Broadcast, wanted: Control, *, actor: str) -> bool:
+    """False if the event no longer allows it, as after a second click, or has been paused anew since it was shown."""
     with conn.transaction():
-        conn.execute("SELECT FROM tellwell.events WHERE key = %s AND step = 0 FOR NO KEY UPDATE", [key])
-        event = find(conn, key)
+        _lock(conn, shown.key)
+        event = find(conn, shown.key)
         if event is None or not event.allows(wanted):
             return False
-        if wanted is Control.PAUSE:
-            calls.pause_event(conn, key)
-        elif wanted is Control.RESUME:
-            calls.resume_event(conn, key)
-        else:
-            calls.withdraw(conn, key, {"recall": wanted is Control.RECALL})
-        audit(conn, actor, wanted, event=key, recipients=event.recipients, waiting=event.waiting)
+        if wanted is Control.RESUME and event.paused_at != shown.paused_at:
+            return False
+        apply(conn, shown.key, wanted, actor=actor)
     return True
+
+
+def apply(conn: Conn, key: str, wanted: Control, *, actor: str, recipients: list[str] | None = None) -> calls.Json:
+    """The application's call, made by an operator. It is audited if it changed anything."""
+    with conn.transaction():
+        _lock(conn, key)
+        event, before = find(conn, key), _stamps(conn, key, recipients)
+        if wanted is Control.PAUSE:
+            answer = calls.pause_event(conn, key)
+        elif wanted is Control.RESUME:
+            answer = calls.resume_event(conn, key)
+        else:
+            answer = calls.withdraw(conn, key, {"recipients": recipients, "recall": wanted is Control.RECALL})
+        stored = [new for old, new in zip_longest(before, _stamps(conn, key, recipients)) if old != new]
+        # Someone whose notification is still to be made is only taken off the list.
+        if event and (stored or answer.get("withdrawn")):
+            whole: Row = {"recipients": event.recipients, "waiting": event.waiting}
+            extent: Row = {"recipients": len(set(recipients))} if recipients else whole
+            audit(conn, actor, wanted, at=next(iter(stored), None), event=key, **extent)
+    return answer
+
+
+def operators(conn: Conn, event: Broadcast) -> Row:
+    """Who `paused`, `withdrawn` and `recalled` it: an actor, or None for the application."""
+    query = """
+        SELECT tellwell.operator_behind(key, 'paused', paused_at) AS paused,
+               tellwell.operator_behind(key, 'withdrawn', withdrawn_at) AS withdrawn,
+               tellwell.operator_behind(key, 'recalled', recalled_at) AS recalled FROM tellwell.events WHERE id = %s
+    """
+    return one(conn, query, [event.id])
+
+
+def recalls(conn: Conn, events: Sequence[Broadcast]) -> dict[int, dict[str, int]]:
+    """For each that is recalled, a count of each outcome, among at most RECALLS_CHECKED notifications in all."""
+    found: dict[int, dict[str, int]] = {each.id: {} for each in events if each.recalled_at}
+    query = """
+        SELECT e.id, outcome, count(*) FROM tellwell.events AS e,
+               LATERAL (SELECT id, recalled_at FROM tellwell.inbox
+                         WHERE event_id = ANY (tellwell.events_under(e.key)) LIMIT %s) AS i,
+               tellwell.recall_of(i.id, coalesce(i.recalled_at, e.recalled_at))
+         WHERE e.id = ANY (%s::bigint[]) GROUP BY 1, 2
+    """
+    for row in without_jit(conn, query, [RECALLS_CHECKED // len(found), id_array(found)]) if found else ():
+        found[row["id"]][row["outcome"]] = row["count"]
+    return found
+
+
+def _lock(conn: Conn, key: str) -> None:
+    query = "SELECT FROM tellwell.events WHERE key = %s AND step = 0 FOR NO KEY UPDATE"
+    conn.execute(query, [calls.storable(key, "key")])
+
+
+def _stamps(conn: Conn, key: str, recipients: list[str] | None) -> list[datetime | None]:
+    """Every time that a control can store: the event's, and those of these recipients' notifications."""
+    query = """
+        SELECT ARRAY[paused_at, withdrawn_at, recalled_at] || ARRAY(
+                   SELECT unnest(ARRAY[withdrawn_at, recalled_at]) FROM (
+                       SELECT * FROM tellwell.inbox WHERE event_id = ANY (tellwell.events_under(e.key))
+                          AND recipient_id = ANY (%s::text[]) ORDER BY id) AS theirs)
+          FROM tellwell.events AS e WHERE key = %s AND step = 0
+    """
+    return scalar(conn, query, [calls.storable(recipients or [], "recipients"), key]) or []
 
 
 def _read(conn: Conn, ids: Sequence[int], counts: dict[int, int]) -> list[Row]:
@@ -90,12 +152,5 @@ def _read(conn: Conn, ids: Sequence[int], counts: dict[int, int]) -> list[Row]:
                LATERAL (SELECT count(*) FROM tellwell.inbox WHERE event_id = ANY (ids)) AS records (made)
          WHERE id = ANY (%s::bigint[]) ORDER BY id DESC
     """
-    rows = _without_jit(conn, query, [id_array(ids)])
+    rows = without_jit(conn, query, [id_array(ids)])
     return [row | {"waiting": row["waiting"] + counts.get(row["id"], 0)} for row in rows]
-
-
-def _without_jit(conn: Conn, query: str, params: Sequence[object]) -> list[Row]:
-    # PostgreSQL would take longer to compile these than to run them.
-    with conn.transaction():
-        conn.execute("SET LOCAL jit = off")
-        return conn.execute(query.encode(), params, prepare=False).fetchall()

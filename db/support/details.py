@@ -96,9 +96,13 @@ def answers(conn: Conn, notification_id: int, action_id: str | None) -> list[Row
 
 
 def _earlier(conn: Conn, delivery_id: int | None) -> list[Row]:
-    """The deliveries from which it fell back, in order."""
+    """The deliveries from which it fell back, in order. `pause_reason` is why the chat of each is paused now."""
     query = """
-        SELECT sender, channel, state, reason, finished_at FROM tellwell.deliveries
+        SELECT sender, channel, state, reason, finished_at,
+               (SELECT pause_reason FROM tellwell.address_of(d.recipient_id, d.sender) AS link
+                  JOIN tellwell.endpoints AS own ON own.sender = d.sender
+                   AND own.address = tellwell.current_address(own.sender, link.address)) AS pause_reason
+          FROM tellwell.deliveries AS d
          WHERE id = ANY (tellwell.deliveries_of(%(id)s::bigint)) AND id < %(id)s ORDER BY id
     """
     return conn.execute(query, {"id": delivery_id}).fetchall()

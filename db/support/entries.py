@@ -19,6 +19,7 @@ def read(conn: Conn, ids: Sequence[int]) -> list[Row]:
                status ->> 'reason' AS reason, status ->> 'explanation' AS explanation,
                status ->> 'recall' AS recall, d.operation,
                d.attempts, d.last_error, d.finished_at, d.retried_at,
+               EXISTS (SELECT FROM tellwell.answers WHERE notification_id = i.id) AS is_answered,
                review.actor AS reviewed_by, review.note
           FROM unnest(%s::bigint[]) WITH ORDINALITY AS wanted (id, place)
           LEFT JOIN tellwell.deliveries AS d

@@ -1,6 +1,7 @@
 """Who is paused, and one person's record."""
 
 from collections.abc import Collection
+from datetime import datetime
 
 from db.core import calls
 from db.core.calls import Json
@@ -38,8 +39,9 @@ def audiences(conn: Conn, recipient: str, after: Cursor | None = None) -> Page:
     return page_of(conn.execute(query, [recipient, after[0] if after else "", SIZE + 1]).fetchall(), "name")
 
 
-def paused_count(conn: Conn) -> int:
-    return int(scalar(conn, "SELECT count(*) FROM tellwell.endpoints WHERE paused_at IS NOT NULL"))
+def paused_count(conn: Conn, since: datetime | None = None) -> int:
+    query = "SELECT count(*) FROM tellwell.endpoints WHERE paused_at >= coalesce(%s::timestamptz, '-infinity')"
+    return int(scalar(conn, query, [since]))
 
 
 def paused(conn: Conn, after: Cursor | None = None) -> Page:

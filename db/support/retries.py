@@ -1,16 +1,17 @@
 """Retrying from a preview: what was shown is retried, once."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
 from db.core import catalog
 from db.core.calls import Refusal
-from db.core.connection import Conn, now
+from db.core.connection import Conn, Row, id_array, now
 from db.delivery import deliveries, digests, facts, fallback, manual_retry
 from db.delivery.facts import Candidate
 from db.delivery.notifications import UNDELIVERED
 from db.monitoring import workers
+from db.support.reading import uncompiled
 from domain.delivery.decision import JoinDigest, Wait, is_still_on_offer
 from domain.delivery.explanations import explain_reason
 from domain.delivery.lifecycle import Delivery
@@ -29,12 +30,14 @@ _CHANGED = "It has been retried, or has changed, since the preview."
 
 @dataclass(frozen=True, slots=True)
 class Seen:
-    """A delivery as the preview found it. Any retry since then changes one of these."""
+    """A delivery as the preview found it. Any retry or review since then changes one of these."""
 
     id: int
     attempts: int
     retried_at: datetime | None
     notification_id: int
+    # The audit trail's id of the latest note on it.
+    review: int | None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -49,6 +52,8 @@ class Line:
     may_duplicate: bool = False
     # What it will fail on unless that is mended first.
     fails_on: str = ""
+    # The latest note on it, in words.
+    review: str = ""
     # True for a notification that was not selected, but shares a digest with one that was.
     is_taken_along: bool = False
 
@@ -97,13 +102,15 @@ def obstacles_by_cause(conn: Conn, ids: Sequence[int]) -> dict[str, list[manual_
 
 def preview(conn: Conn, ids: Sequence[int]) -> Preview:
     at, kinds = now(conn), catalog.read_kinds(conn)
-    asked = facts.read(conn, deliveries.latest(conn, ids))
+    with uncompiled(conn):
+        asked = facts.read(conn, deliveries.latest(conn, ids))
     obstacles = manual_retry.obstacles(conn, asked, at)
     along = _rest_of_their_digests(conn, [each.delivery for each in asked if not obstacles[each.delivery.id]])
     others = facts.read(conn, sorted(along - obstacles.keys()))
     obstacles |= manual_retry.obstacles(conn, others, at)
     served = workers.senders_served(conn)
     held, after_a_doubt = _held(conn, served), fallback.after_a_doubt(conn, obstacles.keys())
+    notes = _latest_notes(conn, [each.delivery for each in (*asked, *others)])
 
     def line(candidate: Candidate, *, is_taken_along: bool) -> Line:
         delivery = candidate.delivery
@@ -120,6 +127,7 @@ def preview(conn: Conn, ids: Sequence[int]) -> Preview:
             waits=waits,
             may_duplicate=delivery.state is State.UNCERTAIN or delivery.id in after_a_doubt,
             fails_on=_fails_on(delivery, served),
+            review=_in_words(notes[delivery.id]) if delivery.id in notes else "",
             is_taken_along=is_taken_along,
         )
 
@@ -127,7 +135,7 @@ def preview(conn: Conn, ids: Sequence[int]) -> Preview:
     on_record = {each.id for each in lines} | obstacles.keys()
     lines += [Line(id=each, obstacle=_GONE) for each in ids if each not in on_record]
     return Preview(
-        will_send=[_seen(each.delivery) for each in (*asked, *others) if not obstacles[each.delivery.id]],
+        will_send=[_seen(each.delivery, notes) for each in (*asked, *others) if not obstacles[each.delivery.id]],
         lines=sorted(lines, key=lambda each: not each.obstacle),
     )
 
@@ -139,6 +147,7 @@ def carry_out(conn: Conn, shown: Sequence[Seen], *, actor: str) -> dict[int, str
     """
     left_out: dict[int, str] = {}
     reopened_digests: set[int] = set()
+    as_shown = {each.id: each for each in shown}
     for seen in shown:
         try:
             with conn.transaction():
@@ -149,8 +158,9 @@ def carry_out(conn: Conn, shown: Sequence[Seen], *, actor: str) -> dict[int, str
                 # A digest and its items go back together, on the retry of the first of them.
                 whole = delivery.digest_id or delivery.id
                 if whole not in reopened_digests:
-                    if latest != seen.id or _seen(delivery) != seen:
+                    if latest != seen.id:
                         raise manual_retry.CannotRetry("changed", _CHANGED)
+                    _check_unchanged(conn, delivery, as_shown)
                     manual_retry.retry(conn, seen.id, actor=actor)
             reopened_digests.add(whole)
         except Refusal as refusal:
@@ -158,6 +168,33 @@ def carry_out(conn: Conn, shown: Sequence[Seen], *, actor: str) -> dict[int, str
                 refusal.explanation if isinstance(refusal, manual_retry.CannotRetry) else _GONE
             )
     return left_out
+
+
+def _check_unchanged(conn: Conn, delivery: Delivery, as_shown: Mapping[int, Seen]) -> None:
+    """Of all that would go with it. Loading them locks them, so that no review can commit in between."""
+    together = deliveries.load(conn, {delivery.id} | _rest_of_their_digests(conn, [delivery]) & as_shown.keys())
+    notes = _latest_notes(conn, together.values())
+    for each in together.values():
+        if each.id in notes and notes[each.id]["id"] != as_shown[each.id].review:
+            which = "" if each.id == delivery.id else f"It goes with #{_notification(each)}. "
+            raise manual_retry.CannotRetry("reviewed", f"{which}Since the preview: {_in_words(notes[each.id])}")
+        if _seen(each, notes) != as_shown[each.id]:
+            raise manual_retry.CannotRetry("changed", _CHANGED)
+
+
+def _latest_notes(conn: Conn, found: Collection[Delivery]) -> dict[int, Row]:
+    """By delivery, for those whose present doubt has been reviewed."""
+    query = """
+        SELECT DISTINCT ON (d.id) d.id AS delivery, a.id, a.actor, a.detail ->> 'note' AS note
+          FROM tellwell.deliveries AS d JOIN tellwell.reviews AS r ON (r.delivery_id, r.attempts) = (d.id, d.attempts)
+          JOIN tellwell.audit AS a ON a.delivery_id = d.notification_id AND a.action = 'review'
+         WHERE d.id = ANY (%s::bigint[]) ORDER BY d.id, a.id DESC
+    """
+    return {row["delivery"]: row for row in conn.execute(query, [id_array([each.id for each in found])], prepare=False)}
+
+
+def _in_words(note: Row) -> str:
+    return f"{note['actor']} reviewed it" + (f": “{note['note']}”" if note["note"] else ".")
 
 
 def _rest_of_their_digests(conn: Conn, able: Sequence[Delivery]) -> set[int]:
@@ -190,5 +227,6 @@ def _notification(delivery: Delivery) -> int:
     return delivery.inbox_id or delivery.id
 
 
-def _seen(delivery: Delivery) -> Seen:
-    return Seen(delivery.id, delivery.attempts, delivery.retried_at, _notification(delivery))
+def _seen(delivery: Delivery, notes: Mapping[int, Row]) -> Seen:
+    review = notes[delivery.id]["id"] if delivery.id in notes else None
+    return Seen(delivery.id, delivery.attempts, delivery.retried_at, _notification(delivery), review)

@@ -5,9 +5,10 @@ from dataclasses import asdict, dataclass
 from datetime import datetime
 from typing import LiteralString
 
-from db.core.connection import Conn, Row
+from db.core.connection import Conn
 from db.delivery.history import audit
 from db.delivery.queue import QUEUED_SENDERS
+from db.support.reading import without_jit
 
 MOST_LISTED = 10
 
@@ -79,7 +80,7 @@ def preview(conn: Conn, selection: Selection) -> Preview:
                  WHERE {selection.condition} AND {_IS_NOT_WITHDRAWN}) AS waiting
          GROUP BY kind, key ORDER BY count(*) DESC, kind, key
     """
-    rows = _read(conn, query, asdict(selection))
+    rows = without_jit(conn, query, asdict(selection))
     through = max([row.pop("through") for row in rows], default=0)
     return Preview(selection, [Group(**row) for row in rows], through)
 
@@ -95,23 +96,23 @@ def drop(conn: Conn, shown: Preview, *, actor: str) -> int:
              WHERE withdrawn_at IS NULL AND id = ANY (ARRAY(
                    SELECT inbox_id FROM tellwell.deliveries AS d
                     WHERE {shown.selection.condition} AND inbox_id <= %(through)s))
-            RETURNING id
+            RETURNING id, withdrawn_at
         ), rechecked AS (
             INSERT INTO tellwell.rechecks (sender, delivery_id, cause, place)
             SELECT d.sender, d.id, 'event', row_number() OVER () FROM withdrawn, LATERAL (
                 SELECT sender, id FROM tellwell.deliveries WHERE inbox_id = withdrawn.id AND purpose <> 'revision'
                 OFFSET 0) AS d
         )
-        SELECT count(*), min(id) AS oldest_id FROM withdrawn
+        SELECT count(*), min(id) AS oldest_id, min(withdrawn_at) AS at FROM withdrawn
     """
     named = {name: value for name, value in asdict(shown.selection).items() if value}
     with conn.transaction():
-        [done] = _read(conn, query, named | {"through": shown.through})
+        [done] = without_jit(conn, query, named | {"through": shown.through})
         count: int = done["count"]
         if count:
             # A private chat's id is a person's. Erasure finds the row by one of their notifications.
             about = done["oldest_id"] if shown.selection.chat else None
-            audit(conn, actor, "drop_waiting", delivery_id=about, **named, dropped=count)
+            audit(conn, actor, "drop_waiting", delivery_id=about, at=done["at"], **named, dropped=count)
     return count
 
 
@@ -130,13 +131,6 @@ def longest_queues(conn: Conn) -> tuple[list[tuple[str, int]], list[tuple[str, i
          WHERE key IS NOT NULL GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT {MOST_LISTED}
     """
     chats = Counter[str]()
-    for row in _read(conn, by_chat, {}):
+    for row in without_jit(conn, by_chat, {}):
         chats[row["chat"]] += row["count"]
-    return chats.most_common(MOST_LISTED), [(row["key"], row["count"]) for row in _read(conn, by_key, {})]
-
-
-def _read(conn: Conn, query: str, params: Row) -> list[Row]:
-    # PostgreSQL would take longer to compile these than to run them.
-    with conn.transaction():
-        conn.execute("SET LOCAL jit = off")
-        return conn.execute(query.encode(), params, prepare=False).fetchall()
+    return chats.most_common(MOST_LISTED), [(row["key"], row["count"]) for row in without_jit(conn, by_key, {})]

@@ -1,8 +1,13 @@
 """Where an event stands as a whole, and what staff can still do to it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
+
+from domain.states import Recall
+
+_MAY_REMAIN = {Recall.STAYS, Recall.UNKNOWN, Recall.FILE_STAYS}
 
 
 class Control(StrEnum):
@@ -20,7 +25,12 @@ class Phase(StrEnum):
     PAUSED = "paused"
     FINISHED = "finished"
     WITHDRAWN = "withdrawn"
+    BEING_RECALLED = "being_recalled"
     RECALLED = "recalled"
+    PARTLY_RECALLED = "partly_recalled"
+    RECALL_FAILED = "recall_failed"
+    # Too many notifications to look at them all.
+    RECALL_ASKED = "recall_asked"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -50,14 +60,26 @@ class Broadcast:
     def is_open(self) -> bool:
         return self.waiting > 0 or self.has_open_steps
 
-    def phase(self, now: datetime) -> Phase:
+    def phase(self, now: datetime, recalls: Mapping[str, int] | None = None) -> Phase:
+        """`recalls` counts the outcomes of a recall, for all of its notifications or for some."""
+        if self.recalled_at:
+            return self._after_recall(recalls or {})
         if self.withdrawn_at:
-            return Phase.RECALLED if self.recalled_at else Phase.WITHDRAWN
+            return Phase.WITHDRAWN
         if not self.is_open:
             return Phase.FINISHED
         if self.paused_at:
             return Phase.PAUSED
         return Phase.SCHEDULED if now < self.due_at else Phase.UNDER_WAY
+
+    def _after_recall(self, recalls: Mapping[str, int]) -> Phase:
+        if Recall.PENDING in recalls:
+            return Phase.BEING_RECALLED
+        if sum(recalls.values()) < self.total:
+            return Phase.RECALL_ASKED
+        if recalls.keys() - {Recall.NOT_SENT} == {Recall.STAYS}:
+            return Phase.RECALL_FAILED
+        return Phase.PARTLY_RECALLED if recalls.keys() & _MAY_REMAIN else Phase.RECALLED
 
     def allows(self, control: Control) -> bool:
         """Allows only a control that would change something. Withdrawing a finished event still retires its buttons."""

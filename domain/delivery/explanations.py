@@ -35,7 +35,7 @@ _REASONS = {
     Reason.SENDER_FAILING: "{server} is failing, so messages go one at a time until one gets through.",
     Reason.AWAITING_CHECK: "The application is being asked whether it should still go.",
     Reason.CHECK_UNANSWERED: "The application did not say whether it should still go, and will be asked again.",
-    Reason.EVENT_PAUSED: "The application has paused the event. Its deadline keeps running.",
+    Reason.EVENT_PAUSED: "The event has been paused. Its deadline keeps running.",
     Reason.AWAITING_UPLOAD: "It is waiting for its file, which is being uploaded with someone else's message.",
     Reason.IN_FLIGHT: "The request is on its way to {server}.",
     Reason.BETWEEN_PARTS: "It is a long message, and its next part is waiting for its turn.",
@@ -89,7 +89,7 @@ _REASONS = {
     Reason.DEADLINE_PASSED: "The last moment at which it was worth sending has passed.",
     Reason.ACTION_EXPIRED: "The time to act on it has run out.",
     Reason.DEADLINE_BEFORE_RETRY: "An attempt was not confirmed, and the next would have come too late.",
-    Reason.WITHDRAWN: "The application withdrew the event. An operator may have done so in its place.",
+    Reason.WITHDRAWN: "The event was withdrawn.",
     Reason.SUPERSEDED: "A newer event about the same thing replaced it.",
     Reason.ACTION_UNAVAILABLE: "What it offered is no longer available.",
     Reason.UNLINKED: "The person has not connected a Telegram chat.",
@@ -174,6 +174,9 @@ _AS_IT_WAS_ON_OTHER_CHANNELS = {
     Reason.PAUSED: "The address was paused then, because the server had refused the address itself.",
     Reason.PREFERENCE_OFF: "The person had switched notifications off, or had unsubscribed on this channel.",
 }
+CONFIRMED_AND_ANSWERED = "It was confirmed, and has been answered."
+# By an answer's `by`, where that is no one in a chat.
+BY_LINK = {"email": "by the link in a mail", "inbox": "on the inbox page"}
 
 
 def explain_reason(reason: Reason, channel: str = TELEGRAM, *, past: bool = False) -> str:

@@ -72,7 +72,8 @@ TYPES = {
     "queue_stalled": ProblemType(
         "queue stalled", "Deliveries were due, and none went out", is_outage=True, stops_delivery=True),
     "chat_backlog": ProblemType("a chat's queue is long", "A chat's queue was minutes long", page="waiting"),
-    "failure_surge": ProblemType("surge of failures", "Many attempts failed", is_global=True, page="failed"),
+    "failure_surge": ProblemType(
+        "surge of failures", "Many attempts failed", is_global=True, page="failed?show=attempts"),
     "steps_overdue": ProblemType(
         "steps overdue", "Follow-ups, audiences or schedules were overdue", is_global=True, page="broadcasts",
         check="workers"),

@@ -228,7 +228,7 @@ def surge(*, failures: int, confirmed: int) -> Problem | None:
     return Problem.of(
         "failure_surge",
         f"{failures} attempts or deliveries failed in five minutes, while {confirmed} were confirmed.",
-        "The console's Failed and Uncertain pages group them by cause.",
+        "The console's page Failed groups the latest attempts by cause.",
     )
 
 

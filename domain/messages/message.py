@@ -73,6 +73,8 @@ class Message:
     def operation(self) -> Operation:
         if self.relay is not None:
             return self.relay.traits.operation
+        if self.pins:
+            return Operation.PIN
         return Operation.DELETE if self.deletes else Operation.SEND if self.edits is None else Operation.EDIT
 
     @property

@@ -33,7 +33,6 @@ class Revision:
     # None for an edit that restores the message as it was meant.
     notice: Notice | None = None
     is_of_alerts: bool = False
-    pins: bool = False
 
 
 def why_button_is_dead(facts: Facts, now: datetime) -> Notice | None:
@@ -52,7 +51,7 @@ def revision(facts: Facts, sent: SentMessage | None, now: datetime) -> Revision 
     if sent is None or sent.state is not Presence.STANDS or sent.notice is Notice.RECALLED:
         return None
     can_pin = channel_of(facts.delivery.channel).replaces_messages and not (facts.withdrawn or facts.superseded)
-    return _correction(facts, sent, now) or (Revision(Operation.EDIT, pins=True) if sent.to_pin and can_pin else None)
+    return _correction(facts, sent, now) or (Revision(Operation.PIN) if sent.to_pin and can_pin else None)
 
 
 def _correction(facts: Facts, sent: SentMessage, now: datetime) -> Revision | None:

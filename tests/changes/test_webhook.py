@@ -119,7 +119,7 @@ def test_a_receiver_that_is_down_gets_everything_afterwards_and_is_reported_mean
     reconfigure(service, webhook_url=f"http://app:hush-1@127.0.0.1:{free_port()}/?token=hush-2")
     service.put("ada", locale="de")
     post(service)
-    assert "ClientConnectorError" in trouble(service)[0].summary
+    assert "The webhook is failing (the connection was refused)." in trouble(service)[0].summary
     said = str([vars(each) for each in caplog.records]) + service.everything_stored() + repr(service.settings)
     assert "Could not post" in said
     assert "hush" not in said

@@ -2,8 +2,12 @@ import json
 import subprocess
 import sys
 
+import typer
+from rich.text import Text
+
 from cli import output
 from cli.actor import current_actor
+from cli.main import app
 from db.delivery.timeline import timeline
 from sandbox import faults
 
@@ -81,3 +85,17 @@ def test_help_loads_none_of_the_heavy_libraries():
 
     assert "typer" in loaded
     assert loaded & {"aiogram", "psycopg", "fastapi", "streamlit", "pydantic"} == set()
+
+
+def test_every_option_s_help_is_shown_as_it_is_written():
+    def helps(command):
+        yield from (getattr(each, "help", None) or "" for each in command.params)
+        yield command.help or ""
+        for each in getattr(command, "commands", {}).values():
+            yield from helps(each)
+
+    written = list(helps(typer.main.get_command(app)))
+    shown = [Text.from_markup(each).plain for each in written]
+
+    assert shown == [each.replace("[none]", "").replace("[/none]", "") for each in written]
+    assert any("chat:ID:TOPIC" in each for each in shown)

@@ -1,11 +1,15 @@
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+from playwright.sync_api import expect
+
 from db.core.connection import connect
 from db.senders import controls
 from db.support import retries, reviews
 from domain.delivery.explanations import explain_reason
 from domain.states import Reason
 from sandbox import faults
+from tests.console.browsing import sign_in
 from tests.delivery.test_plug_in_results import Sms
 from tests.harness import ADA, BEN
 
@@ -236,8 +240,97 @@ def test_a_double_click_sends_one_test(console, service):
 
 def test_a_mistyped_test_makes_no_recipient(console, service):
     tab = console.open("credentials")
-    for to, problem in (("adda", "There is no recipient"), ("chat:x", "Not sent. The recipients")):
+    for to, problem in (("adda", "There is no recipient"), ("chat:x", "Not sent. An address must be chat:<id> or")):
         tab.widget("Recipient id").set_value(to)
         assert problem in tab.click("Send test").text
 
     assert len(service.rows("SELECT FROM tellwell.recipients")) == 3
+
+
+def test_a_row_that_a_colleague_reviewed_after_the_preview_is_left_out_and_named(console, service, doubt):
+    tab = console.open("uncertain").click("Preview retry").set("I accept", True)
+    reviews.mark(service.conn, doubt, "has it, do not resend", actor="staff:maya")
+
+    tab.click("Retry 1 delivery")
+
+    assert "Queued 0 for another attempt. Left out 1" in tab.text
+    assert f"#{doubt} Since the preview: staff:maya reviewed it: “has it, do not resend”" in tab.text
+    assert (service.fate(doubt)[0], console.audited("retry")) == ("uncertain", [])
+    tab.set("Show", "All").click("Preview retry")
+    assert "Will be tried again staff:maya reviewed it" in tab.text
+    assert "Queued 1 for" in tab.set("I accept", True).click("Retry 1 delivery").text
+
+
+def test_a_review_of_one_item_keeps_its_whole_digest_back(console, service, telegram):
+    service.put("ada", digest_at="13:00")
+    first, second = service.publish("discovery"), service.publish("discovery")
+    service.run_due()
+    while service.fate(first)[0] != "uncertain":
+        telegram.will_answer(faults.Disconnect())
+        service.after(hours=1)
+    shown = retries.preview(service.conn, [first]).will_send
+    reviews.mark(service.conn, second, "She has it.", actor="staff:maya")
+
+    left_out = retries.carry_out(service.conn, shown, actor="staff:olu")
+
+    assert (len(left_out), console.audited("retry")) == (3, [])
+    assert left_out[first].startswith(f"It goes with #{second}.")
+
+
+@pytest.mark.parametrize("path", ["failed", "notification"])
+def test_a_click_has_a_result_after_its_list_has_emptied(console, service, failure, path):
+    notification = failure()
+    confirming, asking = console.open(path, id=notification).click("Preview retry"), console.open(path, id=notification)
+    service.retry(notification)
+
+    assert "Queued 0 for another attempt. Left out 1" in confirming.click("Retry 1 delivery").text
+    assert f"#{notification} It has been retried" in confirming.text
+    assert "There is no preview" in asking.click("Preview retry").text
+
+
+@pytest.mark.parametrize("path", ["uncertain", "notification"])
+def test_a_half_written_note_outlasts_a_colleague_s_retry(console, service, doubt, path):
+    tab = console.open(path, id=doubt)
+    form = tab.widget("What did you find").id
+    service.retry(doubt)
+
+    assert tab.refresh().widget("What did you find").id == form
+    if path == "uncertain":
+        tab.widget("Which you looked into").set_value([doubt])
+    tab.widget("What did you find").set_value("Ben has")
+
+    assert "so your note was not saved: Ben has" in tab.click("Mark as reviewed").text
+    assert "Mark as reviewed" not in tab.buttons
+
+
+@pytest.mark.long
+def test_a_browser_keeps_a_half_written_note_and_follows_a_person_s_return(page, origin, service, telegram, doubt):
+    page.goto(f"{origin}/notification?id={doubt}")
+    sign_in(page)
+    page.get_by_label("What did you find?").press_sequentially("Ben has")
+    service.retry(doubt)
+    expect(page.get_by_text("Your note is kept here")).to_be_visible()
+    expect(page.get_by_label("What did you find?")).to_have_value("Ben has")
+    page.get_by_role("button", name="Mark as reviewed").click()
+    expect(page.get_by_text("so your note was not saved: Ben has")).to_be_visible()
+
+    telegram.block(ADA)
+    service.receive()
+    page.goto(f"{origin}/recipients?id=ada")
+    expect(page.get_by_text("Paused since")).to_be_visible()
+    telegram.unblock(ADA)
+    service.receive()
+    expect(page.get_by_text("Paused since")).to_be_hidden()
+
+
+def test_pausing_and_resuming_say_when_a_colleague_was_quicker(console, service):
+    pausing = console.open("credentials")
+    controls.pause_sending(service.conn, actor="staff:maya")
+    assert "had been paused already" in pausing.click("Pause now").text
+
+    controls.resume_sending(service.conn, actor="staff:maya")
+    service.clock.advance(seconds=1)
+    controls.pause_sending(service.conn, actor="staff:maya")
+
+    assert "someone else had lifted that pause" in pausing.click("Resume sending").text
+    assert console.audited("resume_sending") == [("staff:maya", None)]

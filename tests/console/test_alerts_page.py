@@ -46,3 +46,12 @@ def test_a_viewer_sees_alerts_and_heartbeats_and_an_operator_removes_one(console
     assert "No job has pinged yet." in console.open("alerts").click("Remove").text
     later(service, seconds=11)
     assert first_lines(service, ADA) == ["✅ Resolved: backup"] * 2
+
+
+def test_the_overview_leads_with_alerts_that_nobody_has_taken(console, service):
+    Tool(service).tell(alert("First"), alert("Second"))
+    assert "2 alerts are firing. Nobody has acknowledged" in console.open("overview").text.partition("Outcomes")[0]
+
+    console.open("alerts").click("Acknowledge all")
+
+    assert "firing" not in console.open("overview").text

@@ -5,6 +5,7 @@ from db.core import calls
 from db.senders import controls
 from db.support import broadcasts, staff
 from domain.content.broadcasts import Control
+from sandbox import faults
 from tests.console.browsing import sign_in
 from tests.harness import ADA, BEN, CY
 
@@ -84,11 +85,16 @@ def test_a_click_never_reaches_another_event_than_the_one_shown(console, service
 
     tab.click("Withdraw for")
 
-    assert (calls.get_event(service.conn, "other")["withdrawn"], on_record(service)) == (False, [])
+    assert (calls.get_event(service.conn, "other")["withdrawn"], on_record(service)) == (
+        False,
+        [("withdraw_event", "news")],
+    )
 
 
 def test_what_has_already_been_done_is_not_recorded_again(service, news):
-    done = [broadcasts.control(service.conn, "news", Control.PAUSE, actor="staff:olu") for _ in range(2)]
+    shown = broadcasts.find(service.conn, "news")
+
+    done = [broadcasts.control(service.conn, shown, Control.PAUSE, actor="staff:olu") for _ in range(2)]
 
     assert (done, on_record(service)) == ([True, False], [("pause_event", "news")])
 
@@ -100,6 +106,86 @@ def test_someone_who_has_become_a_viewer_can_only_look(console, service, news):
     tab.click("Recall for")
 
     assert (tab.buttons, on_record(service), "2 of 3 ended" in tab.text) == ([], [], True)
+
+
+def test_resuming_lifts_only_the_pause_that_was_shown_and_a_late_click_says_so(console, service, news):
+    tab, other = console.open("broadcasts", key="news").click("Pause"), console.open("broadcasts", key="news")
+    calls.resume_event(service.conn, "news")
+    service.clock.advance(seconds=1)
+    calls.pause_event(service.conn, "news")
+
+    assert "Nothing was done" in tab.click("Resume").text
+    assert ("By the application" in tab.text, calls.get_event(service.conn, "news")["paused"]) == (True, True)
+    calls.withdraw(service.conn, "news", {})
+    assert "Nothing was done" in other.click("Withdraw for").text
+
+
+def test_what_an_operator_did_is_named_as_theirs(console, service, news):
+    tab = console.open("broadcasts", key="news").click("Pause")
+    assert "By staff:olu" in tab.text
+    assert "An operator has paused the event." in service.status(news[2])["explanation"]
+    assert "staff:olu paused the event." in console.open("notification", id=news[2]).text
+    calls.withdraw(service.conn, "news", {"recipients": ["ben"]})
+    service.clock.advance(seconds=1)
+
+    tab.click("Recall for")
+    service.after(seconds=2)
+
+    assert "An operator withdrew the event." in service.status(news[2])["explanation"]
+    told = console.open("notification", id=news[2]).text
+    assert "staff:olu withdrew the event." in told
+    assert ("staff:olu asked for what had been sent" in told, "The application" in told) == (True, False)
+    assert "The application withdrew the event." in console.open("notification", id=news[1]).text
+
+
+def test_the_terminal_s_controls_are_audited_when_they_change_something(tellwell, console, service, news):
+    for command in (["pause"], ["pause"], ["resume"], ["withdraw", "--to", "cy"], ["withdraw", "--recall"]):
+        service.clock.advance(seconds=1)
+        assert tellwell.run("event", *command, "news").returncode == 0
+    service.after(seconds=1)
+
+    assert [action for action, _ in on_record(service)] == [
+        "pause_event",
+        "resume_event",
+        "withdraw_event",
+        "recall_event",
+    ]
+    [(actor, _)] = console.audited("withdraw_event")
+    assert actor.startswith("cli:")
+    assert f"{actor} withdrew the event." in console.open("notification", id=news[2]).text
+
+
+def test_a_recall_goes_while_all_sending_is_paused_and_nothing_else_does(console, service, telegram, news):
+    service.publish(to="ben", title="Chess", action={"id": "chess", "choices": [{"id": "yes", "label": "Yes"}]})
+    service.run_paced()
+    controls.pause_sending(service.conn, actor="test")
+    service.set_action("chess", available=False)
+    held = service.publish("message", "ada")
+    console.open("broadcasts", key="news").click("Recall for")
+    assert "Being recalled" in console.open("broadcasts").text
+    telegram.will_answer(faults.Error(500, "Internal Server Error"), method="deleteMessages")
+
+    for _ in range(4):
+        service.after(seconds=20)
+
+    assert (service.texts(ADA), len(service.texts(BEN)), service.fate(held)[0]) == ([], 1, "pending")
+    assert (len(telegram.calls("deleteMessages")), telegram.calls("editMessageText")) == (3, [])
+    assert "news Invitation Recalled 3" in console.open("broadcasts").text
+
+
+@pytest.mark.parametrize(
+    ("refused", "said"), [(2, "Recall failed 2 can still be read"), (1, "Partly recalled 1 can still be read")]
+)
+def test_the_list_says_when_deletions_were_refused(console, service, telegram, news, refused, said, monkeypatch):
+    for chat in (ADA, BEN)[:refused]:
+        telegram.will_answer(faults.Error(400, "Bad Request: something odd"), method=None, chat_id=chat, times=None)
+    calls.withdraw(service.conn, "news", {"recall": True})
+    for _ in range(3):
+        service.after(seconds=2)
+
+    assert said in console.open("broadcasts").text
+    monkeypatch.setattr(broadcasts, "RECALLS_CHECKED", 2)
+    assert "Recall asked Of 2 checked" in console.open("broadcasts").text
 
 
 @pytest.mark.long

@@ -2,9 +2,11 @@
 
 import re
 from collections import Counter
+from functools import partial
 
 import pytest
 
+from db.core import calls
 from db.senders import controls
 from db.support import resume_preview
 from sandbox import faults
@@ -132,3 +134,20 @@ def test_beyond_those_that_are_checked_the_chat_s_pace_still_counts(console, ser
     offers(service, ["ada"] * 8, seconds=5)
 
     assert "on resuming About 5 Will expire before their turn About 3" in console.open("credentials").text
+
+
+@pytest.mark.parametrize(
+    ("halt", "said"),
+    [(calls.pause_event, "Will go on waiting 3"), (partial(calls.withdraw, body={}), "3: The event was withdrawn.")],
+)
+def test_a_halted_broadcast_neither_goes_nor_takes_turns(console, service, pause, monkeypatch, halt, said):
+    monkeypatch.setattr(resume_preview, "CHECKED", 1)
+    pause()
+    service.publish("message", ["ada", "ben", "cy"], key="news")
+    halt(service.conn, "news")
+
+    text = console.open("credentials").text
+    assert ("Will send on resuming 0 " in text, said in text) == (True, True)
+
+    service.publish("message", ["ada", "ben"])
+    assert "Will send on resuming About 2 " in console.open("credentials").text

@@ -146,8 +146,8 @@ def test_a_notification_s_page_has_its_edits_and_the_answers_to_its_action(conso
 
     winner, loser = (console.open("notification", id=each).text for each in (won, lost))
 
-    assert f"This message accept telegram:{ADA}" in winner
-    assert f"#{won} ada accept telegram:{ADA}" in loser
+    assert f"This message accept by telegram:{ADA}" in winner
+    assert f"#{won} ada accept by telegram:{ADA}" in loser
     assert "Edit Bot default Sent" in loser
 
 

@@ -109,12 +109,12 @@ def test_a_test_that_failed_stays_on_the_page_and_an_older_success_does_not(page
     expect(page.get_by_text("Sent. Telegram confirmed it")).to_be_visible()
 
     send_to("chat:not a number")
-    expect(page.get_by_text("Not sent. The recipients")).to_be_visible()
+    expect(page.get_by_text("Not sent. An address must be")).to_be_visible()
     service.clock.advance(seconds=20)
     # Only a refresh can bring this.
     expect(page.get_by_text("No worker is running")).to_be_visible()
 
-    expect(page.get_by_text("Not sent. The recipients")).to_be_visible()
+    expect(page.get_by_text("Not sent. An address must be")).to_be_visible()
     expect(page.get_by_text("Sent. Telegram confirmed it")).to_have_count(0)
 
 

@@ -107,6 +107,8 @@ def test_a_notification_that_fell_back_says_so_and_has_not_failed(console, servi
     assert "Send Bot default Failed The person had blocked the bot." in page
     assert "Fallback E-mail Sent The server accepted it." in page
     assert "by e-mail on 14 July at 12:00 (UTC time), because we could not reach you in Telegram." in page
+    assert "To get notifications in Telegram again, open the chat with the bot in Telegram and unblock it." in page
+    assert "1 chat or mailbox was paused in the last 24 hours." in console.open("overview").text
     assert "ada E-mail, as a fallback Sent" in console.open("search", q="Ada@Example.org").text
     assert "No failed delivery" in console.open("failed").text
 

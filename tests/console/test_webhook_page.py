@@ -67,3 +67,12 @@ def test_with_no_worker_it_is_not_called_well(console, service):
     text = console.open("webhook").text
 
     assert ("No worker is running" in text, "are being posted" in text) == (True, False)
+
+
+def test_after_the_last_worker_has_left_it_says_what_waits(console, service, failing):
+    service.conn.execute("DELETE FROM tellwell.workers")
+    service.clock.advance(minutes=10)
+
+    text = console.open("webhook").text
+
+    assert ("No worker is running" in text, "Waiting 3" in text, "No running worker has" in text) == (True, True, False)

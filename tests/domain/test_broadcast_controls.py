@@ -18,7 +18,7 @@ STOPPING = {Control.WITHDRAW, Control.RECALL}
         ({"waiting": 0}, Phase.FINISHED, STOPPING),
         ({"waiting": 0, "paused_at": NOW}, Phase.FINISHED, {Control.RESUME, *STOPPING}),
         ({"withdrawn_at": NOW, "paused_at": NOW}, Phase.WITHDRAWN, {Control.RECALL}),
-        ({"withdrawn_at": NOW, "recalled_at": NOW}, Phase.RECALLED, set()),
+        ({"withdrawn_at": NOW, "recalled_at": NOW}, Phase.RECALL_ASKED, set()),
     ],
 )
 def test_an_event_allows_only_what_would_change_it(facts, phase, allowed):

@@ -19,10 +19,8 @@ RENAMED_ZONES = {
     "UTC+12:45": "Pacific/Chatham",
     "UTC+13:45": "Pacific/Chatham",
 }
-_ADDED_SENTENCES = re.compile(
-    r" What its last attempt met: [^.]*\.| [\d,]+ messages? (is|are) ahead of it there\."
-    r"| An operator may have done so in its place\."
-)
+_ADDED_SENTENCES = re.compile(r" What its last attempt met: [^.]*\.| [\d,]+ messages? (is|are) ahead of it there\.")
+_MAY_BE_UNREAD = "Whether the person has read it is not known."
 GRANT = f"""
     GRANT USAGE ON SCHEMA tellwell TO {ROLE};
     GRANT EXECUTE ON FUNCTION
@@ -41,6 +39,8 @@ def recorded(name):
 def as_released(now, then):
     """`now` without the fields, and the sentences of an explanation, that have been added since `then`."""
     if isinstance(now, str) and now != then:
+        # The releases said of an answered notification, too, that it might be unread.
+        now = now.replace("confirmed it. It has been answered.", f"confirmed it. {_MAY_BE_UNREAD}")
         return _ADDED_SENTENCES.sub("", now)
     if isinstance(now, dict) and isinstance(then, dict) and then:
         return {name: as_released(value, then[name]) for name, value in now.items() if name in then}
