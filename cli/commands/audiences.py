@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from cli import exits, output
+from cli.actor import current_actor
 from cli.options import AsJson, Yes
 from cli.pages import all_items
 
@@ -53,10 +54,13 @@ def put(
 ) -> None:
     """Create or change an audience. What is left out stays as it is."""
     from cli.runtime import session
+    from db.delivery.history import audit
     from db.steps import audiences
 
     with session() as (_, conn):
-        audience = audiences.put(conn, name, {"label": label, "public": public, "bot": bot})
+        with conn.transaction():
+            audience = audiences.put(conn, name, {"label": label, "public": public, "bot": bot})
+            audit(conn, current_actor(), "put_audience", name=name)
     output.report(audience, [_line(audience)], as_json=as_json)
 
 
@@ -64,13 +68,16 @@ def put(
 def delete(name: Name, yes: Yes = False) -> None:
     """Delete an audience and its list of members."""
     from cli.runtime import session
+    from db.delivery.history import audit
     from db.steps import audiences
 
     with session() as (_, conn):
         size = output.counted(audiences.get(conn, name)["size"], "member")
         if not yes:
             typer.confirm(f"Its list of {size}, and of those who left, will be gone for good. Go on?", abort=True)
-        audiences.delete(conn, name)
+        with conn.transaction():
+            audiences.delete(conn, name)
+            audit(conn, current_actor(), "delete_audience", name=name)
     output.say(f"Deleted the audience {name}.")
 
 
@@ -91,13 +98,23 @@ def _add_change(verb: str, about: str) -> None:
     @members.command(verb, help=about)
     def change(name: Name, ids: Ids = None, file: IdFile = None, as_json: AsJson = False) -> None:
         from cli.runtime import session
+        from db.delivery.history import audit
         from db.steps import audiences
 
         # With none, `set` would empty the audience whenever the command that lists them has failed.
         if not (given := [*(ids or ()), *(_read_ids(file) if file else ())]):
             raise exits.Stop("Give at least one id, as an argument or in --file.", exits.WRONG_USAGE)
         with session() as (_, conn):
-            changed = audiences.change_members(conn, name, {verb: given})
+            with conn.transaction():
+                changed = audiences.change_members(conn, name, {verb: given})
+                audit(
+                    conn,
+                    current_actor(),
+                    "change_members",
+                    name=name,
+                    added=changed["added"],
+                    removed=changed["removed"],
+                )
         size = output.counted(changed["size"], "member")
         lines = [f"Added {changed['added']:,} and removed {changed['removed']:,}. The audience {name} has {size}."]
         if changed["left"]:

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from cli import exits, output
+from cli.actor import current_actor
 from cli.options import AsJson, ToAudiences, ToRecipients
 from cli.pages import all_items
 
@@ -55,6 +56,7 @@ def put(
     """Create or replace a schedule."""
     from cli.runtime import session
     from db.monitoring import workers
+    from db.delivery.history import audit
     from db.steps import schedules
 
     if any((text, to, audience)) if event else not (text and (to or audience)):
@@ -63,7 +65,9 @@ def put(
     message |= {field: names for field, names in (("recipients", to), ("audiences", audience)) if names}
     body = {"cron": cron, "timezone": timezone, "until": until, "event": _read_event(event) if event else message}
     with session() as (_, conn):
-        schedule = schedules.put(conn, name, body)
+        with conn.transaction():
+            schedule = schedules.put(conn, name, body)
+            audit(conn, current_actor(), "put_schedule", name=name)
         if not workers.alive(conn):
             output.warn_of_no_worker()
     output.report(schedule, _lines(schedule), as_json=as_json)
@@ -73,10 +77,13 @@ def put(
 def delete(name: Name) -> None:
     """Publish no more of a schedule."""
     from cli.runtime import session
+    from db.delivery.history import audit
     from db.steps import schedules
 
     with session() as (_, conn):
-        schedules.delete(conn, name)
+        with conn.transaction():
+            schedules.delete(conn, name)
+            audit(conn, current_actor(), "delete_schedule", name=name)
     output.say(f"Deleted the schedule {name}.")
 
 

@@ -43,6 +43,10 @@ def test_an_audience_is_made_filled_sent_to_and_deleted(run, service):
     assert "3 members, public" in run("audiences", "list")
     run("audiences", "delete", "club", "--yes")
     assert "no such audience" in run("audiences", "show", "club", code=1)
+    audited = [
+        row["action"] for row in service.rows("SELECT action FROM tellwell.audit WHERE actor LIKE 'cli:%' ORDER BY id")
+    ]
+    assert audited == ["put_audience", *["change_members"] * 3, "delete_audience"]
 
 
 def test_send_takes_a_delay_or_a_local_time_and_says_when_it_has_nobody(run, service):
