@@ -130,7 +130,8 @@ def main() -> int:
         count = scalar(conn, "SELECT count(*) FROM tellwell.deliveries")
         print(f"{count:,} deliveries, PostgreSQL {conn.info.server_version // 10000}, {os.cpu_count()} cores")
         with _console(url, folder) as origin, sync_playwright() as playwright:
-            page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+            browser = shutil.which("chromium-headless-shell") or shutil.which("chromium")
+            page = playwright.chromium.launch(executable_path=browser).new_page()
             page.goto(f"{origin}/search")
             page.get_by_label("Name").fill("sam")
             page.get_by_label("Password").fill(password)

@@ -57,10 +57,9 @@ def put(
     from db.delivery.history import audit
     from db.steps import audiences
 
-    with session() as (_, conn):
-        with conn.transaction():
-            audience = audiences.put(conn, name, {"label": label, "public": public, "bot": bot})
-            audit(conn, current_actor(), "put_audience", name=name)
+    with session() as (_, conn), conn.transaction():
+        audience = audiences.put(conn, name, {"label": label, "public": public, "bot": bot})
+        audit(conn, current_actor(), "put_audience", name=name)
     output.report(audience, [_line(audience)], as_json=as_json)
 
 
@@ -104,17 +103,16 @@ def _add_change(verb: str, about: str) -> None:
         # With none, `set` would empty the audience whenever the command that lists them has failed.
         if not (given := [*(ids or ()), *(_read_ids(file) if file else ())]):
             raise exits.Stop("Give at least one id, as an argument or in --file.", exits.WRONG_USAGE)
-        with session() as (_, conn):
-            with conn.transaction():
-                changed = audiences.change_members(conn, name, {verb: given})
-                audit(
-                    conn,
-                    current_actor(),
-                    "change_members",
-                    name=name,
-                    added=changed["added"],
-                    removed=changed["removed"],
-                )
+        with session() as (_, conn), conn.transaction():
+            changed = audiences.change_members(conn, name, {verb: given})
+            audit(
+                conn,
+                current_actor(),
+                "change_members",
+                name=name,
+                added=changed["added"],
+                removed=changed["removed"],
+            )
         size = output.counted(changed["size"], "member")
         lines = [f"Added {changed['added']:,} and removed {changed['removed']:,}. The audience {name} has {size}."]
         if changed["left"]:

@@ -55,8 +55,8 @@ def put(
 ) -> None:
     """Create or replace a schedule."""
     from cli.runtime import session
-    from db.monitoring import workers
     from db.delivery.history import audit
+    from db.monitoring import workers
     from db.steps import schedules
 
     if any((text, to, audience)) if event else not (text and (to or audience)):
@@ -80,10 +80,9 @@ def delete(name: Name) -> None:
     from db.delivery.history import audit
     from db.steps import schedules
 
-    with session() as (_, conn):
-        with conn.transaction():
-            schedules.delete(conn, name)
-            audit(conn, current_actor(), "delete_schedule", name=name)
+    with session() as (_, conn), conn.transaction():
+        schedules.delete(conn, name)
+        audit(conn, current_actor(), "delete_schedule", name=name)
     output.say(f"Deleted the schedule {name}.")
 
 

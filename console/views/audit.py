@@ -28,7 +28,6 @@ _ACTIONS = {
     "put_audience": "Added or changed an audience",
     "put_schedule": "Added or changed a schedule",
     "check_token": "Asked for a check of every sender",
-    "delete_schedule": "Deleted a schedule",
     "dismiss_dead_keys": "Dismissed the problem of dead keys",
     "drop_waiting": "Dropped what waited",
     "erase_recipient": "Erased a recipient",
