@@ -161,6 +161,13 @@ def _prepare(conn: Conn, total: int) -> None:
     else:
         conn.execute(_FILL.format(total=total, people=total // 10).encode(), prepare=False)
         conn.execute("VACUUM ANALYZE")
+    # The rows were given their ids, and a preview publishes an event of its own.
+    conn.execute(
+        """
+        SELECT setval('tellwell.notification_ids', (SELECT max(id) FROM tellwell.deliveries)),
+               setval(pg_get_serial_sequence('tellwell.events', 'id'), (SELECT max(id) FROM tellwell.events))
+        """
+    )
 
 
 def _pages(conn: Conn) -> list[tuple[str, str, str]]:
