@@ -72,7 +72,8 @@ def main() -> int:
         _fill(conn, options.bots, options.members)
         staff.add(conn, "sam", staff.Role.ADMIN, passwords.hashed(password), actor="benchmark")
         with _console(url, folder) as origin, sync_playwright() as playwright:
-            page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+            program = shutil.which("chromium-headless-shell") or shutil.which("chromium")
+            page = playwright.chromium.launch(executable_path=program).new_page()
             page.goto(f"{origin}/search")
             page.get_by_label("Name").fill("sam")
             page.get_by_label("Password").fill(password)
