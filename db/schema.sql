@@ -311,6 +311,7 @@ CREATE TABLE credentials (
     rejected_at timestamptz,
     CONSTRAINT credentials_pkey PRIMARY KEY (fingerprint)
 );
+CREATE INDEX credentials_by_sender ON credentials (sender, adopted_at DESC);
 
 CREATE TABLE dead_keys (
     fingerprint text COLLATE "C" NOT NULL,

@@ -258,11 +258,15 @@ def test_an_outage_of_many_bots_is_a_few_lines_of_the_overview(console, service)
 @pytest.mark.long
 def test_in_a_browser_a_double_click_adds_one_and_leaving_hides_the_secret(page, origin, service, club):
     staff.set_role(service.conn, "maya", staff.Role.ADMIN, actor="test")
+    service.run_due()
     page.goto(f"{origin}/bots")
     sign_in(page)
     page.get_by_text("Add a bot").click()
     page.get_by_label("Name", exact=True).fill("club")
     page.get_by_label("Token, from").fill(TOKEN)
+    # The page refreshes itself, and what has been typed must outlast that.
+    controls.pause_sending(service.conn, actor="test")
+    expect(page.get_by_text("Held", exact=True)).to_be_visible()
     page.get_by_role("button", name="Add the bot").dblclick()
     expect(page.get_by_text("Added @club_bot")).to_be_visible()
     expect(page.get_by_label("Token, from")).to_have_value("")
