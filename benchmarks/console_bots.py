@@ -1,25 +1,17 @@
 """Times the console in Chromium with 1,000 bots and an audience of a million: `python -m benchmarks.console_bots`."""
 
 import argparse
-import os
-import secrets
-import shutil
 import sys
 import tempfile
 from pathlib import Path
 
-from playwright.sync_api import sync_playwright
-
 from actors.render.catalog import load_catalog
-from benchmarks.console_pages import _console, _time
-from console.auth import passwords
+from benchmarks.console_pages import BUDGET_MS, signed_in, timed
 from db.core import calls, catalog, schema
 from db.core.connection import Conn, connect
 from db.embedded import embedded_database
 from db.senders import controls
-from db.support import staff
 
-_BUDGET_MS = 500
 _WAITING_FOR_EACH = 5
 # Each bot has a key, a day of readings and ten incidents. Every tenth one's token is refused.
 _FILL = """
@@ -63,27 +55,17 @@ def main() -> int:
     parser.add_argument("--members", type=int, default=1_000_000)
     parser.add_argument("--loads", type=int, default=5)
     options = parser.parse_args()
-    password = secrets.token_urlsafe()
     with (
         tempfile.TemporaryDirectory() as folder,
         embedded_database(Path(folder) / "postgres", durable=False) as url,
         connect(url) as conn,
     ):
         _fill(conn, options.bots, options.members)
-        staff.add(conn, "sam", staff.Role.ADMIN, passwords.hashed(password), actor="benchmark")
-        with _console(url, folder) as origin, sync_playwright() as playwright:
-            program = shutil.which("chromium-headless-shell") or shutil.which("chromium")
-            page = playwright.chromium.launch(executable_path=program).new_page()
-            page.goto(f"{origin}/search")
-            page.get_by_label("Name").fill("sam")
-            page.get_by_label("Password").fill(password)
-            page.keyboard.press("Enter")
-            page.get_by_text("Type an id").wait_for(timeout=120_000)
-            print(f"Load average {os.getloadavg()[0]:.1f}\n\n| Page | Median, ms | Slowest, ms |\n|---|---|---|")
-            medians = [_time(page, *each, loads=options.loads) for each in _PAGES]
+        with signed_in(conn, url, folder) as page:
+            medians = [timed(page, *each, loads=options.loads) for each in _PAGES]
             controls.pause_sending(conn, actor="benchmark")
-            medians.append(_time(page, "Credentials, paused", "/credentials", "Will send on", loads=options.loads))
-    return int(max(medians) >= _BUDGET_MS)
+            medians.append(timed(page, "Credentials, paused", "/credentials", "Will send on", loads=options.loads))
+    return int(max(medians) >= BUDGET_MS)
 
 
 def _fill(conn: Conn, bots: int, members: int) -> None:

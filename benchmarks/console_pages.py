@@ -13,6 +13,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from urllib.parse import urljoin
 
 from playwright.sync_api import Locator, Page, sync_playwright
 
@@ -25,7 +26,7 @@ from db.embedded import embedded_database
 from db.senders import controls
 from db.support import staff
 
-_BUDGET_MS = 500
+BUDGET_MS = 500
 # One broadcast, a tenth of all, is still waiting. The rest ended within the last day, so every chart covers it all.
 # A tenth went to the topics of one chat, and the webhook has posted nothing.
 _FILL = """
@@ -119,35 +120,25 @@ def main() -> int:
     parser.add_argument("--loads", type=int, default=5)
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help="keep the database there for the next run")
     options = parser.parse_args()
-    password = secrets.token_urlsafe()
     with (
         tempfile.TemporaryDirectory() as folder,
         embedded_database((options.keep or Path(folder)) / "postgres", durable=False) as url,
         connect(url) as conn,
     ):
         _prepare(conn, options.deliveries)
-        staff.add(conn, "sam", staff.Role.ADMIN, passwords.hashed(password), actor="benchmark")
         count = scalar(conn, "SELECT count(*) FROM tellwell.deliveries")
         print(f"{count:,} deliveries, PostgreSQL {conn.info.server_version // 10000}, {os.cpu_count()} cores")
-        with _console(url, folder) as origin, sync_playwright() as playwright:
-            browser = shutil.which("chromium-headless-shell") or shutil.which("chromium")
-            page = playwright.chromium.launch(executable_path=browser).new_page()
-            page.goto(f"{origin}/search")
-            page.get_by_label("Name").fill("sam")
-            page.get_by_label("Password").fill(password)
-            page.keyboard.press("Enter")
-            page.get_by_text("Type an id").wait_for(timeout=120_000)
-            print(f"Load average {os.getloadavg()[0]:.1f}\n\n| Page | Median, ms | Slowest, ms |\n|---|---|---|")
-            medians = [_time(page, *each, loads=options.loads) for each in _pages(conn)]
-            medians += [_time(page, *each, loads=options.loads) for each in _clicks(conn)]
+        with signed_in(conn, url, folder) as page:
+            medians = [timed(page, *each, loads=options.loads) for each in _pages(conn)]
+            medians += [timed(page, *each, loads=options.loads) for each in _clicks(conn)]
             controls.pause_sending(conn, actor="benchmark")
-            medians.append(_time(page, "Credentials, paused", "/credentials", "Will send on", loads=options.loads))
+            medians.append(timed(page, "Credentials, paused", "/credentials", "Will send on", loads=options.loads))
             began = time.perf_counter()
-            page.goto(f"{origin}/failed")
+            page.goto(urljoin(page.url, "/failed"))
             page.get_by_text("Preview retry").wait_for()
             print(f"\nReloading the whole app at Failed took {1000 * (time.perf_counter() - began):.0f} ms.")
             print(f"Load average {os.getloadavg()[0]:.1f}")
-    return int(max(medians) >= _BUDGET_MS)
+    return int(max(medians) >= BUDGET_MS)
 
 
 def _prepare(conn: Conn, total: int) -> None:
@@ -220,7 +211,7 @@ def _clicks(conn: Conn) -> list[tuple[str, str, str, Callable[[Page], Locator]]]
     ]
 
 
-def _time(
+def timed(
     page: Page, name: str, address: str, proof: str, target: Callable[[Page], Locator] | None = None, *, loads: int
 ) -> float:
     taken: list[float] = []
@@ -237,6 +228,23 @@ def _time(
         assert not page.get_by_text("error of Tellwell's own").count(), f"{name} failed"
     print(f"| {name} | {statistics.median(taken):.0f} | {max(taken):.0f} |", flush=True)
     return statistics.median(taken)
+
+
+@contextmanager
+def signed_in(conn: Conn, url: str, folder: str) -> Iterator[Page]:
+    """An admin's tab of a console of its own. It prints the head of the table that `timed` fills."""
+    password = secrets.token_urlsafe()
+    staff.add(conn, "sam", staff.Role.ADMIN, passwords.hashed(password), actor="benchmark")
+    with _console(url, folder) as origin, sync_playwright() as playwright:
+        browser = shutil.which("chromium-headless-shell") or shutil.which("chromium")
+        page = playwright.chromium.launch(executable_path=browser).new_page()
+        page.goto(f"{origin}/search")
+        page.get_by_label("Name").fill("sam")
+        page.get_by_label("Password").fill(password)
+        page.keyboard.press("Enter")
+        page.get_by_text("Type an id").wait_for(timeout=120_000)
+        print(f"Load average {os.getloadavg()[0]:.1f}\n\n| Page | Median, ms | Slowest, ms |\n|---|---|---|")
+        yield page
 
 
 @contextmanager
