@@ -116,7 +116,7 @@ def test_only_the_schedule_that_was_shown_is_deleted(console, service, club, mea
 
     text = tab.click("Delete the schedule").text
 
-    assert {"nothing": "Deleted the", "demoted": "Only an operator can do"}.get(meanwhile, "Nothing was done") in text
+    assert {"nothing": "Deleted the", "demoted": "your role no longer"}.get(meanwhile, "Nothing was done") in text
     assert len(console.audited("delete_schedule")) == (meanwhile == "nothing")
     assert len(schedules.page(service.conn)["items"]) == (meanwhile in ("changed", "demoted"))
 

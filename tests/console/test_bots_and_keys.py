@@ -206,7 +206,8 @@ def test_an_admin_who_has_become_an_operator_can_finish_nothing(admin, service, 
 
     tabs = [add_bot(bots, "other"), add_key(keys, "other"), removal.click("Remove the"), revocation.click("Revoke the")]
 
-    assert ["Only an admin can do that" in tab.text for tab in tabs] == [True] * 4
+    assert ["Only an admin can do that" in tab.text for tab in tabs[:2]] == [True] * 2
+    assert ["your role no longer allows that" in tab.text for tab in tabs[2:]] == [True] * 2
     assert (trail(service), "token-of" in session(bots)) == (before, False)
 
 
