@@ -7,7 +7,7 @@ from functools import cache
 from fastapi import Depends, FastAPI
 from fastapi.responses import JSONResponse
 
-from api import audiences, bots, changes, errors, events, inbox, keys, openapi, operations, pages, schedules
+from api import audiences, bots, changes, errors, events, inbox, keys, messages, openapi, operations, pages, schedules
 from api.gate import Gate, check_query
 from api.rights import authorize
 from api.routes import router
@@ -53,6 +53,7 @@ def create_app(
     app.include_router(schedules.router)
     app.include_router(audiences.router)
     app.include_router(inbox.router)
+    app.include_router(messages.router)
     app.include_router(changes.router)
     app.include_router(pages.router)
     app.include_router(operations.router)

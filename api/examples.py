@@ -138,6 +138,7 @@ EXAMPLES: dict[str, Any] = {
         "links": [],
         "notifications": [{"id": 1, "event": {"key": "book-club-42", "data": _DATA}, "deliveries": []}],
         "other_messages": [],
+        "messages": [],
         "feed_items": [],
         "withdrawn_in_advance": [],
         "audiences": [],
@@ -192,6 +193,28 @@ EXAMPLES: dict[str, Any] = {
         ],
         "next": None,
         "unread": 1,
+    },
+    "MessagePage": {
+        "items": [
+            {
+                "id": 1,
+                "text": "My son broke his arm.",
+                "files": [
+                    {
+                        "id": 1,
+                        "type": "photo",
+                        "name": "photo.jpg",
+                        "media_type": "image/jpeg",
+                        "size": 84210,
+                        "state": "stored",
+                    }
+                ],
+                "at": "2027-07-14T12:05:00Z",
+                "reply_to_event": "invitation-42",
+                "bot": "default",
+            }
+        ],
+        "next": None,
     },
     "Unread": {"unread": 1},
     "Marking": {"ids": [1]},

@@ -58,7 +58,7 @@ def described(
 ) -> dict[str, Any]:
     """A route's arguments. `gives` and `takes` name schemas; `errors` adds to those that any such route has."""
     responses: dict[int, Schema] = {
-        status: {"description": meaning} | ({"content": _content(gives)} if gives else {})
+        status: {"description": meaning} | ({"content": _FILE if gives == BYTES else _content(gives)} if gives else {})
         for status, meaning in answers.items()
     }
     failures = {*errors, 422, *(() if public else (401, 403, 503)), *((400, 413) if takes else ())}

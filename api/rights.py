@@ -107,6 +107,8 @@ RULES: dict[str, Rule] = {
     **dict.fromkeys(
         ("get_recipient", "get_settings", "get_inbox", "view_inbox", "count_unread"), Rule(_READ, Sort.RECIPIENT)
     ),
+    "list_messages": Rule(_READ, Sort.RECIPIENT),
+    "get_message_file": Rule(_READ, reaches=reach.of_message_file),
     "mark_read": Rule(_MANAGE, Sort.RECIPIENT),
     "make_link": Rule(_MANAGE, Sort.RECIPIENT, body={"bot": Sort.BOT}, defaults=("bot",)),
     "put_recipient": Rule(

@@ -26,6 +26,7 @@ from api.shapes import (
 from domain.changes.types import TYPES
 from domain.keys.key import Scope
 from domain.recipients.hours import DAYS
+from domain.replies.message import FileState
 from domain.states import Outcome, Preference, Recall, State
 from domain.updates.forwarding import NEEDED_UPDATES
 
@@ -160,6 +161,7 @@ SCHEMAS: dict[str, Schema] = {
         links=_ROWS,
         notifications=about(_ROWS, "Each with its event, its text, its answer and its deliveries."),
         other_messages=about(_ROWS, "Digests, greetings and the bot's replies."),
+        messages=_ROWS,
         feed_items=_ROWS,
         withdrawn_in_advance=list_of(TEXT),
         audiences=about(_ROWS, "Those that they are in, or have left."),
@@ -205,6 +207,17 @@ SCHEMAS: dict[str, Schema] = {
         action=or_null(answer(**_SHOWN_ACTION)),
     ),
     "InboxView": answer(**page("InboxEntry")["properties"], unread=_UNREAD),
+    "ReceivedMessage": answer(
+        id=ID,
+        text=about(TEXT, "Or the caption. Empty for a file without one."),
+        files=list_of(
+            answer(id=ID, type=TEXT, name=TEXT, media_type=TEXT, size=or_null(COUNT), state=one_of(FileState))
+        ),
+        at=INSTANT,
+        reply_to_event=about(or_null(TEXT), "The key of the event on whose message the person used Reply."),
+        bot=TEXT,
+    ),
+    "MessagePage": page("ReceivedMessage"),
     "Unread": answer(unread=_UNREAD),
     "Marking": request(
         {},

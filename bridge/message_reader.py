@@ -5,10 +5,10 @@ from dataclasses import replace
 from bot.incoming.update import Message
 from bot.incoming.update_queue import read_command
 from bridge.chat import wording
-from bridge.rich_messages import checklist_text, rich_text
 from domain.bridge.answer import MARK
 from domain.bridge.events import well_formed
 from domain.bridge.prompt import Piece, SentFile, with_targets
+from domain.bridge.rich_messages import checklist_text, rich_text
 from domain.text.formatted import Text
 
 _UNSUPPORTED = frozenset(

@@ -91,6 +91,8 @@ class Settings(Places):
     gateway_wait: float = Field(3, ge=0, le=300)
     inbox_url: WebUrl | None = None
     public_url: BaseUrl | None = None
+    replies: Annotated[Literal["off", "keep"], AnyCase] = "off"
+    support_contact: str | None = Field(None, max_length=500)
 
     smtp_url: SmtpUrl | None = None
     email_from: EmailFrom | None = None

@@ -23,6 +23,7 @@ from console.views import (
     notification,
     overview,
     recipients,
+    replies,
     schedules,
     search,
     senders,
@@ -48,6 +49,7 @@ GROUPS = {
         View("search", "search", search.show),
         View("notification", "timeline", notification.show, 3),
         View("recipients", "group", recipients.show, 5),
+        View("replies", "forum", replies.show, 5),
     ],
     "Sort out trouble": [
         View("uncertain", "help", uncertain.show),

@@ -6,6 +6,7 @@ from db.changes import change_log
 from db.content import files
 from db.core.connection import Conn, now, scalar
 from db.gateway import stored_calls
+from db.replies import answering
 from domain.bridge.waiting import OFFERED_FOR
 from domain.health.dead_keys import REMEMBERED_FOR
 
@@ -29,7 +30,7 @@ def prune(conn: Conn, retention: timedelta, *, content: timedelta | None = None,
         "refused_before": at - REMEMBERED_FOR,
         "batch": batch,
     }
-    counts = [scalar(conn, _CONTENT, [False, unshown_before, batch])]
+    counts = [scalar(conn, _CONTENT, [False, unshown_before, batch]), answering.close_answered(conn, batch)]
     if content is not None:
         counts.append(_prune_shown(conn, at - content, batch))
     counts += [scalar(conn, query, limits) for query in (_DELIVERIES, _OWN_WORDS)]
@@ -115,6 +116,7 @@ _ALERT_IS_OVER = """reported_at < %(before)s AND NOT EXISTS (
 _EXPIRED = (
     ("updates", "id", "state = 'handled' AND received_at < %(updates_before)s ORDER BY received_at"),
     ("updates", "id", "state = 'set_aside' AND received_at < least(%(unshown_before)s, %(updates_before)s)"),
+    ("received_messages", "id", "at < %(unshown_before)s ORDER BY at"),
     ("links", "token_hash", "expires_at < %(now)s"),
     ("incidents", "id", "ended_at < %(before)s"),
     ("announcement_drafts", "author", "saved_at < %(unshown_before)s"),

@@ -837,6 +837,48 @@ CREATE TABLE readings (
 );
 CREATE INDEX readings_by_minute ON readings (minute);
 
+CREATE TABLE received_files (
+    id bigint NOT NULL GENERATED ALWAYS AS IDENTITY,
+    message_id bigint NOT NULL,
+    type text NOT NULL,
+    name text NOT NULL,
+    media_type text NOT NULL,
+    size bigint,
+    state text NOT NULL,
+    telegram_file_id text NOT NULL,
+    tries integer NOT NULL DEFAULT 0,
+    due_at timestamptz NOT NULL,
+    content bytea,
+    CONSTRAINT received_files_pkey PRIMARY KEY (id),
+    CONSTRAINT received_files_message_id_fkey FOREIGN KEY (message_id) REFERENCES received_messages(id) ON DELETE CASCADE,
+    CONSTRAINT received_files_state_check CHECK (state = ANY (ARRAY['fetching', 'stored', 'too_big', 'over_limit', 'unavailable'])),
+    CONSTRAINT stored_means_that_the_bytes_are_here CHECK ((state = 'stored') = (content IS NOT NULL))
+);
+CREATE INDEX received_files_by_message ON received_files (message_id, id);
+CREATE INDEX received_files_to_fetch ON received_files (due_at) WHERE state = 'fetching';
+
+CREATE TABLE received_messages (
+    id bigint NOT NULL GENERATED ALWAYS AS IDENTITY,
+    recipient_id text COLLATE "C" NOT NULL,
+    sender text COLLATE "C" NOT NULL,
+    chat_id bigint NOT NULL,
+    message_ids bigint[] NOT NULL,
+    album text,
+    at timestamptz NOT NULL,
+    text text NOT NULL,
+    notification_id bigint,
+    is_announced boolean NOT NULL DEFAULT false,
+    answers bigint[] NOT NULL DEFAULT '{}'::bigint[],
+    dismissed_by text,
+    is_open boolean NOT NULL DEFAULT true,
+    CONSTRAINT received_messages_pkey PRIMARY KEY (id)
+);
+CREATE INDEX received_messages_being_answered ON received_messages (id) WHERE is_open AND answers <> '{}'::bigint[];
+CREATE INDEX received_messages_by_chat ON received_messages (chat_id, sender, at);
+CREATE INDEX received_messages_by_recipient ON received_messages (recipient_id, id);
+CREATE INDEX received_messages_open ON received_messages (id) WHERE is_open;
+CREATE INDEX received_messages_to_prune ON received_messages (at);
+
 CREATE TABLE rechecks (
     id bigint NOT NULL GENERATED ALWAYS AS IDENTITY,
     recipient_id text COLLATE "C",

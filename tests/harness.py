@@ -310,6 +310,19 @@ class Service:
         self.telegram.type(chat_id, text, **options)
         self.receive()
 
+    def has_written(self, recipient):
+        """As if they had sent a file that holds their id. tests/bot/test_replies.py goes the whole way."""
+        query = """
+            WITH message AS (
+                INSERT INTO tellwell.received_messages (recipient_id, sender, chat_id, message_ids, at, text)
+                VALUES (%(id)s, 'default', 1, '{1}', tellwell.now(), %(id)s) RETURNING id)
+            INSERT INTO tellwell.received_files (message_id, type, name, media_type, size, state, telegram_file_id,
+                                                 due_at, content)
+            SELECT id, 'document', 'id.txt', 'text/plain', 1, 'stored', '', now(), convert_to(%(id)s, 'UTF8')
+              FROM message
+        """
+        self.conn.execute(query, {"id": recipient})
+
     def press(self, chat_id, *labels, **options):
         for label in labels:
             self.telegram.press(chat_id, label, **options)

@@ -130,9 +130,10 @@ class ChatContext:
 
     def view(self) -> menu.View:
         here = self.occupants()
+        muted = [kind for each in here.accounts for kind in each["muted"]]
         return menu.View(
             here.accounts,
-            catalog.read_kinds(self.conn),
+            catalog.kinds_in_use(self.conn, here.ids, also=muted),
             people.timezones(self.conn),
             self.now,
             self.words(),
@@ -170,6 +171,12 @@ class ChatContext:
             thread_id=self.thread_id,
             recipient=next(iter(self.occupants().ids), None),
         )
+
+    def reply_unless_just_said(self, text: str) -> None:
+        recipient = next(iter(self.occupants().ids), None)
+        last = replies.just_said(self.conn, self.bot, self.now, chat_id=self.chat_id, recipient=recipient)
+        if last is None or last.text.text != text:
+            self.reply(text)
 
     def pause(self, reason: Reason) -> None:
         if self._is_latest():

@@ -5,11 +5,15 @@ from dataclasses import replace
 
 from bot.incoming import alerts, command_list, inbox, menu, snooze, subscriptions
 from bot.incoming.chat_context import ChatContext
+from bot.incoming.replies import hear
+from db.alerts import in_chat
 from db.core import calls
 from db.messages import replies
 from db.recipients import locales, people
+from db.replies import received
 from domain.messages.message import Button, Message
 from domain.recipients.languages import find_language
+from domain.replies.message import Received
 from domain.states import Preference
 from domain.text.formatted import bold
 from domain.text.places import find_timezone
@@ -18,10 +22,10 @@ from domain.text.urls import usable_url
 from domain.text.words import Words
 
 _MOST_TIMEZONE_CHOICES = 12
+_MOST_WORDS_IN_A_PLACE = 4
 
 
-def run(chat: ChatContext, command: str | None, argument: str) -> None:
-    """`command` is None for any other message, whose text `argument` then is."""
+def run(chat: ChatContext, command: str, argument: str) -> None:
     if command == "start" and argument.startswith(subscriptions.LINK):
         subscriptions.open_link(chat, argument)
         chat.resume(greet=False)
@@ -31,15 +35,33 @@ def run(chat: ChatContext, command: str | None, argument: str) -> None:
         elif chat.is_private:
             chat.resume()
     elif not chat.is_private:
-        if action := _IN_GROUPS.get(command or ""):
+        if action := _IN_GROUPS.get(command):
             action(chat, argument)
             chat.resume()
     elif command == "start":
         _start(chat, argument)
     else:
-        (_IN_PRIVATE.get(command, _help) if command else _other_text)(chat, argument)
+        _IN_PRIVATE.get(command, _help)(chat, argument)
         # Someone who can write to the bot has not blocked it.
         chat.resume()
+
+
+def take_other(chat: ChatContext, message: Received) -> None:
+    """A message in a private chat that is no command."""
+    if _answers_timezone_question(chat, message):
+        _timezone(chat, message.text)
+    else:
+        hear(chat, message)
+
+
+def _answers_timezone_question(chat: ChatContext, message: Received) -> bool:
+    """The question stands for an hour, and must not swallow what is plainly meant for a person."""
+    if message.file or not 0 < len(message.text.split()) <= _MOST_WORDS_IN_A_PLACE:
+        return False
+    asked, target = chat.latest_reply(), message.replies_to
+    if asked is None or not menu.asks_for_timezone(asked):
+        return False
+    return not (target and received.notification_at(chat.conn, chat.bot, chat.chat_id, target))
 
 
 def press(chat: ChatContext, data: str, message_id: int) -> str | None:
@@ -138,11 +160,6 @@ def _status(chat: ChatContext, here: people.Occupants) -> str:
     return words.gettext("Your notifications arrive in this chat. Choose what you get, and when, in /settings.")
 
 
-def _other_text(chat: ChatContext, typed: str) -> None:
-    asked = chat.latest_reply()
-    (_timezone if asked and menu.asks_for_timezone(asked) else _help)(chat, typed)
-
-
 def _help(chat: ChatContext, _: str) -> None:
     words = chat.words()
     if chat.is_private:
@@ -157,6 +174,8 @@ def _help(chat: ChatContext, _: str) -> None:
         }
     if chat.subscriptions():
         listed["subscriptions"] = words.gettext("Subscribe or leave")
+    if in_chat.has_had_any(chat.conn, chat.bot, chat.chat_id):
+        listed["alerts"] = words.gettext("See the open alerts")
     chat.reply(f"{about}\n\n" + "\n".join(f"{chat.command(name)} – {meaning}" for name, meaning in listed.items()))
 
 

@@ -5,11 +5,11 @@ from typing import Any
 
 from aiogram.methods import AnswerCallbackQuery, TelegramMethod
 
-from bot.incoming import alerts, choices, commands, subscriptions
+from bot.incoming import alerts, choices, commands, reply_reader, subscriptions
 from bot.incoming.chat_context import ChatContext
 from bot.incoming.members import Members
 from bot.incoming.update import CallbackQuery, MembershipChange, Message, Update, User
-from bot.incoming.update_queue import NotYet, read_command
+from bot.incoming.update_queue import Command, NotYet, read_command
 from config import Settings
 from db.core.connection import Conn, now
 from db.senders import chats, credentials, registry
@@ -89,15 +89,19 @@ class Handlers:
         elif message.migrate_to_chat_id or message.migrate_from_chat_id:
             old, new = message.migrate_from_chat_id or chat.chat_id, message.migrate_to_chat_id or chat.chat_id
             chats.migrate(conn, self._bot, str(old), str(new), registry.lock(conn, self._bot).now)
-        elif message.text is not None:
-            credential = credentials.current(conn, self._bot)
-            command = read_command(message.text, credential["username"] if credential else None)
-            if command is None:
-                commands.run(chat, None, message.text)
-            elif command.for_this_bot:
+        elif command := self._command_in(conn, message):
+            if command.for_this_bot:
                 commands.run(chat, command.name, command.argument)
         elif chat.is_private:
+            if chat.has_commands and (written := reply_reader.read(message)):
+                commands.take_other(chat, written)
             chat.resume()
+
+    def _command_in(self, conn: Conn, message: Message) -> Command | None:
+        if message.text is None:
+            return None
+        credential = credentials.current(conn, self._bot)
+        return read_command(message.text, credential["username"] if credential else None)
 
     def _membership(self, conn: Conn, change: MembershipChange, place: Place | None) -> None:
         chat = self._context(conn, place, change.chat.id, change.chat.id)

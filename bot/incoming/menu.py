@@ -17,7 +17,7 @@ from domain.recipients.snooze import LONGEST
 from domain.states import Preference
 from domain.text.dates import format_clock, format_when
 from domain.text.formatted import Text, bold, join
-from domain.text.locales import fallbacks
+from domain.text.locales import DEFAULT_LOCALE, fallbacks, language_of
 from domain.text.places import REGIONS, cities_of, timezone_in
 from domain.text.words import ENGLISH, Words, translatable
 
@@ -37,6 +37,8 @@ _DAY_SETS = {
     "end": (translatable("Weekends"), DAYS[5:]),
 }
 _NOTHING_EXPIRES = translatable("What would expire while it waits comes at once, without sound.")
+# Only those who get English read it, so it has no translations.
+_STAYS_ENGLISH = "This bot's own words stay English. Dates use your language, as do messages that were written in it."
 _CITIES_ON_A_PAGE = 24
 _ACCOUNTS_NAMED = 3
 _SUBSCRIPTIONS_ON_A_PAGE = 8
@@ -195,6 +197,8 @@ def _main(view: View) -> Message:
     more = {_("Kinds"): "kinds", _("Timezone"): "regions", _("Hours"): "hours", _("Digest time"): "digest"}
     if len(view.languages) > 1:
         lines.append(_for_each(view, lambda each: _("Language: {language}", language=own_name(each["locale"]))))
+        if view.words.language == DEFAULT_LOCALE != language_of(view.words.locale):
+            lines.append(_STAYS_ENGLISH)
         # The globe leads back someone who cannot read the rest.
         more["🌐 " + _("Language")] = "languages"
     more[_("Snooze")] = "snooze"
@@ -216,7 +220,7 @@ def _kinds(view: View) -> Message:
         else Button(f"✅ {kind.label_in(view.words)}", data=f"mute:{name}")
         for name, kind in view.kinds.items()
     ]
-    hint = _("Tap a kind to mute it, or to get it again.")
+    hint = _("Tap a kind to mute it, or to get it again.") if buttons else _("There are none for this chat.")
     return _page(view, _("Kinds"), hint, _rows(buttons, 1 + (len(buttons) > 10)))
 
 

@@ -21,11 +21,13 @@ from bot.incoming.command_list import command_lists
 from bot.incoming.handlers import ALLOWED_UPDATES, Handlers
 from bot.incoming.leases import Leases
 from bot.incoming.poller import GIVE_UP_MESSAGES, Poller, first_of, in_database
+from bot.incoming.reply_files import fetch_due
 from bot.incoming.update_queue import handle_in_order
 from bot.outgoing.token import TokenWatch
 from bot.outgoing.transport import Encoded, Session, Transport
 from config import BotSettings, Settings, with_fields
 from db.core.connection import Conn, Pool, open_pool
+from db.replies import received
 from db.senders import registry
 from db.senders.roster import Roster
 from db.updates import forwarding, stored_updates
@@ -82,7 +84,7 @@ class _Process:
         try:
             routes = [bot_route(bot.name) for bot in self._settings.all_bots]
             await self._db(lambda conn: registry.register(conn, routes))
-            return await first_of(self._supervise(), self._handle_updates())
+            return await first_of(self._supervise(), self._handle_updates(), self._fetch_files())
         finally:
             await self._leases.close()
             for task in self._tasks:
@@ -169,6 +171,14 @@ class _Process:
 
     def _answer(self, bot: _Bot, call: Encoded) -> None:
         self._start(bot.transport.call(call))
+
+    async def _fetch_files(self) -> GiveUp:
+        # Without the setting, there can only be files from the time when it was on.
+        while self._settings.replies == "keep" or await self._db(received.has_files_to_fetch):
+            bots = {bot.settings.name: bot.transport for bot in self._held.values()}
+            if not await fetch_due(self._pool, bots, self._storing):
+                await asyncio.sleep(1)
+        return await asyncio.Future[GiveUp]()
 
     async def _handle_updates(self) -> NoReturn:
         loop = asyncio.get_running_loop()

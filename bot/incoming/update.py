@@ -85,7 +85,7 @@ class Entity(_Part):
 
 
 class File(_Part):
-    """A document, or one size of a photo."""
+    """A file of any sort, or one size of a photo."""
 
     file_id: str
     file_name: _Nicety = None
@@ -109,6 +109,11 @@ class Message(_InChat):
     caption_entities: Annotated[list[Entity] | None, _IF_READABLE] = None
     photo: Annotated[list[File] | None, _IF_READABLE] = None
     document: Annotated[File | None, _IF_READABLE] = None
+    animation: Annotated[File | None, _IF_READABLE] = None
+    audio: Annotated[File | None, _IF_READABLE] = None
+    video: Annotated[File | None, _IF_READABLE] = None
+    video_note: Annotated[File | None, _IF_READABLE] = None
+    voice: Annotated[File | None, _IF_READABLE] = None
     media_group_id: _Nicety = None
     reply_to_message: Annotated["Message | None", _IF_READABLE] = None
     quote: Annotated[Quote | None, _IF_READABLE] = None

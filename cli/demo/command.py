@@ -61,6 +61,7 @@ def _environment(places: Places) -> dict[str, str]:
         "TELEGRAM_URL": f"http://127.0.0.1:{places.sandbox_port}",
         "PUBLIC_URL": f"http://127.0.0.1:{places.api_port}",
         "EMAIL_FROM": "The Studio <studio@example.org>",
+        "REPLIES": "keep",
         "READ_TIMEOUT": 3,
         "KINDS_DIR": over_time.KINDS_DIR,
     }

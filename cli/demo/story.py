@@ -216,6 +216,8 @@ class Story:
 
     def _people_come_and_go(self) -> None:
         telegram = self._telegram
+        latest = telegram.messages(_CHAT["kofi"])[-1].message_id
+        telegram.type(_CHAT["kofi"], "My son broke his arm. Can I come next week instead?", reply_to=latest)
         telegram.type(_CHAT["femi"], "/stop")
         telegram.type(_CHAT["hana"], "/start")
         telegram.push_update({"message": {"chat": {"id": "unreadable"}, "text": "/start"}})

@@ -137,11 +137,11 @@ def _download(identify: access.Identifier, wanted: ended.Filter, chosen: _Format
         # Streamlit would log the error's message, which can quote someone's text.
         log.exception("An export failed")
         raise RuntimeError("The export failed.") from None
-    _keep_until_fetched(file, chosen.media_type, chosen.file_name(wanted))
+    keep_until_fetched(file, chosen.media_type, chosen.file_name(wanted))
     return file
 
 
-def _keep_until_fetched(file: bytes, media_type: str, name: str) -> None:
+def keep_until_fetched(file: bytes, media_type: str, name: str) -> None:
     """Streamlit drops a file made on a click once any two pages have run, even if the browser has yet to ask for it."""
     files, slot = runtime.get_instance().media_file_mgr, f"export {uuid4()}"
     # Files are stored by their content, so this holds the one that the browser is about to be told of.

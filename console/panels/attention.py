@@ -109,6 +109,12 @@ def of_paused(count: int) -> Iterator[Concern]:
         yield Concern("plain", f"{counted} paused in the last 24 hours.", steps, "recipients")
 
 
+def of_replies(unanswered: int) -> Iterator[Concern]:
+    if unanswered:
+        headline = f"{words.counted(unanswered, 'reply is', 'replies are')} unanswered."
+        yield Concern("warn", headline, "Someone wrote to the bot.", "replies")
+
+
 def of_the_bridge(failures: Mapping[State, int]) -> Iterator[Concern]:
     for state, count in failures.items():
         fate = "failed" if state is State.FAILED else "went unconfirmed"

@@ -10,6 +10,7 @@ from console.panels import attention, trends
 from console.wording import words
 from db.core.connection import Row
 from db.monitoring.health import snapshot
+from db.replies import answering
 from db.support import alerts, bridge, ended, health, people
 from domain.health import Snapshot
 from domain.health.facts import ForwardedHealth, PollerHealth, Polling
@@ -56,6 +57,7 @@ def _concerns(visit: Visit, seen: Snapshot, waiting: list[Row]) -> None:
         *attention.of_alerts(len(alerts.standing(conn)["firing"])),
         *of_deliveries,
         *attention.of_paused(people.paused_count(conn, since)),
+        *attention.of_replies(answering.count_unanswered(conn)),
         *attention.of_the_bridge(bridge.count_failures(conn, since)),
         *attention.of_updates(health.last_set_aside_at(conn), visit.now),
     ]

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from db.core.connection import Conn, column, read_as
+from db.core.connection import Conn, column, read_as, scalar
 from domain.alerts.state import Alert
 
 
@@ -24,6 +24,18 @@ def open_in(conn: Conn, bot: str, chat_id: int) -> list[Alert]:
                   AND recipient_id = ANY (ARRAY(SELECT tellwell.recipients_at(%(bot)s, %(chat)s))))
     """
     return [read_as(Alert, each) for each in column(conn, query, {"bot": bot, "chat": str(chat_id)})]
+
+
+def has_had_any(conn: Conn, bot: str, chat_id: int) -> bool:
+    """Among its newest notifications, since an inbox can be very long."""
+    query = """
+        SELECT true FROM tellwell.recipients_at(%(bot)s, %(chat)s) AS recipient,
+               LATERAL (SELECT event_id FROM tellwell.inbox WHERE recipient_id = recipient
+                         ORDER BY id DESC LIMIT 1000) AS i,
+               LATERAL (SELECT alert_id, bot FROM tellwell.events WHERE id = i.event_id OFFSET 0) AS e
+         WHERE e.alert_id IS NOT NULL AND e.bot = %(bot)s LIMIT 1
+    """
+    return bool(scalar(conn, query, {"bot": bot, "chat": str(chat_id)}))
 
 
 def pressed(conn: Conn, bot: str, data: str, chat_id: int, message_id: int) -> Pressed | None:

@@ -178,6 +178,15 @@ def mark_read(conn: Conn, recipient: str, body: object) -> Json:
     return call(conn, "SELECT tellwell.mark_read(%s, %s::jsonb)", storable(recipient, "id"), body_json(body))
 
 
+def list_messages(conn: Conn, recipient: str, *, cursor: str | None = None, limit: int = 100) -> Json:
+    query = "SELECT tellwell.list_messages(%s, %s, %s::integer)"
+    return call(conn, query, storable(recipient, "id"), storable(cursor, "cursor"), limit)
+
+
+def get_message_file(conn: Conn, file_id: int) -> Json:
+    return call(conn, "SELECT tellwell.get_message_file(%s::bigint)", file_id)
+
+
 def get_notification(conn: Conn, notification_id: int) -> Json:
     return call(conn, "SELECT tellwell.get_notification(%s::bigint)", notification_id)
 

@@ -6,8 +6,8 @@ from functools import cache
 from itertools import product
 from zoneinfo import available_timezones
 
-from db.core.connection import Conn, Row, read_as, to_json
-from domain.content.kinds import Kind
+from db.core.connection import Conn, Row, column, read_as, to_json
+from domain.content.kinds import Kind, built_in_names
 from domain.delivery.explanations import RECALLS, explain, explain_reason
 from domain.recipients.timezones import OFFSETS
 from domain.senders.routes import EMAIL, TELEGRAM
@@ -31,7 +31,22 @@ def sync(conn: Conn, kinds: Iterable[Kind], *, drop_others: bool) -> None:
 
 def read_kinds(conn: Conn) -> dict[str, Kind]:
     rows = conn.execute("SELECT * FROM tellwell.kinds ORDER BY priority, name").fetchall()
-    return {row["name"]: read_as(Kind, row | {name: row[column] for name, column in _COLUMNS.items()}) for row in rows}
+    return {row["name"]: read_as(Kind, row | {name: row[stored] for name, stored in _COLUMNS.items()}) for row in rows}
+
+
+def kinds_in_use(conn: Conn, recipients: list[str], *, also: Iterable[str]) -> dict[str, Kind]:
+    """The deployment's own, and the built-in ones that it has sent to anyone or lately published to these people."""
+    query = """
+        SELECT name FROM tellwell.kinds AS k,
+               LATERAL (SELECT FROM tellwell.deliveries WHERE kind = k.name AND finished_at IS NOT NULL AND listed
+                         ORDER BY state, notification_id LIMIT 1) AS sent
+         UNION
+        SELECT (SELECT kind FROM tellwell.events WHERE id = i.event_id) FROM unnest(%s::text[]) AS recipient,
+               LATERAL (SELECT event_id FROM tellwell.inbox WHERE recipient_id = recipient
+                         ORDER BY id DESC LIMIT 100) AS i
+    """
+    unused = built_in_names() - {*column(conn, query, [recipients]), *also}
+    return {name: kind for name, kind in read_kinds(conn).items() if name not in unused}
 
 
 def _sync_kinds(conn: Conn, kinds: list[Kind], *, drop_others: bool) -> None:

@@ -112,6 +112,9 @@ BEGIN
                         SELECT FROM tellwell.events WHERE key = (changes.data ->> 'event_key') COLLATE "C"
                                                       AND key_name = tellwell.key_name()) THEN false
                    WHEN type LIKE 'recipient.%' THEN true
+                   WHEN type = 'message.received' THEN tellwell.sees_message(
+                        limits, data ->> 'recipient', data ->> 'sender',
+                        (SELECT id FROM tellwell.events WHERE key = (changes.data ->> 'event_key') COLLATE "C" AND step = 0))
                    WHEN tellwell.is_ruled_out(limits, data ->> 'kind', data ->> 'channel', data ->> 'sender') THEN false
                    ELSE tellwell.sees_event(limits, (SELECT id FROM tellwell.events
                                                       WHERE key = (changes.data ->> 'event_key') COLLATE "C" AND step = 0)) END

@@ -120,6 +120,7 @@ BEGIN
     DELETE FROM tellwell.early_withdrawals WHERE recipient_id = recipient;
     DELETE FROM tellwell.batch_windows WHERE recipient_id = recipient;
     DELETE FROM tellwell.cap_uses WHERE recipient_id = recipient;
+    DELETE FROM tellwell.received_messages WHERE recipient_id = recipient;
     PERFORM tellwell.erase_changes(ARRAY[recipient]);
     PERFORM tellwell.erase_from_plans(recipient);
 

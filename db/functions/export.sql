@@ -53,6 +53,8 @@ BEGIN
               FROM tellwell.inbox AS i JOIN tellwell.events AS e ON e.id = i.event_id
              WHERE i.recipient_id = recipient ORDER BY i.id),
         'other_messages', tellwell.export_deliveries(own_messages),
+        'messages', ARRAY(SELECT to_jsonb(m) - 'recipient_id' || jsonb_build_object('files', tellwell.files_of_message(id))
+                            FROM tellwell.received_messages AS m WHERE recipient_id = recipient ORDER BY id),
         'feed_items', ARRAY(SELECT to_jsonb(s) - 'recipient_id' FROM tellwell.feed_signatures AS s
                              WHERE recipient_id = recipient ORDER BY subject, signature),
         'withdrawn_in_advance', ARRAY(SELECT key FROM tellwell.early_withdrawals WHERE recipient_id = recipient ORDER BY key),

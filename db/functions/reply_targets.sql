@@ -4,9 +4,10 @@ LANGUAGE plpgsql STABLE SET enable_seqscan = off AS $$
 BEGIN
     RETURN (
         SELECT json_build_object(
-                   'message_id', max((SELECT max(message_id) FROM tellwell.sent_messages
-                                       WHERE delivery_id = d.id AND (sender, address) = (own.sender, chat)
-                                         AND state <> 'deleted')),
+                   'message_id', coalesce(
+                       max((SELECT max(message_id) FROM tellwell.sent_messages
+                             WHERE delivery_id = d.id AND (sender, address) = (own.sender, chat) AND state <> 'deleted')),
+                       tellwell.quoted_message(event.reply_to, own.sender, chat)),
                    'is_open', bool_or(d.id IS NOT NULL AND d.finished_at IS NULL) IS TRUE,
                    'may_have_arrived', bool_or(d.parts_sent > 0 OR d.doubts > 0 OR d.state = 'sent' OR EXISTS (
                        SELECT FROM tellwell.pruned_outcomes

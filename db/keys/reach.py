@@ -71,6 +71,16 @@ def of_schedule(conn: Conn, key: Key, id: str, body: Any, *, may_be_new: bool = 
     return [] if is_seen else [*_ANYTHING, _ANY_ID]
 
 
+def of_message_file(conn: Conn, key: Key, id: str, body: Any) -> list[Named]:
+    """A key may read the files of the messages that its list shows."""
+    query = """
+        SELECT tellwell.sees_message(%s::jsonb, recipient_id, sender, (tellwell.event_replied_to(m)).id)
+          FROM tellwell.received_messages AS m WHERE id = (SELECT message_id FROM tellwell.received_files WHERE id = %s)
+    """
+    is_seen = re.fullmatch("[0-9]{1,18}", id) and scalar(conn, query, [to_json(limits_of(key)), int(id)])
+    return [] if is_seen else [*_ANYTHING, _ANY_ID]
+
+
 def of_key(conn: Conn, key: Key, id: str, body: Any) -> list[Named]:
     found = stored_keys.named(conn, id)
     return reach_of(found) if found else _ANYTHING

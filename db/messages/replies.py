@@ -13,6 +13,7 @@ from domain.states import Operation, Purpose
 _REPLY_TRIES = 3
 _REPLY_LASTS = timedelta(hours=1)
 _WELCOME_LASTS = timedelta(hours=24)
+_JUST_SAID = timedelta(minutes=10)
 
 _QUEUE = """
     INSERT INTO tellwell.deliveries (operation, purpose, kind, sender, priority, created_at, due_at, not_before,
@@ -21,7 +22,7 @@ _QUEUE = """
             %(payload)s::jsonb, %(tries)s, %(recipient)s, %(address)s, %(thread_id)s)
 """
 _LATEST = """
-    SELECT state, payload, deadline FROM tellwell.deliveries
+    SELECT state, payload, deadline, created_at FROM tellwell.deliveries
      WHERE (recipient_id = %(recipient)s OR (recipient_id IS NULL AND %(recipient)s::text IS NULL))
        AND inbox_id IS NULL AND purpose = 'reply' AND address = %(address)s AND sender = %(bot)s
      ORDER BY id DESC LIMIT 1
@@ -68,6 +69,17 @@ def latest(conn: Conn, bot: str, now: datetime, *, chat_id: int, recipient: str 
     """What the bot last answered in the chat, unless that was long ago."""
     query = f"SELECT payload FROM ({_LATEST}) AS latest WHERE deadline > %(now)s"
     payload = scalar(conn, query, {"bot": bot, "address": str(chat_id), "recipient": recipient, "now": now})
+    return message_from_json(payload) if payload else None
+
+
+def just_said(conn: Conn, bot: str, now: datetime, *, chat_id: int, recipient: str | None) -> Message | None:
+    """The bot's last answer in the chat, if it is recent and has not failed."""
+    query = f"""
+        SELECT payload FROM ({_LATEST}) AS latest
+         WHERE created_at > %(since)s AND state IN ('pending', 'sending', 'sent')
+    """
+    wanted = {"bot": bot, "address": str(chat_id), "recipient": recipient, "since": now - _JUST_SAID}
+    payload = scalar(conn, query, wanted)
     return message_from_json(payload) if payload else None
 
 

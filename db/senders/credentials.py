@@ -8,6 +8,7 @@ from db.core.calls import Refusal
 from db.core.connection import Conn, Row, one, scalar
 from db.delivery.history import audit
 from db.monitoring import workers
+from db.replies import received
 from db.senders import registry
 from domain.delivery import Result
 from domain.senders.holds import SERVER_FAILURES, next_probe
@@ -67,6 +68,7 @@ def forget_identity(conn: Conn, bot: str) -> None:
     for table in ("credentials", "sent_messages", "rechecks", "uploads"):
         conn.execute(f"DELETE FROM tellwell.{table} WHERE sender = %s", [bot])
     conn.execute("DELETE FROM tellwell.deliveries WHERE sender = %s AND purpose IN ('reply', 'revision')", [bot])
+    received.forget_ids(conn, bot)
 
 
 def adopt(conn: Conn, token: str, bot: str = DEFAULT_BOT) -> None:

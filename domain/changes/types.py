@@ -11,6 +11,7 @@ TYPES = (
     *(f"alert.{what}" for what in ("acknowledged", "unacknowledged", "silenced", "unsilenced", "resolved")),
     "audience.joined",
     "audience.left",
+    "message.received",
     *(f"recipient.{what}" for what in ("linked", "paused", "returned", "changed")),
 )
 

@@ -1,8 +1,11 @@
 """A kind's policy: how urgent it is, how long it stays useful, and what it may interrupt."""
 
+import tomllib
 from dataclasses import dataclass, field
 from datetime import timedelta
 from enum import StrEnum
+from functools import cache
+from importlib.resources import files
 from typing import Any
 
 from domain.text.locales import fallbacks
@@ -79,3 +82,8 @@ class Kind:
 
 # The policy of Tellwell's own messages: digests, replies and the like.
 HOUSEKEEPING = Kind(name="housekeeping", label="Housekeeping")
+
+
+@cache
+def built_in_names() -> frozenset[str]:
+    return frozenset(tomllib.loads((files("domain") / "defaults" / "kinds.toml").read_text(encoding="utf-8")))

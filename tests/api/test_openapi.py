@@ -65,7 +65,11 @@ def test_the_document_is_valid_openapi_and_asks_for_the_key_on_all_but_health(sp
 def test_every_body_has_an_example_that_fits_its_schema_and_errors_share_one(spec):
     for name, operation in operations(spec).items():
         for status, body in [("request", operation.get("requestBody")), *operation["responses"].items()]:
-            if body and status != "204" and (name, status) != ("put_file", "request"):
+            if (
+                body
+                and status != "204"
+                and (name, status) not in (("put_file", "request"), ("get_message_file", "200"))
+            ):
                 content = body["content"][JSON]
                 assert mismatches(spec, body, content["example"]) == [], (name, status)
                 assert content["schema"]["$ref"].endswith("/Error") == status.startswith(("4", "5"))
@@ -82,8 +86,10 @@ def test_the_examples_are_accepted_and_real_answers_fit_the_document(api, spec, 
             answer = call_as_in_the_example(api, operation)
             assert answer.is_success, (name, answer.text)
             documented = operation["responses"][str(answer.status_code)]
-            assert answer.status_code == 204 or mismatches(spec, documented, answer.json()) == [], name
+            if "application/octet-stream" not in documented.get("content", ()):
+                assert answer.status_code == 204 or mismatches(spec, documented, answer.json()) == [], name
 
+    service.has_written("ada")
     call("put_recipient", "publish", "publish", "get_notification")
     telegram.will_answer(faults.Error(400, "Bad Request: something new"))
     service.run_due()

@@ -92,6 +92,8 @@ class TestTwoAccounts:
 
 class TestChoicesBeforeTheLink:
     def test_they_carry_over_and_leave_the_rest(self, service):
+        service.publish("discovery", "ben")
+        service.run_due()
         service.put("dot", timezone="Europe/Berlin", muted=["feed"], digest_at="08:00")
         service.type(NEW_CHAT, "/timezone Tokyo")
         service.press(NEW_CHAT, "🔕 Silent", "Hours", "09:00–21:00", "Kinds", "✅ Suggestions")

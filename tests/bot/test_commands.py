@@ -75,6 +75,8 @@ class TestSettings:
         ],
     )
     def test_buttons_change_the_same_facts_that_the_application_sees(self, service, presses, field, value, shown):
+        service.publish("discovery", "ben")
+        service.run_due()
         service.type(ADA, "/settings")
         service.press(ADA, *presses)
 
@@ -239,9 +241,9 @@ class TestStop:
         assert service.sends() == []
 
 
-def test_help_and_any_other_text_list_the_commands(service):
+def test_help_and_any_unknown_command_list_the_commands(service):
     service.type(ADA, "/help")
-    service.type(ADA, "what is this?")
+    service.type(ADA, "/what is this?")
 
     assert ["/settings" in text and "/stop" in text for text in service.texts(ADA)] == [True, True]
 

@@ -35,6 +35,8 @@ def test_only_someone_without_a_locale_takes_telegrams_on_linking(service):
 
 @pytest.mark.settings(public_url="https://tell.example.org")
 def test_a_language_chosen_in_the_bot_reaches_the_menu_the_messages_and_the_page(service, telegram, api):
+    service.publish("discovery", "ben")
+    service.run_due()
     service.type(ADA, "/settings")
     service.press(ADA, "🌐 Language", "Deutsch", "Arten", "✅ Vorschläge", "« Zurück")
     assert "Abbestellt: Vorschläge" in service.texts(ADA)[0]

@@ -66,6 +66,10 @@ def test_no_mail_goes_to_someone_whom_the_bot_reached_or_who_said_stop(demo):
     assert [demo.items("mail/messages", address=f"{name}@example.org") for name in ("ada", "femi")] == [[], []]
 
 
+def test_a_reply_waits_for_staff(demo):
+    assert "Your message has been passed on." in demo.texts(2004)
+
+
 def test_down_and_up_arrive_in_order_after_a_502(demo):
     sends = demo.items("requests", method="sendMessage", chat_id=ADA, bot=ALERTS)
 

@@ -11,6 +11,7 @@ PUBLIC_FUNCTIONS = {
     *("put_file", "get_event", "pause_event", "resume_event", "get_action"),
     *("make_link", "get_inbox", "get_notification", "post_feed", "get_feed", "get_changes"),
     *("get_settings", "list_recipients", "view_inbox", "count_unread", "mark_read"),
+    *("list_messages", "get_message_file"),
     *("put_audience", "get_audience", "delete_audience", "list_audiences", "change_members", "list_members"),
     *("put_schedule", "get_schedule", "delete_schedule", "list_schedules"),
 }

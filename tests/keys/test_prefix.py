@@ -159,6 +159,8 @@ class Calls:
             "get_inbox": ("GET", f"{person}/inbox"),
             "view_inbox": ("GET", f"{person}/inbox/view"),
             "count_unread": ("GET", f"{person}/inbox/unread"),
+            "list_messages": ("GET", f"{person}/messages"),
+            "get_message_file": ("GET", f"/messages/files/{turn % 2 + 1}"),
             "mark_read": ("POST", f"{person}/inbox/read", some(ids=self.notifications[:-1])),
             "make_link": ("POST", f"{person}/link"),
             "put_recipient": ("PUT", person, self.settings()),
@@ -182,6 +184,8 @@ def test_no_call_reads_or_changes_anything_outside(key, service, world, no_wait)
     # The failed ones come first, while their events have not been withdrawn and they can be retried.
     ids = column(conn, "SELECT id FROM tellwell.deliveries ORDER BY state <> 'failed', id")
     calls = Calls(1, [*ids, 10**9], world)
+    for recipient in ("a-writer", "zz-writer"):
+        service.has_written(recipient)
     before, succeeded = outside(conn), set()
     their_chats = {chat: service.texts(chat) for chat in (THEIRS, THEIRS + 10, THEIRS + 20, ADA)}
 

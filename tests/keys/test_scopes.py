@@ -17,6 +17,7 @@ ALLOWED = {
     "send": "publish publish_many preview put_file post_feed get_feed",
     "read": """get_event get_action get_feed get_notification list_attempts list_notifications list_failed get_changes
                list_recipients get_recipient get_settings get_inbox view_inbox count_unread ready metrics
+               list_messages get_message_file
                get_audience list_audiences list_members get_schedule list_schedules""",
     "manage": """put_recipient make_link mark_read withdraw pause_event resume_event put_action retry forward_update
                  put_audience change_members delete_audience put_schedule delete_schedule""",

@@ -15,6 +15,7 @@ from db.support import people, reviews
 from sandbox import faults
 from tellwell_client import Invalid, NotFound, Tellwell
 from tests.alerts.conftest import Tool, alert, press
+from tests.bot.test_replies import fetch
 from tests.client.support import as_application
 from tests.harness import ADA, BEN
 from tests.privacy.support import document, prune_after
@@ -29,7 +30,7 @@ PERSONAL = {
     *("deliveries", "attempts", "decisions", "reviews", "sent_messages", "splits", "files", "file_uses", "uploads"),
     *("audit", "changes", "new_changes", "updates", "gateway_calls", "rechecks", "texts_wanted"),
     *("provisional_ids", "call_targets", "members", "step_recipients", "schedules", "batch_windows", "cap_uses"),
-    *("alerts", "silences"),
+    *("alerts", "silences", "received_messages", "received_files"),
     *("bridge_chats", "bridge_commands", "bridge_failures", "bridge_held_prompts", "bridge_pieces", "bridge_threads"),
 }
 # Rows that last no longer than their transaction, or than the bridge's turn.
@@ -45,7 +46,7 @@ IMPERSONAL = {
 WORDS = (
     *(ZOE, str(CHAT), "zoe@example.org", "Asia/Tomsk", "zancient", "ztitle", "zticket", "zlong", "zquoted", "znote"),
     *("zcomment", "zrelayed", "ztopic", "zearly", "zaside", "zcommand", "zfailure", "zheld", "zpiece"),
-    *("zthread", "zmodel", "zplanned", "zweekly", "zwindow", "zcapped", "Zname"),
+    *("zthread", "zmodel", "zplanned", "zweekly", "zwindow", "zcapped", "Zname", "zwritten", "zscan"),
 )
 BRIDGE = f"""
     INSERT INTO tellwell.bridge_chats VALUES (1, {CHAT}, 't', 'zmodel');
@@ -98,6 +99,10 @@ def zoe(service, telegram, gateway, clock):
     telegram.will_answer(faults.Succeed(), faults.Error(400, "Bad Request: zquoted"), chat_id=CHAT)
     service.publish("message", ZOE, text="zlong " * 1000)
     service.run_paced()
+    service.settings = service.settings.model_copy(update={"replies": "keep"})
+    telegram.send_files(CHAT, {"zscan.pdf": b"zbytes"}, caption="zwritten")
+    service.receive()
+    fetch(service)
     telegram.block(CHAT)
     service.receive()
     service.publish(to=ZOE)

@@ -85,6 +85,8 @@ def _is_api_url(url: str) -> bool:
 def _answer(response: httpx.Response) -> Any:
     if response.status_code == 204 and response.request.method == "DELETE":
         return {}
+    if response.is_success and "/messages/files/" in response.request.url.path and _is_download(response):
+        return response.content
     try:
         body = response.json()
     except ValueError:
@@ -92,6 +94,10 @@ def _answer(response: httpx.Response) -> Any:
     if response.is_success and isinstance(body, dict):
         return body
     raise _failure(response.status_code, body)
+
+
+def _is_download(response: httpx.Response) -> bool:
+    return bool(response.headers.get("content-type") == "application/octet-stream")
 
 
 def _failure(status: int, body: object) -> TellwellError:

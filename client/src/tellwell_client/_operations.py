@@ -1,6 +1,6 @@
 """Each operation, described once for both clients and both routes. No I/O."""
 
-from base64 import b64encode
+from base64 import b64decode, b64encode
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import partial
@@ -267,6 +267,22 @@ class Operations:
         return Pages(partial(self.get_inbox, id, limit=page_size))
 
     @Operation
+    def list_messages(self, id: str, *, cursor: str | None = None, limit: int = 100) -> Call[types.MessagePage]:
+        """One page of what a person wrote to the bot, newest first."""
+        return _paged(about("GET", "/recipients/{id}/messages", "list_messages", id=id), cursor, limit)
+
+    @Listing
+    def iter_messages(self, id: str, *, page_size: int = 100) -> Pages[types.Message]:
+        """All that a person wrote to the bot, newest first, fetched a page at a time."""
+        return Pages(partial(self.list_messages, id, limit=page_size))
+
+    @Operation
+    def get_message_file(self, id: int) -> Call[bytes]:
+        """The bytes of one of a message's `files`, whose `state` is `stored`."""
+        number = whole_number(id, "id", 0, 2**63 - 1)
+        return Call("GET", f"/messages/files/{number}", "get_message_file", (("bigint", number),), gives=_file_bytes)
+
+    @Operation
     def get_notification(self, id: int) -> Call[types.Notification]:
         """What has become of a notification, and why."""
         number = whole_number(id, "id", 0, 2**63 - 1)
@@ -391,6 +407,11 @@ def about(
     # Unescaped, the ids "." and ".." would be resolved as steps in the path.
     path = path.format_map({field: quote(id, safe="").replace(".", "%2E")})
     return Call(method, path, function, (("text", id),), None if body is None else body_json(body))
+
+
+def _file_bytes(answer: Any) -> bytes:
+    """HTTP gives them as they are, and SQL in base64."""
+    return answer if isinstance(answer, bytes) else b64decode(answer["content"])
 
 
 def _paged(call: Call[Any], cursor: str | None, limit: int) -> Call[Any]:

@@ -362,6 +362,7 @@ class Export(TypedDict):
     links: list[dict[str, Any]]
     notifications: list[dict[str, Any]]
     other_messages: list[dict[str, Any]]
+    messages: list[dict[str, Any]]
     feed_items: list[dict[str, Any]]
     withdrawn_in_advance: list[str]
     audiences: list[dict[str, Any]]
@@ -472,6 +473,29 @@ class InboxView(Unread):
 
 class Marked(Unread):
     marked: int
+
+
+class MessageFile(TypedDict):
+    id: int
+    type: str
+    name: str
+    media_type: str
+    size: int | None
+    state: Literal["fetching", "stored", "too_big", "over_limit", "unavailable"]
+
+
+class Message(TypedDict):
+    id: int
+    text: str
+    files: list[MessageFile]
+    at: str
+    reply_to_event: str | None
+    bot: str
+
+
+class MessagePage(TypedDict):
+    items: list[Message]
+    next: str | None
 
 
 class Delivery(TypedDict):
