@@ -1,6 +1,7 @@
 """The last look at an announcement, and sending what was looked at."""
 
-from dataclasses import dataclass
+import secrets
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from functools import partial
 
@@ -52,6 +53,7 @@ class _Review:
     of: Ready
     outlook: Outlook
     at: datetime
+    token: str = field(default_factory=lambda: secrets.token_hex(8))
 
 
 def offer(visit: Visit, ready: Ready | None) -> None:
@@ -106,7 +108,12 @@ def _show(review: _Review) -> None:
     spread = "In all, spread over the time zones" if draft.timing is Timing.LOCAL else "If nothing else is waiting"
     ui.tiles(
         ui.tile("Will get it", figure(reached), f"{figure(later)} of them later" if later else "", "good"),
-        ui.tile("Will not", figure(missed), f"Of {words.counted(outlook.total, 'person', 'people')}", "warn"),
+        ui.tile(
+            "Will not",
+            figure(missed),
+            f"Of {words.counted(outlook.total, 'person', 'people')}",
+            "warn" if missed else None,
+        ),
         ui.tile("Sending takes", f"about {takes}", spread),
     )
     if reasons := [(each, count) for each, count in outlook.counts.most_common() if each.reason]:
@@ -134,7 +141,7 @@ def _show(review: _Review) -> None:
         return
     label = f"{'Send now to' if is_now else 'Schedule for'} {words.counted(outlook.total, 'person', 'people')}"
     # The key names the review, so a click that was meant for an earlier one cannot confirm this one.
-    clicks.button(label, partial(_send, review), key=f"send.{id(review)}", type="primary", icon=":material/send:")
+    clicks.button(label, partial(_send, review), key=f"send.{review.token}", type="primary", icon=":material/send:")
 
 
 def _why(reason: Reason, kind: Kind) -> str:

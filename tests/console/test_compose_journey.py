@@ -48,3 +48,4 @@ def test_a_draft_outlives_a_reload_and_a_double_click_sends_it_once(page, origin
     assert [len(service.telegram.calls("sendPhoto", each)) for each in (ADA, BEN)] == [1, 1]
     assert len(service.rows("SELECT FROM tellwell.events")) == 1
     assert upload.value.response().ok
+    assert page.request.put(f"{origin}/_stcore/upload_file/another-session/file").status == 404

@@ -17,7 +17,7 @@ def test_every_kind_has_a_sample_that_renders_in_every_form_and_language(console
     tab = console.open("templates")
     for kind in BUILT_IN.kinds:
         for form in tab.set("Kind", kind).widget("Show").options:
-            tab.set("Show", form)
+            assert tab.set("Show", form).widget("Kind").value == kind
             assert tab.html.count('class="phone"') == len(BUILT_IN.templates.languages), (kind, form, tab.text)
             assert "notice" not in tab.html, (kind, form, tab.text)
     assert conn.execute("SELECT FROM tellwell.events").rowcount == 0
