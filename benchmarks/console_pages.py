@@ -82,6 +82,10 @@ _FILL = """
     SELECT id, 1, 'staff:sam', now(), 'It arrived' FROM tellwell.deliveries WHERE state = 'uncertain' AND id % 2 = 0;
     INSERT INTO tellwell.audit (at, actor, action, delivery_id)
     SELECT at, 'staff:' || id % 7, 'reveal', id FROM planned WHERE id % 10 = 0;
+    -- One in ten got a reply, and half of those are unanswered.
+    INSERT INTO tellwell.received_messages (recipient_id, sender, chat_id, message_ids, at, text, notification_id,
+                                            is_open)
+    SELECT recipient_id, 'default', id, ARRAY[id], at, 'Thank you', id, id % 20 = 0 FROM planned WHERE id % 10 = 0;
     INSERT INTO tellwell.feed_signatures (subject, signature, recipient_id, first_posted_at, notification_id)
     SELECT 'subject-' || id % 1000, id, recipient_id, at, id FROM planned WHERE id % 10 = 0;
     INSERT INTO tellwell.changes
@@ -181,6 +185,8 @@ def _pages(conn: Conn) -> list[tuple[str, str, str]]:
         ("The broadcast to 100,000", "/broadcasts?key=event-0", "Should be done"),
         ("Recipients", "/recipients", "To come back"),
         ("One recipient", "/recipients?id=person-77", "History of changes"),
+        ("Replies", "/replies", "Dealt with"),
+        ("One reply", "/replies?id=1", "What they wrote"),
         ("Senders", "/senders", "Busiest minute"),
         ("Credentials", "/credentials", "Updates set aside"),
         ("Webhook", "/webhook", "Next in line"),
