@@ -59,8 +59,7 @@ _OPTIONS = {
 def serve(settings: Settings, database_url: str, templates: Templates | None, port: socket) -> None:
     own = load(ConsoleSettings)
     own.check()
-    # PostgreSQL overrates many of the pages' queries, and would spend half a second on compiling one that takes 1 ms.
-    with open_pool(database_url, size=4, pgbouncer=settings.pgbouncer, jit=False) as pool:
+    with open_pool(database_url, size=4, pgbouncer=settings.pgbouncer) as pool:
         with pool.connection() as conn:
             is_demo = is_the_demo(conn, own, settings.console_host)
             secrets = oidc_secrets(conn, own) if own.console_sign_in == "oidc" else None

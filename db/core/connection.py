@@ -53,18 +53,9 @@ def connect(url: str, *, pgbouncer: bool = False) -> Conn:
     return conn
 
 
-def open_pool(url: str, *, size: int, pgbouncer: bool = False, check: bool = True, jit: bool = True) -> Pool:
-    """`check` costs a round trip for each use. A caller that repeats failed work anyway can do without.
-
-    Without `jit`, PostgreSQL compiles no query. Behind PgBouncer it still may: the setting would reach other clients.
-    """
-
-    def configure(conn: Conn) -> None:
-        _configure(conn)
-        if not (jit or pgbouncer):
-            conn.execute("SET jit = off")
-
-    return RenewingPool(url, size=size, ping=check, kwargs=_options(pgbouncer), configure=configure)
+def open_pool(url: str, *, size: int, pgbouncer: bool = False, check: bool = True) -> Pool:
+    """`check` costs a round trip for each use. A caller that repeats failed work anyway can do without."""
+    return RenewingPool(url, size=size, ping=check, kwargs=_options(pgbouncer), configure=_configure)
 
 
 @contextmanager

@@ -4,7 +4,8 @@ CREATE OR REPLACE FUNCTION tellwell.is_known(recipient text) RETURNS boolean LAN
         OR EXISTS (SELECT FROM tellwell.early_withdrawals WHERE recipient_id = recipient AND recipient_id <> '')
         OR EXISTS (SELECT FROM tellwell.members WHERE recipient_id = recipient)
         OR EXISTS (SELECT FROM tellwell.step_recipients WHERE recipient_id = recipient)
-        OR EXISTS (SELECT FROM tellwell.events WHERE answerers @> ARRAY[recipient])
+        -- A caller's text may bring another collation, which the index would not serve.
+        OR (SELECT count(*) > 0 FROM tellwell.events WHERE answerers @> ARRAY[recipient COLLATE "default"])
         OR EXISTS (SELECT FROM tellwell.schedules WHERE recipient = ANY (people))
 $$;
 

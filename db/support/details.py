@@ -25,7 +25,8 @@ def read(conn: Conn, notification_id: int) -> Row | None:
                    AS next_attempt_at,
                (SELECT pause_reason FROM tellwell.address_of(wanted.recipient, coalesce(d.sender, e.bot)) AS link
                   JOIN tellwell.endpoints AS own ON own.sender = coalesce(d.sender, e.bot)
-                   AND own.address = tellwell.current_address(own.sender, link.address)) AS pause_reason,
+                   AND own.address = tellwell.current_address(coalesce(d.sender, e.bot), link.address))
+                   AS pause_reason,
                (SELECT is_polled FROM tellwell.senders WHERE name = coalesce(d.sender, e.bot)) AS has_commands,
                (SELECT username FROM tellwell.current_credential(coalesce(d.sender, e.bot))
                  WHERE (SELECT count(*) FROM tellwell.routes WHERE channel = 'telegram') > 1) AS which_bot
@@ -101,7 +102,7 @@ def _earlier(conn: Conn, delivery_id: int | None) -> list[Row]:
         SELECT sender, channel, state, reason, finished_at,
                (SELECT pause_reason FROM tellwell.address_of(d.recipient_id, d.sender) AS link
                   JOIN tellwell.endpoints AS own ON own.sender = d.sender
-                   AND own.address = tellwell.current_address(own.sender, link.address)) AS pause_reason
+                   AND own.address = tellwell.current_address(d.sender, link.address)) AS pause_reason
           FROM tellwell.deliveries AS d
          WHERE id = ANY (tellwell.deliveries_of(%(id)s::bigint)) AND id < %(id)s ORDER BY id
     """
