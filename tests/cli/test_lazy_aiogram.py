@@ -40,5 +40,20 @@ def test_every_model_that_the_source_imports_builds_on_first_use():
 
     statuses = dict(line.split() for line in ran.stdout.splitlines())
     assert (ran.returncode, ran.stderr) == (0, "")
-    assert {"SendMessage", "MessageEntity"} <= statuses.keys()
+    assert {"SendMessage", "InputMediaPhoto"} <= statuses.keys()
     assert set(statuses.values()) == {"0"}
+
+
+def test_a_model_that_is_given_only_as_a_dict_builds_too():
+    entities = "[{'type': 'bold', 'offset': 0, 'length': 2}]"
+    program = f"""
+import cli.lazy_aiogram
+from aiogram.methods import EditMessageText
+from aiogram.types import InputMediaPhoto
+print(EditMessageText(chat_id=1, message_id=1, text="Hi", entities={entities}).entities[0].model_dump()["type"])
+print(InputMediaPhoto(media="file", caption="Hi", caption_entities={entities}).caption_entities[0].model_dump()["type"])
+"""
+
+    ran = subprocess.run([sys.executable, "-c", program], cwd=CHECKOUT, capture_output=True, text=True)
+
+    assert (ran.stdout, ran.stderr) == ("bold\nbold\n", "")
