@@ -201,7 +201,7 @@ def _clicks(conn: Conn) -> list[tuple[str, str, str, Callable[[Page], Locator]]]
     """As `_pages`, and what to click there. Only the click is timed."""
 
     def sender(page: Page) -> Locator:
-        page.get_by_role("combobox", name="Sender").click()
+        page.get_by_role("combobox", name="Sender").press_sequentially("default", delay=50)
         return page.get_by_role("option", name="Bot default")
 
     sent = scalar(conn, "SELECT min(id) FROM tellwell.deliveries WHERE state = 'sent'")
