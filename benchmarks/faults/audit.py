@@ -7,13 +7,14 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import datetime, timedelta
-from itertools import combinations, pairwise
+from itertools import combinations
 
 from benchmarks.faults.disasters import RESUMES_WITHIN
 from benchmarks.faults.evidence import Evidence, Leg, leg_of
 from benchmarks.faults.notes import FOR_EVER, MARKER
 from benchmarks.faults.outcome import Outcome, public_part_removed
 from benchmarks.faults.receivers import SECRET_WORD
+from benchmarks.faults.webhook_audit import every_change_is_posted_in_order
 from db.core.connection import Row
 
 _LADDER, _GATEWAYS_LADDER = (30, 120, 600, 3600, 21600), (2, 30, 120, 900, 7200)
@@ -249,15 +250,6 @@ def _may_be_passed(evidence: Evidence, leg: Leg, *, at: float) -> bool:
     limit = made[0]["started_at"] + _LONGEST_WAIT_IN_LINE
     failed = (count for count, each in enumerate(made, 1) if each["lapsed_at"] or each["outcome"] != "sent")
     return any(_retry_due(made[:count]) > limit for count in failed)
-
-
-def every_change_is_posted_in_order(outcome: Outcome) -> Iterator[str]:
-    for change, type_ in outcome.logged.items():
-        if change not in outcome.posted or outcome.posted[change].type != type_:
-            yield f"any sender: the webhook never took {change}, a {type_}"
-    for before, after in pairwise(outcome.posted):
-        if after < before:
-            yield f"any sender: the webhook first took {after} after {before}"
 
 
 def the_webhook_heard_how_each_notification_ended(evidence: Evidence) -> Iterator[str]:

@@ -18,6 +18,7 @@ class Posted(NamedTuple):
     key: str | None
     recipient: str
     choice: str | None
+    by: str | None
 
 
 class Webhook:
@@ -45,9 +46,8 @@ class Webhook:
         if fault in ("", "take and hang up"):
             data = change["data"]
             self.repeats += change["id"] in self.taken
-            posted = Posted(
-                intern(change["type"]), data.get("event_key"), data.get("recipient", ""), data.get("choice")
-            )
+            about = (data.get("event_key"), data.get("recipient", ""), data.get("choice"), data.get("by"))
+            posted = Posted(intern(change["type"]), *about)
             self.taken.setdefault(change["id"], posted)
         if fault.endswith("hang up") and request.transport:
             request.transport.abort()
