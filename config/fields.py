@@ -61,15 +61,15 @@ def _database_url(value: SecretStr) -> SecretStr:
     return SecretStr(url)
 
 
-def webhook_key(secret: SecretStr) -> bytes:
-    return base64.b64decode(secret.get_secret_value().strip().removeprefix("whsec_") + "==")
-
-
-def _webhook_secret(value: SecretStr) -> SecretStr:
-    text = value.get_secret_value().strip().removeprefix("whsec_").rstrip("=")
-    if not re.fullmatch(r"[A-Za-z0-9+/]{32,}", text) or len(text) % 4 == 1:
-        raise ValueError("must be whsec_ and 24 or more random bytes in base64: whsec_$(openssl rand -base64 32)")
-    return value
+def signing_keys(secrets: str) -> tuple[bytes, ...]:
+    """From one secret, or several with commas between them."""
+    texts = [each.strip().removeprefix("whsec_").rstrip("=") for each in secrets.split(",")]
+    if not all(re.fullmatch(r"[A-Za-z0-9+/]{32,}", text) and len(text) % 4 != 1 for text in texts):
+        raise ValueError(
+            "must be whsec_ and 24 or more random bytes in base64: whsec_$(openssl rand -base64 32). "
+            "Put a comma between several"
+        )
+    return tuple(base64.b64decode(text + "==") for text in texts)
 
 
 Token = Annotated[SecretStr, AfterValidator(_token)]
@@ -81,4 +81,4 @@ AbsolutePath = Annotated[Path, AfterValidator(lambda path: path.expanduser().abs
 AnyCase = BeforeValidator(lambda value: str(value).strip().lower())
 Rate = Annotated[int, Field(ge=1, le=1_000_000)]
 DatabaseUrl = Annotated[SecretStr, AfterValidator(_database_url)]
-WebhookSecret = Annotated[SecretStr, AfterValidator(_webhook_secret)]
+WebhookSecret = Annotated[SecretStr, checked_by(signing_keys)]

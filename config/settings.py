@@ -26,7 +26,7 @@ from config.fields import (
     Token,
     WebhookSecret,
     WebUrl,
-    webhook_key,
+    signing_keys,
 )
 from config.mail import Author, EmailFrom, SmtpServer, SmtpUrl, parse_author, parse_smtp_url
 from config.proxy import Proxy, ProxyUrl, proxy_for
@@ -181,10 +181,10 @@ class Settings(Places):
     def proxy(self) -> Proxy | None:
         return proxy_for(self.telegram_url, self.telegram_proxy)
 
-    def check_key(self) -> bytes:
+    def check_keys(self) -> tuple[bytes, ...]:
         if self.check_secret is None:
             raise SettingsError(f"{PREFIX}CHECK_SECRET is not set, and {PREFIX}CHECK_URL needs it for signing.")
-        return webhook_key(self.check_secret)
+        return signing_keys(self.check_secret.get_secret_value())
 
     def webhook(self) -> Webhook | None:
         if self.webhook_url is None:
@@ -192,7 +192,8 @@ class Settings(Places):
         if self.webhook_secret is None:
             raise SettingsError(f"{PREFIX}WEBHOOK_SECRET is not set, and {PREFIX}WEBHOOK_URL needs it for signing.")
         types = None if self.webhook_types is None else chosen_types(self.webhook_types)
-        return Webhook(self.webhook_url.get_secret_value(), webhook_key(self.webhook_secret), types)
+        keys = signing_keys(self.webhook_secret.get_secret_value())
+        return Webhook(self.webhook_url.get_secret_value(), keys, types)
 
     def api_keys(self) -> list[str]:
         """The keys that open the API. A file of them is read on every call, so rotating needs no restart."""

@@ -13,13 +13,13 @@ from domain.changes.types import chosen_types
 @dataclass(frozen=True, slots=True)
 class Webhook:
     url: str = field(repr=False)
-    key: bytes = field(repr=False)
+    keys: tuple[bytes, ...] = field(repr=False)
     # None means every type of change.
     types: frozenset[str] | None
 
     @property
     def fingerprint(self) -> str:
-        return fingerprint(repr((self.url, self.key, sorted(self.types or ()))))
+        return fingerprint(repr((self.url, self.keys, sorted(self.types or ()))))
 
     def wants(self, type: str) -> bool:
         return self.types is None or type in self.types

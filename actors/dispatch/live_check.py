@@ -51,9 +51,9 @@ class Answered:
 
 
 class Checker:
-    def __init__(self, url: str, key: bytes, *, timeout: float, send_rate: int) -> None:
+    def __init__(self, url: str, keys: tuple[bytes, ...], *, timeout: float, send_rate: int) -> None:
         self.timeout = timedelta(seconds=timeout)
-        self._url, self._key = url, key
+        self._url, self._keys = url, keys
         # Ahead of sending, so that checks which hang delay others less than sending to them would have.
         # Not far ahead, or a yes would run out before its turn came.
         self.rate = 2 * send_rate
@@ -65,7 +65,7 @@ class Checker:
     def of(cls, settings: Settings, *, send_rate: int) -> Self | None:
         if settings.check_url is None:
             return None
-        return cls(settings.check_url, settings.check_key(), timeout=settings.check_timeout, send_rate=send_rate)
+        return cls(settings.check_url, settings.check_keys(), timeout=settings.check_timeout, send_rate=send_rate)
 
     def take_turn(self, now: datetime, *, requests: int) -> bool:
         if self._unanswered >= _MOST_UNANSWERED or not self._pace.allowance(self.rate, now):
@@ -97,7 +97,7 @@ class Checker:
         sent_at = int(time.time())
         stamp = datetime.fromtimestamp(sent_at, UTC).isoformat()
         body = json.dumps({"type": "notification.check", "timestamp": stamp, "data": about}).encode()
-        headers = signed_headers(self._key, f"msg_{uuid.uuid4().hex}", sent_at, body)
+        headers = signed_headers(self._keys, f"msg_{uuid.uuid4().hex}", sent_at, body)
         headers["content-type"] = "application/json"
         try:
             async with self._session.post(self._url, data=body, headers=headers, allow_redirects=False) as response:

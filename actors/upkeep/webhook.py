@@ -65,7 +65,7 @@ class Poster:
     async def _post(self, session: aiohttp.ClientSession, change: Json) -> Failure | None:
         body = to_json(change).encode()
         # The receiver compares this with its own clock, so it is the real time and not tellwell.now().
-        headers = signed_headers(self._receiver.key, change["id"], int(time.time()), body)
+        headers = signed_headers(self._receiver.keys, change["id"], int(time.time()), body)
         headers["content-type"] = "application/json"
         try:
             async with session.post(self._receiver.url, data=body, headers=headers, allow_redirects=False) as answer:

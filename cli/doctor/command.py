@@ -124,7 +124,7 @@ def _check_optional_parts(settings: Settings) -> None:
     if settings.smtp_url is not None:
         settings.email_author()
     if settings.check_url:
-        settings.check_key()
+        settings.check_keys()
     settings.webhook()
     if settings.api_key or settings.api_key_file:
         settings.api_keys()

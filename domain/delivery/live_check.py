@@ -2,6 +2,7 @@
 
 import base64
 import hmac
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
@@ -19,13 +20,13 @@ class Verdict:
     reason: str | None = None
 
 
-def signed_headers(key: bytes, message_id: str, sent_at: int, body: bytes) -> dict[str, str]:
-    """By the Standard Webhooks scheme."""
-    digest = hmac.digest(key, f"{message_id}.{sent_at}.".encode() + body, "sha256")
+def signed_headers(keys: Iterable[bytes], message_id: str, sent_at: int, body: bytes) -> dict[str, str]:
+    """By the Standard Webhooks scheme. Each key signs, so a receiver needs only one of them during a rotation."""
+    digests = (hmac.digest(key, f"{message_id}.{sent_at}.".encode() + body, "sha256") for key in keys)
     return {
         "webhook-id": message_id,
         "webhook-timestamp": str(sent_at),
-        "webhook-signature": f"v1,{base64.b64encode(digest).decode()}",
+        "webhook-signature": " ".join(f"v1,{base64.b64encode(digest).decode()}" for digest in digests),
     }
 
 

@@ -10,7 +10,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from standardwebhooks import Webhook
+from standardwebhooks import Webhook, WebhookVerificationError
 
 from alarms.watch import Watch
 from config import Settings, SettingsError, load
@@ -30,7 +30,7 @@ class Receiver:
     """`answer(change)` gives the status and the headers."""
 
     def __init__(self):
-        self.answer = lambda change: (200, {})
+        self.answer, self.secret = lambda change: (200, {}), SECRET
         self.tried, self.taken, self.connections, self.logins = [], [], set(), set()
 
 
@@ -42,7 +42,12 @@ def receiver():
         protocol_version = "HTTP/1.1"
 
         def do_POST(self):
-            change = Webhook(SECRET).verify(self.rfile.read(int(self.headers["content-length"])), dict(self.headers))
+            body = self.rfile.read(int(self.headers["content-length"]))
+            try:
+                change = Webhook(receiver.secret).verify(body, dict(self.headers))
+            except WebhookVerificationError:
+                self.send_error(403)
+                return
             assert self.headers["webhook-id"] == change["id"]
             receiver.connections.add(self.client_address)
             receiver.logins.add(base64.b64decode(self.headers["authorization"].split()[1]))
@@ -197,6 +202,21 @@ def test_where_a_webhook_starts_and_what_ends_it(service, receiver, clock):
     assert [each["data"]["id"] for each in receiver.taken] == [notification]
 
 
+def test_a_secret_is_rotated_with_no_change_refused_lost_or_repeated(service, receiver):
+    new = "whsec_" + "N" * 32
+    steps = [(SECRET, SECRET), (f"{new},{SECRET}", SECRET), (f"{SECRET}, {new}", new), (new, new)]
+    for (signing, receiver.secret), locale in zip(steps, ("de", "es", "pt", "ru"), strict=True):
+        service.put("ada", locale=locale)
+        reconfigure(service, webhook_secret=signing)
+        post(service, seconds=10)
+        assert (receiver.tried, trouble(service)) == (change_log.read(service.conn)["items"], [])
+
+    receiver.secret = SECRET
+    service.put("ada", locale="en")
+    post(service)
+    assert "HTTP 403" in trouble(service)[0].summary
+
+
 @pytest.mark.long
 def test_real_processes(database_url, conn, tellwell, receiver, settings):
     assert "WEBHOOK_SECRET" in tellwell.run("worker", webhook_url=receiver.url).stderr
@@ -233,7 +253,15 @@ def test_no_answer_makes_a_delay_leave_its_bounds(status, header, failures):
 
 
 @pytest.mark.parametrize(
-    ("name", "value"), [("URL", "ftp://app:hush@x"), ("SECRET", "hush"), ("TYPES", "notification.snet"), ("TYPES", ",")]
+    ("name", "value"),
+    [
+        ("URL", "ftp://app:hush@x"),
+        ("SECRET", "hush"),
+        ("SECRET", f"{SECRET},hush"),
+        ("SECRET", ","),
+        ("TYPES", "notification.snet"),
+        ("TYPES", ","),
+    ],
 )
 def test_a_bad_setting_is_named_and_not_quoted(monkeypatch, tmp_path, name, value):
     monkeypatch.chdir(tmp_path)

@@ -21,7 +21,7 @@ def signed(body=BODY, secrets=(SECRET,)):
 
 
 @pytest.mark.parametrize("body", [BODY, BODY.encode()])
-@pytest.mark.parametrize("secret", [SECRET, SECRET.rstrip("="), f"{SECRET}\n", [OTHER, SECRET]])
+@pytest.mark.parametrize("secret", [SECRET, SECRET.rstrip("="), f"{SECRET}\n", [OTHER, SECRET], f"{OTHER}, {SECRET}"])
 def test_a_signed_check_gives_its_question(body, secret):
     assert verify_check(body, signed(), secret, now=NOON) == CHECK
 
@@ -57,7 +57,7 @@ def test_a_signature_holds_for_five_minutes_either_way(sign):
         verify_check(BODY, signed(), SECRET, now=NOON + timedelta(seconds=301 * sign))
 
 
-@pytest.mark.parametrize("secret", ["", "whsec_", "whsec_a", "whsec_not base64"])
+@pytest.mark.parametrize("secret", ["", ",", "whsec_", "whsec_a", "whsec_not base64"])
 def test_an_empty_or_mangled_secret_verifies_nothing(secret):
     with pytest.raises(ValueError, match="whsec_"):
         verify_check(BODY, signed(), secret, now=NOON)

@@ -6,6 +6,7 @@ from standardwebhooks import Webhook
 
 from config import Settings, SettingsError
 from sandbox import faults
+from tellwell_client import verify_check
 from tests.harness import ADA, BEN, answering, eventually
 
 SECRET = "whsec_" + "c2VjcmV0" * 4
@@ -166,9 +167,23 @@ def test_a_digest_asks_twice_and_then_goes_without_an_item_that_gets_no_answer(s
     assert service.texts(ADA)[1:] == ["✨ Your digest\n\n• Baking"]
 
 
+def test_during_a_rotation_either_secret_verifies_the_question(service):
+    new, requests = "whsec_" + "N" * 32, []
+    with answering(lambda headers, body: requests.append((body, headers)) or YES) as address:
+        rotating = {"check_url": f"http://{address}/", "check_secret": f"{new},{SECRET}"}
+        service.settings = Settings(_env_file=None, **service.settings.model_dump() | rotating)
+        service.restart()
+        notification = service.publish()
+        service.run_due()
+
+    [request] = requests
+    for secret in (SECRET, new):
+        assert Webhook(secret).verify(*request)["data"]["id"] == verify_check(*request, secret)["id"] == notification
+
+
 def test_a_check_url_needs_a_secret():
     with pytest.raises(SettingsError, match="TELLWELL_CHECK_SECRET is not set"):
-        Settings(_env_file=None, check_url="http://127.0.0.1/check").check_key()
+        Settings(_env_file=None, check_url="http://127.0.0.1/check").check_keys()
 
 
 @pytest.mark.settings(rate_per_second=30)

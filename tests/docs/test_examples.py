@@ -129,7 +129,7 @@ def test_the_clients_reference_runs_and_its_view_answers_what_the_service_signs(
 
     def ask(recipient, key):
         body = json.dumps({"type": "notification.check", "data": {"recipient": recipient}}).encode()
-        headers = signed_headers(key, "msg_1", int(time.time()), body)
+        headers = signed_headers([key], "msg_1", int(time.time()), body)
         return names["tellwell_check"](RequestFactory().post("/", body, "application/json", headers=headers))
 
     assert_prints_what_it_says("client.md", capsys.readouterr().out)
@@ -204,7 +204,7 @@ def test_the_page_on_changes(demo, monkeypatch):
     names = demo.run("changes.md")
 
     def status(signed_with):
-        headers = signed_headers(signed_with, "id", int(time.time()), body)
+        headers = signed_headers([signed_with], "id", int(time.time()), body)
         request = RequestFactory().post("/", body, content_type="application/json", headers=headers)
         return names["tellwell_changes"](request).status_code
 

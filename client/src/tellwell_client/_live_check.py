@@ -19,9 +19,10 @@ def verify_check(
 ) -> Check:
     """What Tellwell is asking about, or BadSignature.
 
-    `body` is the request's body exactly as it arrived. Give several secrets while one replaces another.
+    `body` is the request's body exactly as it arrived. While one secret replaces another, give both: as a list,
+    or with a comma between them, as in TELLWELL_CHECK_SECRET.
     """
-    keys = [_key(each) for each in ([secret] if isinstance(secret, str) else secret)]
+    keys = [_key(each) for each in (secret.split(",") if isinstance(secret, str) else secret)]
     folded = {name.lower(): value for name, value in headers.items()}
     id, timestamp, offered = (folded.get(f"webhook-{part}", "") for part in ("id", "timestamp", "signature"))
     if not (id and offered and re.fullmatch("[0-9]{1,12}", timestamp)):
