@@ -293,7 +293,7 @@ CREATE TABLE changes (
     CONSTRAINT changes_pkey PRIMARY KEY (place)
 );
 CREATE INDEX alert_changes_by_author ON changes ((data ->> 'by')) WHERE type ~~ 'alert.%';
-CREATE INDEX changes_by_recipient ON changes ((data ->> 'recipient') COLLATE "C");
+CREATE INDEX changes_by_recipient ON changes ((data ->> 'recipient') COLLATE "C", place);
 
 CREATE TABLE credentials (
     fingerprint text NOT NULL,
@@ -803,6 +803,11 @@ CREATE TABLE pollers (
     CONSTRAINT pollers_pkey PRIMARY KEY (bot_id)
 );
 
+CREATE TABLE posted_ahead (
+    place bigint NOT NULL,
+    CONSTRAINT posted_ahead_pkey PRIMARY KEY (place)
+);
+
 CREATE TABLE provisional_ids (
     id integer NOT NULL,
     delivery_id bigint NOT NULL,
@@ -1197,6 +1202,7 @@ CREATE TABLE webhook (
     failed_place bigint,
     last_status integer,
     last_error text,
+    urgent_through bigint NOT NULL DEFAULT 0,
     CONSTRAINT webhook_pkey PRIMARY KEY (only_row),
     CONSTRAINT webhook_only_row_check CHECK (only_row)
 ) WITH (fillfactor=10);

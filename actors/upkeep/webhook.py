@@ -1,4 +1,4 @@
-"""Posts the log of changes to the application's webhook: in order, one request at a time, at least once."""
+"""Posts the log of changes to the application's webhook: one request at a time, at least once, urgent ones first."""
 
 import asyncio
 import logging
@@ -15,14 +15,49 @@ from db.changes import change_log, webhook
 from db.changes.webhook import Turn
 from db.core.calls import Json
 from db.core.connection import Conn, to_json
+from domain.changes.order import Waiting
 from domain.changes.webhook import TIMEOUT, Failure, failure_of
 from domain.delivery.live_check import signed_headers
 
 log = logging.getLogger("tellwell.worker")
 
-# Progress is stored this often, so a worker that is killed has about this much posted again.
-_SAVE_SECONDS = 1
-_PAGE = 500
+# This often, progress is stored and the line is read anew. So an urgent change waits about this long at most, and a
+# worker that is killed has about this much posted again.
+_LOOK_SECONDS = 0.25
+
+
+class _Progress:
+    """What has happened in a turn since it was last stored."""
+
+    def __init__(self, turn: Turn) -> None:
+        self._turn = turn
+        self.done: list[int] = []
+        self.failed: tuple[Waiting, Failure] | None = None
+
+    def save_and_look(self, conn: Conn) -> list[Waiting]:
+        """What to post next. Nothing, if another worker has taken over."""
+        change_log.place(conn)
+        return webhook.next_in_line(conn) if self._save(conn) else []
+
+    def end(self, conn: Conn) -> None:
+        try:
+            if self.done:
+                self._save(conn)
+            if self.failed:
+                change, failure = self.failed
+                delay = webhook.record_failure(conn, self._turn, change.place, failure)
+                fields = with_fields(change=change.body["id"], error=failure.error, retry_in=delay.total_seconds())
+                log.warning("Could not post a change to the webhook", extra=fields)
+        finally:
+            webhook.end_turn(conn, self._turn)
+
+    def _save(self, conn: Conn) -> bool:
+        if (turn := webhook.advance(conn, self._turn, self.done)) is None:
+            return False
+        if turn.failures < self._turn.failures:
+            log.info("The webhook has moved on")
+        self._turn, self.done = turn, []
+        return True
 
 
 class Poster:
@@ -32,35 +67,26 @@ class Poster:
     async def post_due(self) -> None:
         """Until the log ends, a request fails or it is cancelled."""
         await self._in_database(change_log.place)
-        if (first := await self._in_database(webhook.take_turn)) is None:
+        if (turn := await self._in_database(webhook.take_turn)) is None:
             return
-        turn: Turn | None = first
+        progress = _Progress(turn)
         timeout = aiohttp.ClientTimeout(total=TIMEOUT.total_seconds())
         try:
             async with aiohttp.ClientSession(timeout=timeout, auto_decompress=False) as session:
-                while turn is not None:
-                    turn = await self._post_page(session, turn)
+                while progress.failed is None and (line := await self._in_database(progress.save_and_look)):
+                    await self._post_some(session, line, progress)
         finally:
-            await self._in_database(lambda conn: webhook.end_turn(conn, first))
+            await self._in_database(progress.end)
 
-    async def _post_page(self, session: aiohttp.ClientSession, turn: Turn) -> Turn | None:
-        """The turn to go on with, if any."""
-        page = await self._in_database(lambda conn: change_log.read(conn, turn.cursor, _PAGE))
-        save_at = time.monotonic() + _SAVE_SECONDS
-        done, failed = turn.cursor, None
-        try:
-            for change in page["items"]:
-                if self._receiver.wants(change["type"]) and (failure := await self._post(session, change)):
-                    failed = (change["id"], failure)
-                    break
-                done = change["id"]
-                if time.monotonic() >= save_at:
-                    break
-            else:
-                done = page["next"]
-        finally:
-            following = await self._in_database(lambda conn: _save(conn, turn, done, failed))
-        return following
+    async def _post_some(self, session: aiohttp.ClientSession, line: list[Waiting], progress: _Progress) -> None:
+        look_at = time.monotonic() + _LOOK_SECONDS
+        for change in line:
+            if self._receiver.wants(change.body["type"]) and (failure := await self._post(session, change.body)):
+                progress.failed = (change, failure)
+                return
+            progress.done.append(change.place)
+            if time.monotonic() >= look_at:
+                return
 
     async def _post(self, session: aiohttp.ClientSession, change: Json) -> Failure | None:
         body = to_json(change).encode()
@@ -75,18 +101,6 @@ class Poster:
             return Failure(request_errors.in_words(error))
         except Exception as error:
             return Failure(diagnostic(error))
-
-
-def _save(conn: Conn, turn: Turn, done: str, failed: tuple[str, Failure] | None) -> Turn | None:
-    advanced = None if done == turn.cursor else webhook.advance(conn, turn, done)
-    if advanced and turn.failures:
-        log.info("The webhook has moved on")
-    if failed is None:
-        return advanced
-    delay = webhook.record_failure(conn, advanced or turn, *failed)
-    fields = with_fields(change=failed[0], error=failed[1].error, retry_in=delay.total_seconds())
-    log.warning("Could not post a change to the webhook", extra=fields)
-    return None
 
 
 async def _discard_body(answer: aiohttp.ClientResponse) -> None:

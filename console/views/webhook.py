@@ -1,5 +1,6 @@
 """Whether the application is being told of changes, and what waits if it is not."""
 
+from datetime import datetime
 from functools import partial
 
 import streamlit as st
@@ -31,20 +32,20 @@ def show(visit: Visit) -> None:
     ui.draw(notices or ui.notice_html("good", "Changes are being posted." if backlog.count else "Nothing is waiting."))
     lag = words.span(seen.now - state.unposted_since) if state.unposted_since else "None"
     ui.tiles(
-        ui.tile("Lag", lag, "How long the next one has been in line", "bad" if trouble and backlog.count else None),
+        ui.tile("Lag", lag, "How long the oldest has been in line", "bad" if trouble and backlog.count else None),
         ui.tile("Waiting", f"{backlog.count:,}", "Changes, of every type"),
     )
     if state.is_failing:
         _failure(visit, state, backlog)
     if backlog.first:
-        ui.heading("Next in line", "One of a type that the webhook does not take is passed over in its turn.")
+        ui.heading("Next in line", "What people did goes first. A type that the webhook does not take is passed over.")
         ui.table(
             {
-                "Change": ui.with_note(row["type"], row["id"]),
-                "Recipient": ui.person_link(row["recipient"]) if row["recipient"] else "",
-                "When": lists.moment(row["at"], visit.now),
+                "Change": ui.with_note(each.body["type"], each.body["id"]),
+                "Recipient": ui.person_link(each.recipient) if each.recipient else "",
+                "When": lists.moment(datetime.fromisoformat(each.body["timestamp"]), visit.now),
             }
-            for row in backlog.first
+            for each in backlog.first
         )
 
 

@@ -1,27 +1,26 @@
 """How far the webhook has got through the log, and which worker is posting."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from uuid import UUID
 
 from db.core import calls
-from db.core.connection import Conn, Row
+from db.core.connection import Conn, id_array, scalar
 from db.delivery.history import audit
+from domain.changes.order import URGENT_AUTHOR, URGENT_TYPES, Waiting, in_posting_order
 from domain.changes.webhook import LEASE, Failure, retry_delay
 from domain.health.facts import WebhookHealth
 
-_NOT_FAILING = """
-    failures = 0, failing_since = NULL, retry_at = NULL, failed_place = NULL, last_status = NULL, last_error = NULL
-"""
-_PLACE = "right(%(change)s, 18)::bigint"
+_URGENT = (sorted(URGENT_TYPES), URGENT_AUTHOR)
+_PAGE = 100
 
 
 @dataclass(frozen=True, slots=True)
 class Turn:
-    """One worker's right to post what follows `cursor`."""
+    """One worker's right to post."""
 
     lease: UUID
-    cursor: str
     failures: int
 
 
@@ -30,8 +29,8 @@ class Backlog:
     count: int
     failures: int
     retry_at: datetime | None
-    # The oldest few changes that are waiting: `id`, `type`, `at` and `recipient`.
-    first: list[Row]
+    # The few changes that are posted next.
+    first: list[Waiting]
 
 
 def announce(conn: Conn, fingerprint: str) -> None:
@@ -57,36 +56,39 @@ def take_turn(conn: Conn) -> Turn | None:
     row = conn.execute(
         """
         UPDATE tellwell.webhook SET lease = gen_random_uuid(), lease_until = now + %s
-          FROM tellwell.change_log AS log, tellwell.now() AS now
+          FROM tellwell.change_log, tellwell.now() AS now
          WHERE posted_through < last_place AND (greatest(lease_until, retry_at) > now) IS NOT TRUE
-        RETURNING lease, tellwell.change_id(log.name, greatest(posted_through, pruned_through)) AS cursor, failures
+        RETURNING lease, failures
         """,
         [LEASE],
     ).fetchone()
     return None if row is None else Turn(**row)
 
 
-def advance(conn: Conn, turn: Turn, cursor: str) -> Turn | None:
-    """Renews the lease. None if it has been lost."""
-    query = f"""
-        UPDATE tellwell.webhook SET posted_through = {_PLACE}, lease_until = tellwell.now() + %(for)s, {_NOT_FAILING}
-         WHERE lease = %(lease)s
-    """
-    is_ours = conn.execute(query, {"change": cursor, "for": LEASE, "lease": turn.lease}).rowcount
-    return Turn(turn.lease, cursor, 0) if is_ours else None
+def next_in_line(conn: Conn) -> list[Waiting]:
+    rows = conn.execute("SELECT * FROM tellwell.changes_to_post(%s::integer, %s, %s)", [_PAGE, *_URGENT])
+    # Beyond a page, a recipient's earlier changes may be missing, which their urgent one must not pass.
+    return in_posting_order(Waiting(**row) for row in rows)[:_PAGE]
 
 
-def record_failure(conn: Conn, turn: Turn, change_id: str, failure: Failure) -> timedelta:
+def advance(conn: Conn, turn: Turn, done: Iterable[int]) -> Turn | None:
+    """Records the places of the changes that are posted, and renews the lease. None if it has been lost."""
+    query = "SELECT tellwell.advance_webhook(%s, %s, %s::bigint[], %s, %s)"
+    failures = scalar(conn, query, [turn.lease, LEASE, id_array(done), *_URGENT])
+    return None if failures is None else Turn(turn.lease, failures)
+
+
+def record_failure(conn: Conn, turn: Turn, place: int, failure: Failure) -> timedelta:
     """Returns how long the next try waits."""
     delay = retry_delay(failure, failures=turn.failures + 1)
     conn.execute(
-        f"""
+        """
         UPDATE tellwell.webhook
            SET failures = failures + 1, failing_since = coalesce(failing_since, now), retry_at = now + %(delay)s,
-               failed_place = {_PLACE}, last_status = %(status)s, last_error = %(error)s
+               failed_place = %(place)s, last_status = %(status)s, last_error = %(error)s
           FROM tellwell.now() AS now WHERE lease = %(lease)s
         """,
-        {"change": change_id, "delay": delay, "status": failure.status, "error": failure.error, "lease": turn.lease},
+        {"place": place, "delay": delay, "status": failure.status, "error": failure.error, "lease": turn.lease},
     )
     return delay
 
@@ -97,13 +99,15 @@ def end_turn(conn: Conn, turn: Turn) -> None:
 
 def skip(conn: Conn, change_id: str, *, actor: str) -> None:
     """Goes on after the change that the receiver refuses. It stays in the log."""
-    query = f"""
-        UPDATE tellwell.webhook SET posted_through = failed_place, lease = NULL, lease_until = NULL, {_NOT_FAILING}
-          FROM tellwell.change_log AS log WHERE tellwell.change_id(log.name, failed_place) = %s
+    query = """
+        UPDATE tellwell.webhook SET lease = NULL, lease_until = NULL FROM tellwell.change_log AS log
+         WHERE tellwell.change_id(log.name, failed_place) = %s RETURNING failed_place
     """
     with conn.transaction():
-        if not conn.execute(query, [calls.storable(change_id, "id")]).rowcount:
+        if (place := scalar(conn, query, [calls.storable(change_id, "id")])) is None:
             raise calls.Refusal("id", "is not the change that the webhook fails on. `tellwell doctor` names it", 409)
+        conn.execute("INSERT INTO tellwell.posted_ahead VALUES (%s) ON CONFLICT DO NOTHING", [place])
+        conn.execute("SELECT tellwell.end_webhook_failure()")
         audit(conn, actor, "skip_change", change=change_id)
 
 
@@ -127,27 +131,28 @@ def backlog(conn: Conn) -> Backlog | None:
         return None
     counting = """
         SELECT (SELECT count(*) FROM tellwell.changes WHERE place > %(posted_through)s)
+             - (SELECT count(*) FROM tellwell.posted_ahead JOIN tellwell.changes USING (place)
+                 WHERE place > %(posted_through)s)
              + (SELECT count(*) FROM tellwell.new_changes) AS count
     """
-    listing = """
-        SELECT tellwell.change_id((SELECT name FROM tellwell.change_log), place) AS id, type, at,
-               data ->> 'recipient' AS recipient
-          FROM tellwell.changes WHERE place > %(posted_through)s ORDER BY place LIMIT 10
-    """
-    [counted], first = (conn.execute(query, row, prepare=False).fetchall() for query in (counting, listing))
+    [counted], first = conn.execute(counting, row, prepare=False).fetchall(), next_in_line(conn)[:10]
     return Backlog(count=counted["count"], failures=row["failures"], retry_at=row["retry_at"], first=first)
 
 
 def forget(conn: Conn, *, unseen_since: datetime) -> None:
     """A webhook that was taken out of the settings must not keep the log from being pruned for ever."""
-    conn.execute("DELETE FROM tellwell.webhook WHERE seen_at < %s", [unseen_since])
+    query = """
+        WITH gone AS (DELETE FROM tellwell.webhook WHERE seen_at < %s RETURNING true)
+        DELETE FROM tellwell.posted_ahead WHERE EXISTS (SELECT FROM gone)
+    """
+    conn.execute(query, [unseen_since])
 
 
 def health(conn: Conn) -> WebhookHealth | None:
     """None unless the workers have a webhook, or the last that ran had one."""
     row = conn.execute(
         """
-        SELECT (SELECT to_timestamp(min(place) / 1000000) FROM tellwell.changes WHERE place > posted_through)
+        SELECT (SELECT to_timestamp(place / 1000000) FROM tellwell.unposted_changes ORDER BY place LIMIT 1)
                    AS unposted_since,
                failing_since, tellwell.change_id(log.name, failed_place) AS failed_id, last_status, last_error
           FROM tellwell.webhook AS w, tellwell.change_log AS log

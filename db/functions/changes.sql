@@ -61,6 +61,12 @@ END $$;
 CREATE OR REPLACE FUNCTION tellwell.change_id(log text, place bigint) RETURNS text LANGUAGE sql IMMUTABLE
     RETURN log || '-' || lpad(place::text, 18, '0');
 
+-- A change as it is read and posted.
+CREATE OR REPLACE FUNCTION tellwell.change_json(log text, place bigint, at timestamptz, type text, data jsonb)
+RETURNS jsonb LANGUAGE sql STABLE AS $$
+    SELECT jsonb_build_object('id', tellwell.change_id(log, place), 'type', type, 'timestamp', tellwell.iso(at), 'data', data)
+$$;
+
 CREATE OR REPLACE FUNCTION tellwell.place_of_cursor(log tellwell.change_log, cursor text) RETURNS bigint
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
@@ -100,8 +106,7 @@ BEGIN
     SELECT * INTO log FROM tellwell.change_log;
     after := tellwell.place_of_cursor(log, cursor);
     items := ARRAY(
-        SELECT jsonb_build_object('id', tellwell.change_id(log.name, place), 'type', type,
-                                  'timestamp', tellwell.iso(at), 'data', data)
+        SELECT tellwell.change_json(log.name, place, at, type, data)
           FROM tellwell.changes
          WHERE place > after AND CASE
                    WHEN limits IS NULL THEN true

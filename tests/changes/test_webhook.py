@@ -202,6 +202,21 @@ def test_where_a_webhook_starts_and_what_ends_it(service, receiver, clock):
     assert [each["data"]["id"] for each in receiver.taken] == [notification]
 
 
+def test_a_change_that_a_person_makes_during_a_backlog_is_posted_next(service, receiver, monkeypatch):
+    def stop_during_the_first_post(change):
+        if len(receiver.tried) == 1:
+            with connect(service.url) as conn:
+                conn.execute("""SELECT tellwell.change_recipient('cy', '{"preference": "off"}', 'telegram:3')""")
+        return 200, {}
+
+    monkeypatch.setattr("actors.upkeep.webhook._LOOK_SECONDS", 0)
+    receiver.answer = stop_during_the_first_post
+    post(service)
+
+    ada, ben, cy, stop = change_log.read(service.conn)["items"]
+    assert receiver.tried == [ada, cy, stop, ben]
+
+
 def test_a_secret_is_rotated_with_no_change_refused_lost_or_repeated(service, receiver):
     new = "whsec_" + "N" * 32
     steps = [(SECRET, SECRET), (f"{new},{SECRET}", SECRET), (f"{SECRET}, {new}", new), (new, new)]

@@ -36,7 +36,7 @@ def test_without_a_webhook_the_page_says_how_to_get_one(console):
 def test_it_shows_the_lag_and_the_error_and_sending_again_ends_the_wait(console, service, failing):
     tab = console.open("webhook")
     assert "The webhook is failing" in tab.text
-    assert "Lag 8 s How long the next one has been in line Waiting 3" in tab.text
+    assert "Lag 8 s How long the oldest has been in line Waiting 3" in tab.text
     assert f"Error HTTP 410 Change {failing} Failed tries 1 in a row Next try in 4 min" in tab.text
     assert "hush" not in tab.text
 
