@@ -21,6 +21,7 @@ from benchmarks import (
     steps,
     throughput,
     timing,
+    webhook,
 )
 from benchmarks.rig import Rig, open_rig
 
@@ -51,6 +52,7 @@ MEASURES: dict[str, Callable[[Rig, throughput.Plan], throughput.Samples]] = {
     "attachment": rich.attachment,
     "presses": rich.presses,
     "press_rate": bots.press_rate,
+    "webhook": webhook.behind_a_backlog,
     "thousand": bots.thousand,
     "control": rich.control,
     "gateway": gateway.idle,
