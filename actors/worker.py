@@ -44,6 +44,7 @@ class Worker:
 
     def run(self, stop: threading.Event) -> None:
         """Until `stop` is set. Requests in flight then finish, and are recorded."""
+        self.engine.witness.remember_in(self._settings.state_dir)
         listener = threading.Thread(target=self._keep_listening, name="broker", daemon=True)
         listener.start()
         timers = self._loop.run(self._start_timers())

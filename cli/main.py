@@ -1,6 +1,7 @@
 """The commands and their options. Each imports its work when it runs, so that `--help` answers at once."""
 
 import sys
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -19,6 +20,9 @@ app = typer.Typer(
 )
 _RUN, _PROCESS, _WORK, _ADMIN = "Run everything", "Run one process", "Day to day", "Administer"
 Wait = Annotated[bool, typer.Option("--wait", help="Stay through the retries, until it is sent or given up.")]
+NothingLost = Annotated[
+    bool, typer.Option("--nothing-lost", help="It is a planned move: Tellwell has not run since the copy was made.")
+]
 
 RecipientId = Annotated[str, typer.Argument(metavar="ID", help="The recipient's id.")]
 NotificationId = Annotated[int, typer.Argument(metavar="ID", min=0, max=2**63 - 1, help="The notification's id.")]
@@ -296,6 +300,34 @@ def erase_recipient(recipient: RecipientId, yes: Yes = False) -> None:
     if not yes:
         typer.confirm(f"All that is stored about {recipient} will be deleted for good. Go on?", abort=True)
     erase(recipient)
+
+
+@app.command(rich_help_panel=_ADMIN)
+def backup(file: Annotated[Path, typer.Argument(dir_okay=False, help="The file to write.")]) -> None:
+    """Write all of Tellwell's data to a file. The service can go on running."""
+    from cli.commands.backups import backup
+
+    backup(file)
+
+
+@app.command(rich_help_panel=_ADMIN)
+def restore(
+    file: Annotated[Path, typer.Argument(exists=True, dir_okay=False, help="A backup.")],
+    nothing_lost: NothingLost = False,
+    yes: Yes = False,
+) -> None:
+    """Replace all of Tellwell's data with a backup's. Stop the service first."""
+    from cli.commands.backups import restore
+
+    restore(file, nothing_lost=nothing_lost, yes=yes)
+
+
+@app.command(rich_help_panel=_ADMIN)
+def restored(nothing_lost: NothingLost = False) -> None:
+    """Say that another tool has restored or moved the database. Do it before starting the service."""
+    from cli.commands.backups import restored
+
+    restored(nothing_lost=nothing_lost)
 
 
 @app.command(rich_help_panel=_ADMIN)

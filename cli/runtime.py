@@ -19,6 +19,7 @@ from cli.exits import Stop
 from cli.setting_names import strays
 from cli.supervisor import StartError, unwind_on_signals
 from config import PREFIX, Settings, SettingsError, configure_logging, load, redacted
+from db.backups import lineage
 from db.core import catalog, schema
 from db.core.calls import Refusal
 from db.core.connection import Conn, connect
@@ -164,4 +165,5 @@ def migrate(conn: Conn, settings: Settings) -> list[str]:
         applied = schema.migrate(conn)
         catalog.sync(conn, kinds.values(), drop_others=False)
         registry.register(conn, routes.built_in(settings))
+        lineage.begin(conn)
     return applied

@@ -39,6 +39,7 @@ CREATE INDEX alerts_by_acknowledger ON alerts (acknowledged_by) WHERE acknowledg
 CREATE INDEX alerts_by_fingerprint ON alerts (key_name, fingerprint, started_at);
 CREATE INDEX alerts_open ON alerts (id) WHERE resolved_at IS NULL;
 CREATE INDEX alerts_to_prune ON alerts (reported_at);
+CREATE TRIGGER no_id_is_given_twice BEFORE INSERT ON alerts FOR EACH STATEMENT EXECUTE FUNCTION skip_ids_if_restored();
 
 CREATE TABLE announcement_drafts (
     author text NOT NULL,
@@ -430,6 +431,7 @@ CREATE UNIQUE INDEX one_digest_gathers_at_a_time ON deliveries (recipient_id, se
 CREATE UNIQUE INDEX one_revision_waits_at_a_time ON deliveries (message_of, message_part) WHERE purpose = 'revision' AND state = 'pending' AND attempts = 0 AND retried_at IS NULL AND priority > 0;
 CREATE TRIGGER a_delivery_can_rewind_the_queue AFTER UPDATE OF check_at ON deliveries FOR EACH ROW WHEN (new.check_at < COALESCE(old.check_at, 'infinity'::timestamp with time zone)) EXECUTE FUNCTION note_rewind();
 CREATE TRIGGER a_later_delivery_needs_its_record AFTER INSERT ON deliveries FOR EACH ROW WHEN (new.inbox_id <> new.id) EXECUTE FUNCTION hold_inbox_record();
+CREATE TRIGGER no_id_is_given_twice BEFORE INSERT ON deliveries FOR EACH STATEMENT EXECUTE FUNCTION skip_ids_if_restored();
 
 CREATE TABLE dramatiq_queue (
     message_id uuid NOT NULL,
@@ -652,6 +654,7 @@ CREATE TABLE inbox (
 CREATE INDEX inbox_by_recipient ON inbox (recipient_id, id);
 CREATE INDEX inbox_by_series ON inbox (recipient_id, series, version_at, id) WHERE series IS NOT NULL;
 CREATE TRIGGER deliveries_go_with_their_record AFTER DELETE ON inbox REFERENCING OLD TABLE AS gone FOR EACH STATEMENT EXECUTE FUNCTION delete_deliveries();
+CREATE TRIGGER no_id_is_given_twice BEFORE INSERT ON inbox FOR EACH STATEMENT EXECUTE FUNCTION skip_ids_if_restored();
 
 CREATE TABLE inbox_texts (
     event_id bigint NOT NULL,
@@ -733,6 +736,21 @@ CREATE TABLE known_names (
     fallbacks text[],
     CONSTRAINT known_names_pkey PRIMARY KEY (category, folded),
     CONSTRAINT known_names_category_check CHECK (category = ANY (ARRAY['timezone', 'locale']))
+);
+
+CREATE TABLE lineage (
+    only_row boolean NOT NULL DEFAULT true,
+    name uuid NOT NULL DEFAULT gen_random_uuid(),
+    written_by xid,
+    database oid,
+    timeline text,
+    folder text,
+    server_start timestamptz,
+    lost_since timestamptz,
+    restored_at timestamptz,
+    doubted bigint,
+    CONSTRAINT lineage_pkey PRIMARY KEY (only_row),
+    CONSTRAINT lineage_only_row_check CHECK (only_row)
 );
 
 CREATE TABLE links (
@@ -833,6 +851,14 @@ CREATE TABLE pruned_outcomes (
     CONSTRAINT pruned_outcomes_notification_id_fkey FOREIGN KEY (notification_id) REFERENCES inbox(id) ON DELETE CASCADE
 );
 
+CREATE TABLE pulse (
+    only_row boolean NOT NULL DEFAULT true,
+    at timestamptz NOT NULL,
+    is_synchronous boolean NOT NULL,
+    CONSTRAINT pulse_pkey PRIMARY KEY (only_row),
+    CONSTRAINT pulse_only_row_check CHECK (only_row)
+) WITH (fillfactor=10);
+
 CREATE TABLE readings (
     sender text COLLATE "C" NOT NULL,
     minute timestamptz NOT NULL,
@@ -883,6 +909,7 @@ CREATE INDEX received_messages_by_chat ON received_messages (chat_id, sender, at
 CREATE INDEX received_messages_by_recipient ON received_messages (recipient_id, id);
 CREATE INDEX received_messages_open ON received_messages (id) WHERE is_open;
 CREATE INDEX received_messages_to_prune ON received_messages (at);
+CREATE TRIGGER no_id_is_given_twice BEFORE INSERT ON received_messages FOR EACH STATEMENT EXECUTE FUNCTION skip_ids_if_restored();
 
 CREATE TABLE rechecks (
     id bigint NOT NULL GENERATED ALWAYS AS IDENTITY,
@@ -1119,6 +1146,7 @@ CREATE TABLE steps (
     waiting_zones text[] NOT NULL DEFAULT '{}'::text[],
     ended_at timestamptz,
     outcome text,
+    doubted_until timestamptz,
     CONSTRAINT steps_pkey PRIMARY KEY (event_id),
     CONSTRAINT steps_key_number_key UNIQUE (key, number),
     CONSTRAINT steps_event_id_fkey FOREIGN KEY (event_id) REFERENCES events(id) ON DELETE CASCADE,

@@ -185,6 +185,7 @@ class Reason(StrEnum):
     # Why Tellwell gave up.
     ATTEMPTS_EXHAUSTED = "attempts_exhausted"
     NOT_REPEATED = "not_repeated"
+    RESTORED = "restored"
     SENDER_HELD = "sender_held"
     NO_SENDER = "no_sender"
     UNKNOWN_KIND = "unknown_kind"

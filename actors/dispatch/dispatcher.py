@@ -18,6 +18,7 @@ from actors.dispatch.wire import Report, Request, send
 from actors.loop import Loop, log_error
 from actors.upkeep.sweep import sweep
 from config import with_fields
+from db.backups.witness import Witness
 from db.core.connection import Conn
 from db.gateway import stored_calls
 from db.senders import credentials, registry
@@ -39,9 +40,9 @@ _UNSENT = Result(Reason.NOT_STARTED, "the database did not confirm the start of 
 class Dispatcher:
     """It has no thread or connection of its own, and costs nothing while its sender has no work."""
 
-    def __init__(self, loop: Loop, setup: Setup) -> None:
+    def __init__(self, loop: Loop, setup: Setup, witness: Witness) -> None:
         self.sender, self.name = setup.sender, setup.sender.route.name
-        self._loop, self._setup = loop, setup
+        self._loop, self._setup, self._witness = loop, setup, witness
         # Requests whose outcome is not committed yet. Each takes one of the sender's slots.
         self.in_flight = 0
         self._reports: list[Report] = []
@@ -125,9 +126,12 @@ class Dispatcher:
         async with self._turn:
             pause = 0.002
             while True:
-                with suppress(registry.Busy):
+                try:
                     return await self._loop.in_database(work)
-                await asyncio.sleep(pause := min(pause * 1.5, 0.05))
+                except registry.Unchecked:
+                    await self._loop.in_database(self._witness.check)
+                except registry.Busy:
+                    await asyncio.sleep(pause := min(pause * 1.5, 0.05))
 
     async def _collect_reports(self) -> None:
         """Lets the loop read the answers that have already come. A round costs much the same for half a batch."""

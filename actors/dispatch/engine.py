@@ -17,6 +17,7 @@ from actors.senders.configuration import Configured, Senders
 from actors.upkeep.steps import advance
 from actors.upkeep.sweep import sweep_unserved
 from config import Settings, with_fields
+from db.backups.witness import Witness
 from db.core.connection import Conn, connect
 from db.delivery import agenda
 from db.delivery.queue import Bookmark, Queue, due
@@ -43,7 +44,7 @@ class Engine:
         plug_ins: bool = True,
     ) -> None:
         """Raises SettingsError for a token that does not fit the database."""
-        self.name = process_name()
+        self.name, self.witness = process_name(), Witness()
         self.dispatchers: dict[str, Dispatcher] = {}
         self._settings, self._catalog, self._queue, self.renderer = settings, catalog, queue, Renderer()
         self._running: dict[Dispatcher, asyncio.Task[None]] = {}
@@ -80,6 +81,7 @@ class Engine:
 
     async def sweep(self, on_due: Callable[[list[str]], object]) -> list[asyncio.Task[None]]:
         """Returns the tasks of the chores and probes that it starts. `on_due` hears which senders have work."""
+        await self.loop.in_database(self.witness.check)
         pending = await self.loop.in_database(partial(agenda.read, worker=self.name))
         own = [(each, self.dispatchers[each.sender]) for each in pending if each.sender in self.dispatchers]
         if due_now := [each.sender for each, dispatcher in own if _is_ours_to_send(each, dispatcher.sender)]:
@@ -153,7 +155,7 @@ class Engine:
                 renderer=self.renderer,
                 checker=Checker.of(self._settings, send_rate=sender.rates.bot_per_second),
             )
-            self.dispatchers[name] = Dispatcher(self.loop, setup)
+            self.dispatchers[name] = Dispatcher(self.loop, setup, self.witness)
             # A new sender is probed first, since its links need the name that the probe finds.
             self._probe_turns.appendleft(name)
         self._probe_turns = deque(name for name in dict.fromkeys(self._probe_turns) if name in self.dispatchers)

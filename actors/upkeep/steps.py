@@ -8,6 +8,7 @@ import psycopg
 
 from config import with_fields
 from db.alerts import handling, heartbeats
+from db.backups import lineage
 from db.core.connection import Conn
 from db.senders import registry
 from db.steps import schedules, stored_steps
@@ -22,7 +23,7 @@ _BATCH = 50
 def advance(conn: Conn) -> tuple[bool, list[str]]:
     """One short turn. Says whether more may be due, and which senders have new deliveries."""
     wanted, published = stored_steps.what_is_wanted(conn), 0
-    if not any(wanted.values()):
+    if not any(wanted.values()) or lineage.is_unchecked(conn):
         return False, []
     if wanted["alerts"]:
         published += heartbeats.fire_late(conn, _BATCH) + handling.end_silences(conn)

@@ -9,6 +9,7 @@ from cli.commands import bridge, processes
 from cli.runtime import Installation, embedded_folder, migrate, plain_errors, reach_database, read_settings
 from cli.supervisor import Role, only_one, supervise
 from config import PREFIX, Settings
+from db.backups.witness import Witness
 from db.embedded import ensure_running
 from db.senders import credentials
 
@@ -25,6 +26,9 @@ def up() -> int:
             with reach_database(settings) as installation:
                 with installation.connect() as conn:
                     migrate(conn, settings)
+                    # Before the API answers, or it could give out ids that a restored database has forgotten.
+                    (witness := Witness()).remember_in(settings.state_dir)
+                    witness.check(conn)
                     for bot in settings.all_bots:
                         credentials.require_same_bot(conn, bot.current_token(), bot.name)
                 return run_processes(installation, os.environ, on_ready=lambda: print(_welcome(settings), flush=True))

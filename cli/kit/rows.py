@@ -9,8 +9,8 @@ from config import Settings
 from db.core import clock, schema
 from db.core.connection import Conn, column, scalar
 
-# Migrating fills these, and nothing else writes to them.
-_CONSTANT = ["explanations", "known_names", "migrations", "sources"]
+# Migrating fills the first four, and nothing else writes to them. Putting back the last two would be a restore.
+_CONSTANT = ["explanations", "known_names", "migrations", "sources", "lineage", "pulse"]
 # Rows travel as their text, which unlike JSON tells SQL's null from JSON's.
 _SAME_TEXT = sql.SQL("""SET TimeZone = 'UTC' SET DateStyle = 'ISO' SET IntervalStyle = 'postgres'
                         SET bytea_output = 'hex' SET extra_float_digits = 1 SET jit = off""")
@@ -53,6 +53,8 @@ def install(conn: Conn, settings: Settings) -> None:
         if not schema.is_current(conn):
             conn.execute("DROP SCHEMA IF EXISTS tellwell CASCADE")
         migrate(conn, settings)
+        # A test runner may copy the database, and that is no restore.
+        conn.execute("DELETE FROM tellwell.lineage")
         clock.install(conn)
         conn.execute(_functions(conn), prepare=False)
 

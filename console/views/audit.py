@@ -41,6 +41,7 @@ _ACTIONS = {
     "recall_event": "Recalled a broadcast",
     "remove_member": "Removed a member from an audience",
     "remove_staff": "Removed an account",
+    "restore": "Restored or moved the database",
     "resubscribe": "Subscribed again, by the link in a mail",
     "resume_event": "Resumed a broadcast",
     "resume_mailbox": "Resumed a mailbox",

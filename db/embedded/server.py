@@ -99,6 +99,8 @@ def _launch(layout: Layout, *, durable: bool) -> None:
 
         sockets = layout.socket_folder if home == layout.home else home
         settings = {**SETTINGS, **({} if durable else NOT_DURABLE), "unix_socket_directories": sockets}
+        # No copy can keep a file's ctime, so a folder that was put back from a backup shows by this.
+        settings["tellwell.folder"] = str((layout.data / "PG_VERSION").stat().st_ctime_ns)
         options = [f"--{name}={value}" for name, value in settings.items()]
         log = stack.enter_context(layout.log.open("ab"))
         server = spawn([binaries / "postgres", "-D", home / layout.data.name, *options], output=log, inherit=inherit)

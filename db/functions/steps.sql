@@ -282,6 +282,12 @@ BEGIN
         END IF;
     END LOOP;
     PERFORM tellwell.store_notifications(drafts, false) WHERE drafts <> '{}';
+    IF step.doubted_until IS NOT NULL THEN
+        PERFORM tellwell.doubt_after_restore(ARRAY(
+            SELECT (SELECT id FROM tellwell.inbox WHERE (event_id, recipient_id) = (step.event_id, recipient COLLATE "C"))
+              FROM unnest(drafts) AS made, unnest(made.recipients) AS recipient
+             WHERE zones IS NULL OR (made.event).due_at <= step.doubted_until));
+    END IF;
     -- Each of these goes through all of the event's records, so they are asked for at the ends of a pass only.
     IF step.reached IS NULL AND drafts <> '{}' OR step.reached IS NOT NULL AND seen < most THEN
         PERFORM tellwell.want_texts(event.id, NULL, at) WHERE tellwell.has_inbox_text(event.kind);

@@ -30,6 +30,8 @@ _SERVICE = """
     SELECT paused_at, paused_by, tellwell.now() AS now,
            greatest((SELECT noted_at FROM tellwell.watch), (SELECT max(seen_at) FROM tellwell.workers))
                AS last_worker_at,
+           (SELECT lost_since FROM tellwell.lineage), (SELECT restored_at FROM tellwell.lineage),
+           (SELECT doubted FROM tellwell.lineage),
            -- A process with the wrong key stamps them every ten seconds.
            ARRAY(SELECT name FROM tellwell.bots WHERE unreadable_at > tellwell.now() - interval '30 s' ORDER BY name)
                AS unreadable_bots,

@@ -37,6 +37,7 @@ _WATCH = """
       FROM tellwell.watch
      WHERE (tellwell.now() >= noted_at AND tellwell.now()
             < noted_at + (SELECT least(count(*) / 200, 5) FROM tellwell.senders) * interval '1 s') IS NOT TRUE
+       AND NOT tellwell.is_unchecked()
        FOR UPDATE SKIP LOCKED
 """
 

@@ -47,6 +47,10 @@ class Busy(Exception):
     """Another transaction has the sender's lock."""
 
 
+class Unchecked(Busy):
+    """The database may have been restored, so nothing is decided until a worker has looked into that."""
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Locked:
     """A sender as the holder of its lock finds it."""
@@ -90,7 +94,7 @@ def lock(conn: Conn, name: str, *, wait: bool = True) -> Locked:
     row = one(
         conn,
         """
-        SELECT s.*, pause.paused_at, tellwell.now() AS now, tellwell.replan_if_grown(),
+        SELECT s.*, pause.paused_at, tellwell.now() AS now, tellwell.replan_if_grown(), tellwell.is_unchecked(),
                (SELECT lanes FROM tellwell.paces WHERE sender = s.name) AS paces,
                (SELECT json_object_agg(fingerprint, refused_at) FROM tellwell.credentials
                  WHERE sender = s.name) AS refused
@@ -98,6 +102,8 @@ def lock(conn: Conn, name: str, *, wait: bool = True) -> Locked:
         """,
         [name],
     )
+    if row["is_unchecked"] and not wait:
+        raise Unchecked
     tokens = row["refused"] or {}
     return Locked(
         name=name,

@@ -52,6 +52,8 @@ def decide(facts: Facts, now: datetime) -> Decision:
     if reason := over_for_good(facts, now):
         never_linked = endpoint is None and delivery.reason is Reason.AWAITING_LINK and reason in EXPIRES
         return Stop(Reason.UNLINKED if never_linked else reason)
+    if delivery.last_error == Reason.RESTORED and not kind.retry_uncertain:
+        return Stop(Reason.RESTORED)
     # All that follows can change back, so it counts only once the delivery is due.
     if now < delivery.not_before:
         return Wait(Reason.RETRY_SCHEDULED if delivery.attempts else Reason.SCHEDULED, delivery.not_before)

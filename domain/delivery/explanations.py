@@ -81,6 +81,7 @@ _REASONS = {
     Reason.FORCED_FAILURE: "It was a test, and an operator asked for it to fail.",
     Reason.ATTEMPTS_EXHAUSTED: "Every attempt was used up.",
     Reason.NOT_REPEATED: "This kind is not repeated automatically, to avoid a duplicate.",
+    Reason.RESTORED: "The database was restored, and this may have been sent in the time that it has no record of.",
     Reason.SENDER_HELD: "Its sender was on hold for too long, so it went on to the next channel.",
     Reason.NO_SENDER: "Nothing is set up to send on the event's channel.",
     Reason.UNKNOWN_KIND: "The event's kind is no longer defined.",

@@ -6,6 +6,7 @@ from domain.health import receiving, sending, steps
 from domain.health.dead_keys import of_dead_keys
 from domain.health.facts import Snapshot
 from domain.health.problem import DATABASE_UNREACHABLE, NO_WORKER, SENDING_PAUSED, TOKEN_REFUSED, Problem
+from domain.health.restores import of_restore
 
 __all__ = ["DATABASE_UNREACHABLE", "Problem", "Snapshot", "problems"]
 
@@ -22,6 +23,7 @@ def problems(seen: Snapshot) -> list[Problem]:
         for problem in sending.of_sender(sender, seen):
             found.append(replace(problem, sender=sender.name, stops_delivery=problem.stops_delivery and is_essential))
     others = [
+        of_restore(seen),
         sending.of_secret_key(seen.unreadable_bots),
         of_dead_keys(seen.dead_keys, seen.now),
         steps.of_steps(seen),

@@ -222,6 +222,10 @@ class Snapshot:
     steps_due_since: datetime | None = None
     # The name and the error of the first few.
     failing_schedules: Sequence[Sequence[str]] = ()
+    # Of the last restore: when the record ends, when that was noticed, and how many notifications it put in doubt.
+    lost_since: datetime | None = None
+    restored_at: datetime | None = None
+    doubted: int | None = None
     # Of all senders, within SURGE_WINDOW.
     recent_failures: int = 0
     recent_confirmations: int = 0

@@ -39,6 +39,12 @@ def _outage(alarm: str, past: str, excuse: str) -> ProblemType:
 TYPES = {
     "database_unreachable": ProblemType("database unreachable", stops_delivery=True, is_global=True),
     "schema_mismatch": ProblemType("schema mismatch", stops_delivery=True, is_global=True),
+    # The notice that follows a restore, and the incident that stands for the lost time.
+    "database_restored": ProblemType(
+        "database restored", is_minor=True, is_global=True, page="uncertain", check="workers"),
+    "restored": ProblemType(
+        None, "The database was restored, and its record of this time was lost", is_outage=True,
+        excuse="we had to restore our notification service from a backup", is_global=True),
     "no_worker": ProblemType(
         "no worker", "No worker was running, or none could reach the database", is_outage=True, stops_delivery=True,
         is_global=True, check="workers", hides=("webhook_failing", "webhook_behind", "failure_surge", "steps_overdue")),

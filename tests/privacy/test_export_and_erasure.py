@@ -39,6 +39,7 @@ IMPERSONAL = {
     *("actions", "change_log", "credentials", "dramatiq_queue", "dramatiq_result", "dramatiq_worker", "explanations"),
     *("kinds", "known_names", "migrations", "paces", "pollers", "readings", "secrets", "senders", "sending_pause"),
     *("sources", "tallies", "watch", "webhook", "posted_ahead", "workers", "erased", "erased_opt_outs", "bots"),
+    *("lineage", "pulse"),
     *("keys", "call_counts", "dead_keys", "audiences", "audience_sizes", "steps", "step_checks", "heartbeats"),
     # Staff, and those whom the bridge's settings allow, are no recipients.
     *("staff", "staff_sessions", "sign_in_tries", "bridge_usernames", "announcement_drafts"),

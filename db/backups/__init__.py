@@ -1,0 +1,1 @@
+"""Dumps of the database, and what follows when one is restored."""

@@ -1,0 +1,1 @@
+"""Telling that the database has gone back in time."""
