@@ -7,6 +7,7 @@ import subprocess
 import tempfile
 from contextlib import suppress
 from pathlib import Path
+from subprocess import DEVNULL, PIPE
 
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
@@ -68,6 +69,9 @@ class Dumps:
         password = {"PGPASSWORD": str(parameters.pop("password"))} if "password" in parameters else {}
         self._env = os.environ | password | {"LC_ALL": "C"}
         self._database = ["--no-password", f"--dbname={make_conninfo('', **parameters)}"]
+        # An error's context would quote the row, and so a message's text.
+        quiet = ["--no-psqlrc", "--quiet", "--set=VERBOSITY=terse", "--set=SHOW_CONTEXT=never"]
+        self._psql = [f"{self._programs}/psql", *self._database, *quiet]
 
     def write(self, file: Path) -> None:
         """Only its owner can read the file. One that is there already stays until the new one is whole."""
@@ -83,13 +87,12 @@ class Dumps:
             raise DumpError(f"{file} is not a backup of Tellwell.")
         if theirs := column(self._conn, _DEPENDENTS):
             raise DumpError(f"These depend on Tellwell's tables or functions. Drop them first: {', '.join(theirs)}")
-        script = [self._programs / "pg_restore", "--schema=tellwell", "--no-owner", "--no-acl", "--file=-"]
-        command = [self._programs / "psql", *self._database, *_PSQL, "--set=ON_ERROR_STOP=1"]
-        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
-        with subprocess.Popen(command, env=self._env, text=True, **pipes) as psql:  # type: ignore[call-overload]
+        script = [f"{self._programs}/pg_restore", "--schema=tellwell", "--no-owner", "--no-acl", "--file=-"]
+        command = [*self._psql, "--set=ON_ERROR_STOP=1"]
+        with subprocess.Popen(command, env=self._env, stdin=PIPE, stdout=DEVNULL, stderr=PIPE, text=True) as psql:
             with suppress(BrokenPipeError):
                 print(_EMPTY, file=psql.stdin, flush=True)
-            reading = subprocess.run([*script, file.absolute()], stdout=psql.stdin, stderr=subprocess.PIPE, text=True)
+            reading = subprocess.run([*script, file.absolute()], stdout=psql.stdin, stderr=PIPE, text=True)
             # psql's own --single-transaction would commit the first half of a file that has been cut short.
             ending = "" if reading.returncode else _COMMIT.format(latest=schema.migrations()[-1][0])
             _, errors = psql.communicate(ending)
@@ -110,8 +113,7 @@ class Dumps:
         with tempfile.NamedTemporaryFile("w") as chosen:
             print(*re.findall(r".* ACL (?:tellwell|- SCHEMA tellwell) .*", contents), sep="\n", file=chosen, flush=True)
             grants = self._run("pg_restore", f"--use-list={chosen.name}", "--no-owner", "--file=-", file.absolute())
-        command = [self._programs / "psql", *self._database, *_PSQL]
-        ran = subprocess.run(command, env=self._env, input=grants, capture_output=True, text=True)
+        ran = subprocess.run(self._psql, env=self._env, input=grants, capture_output=True, text=True)
         return sorted(set(re.findall(r"ERROR: +(.*)", ran.stderr)))
 
     def _run(self, program: str, *arguments: str | Path) -> str:
@@ -119,10 +121,6 @@ class Dumps:
         if ran.returncode:
             raise DumpError(_first_error(ran.stderr))
         return ran.stdout
-
-
-# An error's context would quote the row, and so a message's text.
-_PSQL = ("--no-psqlrc", "--quiet", "--set=VERBOSITY=terse", "--set=SHOW_CONTEXT=never")
 
 
 def _first_error(printed: str) -> str:
