@@ -102,12 +102,14 @@ def test_without_content_days_an_entry_stays_whole_and_what_no_inbox_shows_goes(
     service.worker.render_inbox()
     before = entries(service)
     assert [(each["rendered"], each["state"]) for each in before] == [(True, "sent")] * 2
+    # In quotes, as the stored call has it. The counts for the metrics keep a method's bare name.
+    assert in_dump('"sendDocument"')
 
     prune_after(service, days=400)
 
     assert entries(service) == before
     assert service.rows("SELECT FROM tellwell.deliveries") == []
-    assert in_dump(*UNSHOWN, "sendDocument", f"chat:{ADA}", "zbytes") == []
+    assert in_dump(*UNSHOWN, '"sendDocument"', f"chat:{ADA}", "zbytes") == []
     service.put("ada", locale="de")
     service.worker.render_inbox()
     assert [each["rendered"] for each in entries(service)] == [True, True]
