@@ -1,4 +1,4 @@
-# Tellwell with a PostgreSQL of its own. docs/containers.md says what goes in .env.
+# Tellwell with a PostgreSQL of its own. docs/deployment.md says what goes in .env.
 name: tellwell
 
 services:
