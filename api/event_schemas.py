@@ -9,12 +9,14 @@ from api.shapes import (
     INSTANT,
     LABEL,
     NAME,
+    OBJECT,
     PEOPLE,
     TEXT,
     URL,
     Schema,
     about,
     answer,
+    by_default,
     list_of,
     one_of,
     or_null,
@@ -46,18 +48,18 @@ _CONTENT: dict[str, Schema] = {
     "batch_key": about(NAME, "Only notifications with the same one go in one batch."),
     "then": about(list_of(ref("FollowUp"), maxItems=20), "Follow-ups. The kind's, if left out."),
     "data": about(
-        {"type": "object"},
+        OBJECT,
         "What the kind's template needs. For `message`: `text`, and `format` (`plain` or `markdown`). "
         "For a kind about an occasion: `title`, `body`, `starts_at`. At most 256 KiB, nested 16 deep.",
     ),
     "organizer": about(NAME, "Someone whom recipients can choose to ignore."),
-    "channel": NAME | {"default": "telegram"},
+    "channel": by_default(NAME, "telegram"),
     "bot": BOT,
     "fallback": about(list_of(NAME, maxItems=10), "Channels for whoever cannot be reached. The kind's, if left out."),
     "series": about(NAME, "The latest, by `occurred_at` or else by publishing, supersedes unsent ones."),
     "replace": about(FLAG, "Edit the recipient's last message of the `series`, if there is one."),
     "attachments": list_of(ref("Attachment"), maxItems=10),
-    "translations": about(_by_key({"type": "object"}), "By locale, the fields of `data` that differ."),
+    "translations": about(_by_key(OBJECT), "By locale, the fields of `data` that differ."),
     "allow_empty": about(FLAG, "An empty list of recipients is no error. Nothing is stored for it."),
     "links": about(list_of(ref("LinkButton"), maxItems=10), "Further buttons."),
     "location": about(request({"latitude": _degrees(90), "longitude": _degrees(180)}, {}), "A map above the text."),
@@ -117,7 +119,7 @@ SCHEMAS: dict[str, Schema] = {
             {
                 "recipients": list_of(NAME, minItems=1, maxItems=10_000),
                 "channel": NAME,
-                "data": {"type": "object"},
+                "data": OBJECT,
                 "exclusive": about(FLAG, "Starting it ends the earlier offers."),
             },
         ),
@@ -145,7 +147,7 @@ SCHEMAS: dict[str, Schema] = {
         name=TEXT,
         cron=_CRON,
         timezone=_ZONE,
-        event=about({"type": "object"}, "As it was given."),
+        event=about(OBJECT, "As it was given."),
         until=or_null(INSTANT),
         next=about(
             or_null(list_of(TEXT)),
@@ -247,7 +249,7 @@ SCHEMAS: dict[str, Schema] = {
     ),
 }
 
-_READER = {"locale": NAME | {"default": "en"}, "timezone": NAME | {"default": "UTC"}}
+_READER = {"locale": by_default(NAME, "en"), "timezone": by_default(NAME, "UTC")}
 _MESSAGES = about(list_of(ref("Message")), "In the order in which they would be sent.")
 SCHEMAS |= {
     "EventToPreview": sometimes(SCHEMAS["Event"], **_READER),

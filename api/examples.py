@@ -122,6 +122,12 @@ _SCHEDULE = {
     "last_event_key": None,
     "last_error": None,
 }
+_CHANGE = {
+    "id": "5c1e9a70-001815566400000001",
+    "type": "recipient.paused",
+    "timestamp": _AT,
+    "data": {"recipient": "ada", "sender": "default", "reason": "blocked"},
+}
 
 EXAMPLES: dict[str, Any] = {
     "Health": {"status": "ok"},
@@ -297,17 +303,8 @@ EXAMPLES: dict[str, Any] = {
         ],
         "next": None,
     },
-    "ChangePage": {
-        "items": [
-            {
-                "id": "5c1e9a70-001815566400000001",
-                "type": "recipient.paused",
-                "timestamp": _AT,
-                "data": {"recipient": "ada", "sender": "default", "reason": "blocked"},
-            }
-        ],
-        "next": "5c1e9a70-001815566400000001",
-    },
+    "Change": _CHANGE,
+    "ChangePage": {"items": [_CHANGE], "next": _CHANGE["id"]},
     "RetryRequest": {"by": "sam"},
     "Feed": {
         "subject": "shop-pull-12",

@@ -11,7 +11,7 @@ from api.errors import CODES, DATABASE_AWAY
 from api.examples import EXAMPLES
 from api.rights import RULES
 from api.schemas import SCHEMAS
-from api.shapes import Schema, ref
+from api.shapes import TEXT, Schema, ref
 from domain.keys.key import Scope
 from domain.keys.rights import LIMITS, Need
 
@@ -27,7 +27,8 @@ Every error has the shape `Error`, and a refused request stores nothing."""
 
 # For `takes`: the body is a file, and not JSON.
 BYTES = "bytes"
-_FILE = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}, "example": "%PDF-1.7"}}
+# OpenAPI 3.1 gives raw bytes no type. As a `string`, they could not be passed as a Blob.
+_FILE = {"application/octet-stream": {"schema": {"format": "binary"}, "example": "%PDF-1.7"}}
 
 # What each status means, and an example's field and message.
 _ERRORS = {
@@ -95,6 +96,26 @@ def _add_need(operation: Schema, need: Need) -> None:
     operation["description"] = f"{operation.get('description', '')}\n\n{words}".strip()
 
 
+def _webhook() -> Schema:
+    headers = {
+        "webhook-id": "The change's `id`. A repeat has the same one.",
+        "webhook-timestamp": "When it was signed, in seconds since 1970.",
+        "webhook-signature": "One or more signatures by the Standard Webhooks scheme, with spaces between them.",
+    }
+    body = {"schema": ref("Change"), "example": EXAMPLES["Change"]}
+    return {
+        "operationId": "receive_change",
+        "summary": "Receive a change at `TELLWELL_WEBHOOK_URL`",
+        "security": [],
+        "parameters": [
+            {"name": name, "in": "header", "required": True, "description": words, "schema": TEXT}
+            for name, words in headers.items()
+        ],
+        "requestBody": {"required": True, "content": {"application/json": body}},
+        "responses": {"2XX": {"description": "It was taken. After any other answer it is posted again."}},
+    }
+
+
 def document(app: FastAPI) -> Schema:
     spec = get_openapi(title=app.title, version=version("tellwell"), description=_DESCRIPTION, routes=app.routes)
     # Added afterwards, because FastAPI drops every null from what passes through it.
@@ -105,6 +126,7 @@ def document(app: FastAPI) -> Schema:
             for status, body in [(None, operation.get("requestBody", {})), *operation["responses"].items()]:
                 if content := body.get("content", {}).get("application/json"):
                     content["example"] = _example(content["schema"]["$ref"].rpartition("/")[2], status)
+    spec["webhooks"] = {"change": {"post": _webhook()}}
     spec["security"] = [{"key": []}]
     spec.setdefault("components", {}).setdefault("schemas", {}).update(SCHEMAS)
     spec["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}

@@ -1,6 +1,6 @@
 """The bodies, as JSON Schema. They describe and do not validate: SQL does that, in the same words for every caller."""
 
-from api import audience_schemas, event_schemas
+from api import audience_schemas, change_schemas, event_schemas
 from api.shapes import (
     BOT,
     COUNT,
@@ -8,6 +8,7 @@ from api.shapes import (
     ID,
     INSTANT,
     NAME,
+    OBJECT,
     REASON,
     RECIPIENTS,
     TEXT,
@@ -16,6 +17,7 @@ from api.shapes import (
     Schema,
     about,
     answer,
+    by_default,
     list_of,
     one_of,
     or_null,
@@ -23,7 +25,6 @@ from api.shapes import (
     ref,
     request,
 )
-from domain.changes.types import TYPES
 from domain.keys.key import Scope
 from domain.recipients.hours import DAYS
 from domain.replies.message import FileState
@@ -67,7 +68,7 @@ _FEED_RECORD = {
     "held_since": about(or_null(INSTANT), "Since when something has been waiting undelivered."),
 }
 
-_ROWS = list_of({"type": "object"})
+_ROWS = list_of(OBJECT)
 _UPDATES = about(one_of(("poll", "forwarded")), "`forwarded` for a bot whose updates the application receives.")
 _RATE = about(
     or_null({"type": "integer", "minimum": 1, "maximum": 1_000_000}),
@@ -103,6 +104,7 @@ _KEY = {"name": TEXT, "scopes": _SCOPES, **_LIMITS, "created_at": INSTANT, "last
 SCHEMAS: dict[str, Schema] = {
     **event_schemas.SCHEMAS,
     **audience_schemas.SCHEMAS,
+    **change_schemas.SCHEMAS,
     "Error": answer(
         error={
             "type": "object",
@@ -149,7 +151,7 @@ SCHEMAS: dict[str, Schema] = {
     ),
     "RecipientPage": page("Recipient"),
     "LinkRequest": request(
-        {}, {"expires_in": {"type": "integer", "minimum": 60, "maximum": 604_800, "default": 3600}, "bot": BOT}
+        {}, {"expires_in": by_default({"type": "integer", "minimum": 60, "maximum": 604_800}, 3600), "bot": BOT}
     ),
     "Export": answer(
         exported_at=INSTANT,
@@ -179,8 +181,8 @@ SCHEMAS: dict[str, Schema] = {
         id=about(ID, "The notification's id."),
         event_key=TEXT,
         kind=TEXT,
-        data={"type": "object"},
-        translations={"type": "object"},
+        data=OBJECT,
+        translations=OBJECT,
         attachments=_ATTACHMENTS,
         organizer=or_null(TEXT),
         occurred_at=INSTANT,
@@ -223,7 +225,7 @@ SCHEMAS: dict[str, Schema] = {
         {},
         {
             "ids": about(list_of(ID, maxItems=1000), "All that the inbox shows, if left out."),
-            "read": about(FLAG | {"default": True}, "False marks them as unread."),
+            "read": by_default(about(FLAG, "False marks them as unread."), True),
         },
     ),
     "Marked": answer(marked=COUNT, unread=_UNREAD),
@@ -268,13 +270,6 @@ SCHEMAS: dict[str, Schema] = {
         parts_confirmed=COUNT,
     ),
     "AttemptPage": page("Attempt"),
-    "Change": answer(
-        id=about(TEXT, "Unique, and also the cursor just after this change."),
-        type=about(TEXT, f"One of {', '.join(f'`{each}`' for each in TYPES)}. New types may be added."),
-        timestamp=INSTANT,
-        data=about({"type": "object"}, "Ids and reasons, by type. Those about a person have `recipient`."),
-    ),
-    "ChangePage": answer(items=list_of(ref("Change")), next=about(TEXT, "The next request's `cursor`. Never null.")),
     "RetryRequest": request({}, {"by": about(NAME, "Who asked, for the audit trail.")}),
     "FeedItem": about(
         request(
@@ -305,7 +300,7 @@ SCHEMAS: dict[str, Schema] = {
     "PostedFeed": answer(**_FEED_RECORD, queued=list_of(answer(id=ID, recipient=TEXT, signature=TEXT))),
     "NewBot": request(
         {"token": about(TEXT | {"maxLength": 200}, "As @BotFather gives it.")},
-        {"updates": _UPDATES | {"default": "poll"}, "rate_per_second": _RATE},
+        {"updates": by_default(_UPDATES, "poll"), "rate_per_second": _RATE},
     ),
     "Bot": answer(
         name=TEXT,
@@ -326,7 +321,7 @@ SCHEMAS: dict[str, Schema] = {
     "Update": about(
         {
             "type": "object",
-            "properties": {"update_id": ID} | {name: {"type": "object"} for name in NEEDED_UPDATES},
+            "properties": {"update_id": ID} | dict.fromkeys(NEEDED_UPDATES, OBJECT),
             "required": ["update_id"],
             "additionalProperties": True,
         },

@@ -1,5 +1,6 @@
 """The pieces that the bodies' JSON Schemas are made of."""
 
+import json
 from collections.abc import Iterable
 from typing import Any
 
@@ -12,6 +13,11 @@ def ref(name: str) -> Schema:
 
 def about(schema: Schema, description: str) -> Schema:
     return schema | {"description": description}
+
+
+def by_default(schema: Schema, value: object) -> Schema:
+    """In words, since generators of types take a field with the keyword `default` for a required one."""
+    return about(schema, f"{schema.get('description', '')} `{json.dumps(value)}`, if left out.".strip())
 
 
 def or_null(schema: Schema) -> Schema:
@@ -51,6 +57,8 @@ def page(entry: str) -> Schema:
 
 TEXT: Schema = {"type": "string"}
 FLAG: Schema = {"type": "boolean"}
+# Without `additionalProperties`, generators of types make it an object that can hold nothing.
+OBJECT: Schema = {"type": "object", "additionalProperties": True}
 COUNT: Schema = {"type": "integer", "minimum": 0}
 ID: Schema = {"type": "integer", "format": "int64"}
 NAME: Schema = {"type": "string", "minLength": 1, "maxLength": 200}
@@ -65,4 +73,4 @@ RECIPIENTS = about(
 )
 PEOPLE = RECIPIENTS | {"minItems": 0}
 DURATION = about(TEXT, "Such as `90s`, `10m`, `2h` or `7d`, up to 366 days.")
-BOT = about(NAME | {"default": "default"}, "The name of a bot, from the settings or from `PUT /bots/{name}`.")
+BOT = about(NAME, "A bot's name, as `GET /bots` lists it. If left out, the key's own, or `default`.")

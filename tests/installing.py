@@ -38,8 +38,8 @@ def from_pypi(*packages):
     return _installed(packages, commands) / "bin"
 
 
-def from_npm(package):
+def from_npm(*packages):
     if not shutil.which("npm") and not os.environ.get("CI"):
         pytest.skip("npm is not installed")
-    install = ["npm", "install", "--no-audit", "--no-fund", "--no-package-lock", package, "--prefix"]
-    return _installed([package], lambda folder: [[*install, folder]]) / "node_modules"
+    install = ["npm", "install", "--no-audit", "--no-fund", "--no-package-lock", *packages, "--prefix"]
+    return _installed(packages, lambda folder: [[*install, folder]]) / "node_modules"

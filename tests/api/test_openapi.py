@@ -8,8 +8,14 @@ from schemathesis.specs.openapi import checks
 
 from api.examples import EXAMPLES
 from config import Settings
+from db.core import calls
+from db.steps import audiences
 from db.updates import forwarding
+from domain.changes.types import TYPES
 from sandbox import faults
+from tests.alerts.conftest import Tool, alert, press
+from tests.harness import ADA, BEN, CY
+from tests.steps.conftest import CHOICES, audience, later
 
 JSON = "application/json"
 
@@ -137,6 +143,78 @@ def test_the_answers_about_an_audience_and_its_steps_fit_the_document(api, spec,
     assert (published["expected"], published["shortfall"]["in_time"], len(progress["steps"])) == (500, 120, 2)
     assert mismatches(spec, operations(spec)["publish"]["responses"]["201"], published) == []
     assert mismatches(spec, operations(spec)["get_event"]["responses"]["200"], progress) == []
+
+
+def schemas_in(schema):
+    yield schema
+    inner = [*schema.get("properties", {}).values(), *schema.get("anyOf", []), *schema.get("oneOf", [])]
+    for each in [*inner, schema.get("items"), schema.get("additionalProperties")]:
+        if isinstance(each, dict):
+            yield from schemas_in(each)
+
+
+def test_no_schema_has_what_makes_a_generated_type_unusable(spec):
+    for name, schema in spec["components"]["schemas"].items():
+        for each in schemas_in(schema):
+            assert "default" not in each, f"{name} would require an optional field"
+            assert each.get("type") != "object" or each.keys() & {"properties", "additionalProperties"}, name
+
+
+def make_every_sort_of_change(service, telegram):
+    for fault in (faults.Error(400, "Bad Request: TOPIC_CLOSED"), faults.Disconnect()):
+        telegram.will_answer(fault, chat_id=CY)
+        doubted = service.publish(to=["cy", "nobody"])[0]
+        service.run_paced()
+    service.withdraw(doubted)
+    service.publish("reminder")
+    service.publish(to="ben", action={"id": "seat", "choices": CHOICES}, then=[{"after": "2d"}])
+    service.clock.advance(days=1)
+    service.publish(to="ben", action={"id": "lunch", "choices": CHOICES}, then=[{"after": "1h"}])
+    service.run_paced()
+    service.press(BEN, "Decline")
+    later(service, days=3)
+
+    tool = Tool(service)
+    tool.tell(alert(start=service.clock.now))
+    for label in ("Acknowledge", "Undo acknowledgement", "Silence 1 h"):
+        press(service, ADA, label)
+    later(service, hours=1)
+    tool.tell(alert(start=service.clock.now, status="resolved"))
+
+    audience(service, "club", [], public=True)
+    for follows in (True, False):
+        audiences.choose(service.conn, "club", "ada", follows=follows, actor="telegram:1001")
+    service.type(555, "/start " + calls.make_link(service.conn, "dot", {})["url"].rpartition("=")[2])
+    service.type(ADA, "Thank you")
+    for act in (telegram.block, telegram.unblock):
+        act(BEN)
+        service.receive()
+
+    settings = {"preference": "silent", "permitted": False, "eligible": False, "muted": ["reminder"], "locale": "de"}
+    service.put(
+        "dot", **settings, timezone="Europe/Lisbon", digest_at="18:00", snoozed_until=service.clock.ahead(days=1)
+    )
+    service.put("dot", digest_at=None, snoozed_until=None, email="dot@example.org")
+    service.put("eve", chat_id=-100500)
+    for command in ("/snooze 1h", "/stop"):
+        service.type(-100500, command, user_id=ADA)
+
+
+@pytest.mark.settings(replies="keep")
+def test_real_changes_of_every_type_fit_the_schema_that_their_type_names(api, spec, service, telegram):
+    make_every_sort_of_change(service, telegram)
+
+    changes = api.get("/changes?limit=1000").json()["items"]
+
+    union = spec["components"]["schemas"]["Change"]
+    named = union["discriminator"]["mapping"]
+    assert {each["type"] for each in changes} == set(TYPES) == set(named)
+    assert [each["$ref"] for each in union["oneOf"]] == list(named.values())
+    for change in changes:
+        assert mismatches(spec, {"content": {JSON: {"schema": {"$ref": named[change["type"]]}}}}, change) == []
+    posted = spec["webhooks"]["change"]["post"]["requestBody"]
+    assert mismatches(spec, posted, changes[-1]) == []
+    assert mismatches(spec, posted, changes[-1] | {"type": "alert.silenced"}) != []
 
 
 @pytest.mark.long
