@@ -29,6 +29,9 @@ def require_every_file() -> None:
     wanted = [file for file in files if file.parent.name != "__pycache__"]
     if missing := [str(file) for file in wanted if not (INSTALLED / file).is_file()]:
         sys.exit(f"The wheels lack {', '.join(missing)}")
+    for file in (CHECKOUT / "deploy").iterdir():
+        if not Path(sys.prefix, "share/tellwell", file.name).is_file():
+            sys.exit(f"The wheel lacks deploy/{file.name}")
 
 
 def make_a_project_here() -> None:

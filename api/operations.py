@@ -17,7 +17,7 @@ from api.inputs import Database
 from db.core import outages, schema
 from db.core.connection import Conn
 from db.monitoring import call_counts, health, tallies
-from domain.health import Snapshot, problems
+from domain.health import Problem, Snapshot, problems
 from domain.states import Reason
 
 # These routes are for operators, so the OpenAPI document, which is for applications, leaves them out.
@@ -76,8 +76,10 @@ class _Collector:
 
 
 def _health(seen: Snapshot) -> Iterator[Metric]:
-    found = GaugeMetricFamily("tellwell_problem", "1 for each problem that /ready lists", labels=["name", "sender"])
-    for labels in dict.fromkeys((each.name, each.sender or "") for each in problems(seen)):
+    found = GaugeMetricFamily(
+        "tellwell_problem", "1 for each problem that /ready lists", labels=["name", "sender", "severity"]
+    )
+    for labels in dict.fromkeys((each.name, each.sender or "", _severity(each)) for each in problems(seen)):
         found.add_metric(labels, 1)
     yield found
     due_for = seen.due_for.total_seconds()
@@ -97,6 +99,11 @@ def _health(seen: Snapshot) -> Iterator[Metric]:
         behind = (seen.now - (seen.webhook.unposted_since or seen.now)).total_seconds()
         yield GaugeMetricFamily("tellwell_webhook_behind_seconds", "The age of the oldest unposted change", behind)
         yield GaugeMetricFamily("tellwell_webhook_failing", "1 while the receiver fails", seen.webhook.is_failing)
+
+
+def _severity(problem: Problem) -> str:
+    """In Prometheus's usual words. The alert rules in deploy/ choose by it, and so need no list of problems."""
+    return "critical" if problem.stops_delivery else "info" if problem.is_minor else "warning"
 
 
 def _calls(counted: call_counts.Counted) -> Iterator[Metric]:

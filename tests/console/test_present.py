@@ -144,7 +144,7 @@ def test_a_bridge_that_stopped_is_reported_everywhere_until_it_is_forgotten(cons
 
     service.after(minutes=2)
     assert "The agent bridge is not receiving messages." in console.open("overview").text
-    assert 'tellwell_problem{name="bridge_down",sender=""} 1.0' in api.get("/metrics").text
+    assert 'tellwell_problem{name="bridge_down",sender="",severity="warning"} 1.0' in api.get("/metrics").text
 
     assert tellwell.run("bridge", "--forget").returncode == 0
     assert "bridge" not in console.open("overview").text
