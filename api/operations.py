@@ -79,7 +79,7 @@ def _health(seen: Snapshot) -> Iterator[Metric]:
     found = GaugeMetricFamily(
         "tellwell_problem", "1 for each problem that /ready lists", labels=["name", "sender", "severity"]
     )
-    for labels in dict.fromkeys((each.name, each.sender or "", _severity(each)) for each in problems(seen)):
+    for labels in dict.fromkeys((each.name, each.sender or "", severity_of(each)) for each in problems(seen)):
         found.add_metric(labels, 1)
     yield found
     due_for = seen.due_for.total_seconds()
@@ -101,9 +101,11 @@ def _health(seen: Snapshot) -> Iterator[Metric]:
         yield GaugeMetricFamily("tellwell_webhook_failing", "1 while the receiver fails", seen.webhook.is_failing)
 
 
-def _severity(problem: Problem) -> str:
+def severity_of(problem: Problem) -> str:
     """In Prometheus's usual words. The alert rules in deploy/ choose by it, and so need no list of problems."""
-    return "critical" if problem.stops_delivery else "info" if problem.is_minor else "warning"
+    if problem.stops_delivery:
+        return "critical"
+    return "info" if problem.is_minor and not problem.type.alarm else "warning"
 
 
 def _calls(counted: call_counts.Counted) -> Iterator[Metric]:

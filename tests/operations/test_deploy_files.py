@@ -15,9 +15,11 @@ from pathlib import Path
 import httpx
 import pytest
 
+from api.operations import severity_of
 from config import Settings
 from db.embedded.server import PATIENCE_SECONDS
 from db.senders import controls
+from domain.health.problem import TYPES, Problem
 from sandbox import faults
 from tests.harness import BEN, answering, eventually, free_port
 
@@ -152,6 +154,12 @@ def test_every_rule_and_every_panel_gets_data_from_a_real_service(service, teleg
         for target in panel["targets"]:
             query = re.sub(r"\$\w+", lambda name: variables[name[0]], target["expr"])
             assert prometheus.has_been_above_zero(query), panel["title"]
+
+
+def test_no_problem_that_rings_an_alarm_is_left_to_the_rule_that_waits_an_hour():
+    ringing = [Problem.of(name, "", "") for name, type in TYPES.items() if type.alarm]
+
+    assert {severity_of(each) for each in ringing} == {"critical", "warning"}
 
 
 def test_the_dashboard_names_no_data_source_and_draws_no_line_for_each_sender_or_key():
