@@ -28,6 +28,21 @@ RecipientId = Annotated[str, typer.Argument(metavar="ID", help="The recipient's 
 NotificationId = Annotated[int, typer.Argument(metavar="ID", min=0, max=2**63 - 1, help="The notification's id.")]
 
 
+def _show_version(is_asked: bool) -> None:
+    if is_asked:
+        from importlib.metadata import version
+
+        output.say(f"tellwell {version('tellwell')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[bool, typer.Option("--version", callback=_show_version, help="Print the version.")] = False,
+) -> None:
+    pass
+
+
 @app.command(rich_help_panel=_RUN)
 def demo() -> None:
     """Try everything against local stand-ins for Telegram and a mail server. Needs no setting."""

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import asdict, replace
-from importlib.metadata import entry_points
+from importlib.metadata import entry_points, version
 
 import psycopg
 
@@ -43,8 +43,9 @@ def doctor(*, as_json: bool, chat: str | None = None, bot: str = DEFAULT_BOT, ma
     asked = [*(() if chat is None else examine_chat(chat, bot)), *(() if mailbox is None else examine_mailbox(mailbox))]
     findings = asked or list(_examine())
     if as_json:
-        output.say_json({"checks": [asdict(each) for each in findings]})
+        output.say_json({"version": version("tellwell"), "checks": [asdict(each) for each in findings]})
     else:
+        output.say(f"Tellwell {version('tellwell')}")
         for each in findings:
             output.say(f"{_MARKS[each.status]}  {each.check:<11} {each.message}")
             if each.fix:

@@ -17,6 +17,8 @@ from tellwell_client.errors import (
     UnexpectedAnswer,
 )
 
+__version__ = "0.3.0"
+
 __all__ = [
     "AsyncTellwell",
     "BadSignature",
