@@ -44,26 +44,44 @@ def _header_value(secret: SecretStr) -> SecretStr:
 
 class BridgeSettings(Settings):
     bridge_bot_token: Token | None = None
+    """The token of the bridge's own bot."""
     bridge_allowlist: Annotated[str, checked_by(Allowlist.parse)] = ""
+    """The admitted chat ids, user ids or `@usernames`, separated by commas."""
     bridge_allow_groups: bool = False
+    """Whether the bridge works in groups."""
     bridge_group_prefix: str = Field("/cw", pattern=r"^/[a-z0-9_]{1,32}$")
+    """What begins a prompt in a group."""
 
     bridge_workspace: AbsolutePath | None = None
+    """The agent's folder, which an ACP agent requires."""
     bridge_model: str | None = None
+    """The model of conversations that have chosen none."""
     bridge_turn_timeout: Positive = 3600
+    """Seconds after which a turn is interrupted."""
     bridge_stale_after: Positive = 3600
+    """Seconds after which an unseen turn is given up."""
 
     bridge_runtime_url: BaseUrl = "http://127.0.0.1:7878"
+    """The CodeWhale server's address."""
     bridge_runtime_token: Annotated[SecretStr, AfterValidator(_header_value)] | None = None
+    """Its token. Set either this or `BRIDGE_AGENT_COMMAND`."""
     bridge_mode: str = "agent"
+    """CodeWhale's mode for new threads."""
     bridge_allow_shell: bool = True
+    """Whether new CodeWhale threads get a shell."""
     bridge_trust_mode: bool = False
+    """Whether they are in trust mode."""
     bridge_auto_approve: bool = False
+    """Whether they skip approvals."""
 
     bridge_agent_command: Annotated[str, AfterValidator(_command)] | None = None
+    """The ACP agent's command line, which no shell reads."""
     bridge_agent_env: Annotated[str, AfterValidator(_harmless_names)] = ""
+    """Variables to pass to it from the environment, not from `.env`."""
     bridge_agent_one_at_a_time: bool = False
+    """Whether it gets one prompt at a time."""
     bridge_approval_timeout: Positive = 300
+    """Seconds until its request for approval is denied."""
 
     @property
     def allowlist(self) -> Allowlist:

@@ -34,9 +34,13 @@ Updates = Annotated[Literal["poll", "forwarded"], AnyCase]
 
 class FurtherBot(BaseModel, frozen=True):
     token: Token | None = None
+    """The token of the further bot `NAME`."""
     token_file: AbsolutePath | None = None
+    """A file that holds that token instead."""
     rate_per_second: Rate | None = None
+    """That bot's rate limit, in place of `RATE_PER_SECOND`."""
     updates: Updates = "poll"
+    """As `UPDATES`, for that bot."""
 
 
 class NewBot(BaseModel, frozen=True, extra="forbid", strict=True):

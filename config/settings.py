@@ -1,4 +1,7 @@
-"""Every setting of the service, with its default, and reading them from the environment."""
+"""Every setting of the service, with its default, and reading them from the environment.
+
+The string under a field is its meaning in docs/settings.md, which `./run generate` writes.
+"""
 
 import os
 import secrets
@@ -41,6 +44,7 @@ S = TypeVar("S", bound="Places")
 
 
 def _default_state_dir() -> Path:
+    """`$XDG_STATE_HOME/tellwell`, or `~/.local/state/tellwell`"""
     return Path(os.environ.get("XDG_STATE_HOME") or "~/.local/state").expanduser() / "tellwell"
 
 
@@ -58,73 +62,126 @@ class Places(BaseSettings):
     )
 
     state_dir: AbsolutePath = Field(default_factory=_default_state_dir)
+    """The **state folder**, for the embedded database and generated keys."""
     api_port: Port = 8080
+    """The HTTP API's port."""
     console_port: Port = 8501
+    """The console's port."""
     sandbox_port: Port = 8081
-    # `up` starts the gateway only if this is given.
+    """The port of the demo's sandbox."""
     gateway_port: Port = 8082
+    """The gateway's port. `up` starts the gateway only if this is set."""
 
 
 class Settings(Places):
     bot_token: Token | None = None
+    """The token of the bot `default`, from @BotFather."""
     bot_token_file: AbsolutePath | None = None
+    """A file that holds the token instead, read every second."""
     updates: Updates = "poll"
+    """Or `forwarded`, if your application already runs the bot `default`."""
+    # The fields of `FurtherBot` are the settings BOTS__NAME__TOKEN and so on.
     bots: dict[BotName, FurtherBot] = {}
     secret_key: SecretStr | None = Field(None, min_length=SHORTEST_SECRET_KEY)
+    """32 or more random characters that encrypt stored bots' tokens. If unset, `secret-key` is generated in the
+    state folder."""
     secret_key_file: AbsolutePath | None = None
+    """A file that holds `SECRET_KEY` instead."""
     telegram_url: BaseUrl = "https://api.telegram.org"
+    """The Bot API's base URL."""
     telegram_proxy: ProxyUrl | None = None
+    """An `http`, `https`, `socks5` or `socks5h` URL. If unset, the usual proxy variables apply."""
     database_url: DatabaseUrl | None = Field(
         None, validation_alias=AliasChoices(PREFIX + "DATABASE_URL", "DATABASE_URL")
     )
+    """A `postgresql://` URL; plain `DATABASE_URL` works too. If unset, the embedded database runs."""
     pgbouncer: bool = False
+    """Whether `DATABASE_URL` leads to PgBouncer in transaction mode."""
     kinds_dir: AbsolutePath | None = None
+    """The folder of your own kinds and templates."""
     languages: Languages = None
+    """Limits the languages of Tellwell's own words, as in `en,de`."""
 
-    # For `tellwell send` on another machine.
     remote_api_url: BaseUrl | None = Field(None, validation_alias=PREFIX + "API_URL")
+    """The API that `tellwell send` calls from another machine."""
     api_key: SecretStr | None = None
+    """Admin keys, separated by commas. If unset, `api-key` is generated in the state folder."""
     api_key_file: AbsolutePath | None = None
+    """A file of admin keys instead, read on every request."""
     api_host: str = "127.0.0.1"
+    """Where the HTTP API listens."""
     console_host: str = "127.0.0.1"
+    """Where the console listens."""
     gateway_host: str = "127.0.0.1"
+    """Where the gateway listens."""
     gateway_wait: float = Field(3, ge=0, le=300)
+    """Seconds that the gateway's callers wait for Telegram's response."""
     inbox_url: WebUrl | None = None
+    """Your application's notifications page, which the bot links to."""
     public_url: BaseUrl | None = None
+    """Where people reach the API's inbox, answer and unsubscribe pages."""
     replies: Annotated[Literal["off", "keep"], AnyCase] = "off"
+    """Or `keep`, to store what people write to the bot."""
     support_contact: str | None = Field(None, max_length=500)
+    """Whom the bot names when it does not pass a reply on."""
 
     smtp_url: SmtpUrl | None = None
+    """`smtp://user:password@host:port` for STARTTLS, or `smtps://` for TLS."""
     email_from: EmailFrom | None = None
+    """Required with `SMTP_URL`, as in `Club <club@example.org>`."""
     email_rate_per_second: Rate = 10
+    """The mail server's rate limit."""
     email_connections: int = Field(2, ge=1, le=100)
+    """Each worker's connections to the mail server, up to 100."""
     # RFC 5321 advises 10 minutes: a server may scan a mail before it answers, and giving up risks a duplicate.
     email_answer_timeout: Positive = 600
+    """Seconds to wait for the server to accept a mail."""
 
     check_url: WebUrl | None = None
+    """Your application's live check."""
     check_secret: WebhookSecret | None = None
+    """Signs live checks, and has the form of `WEBHOOK_SECRET`."""
     check_timeout: float = Field(5, gt=0, le=60)
+    """Seconds to wait for a live check."""
 
     webhook_url: WebhookUrl | None = None
+    """Where changes are posted. Any `user:password@` becomes basic authentication."""
     webhook_secret: WebhookSecret | None = None
+    """`whsec_` and 24 or more random bytes in base64. Separate several with commas."""
     webhook_types: WebhookTypes | None = None
+    """Limits what is posted, as in `action.answered,recipient.*`."""
 
     rate_per_second: Rate = 30
+    """Each bot's rate limit, over all workers."""
     paid_rate_per_second: Rate = 1000
+    """The rate limit of paid broadcasts."""
     chat_rate_per_second: Positive = 1
+    """Each chat's rate limit, counted from its last response."""
     group_rate_per_minute: Positive = 20
+    """Each group's or Telegram channel's rate limit."""
     concurrency: int = Field(64, ge=1, le=1000)
+    """Requests that one worker keeps in flight for each sender."""
     connect_timeout: Positive = 5
+    """Seconds to wait for a connection."""
     read_timeout: Positive = 15
+    """Seconds to wait for a response. Telegram may send after 8 s, so a short timeout makes duplicates."""
 
     markup: Annotated[Literal["entities", "markdownv2"], AnyCase] = "entities"
+    """Or `markdownv2`: how formatting is sent to Telegram."""
     max_parts: int = Field(5, ge=1, le=100)
+    """A text that needs more messages goes as a document."""
     retention_days: int = Field(90, ge=1, le=36500)
+    """How long finished deliveries and changes are kept."""
     content_days: int | None = Field(None, ge=1, le=36500)
+    """When a finished event's content and inbox entries are deleted."""
     alarm_urls: SecretStr | None = None
+    """Apprise URLs for alarms, separated by spaces."""
     alarm_interval: float = Field(10, ge=0.1, le=3600)
+    """Seconds between the alarms' checks."""
     log_level: Annotated[Literal["debug", "info", "warning", "error"], AnyCase] = "info"
+    """Or `debug`, `warning` or `error`."""
     log_format: Annotated[Literal["text", "json"], AnyCase] = "text"
+    """Or `json`, an object on each line."""
 
     @property
     def rates(self) -> Rates:

@@ -30,16 +30,25 @@ def _plain_path(url: str) -> str:
 
 class ConsoleSettings(Places):
     console_sign_in: Annotated[Literal["password", "oidc", "proxy"], AnyCase] = "password"
+    """Or `oidc` or `proxy`."""
     console_url: Annotated[BaseUrl, AfterValidator(_plain_path)] | None = None
+    """The address that staff use, such as `https://example.com/support`."""
     console_allowed_hosts: str = ""
+    """Host names to accept besides loopback and `CONSOLE_URL`'s, separated by commas."""
     console_session_hours: float = Field(12, gt=0, le=24 * 365)
+    """How long a sign-in by password lasts."""
 
     console_proxy_header: str = "X-Forwarded-Email"
+    """The header in which a proxy names the account."""
     console_proxy_addresses: Annotated[str, checked_by(_networks)] = "127.0.0.1,::1"
+    """The addresses or networks of trusted proxies."""
 
     console_oidc_metadata_url: WebUrl | None = None
+    """The OpenID Connect provider's discovery document."""
     console_oidc_client_id: str | None = None
+    """The client that is registered there."""
     console_oidc_client_secret: SecretStr | None = None
+    """That client's secret."""
 
     # Not for people to set: it counts only if it equals what this run of the demo put in its own database.
     demo_pass: SecretStr | None = None

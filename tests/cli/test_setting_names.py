@@ -4,9 +4,12 @@ from pathlib import Path
 
 import pytest
 
+from bridge.settings import BridgeSettings
 from cli.runtime import read_settings
 from cli.setting_names import strays
 from config import SettingsError
+from config.bots import FurtherBot
+from console.settings import ConsoleSettings
 
 ROOT = Path(__file__).parents[2]
 
@@ -45,16 +48,24 @@ def test_a_misspelt_name_is_found_in_the_environment_and_in_the_file(monkeypatch
     assert likely() == in_the_file == {typed.upper(): f"TELLWELL_{meant}"}
 
 
+def documented():
+    return set(re.findall(r"(?m)^\| `([A-Z_]+)` \|", (ROOT / "docs/settings.md").read_text()))
+
+
 def test_no_documented_setting_is_taken_for_a_misspelling(monkeypatch):
-    tables = {"settings.md": "", "console-access.md": "", "bridge.md": "BRIDGE_"}
-    names = {"COMMAND", "ENV_FILE", "BOTS__MY_SHOP__TOKEN_FILE"}
-    for page, prefix in tables.items():
-        for cell in re.findall(r"(?m)^\| (`[A-Z][^|]*)\|", (ROOT / "docs" / page).read_text()):
-            names |= {prefix + name for name in re.findall("`([A-Z_]+)`", cell)}
+    names = documented() | {"COMMAND", "ENV_FILE", "BOTS__MY_SHOP__TOKEN_FILE"}
     for name in names:
         monkeypatch.setenv(f"TELLWELL_{name}", "x")
 
-    assert (len(names) > 60, likely()) == (True, {})
+    assert (len(names) > 80, strays()) == (True, [])
+
+
+def test_every_setting_is_documented():
+    fields = {name.upper() for name in BridgeSettings.model_fields | ConsoleSettings.model_fields}
+
+    # Two go by other names, and only the demo sets its pass.
+    assert fields - documented() == {"BOTS", "REMOTE_API_URL", "DEMO_PASS"}
+    assert {"API_URL", *(f"BOTS__NAME__{name.upper()}" for name in FurtherBot.model_fields)} <= documented()
 
 
 def test_other_programs_variables_are_no_misspellings(monkeypatch):
