@@ -1,15 +1,39 @@
-"""Writes db/schema.sql from the migrations: `./run generate`. A test checks that it is current."""
+"""`./run generate`: writes db/schema.sql, and the docs' tables of settings, routes and commands.
 
+tests/test_generated.py checks that they are current.
+"""
+
+import ast
+import inspect
 import re
+from collections.abc import Callable, Iterable, Iterator
+from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any, cast
 
+import typer.main
+from pydantic import BaseModel
+from pydantic.fields import FieldInfo
+
+from api.app import create_app
+from api.openapi import document
+from api.rights import RULES
+from bridge.settings import BridgeSettings
+from cli.main import app
+from config import PREFIX
+from config.bots import FurtherBot
+from config.settings import Places, Settings
+from console.settings import ConsoleSettings
 from db.core import schema
 from db.core.connection import Conn, connect
 from db.embedded import embedded_database
 
 ROOT = Path(__file__).resolve().parent.parent
 SCHEMA = ROOT / "db/schema.sql"
+PAGES = [ROOT / "docs" / name for name in ("settings.md", "http.md", "cli.md")]
+
+Rows = Iterable[tuple[str, ...]]
 
 _SCHEMA_HEADER = """\
 -- Tables, indexes and triggers after all migrations. `./run generate` writes this file, and nothing runs it.
@@ -70,7 +94,86 @@ def schema_sql(conn: Conn) -> str:
     return f"{_SCHEMA_HEADER}\n\n" + re.sub(r"'::text\b(?!\[)", "'", definitions) + "\n"
 
 
+def _settings(model: type[BaseModel], prefix: str = "") -> Rows:
+    """The settings that this class itself declares. The string under a field is its meaning."""
+    body = cast(ast.ClassDef, ast.parse(inspect.getsource(model)).body[0]).body
+    for node, below in pairwise([*body, None]):
+        # `bots` only holds the settings of `FurtherBot`, and `demo_pass` is not for people to set.
+        if not isinstance(node, ast.AnnAssign) or (name := ast.unparse(node.target)) in ("bots", "demo_pass"):
+            continue
+        if not isinstance(below, ast.Expr):
+            raise ValueError(f"{model.__name__}.{name} needs a string under it that gives its meaning.")
+        field = model.model_fields[name]
+        variable = field.validation_alias if isinstance(field.validation_alias, str) else name.upper()
+        yield f"`{prefix}{variable.removeprefix(PREFIX)}`", _default(field), ast.literal_eval(below.value)
+
+
+def _default(field: FieldInfo) -> str:
+    # A computed default depends on the machine, so its function's docstring describes it.
+    if field.default_factory:
+        return str(field.default_factory.__doc__)
+    if field.default in (None, ""):
+        return "none"
+    return f"`{str(field.default).lower() if isinstance(field.default, bool) else field.default}`"
+
+
+def _routes() -> Rows:
+    # The document needs neither a database nor keys.
+    for path, operations in sorted(document(create_app(cast(Any, None), list))["paths"].items()):
+        for method, operation in operations.items():
+            rule = RULES.get(operation["operationId"])
+            scope = f"`{rule.need.scope}`" + "†" * rule.need.or_own if rule else "none"
+            yield f"`{method.upper()} {path}`", operation["summary"], scope
+
+
+def _commands(command: Any, words: str = "") -> Iterator[tuple[str, ...]]:
+    if hasattr(command, "commands"):
+        for name, each in command.commands.items():
+            yield from _commands(each, f"{words} {name}".strip())
+    elif not command.hidden:
+        arguments = [_argument(each) for each in command.params if each.param_type_name == "argument"]
+        names = [name for each in command.params for name in each.opts + each.secondary_opts]
+        options = " ".join(f"`{name}`" for name in names if name.startswith("--"))
+        yield f"`{' '.join([words, *arguments])}`", re.split(r"(?<=\.)\s", command.help)[0], options
+
+
+def _argument(argument: Any) -> str:
+    name: str = argument.metavar or argument.name.upper()
+    return name if argument.required or name.startswith("[") else f"[{name}]"
+
+
+_SETTING = ("Setting", "Default", "Meaning")
+_TABLES: dict[str, tuple[tuple[str, ...], Callable[[], Rows]]] = {
+    "settings": (
+        _SETTING,
+        lambda: sorted(
+            [*_settings(Places), *_settings(Settings), *_settings(FurtherBot, "BOTS__NAME__")],
+            key=lambda row: row[0].strip("`").split("_"),
+        ),
+    ),
+    "console settings": (_SETTING, lambda: _settings(ConsoleSettings)),
+    "bridge settings": (_SETTING, lambda: _settings(BridgeSettings)),
+    "routes": (("Route", "Does", "Scope"), _routes),
+    "commands": (("Command", "Does", "Options"), lambda: _commands(typer.main.get_command(app))),
+}
+
+
+def with_tables(page: str) -> str:
+    """Fills each region between `<!-- generated: NAME -->` and `<!-- end -->`."""
+
+    def filled(region: re.Match[str]) -> str:
+        heading, rows = _TABLES[region[1]]
+        first, *rest = (" ".join(f"| {' | '.join(row)} |".split()) for row in (heading, *rows()))
+        return "\n".join(
+            [f"<!-- generated: {region[1]} -->", first, "|---" * len(heading) + "|", *rest, "", "<!-- end -->"]
+        )
+
+    return re.sub(r"<!-- generated: ([\w ]+) -->.*?<!-- end -->", filled, page, flags=re.DOTALL)
+
+
 if __name__ == "__main__":
+    for page in PAGES:
+        page.write_text(with_tables(page.read_text(encoding="utf-8")), encoding="utf-8")
     with (
         TemporaryDirectory() as folder,
         embedded_database(Path(folder, "db"), durable=False) as url,
