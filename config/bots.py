@@ -38,7 +38,7 @@ class FurtherBot(BaseModel, frozen=True):
     token_file: AbsolutePath | None = None
     """A file that holds that token instead."""
     rate_per_second: Rate | None = None
-    """That bot's rate limit, in place of `RATE_PER_SECOND`."""
+    """The rate limit of the bot `NAME`, in place of `RATE_PER_SECOND`."""
     updates: Updates = "poll"
     """As `UPDATES`, for that bot."""
 
