@@ -16,17 +16,21 @@ Name = Annotated[str, typer.Argument(help="The name by which events choose the b
 @app.command()
 def add(
     name: Name,
-    forwarded: Annotated[bool, typer.Option("--forwarded", help="Your own program receives its messages.")] = False,
+    forwarded: Annotated[
+        bool | None, typer.Option("--forwarded/--polled", help="Whether your own program receives its messages.")
+    ] = None,
     rate_per_second: Annotated[int | None, typer.Option(help="Its own limit on messages a second.")] = None,
 ) -> None:
-    """Add a bot, or replace its token and options. The token is asked for, or read from standard input."""
+    """Add a bot, or change its token and given options. The token is asked for, or read from standard input."""
     import asyncio
 
     from bot import registration
     from cli.runtime import session
 
     token = typer.prompt("Token", hide_input=True) if sys.stdin.isatty() else sys.stdin.readline(1000).strip()
-    body = {"token": token, "updates": "forwarded" if forwarded else "poll", "rate_per_second": rate_per_second}
+    updates = {True: "forwarded", False: "poll", None: None}[forwarded]
+    given = {"token": token, "updates": updates, "rate_per_second": rate_per_second}
+    body = {field: value for field, value in given.items() if value is not None}
     with session() as (installation, conn):
         bot = asyncio.run(registration.prepare(installation.settings, name, body, actor=current_actor()))(conn)
     output.say(f"The bot {name} is @{bot['username']}.")

@@ -38,15 +38,21 @@ def token_in_use(conn: Conn) -> str | None:
 
 
 def put(conn: Conn, name: str, bot: NewBot, *, encrypted: str, username: str, actor: str) -> Json:
-    """For a token that Telegram has just accepted."""
-    token, is_polled = bot.token.get_secret_value(), bot.updates == "poll"
+    """For a token that Telegram has just accepted. An option that is left out stays as it was."""
+    token = bot.token.get_secret_value()
     with brief_transaction(conn):
         # Otherwise two callers could give one bot two names.
         conn.execute("LOCK tellwell.bots IN SHARE ROW EXCLUSIVE MODE")
         registry.lock(conn, name)
         _claim(conn, name, token)
         registry.register(conn, [bot_route(name)])
-        conn.execute("DELETE FROM tellwell.bots WHERE name = %s", [name])
+        replacing = """
+            DELETE FROM tellwell.bots WHERE name = %s
+            RETURNING CASE WHEN is_polled THEN 'poll' ELSE 'forwarded' END AS updates, rate_per_second
+        """
+        before = conn.execute(replacing, [name]).fetchone() or {}
+        bot = bot.model_copy(update={each: before[each] for each in before.keys() - bot.model_fields_set})
+        is_polled = bot.updates == "poll"
         query = "INSERT INTO tellwell.bots (name, encrypted_token, is_polled, rate_per_second) VALUES (%s, %s, %s, %s)"
         conn.execute(query, [name, encrypted, is_polled, bot.rate_per_second])
         conn.execute(

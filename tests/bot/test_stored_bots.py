@@ -198,6 +198,21 @@ def test_a_roster_keeps_unchanged_bots_and_one_with_the_wrong_key_says_so(servic
     assert "wrong_secret_key" in [each.name for each in problems(health.snapshot(service.conn))]
 
 
+def test_a_new_token_keeps_the_options_that_are_left_out(api, club, tellwell):
+    def options(**given):
+        bot = api.put("/bots/club", json={"token": CLUB, **given}).json()
+        return bot["updates"], bot["rate_per_second"]
+
+    options(updates="forwarded", rate_per_second=5)
+    assert tellwell.run("bots", "add", "club", stdin=CLUB + "\n").returncode == 0
+
+    assert [options(), options(rate_per_second=None), options(updates="poll")] == [
+        ("forwarded", 5),
+        ("forwarded", None),
+        ("poll", None),
+    ]
+
+
 def test_the_commands_work_with_no_bot_in_the_settings(tellwell, telegram):
     del tellwell.settings["bot_token"]
 

@@ -362,11 +362,11 @@ class Operations:
         name: str,
         token: str,
         *,
-        updates: Literal["poll", "forwarded"] = "poll",
+        updates: Literal["poll", "forwarded"] | None = None,
         rate_per_second: int | None = None,
     ) -> Call[types.Bot]:
-        """Add a bot, or replace its token and options, with no restart. Over HTTP only."""
-        body = {"token": token, "updates": updates, "rate_per_second": rate_per_second}
+        """Add a bot, or replace its token and the options that are given, with no restart. Over HTTP only."""
+        body = _given(token=token, updates=updates, rate_per_second=rate_per_second)
         return about("PUT", "/bots/{name}", None, body, name=name)
 
     @Operation
