@@ -204,7 +204,7 @@ def retry(id: NotificationId, body: Body, pool: Database, caller: Caller) -> Res
 
 @router.post(
     "/feeds",
-    **described("Post all that a poller sees", {200: "The record, and what was queued."}, "PostedFeed", takes="Feed"),
+    **described("Post a feed's present items", {200: "The record, and what was queued."}, "PostedFeed", takes="Feed"),
 )
 def post_feed(body: Body, pool: Database) -> Response:
     return JSONResponse(write(pool, lambda conn: calls.post_feed(conn, body)))

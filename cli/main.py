@@ -245,7 +245,7 @@ def feed(
     retry_held: Annotated[bool, typer.Option("--retry-held", help="Queue the feed's held items again.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Post all that a poller sees, so that each new item is sent once; or show a subject's record."""
+    """Post a feed's present items, so that each new one is sent once; or show a subject's record."""
     if subject is not None and (file is not None or retry_held):
         raise exits.Stop("--subject only shows a record, so it takes no file and no --retry-held.", exits.WRONG_USAGE)
     from cli.commands.feed import post, show

@@ -19,7 +19,7 @@ Key = Annotated[str, typer.Argument(metavar="KEY", help="The key with which it w
 
 @app.command()
 def show(key: Key, as_json: AsJson = False) -> None:
-    """Say how far it is, and when it should be done."""
+    """Say how far an event is, and when it should be done."""
     from cli.runtime import session
     from db.core import calls
 
@@ -30,13 +30,13 @@ def show(key: Key, as_json: AsJson = False) -> None:
 
 @app.command()
 def pause(key: Key) -> None:
-    """Send no more of it until it is resumed. Its deadline keeps running."""
+    """Send no more of an event until it is resumed. Its deadline keeps running."""
     _control(key, Control.PAUSE)
 
 
 @app.command()
 def resume(key: Key) -> None:
-    """Go on sending it."""
+    """Go on sending a paused event."""
     _control(key, Control.RESUME)
 
 
