@@ -358,13 +358,24 @@ def doctor(
     chat: Annotated[
         str | None, typer.Option(help="Say only whether this chat, an id or @name, can be reached.")
     ] = None,
-    bot: Annotated[str, typer.Option(help="With --chat, the bot that is to reach it.")] = "default",
+    live: Annotated[
+        str | None,
+        typer.Option(metavar="CHAT", help="Try Tellwell's assumptions about Telegram in your own chat. It asks first."),
+    ] = None,
+    yes: Annotated[bool, typer.Option("--yes", help="With --live, do not ask.")] = False,
+    bot: Annotated[str, typer.Option(help="With --chat or --live, the bot that is to reach it.")] = "default",
     mailbox: Annotated[
         str | None, typer.Option(help="Say only whether the mail server takes this address, and if so resume it.")
     ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Check the settings, database, senders, workers and pollers, and say how to fix each."""
+    if live is not None:
+        if chat is not None or mailbox is not None:
+            raise exits.Stop("--live goes with neither --chat nor --mailbox.", exits.WRONG_USAGE)
+        from cli.doctor.live.command import check_live
+
+        raise typer.Exit(check_live(live, bot, yes=yes, as_json=as_json))
     from cli.doctor.command import doctor
 
     raise typer.Exit(doctor(as_json=as_json, chat=chat, bot=bot, mailbox=mailbox))
