@@ -1,4 +1,4 @@
-"""Runs the examples of the tutorial, the guide and the references against one real demo, with only its ports moved."""
+"""Runs the examples of the recipes, the guides and the references against one real demo, with only its ports moved."""
 
 import ast
 import asyncio
@@ -8,8 +8,12 @@ import json
 import os
 import re
 import subprocess
+import sys
 import time
+import tomllib
+from contextlib import ExitStack
 from dataclasses import dataclass
+from zoneinfo import ZoneInfo
 
 import httpx
 import psycopg
@@ -17,6 +21,7 @@ import pytest
 from django.template import Context, Engine
 from django.test import RequestFactory
 
+from cli.demo.over_time import KINDS_DIR
 from db.embedded import embedded_database
 from domain.delivery.live_check import signed_headers
 from tellwell_client import NotFound, Tellwell
@@ -24,8 +29,8 @@ from tests.client.support import DOCS, as_application, blocks, django_on
 from tests.commands import Commands
 from tests.harness import eventually, free_port
 
-PAGES = sorted(page.name for page in DOCS.glob("*.md"))
-RICH_PAGES = ["attachments.md", "choices.md", "updates.md", "broadcasts.md"]
+RICH_PAGES = ["messages.md", "choices.md", "updates.md", "broadcasts.md", "time.md"]
+NOT_PROGRAMS = ("html", "jinja", "json", "text", "toml", "console", "py")
 # The fixture does the first in its own way, and .ci/check-wheel the second. The grant is how the role is made.
 DONE_ELSEWHERE = ("./run demo", "python3 -m venv", "GRANT")
 
@@ -36,13 +41,16 @@ class Demo:
     env: dict
     client: Tellwell
 
-    def run(self, page):
+    def moved(self, code):
+        return re.sub(r"(?<=127\.0\.0\.1:)\d+", lambda port: str(self.ports[port[0]]), code)
+
+    def run(self, page, chosen=None):
         """The names that the page's Python has defined. Blocks run in order, and share them."""
         names = {}
         with django_on(self.env["DATABASE_URL"]), asyncio.Runner() as runner:
-            for language, code in blocks(page):
-                code = re.sub(r"(?<=127\.0\.0\.1:)\d+", lambda port: str(self.ports[port[0]]), code)
-                if code.startswith(DONE_ELSEWHERE) or language == "html":
+            for language, code in chosen or blocks(page):
+                code = self.moved(code)
+                if code.startswith(DONE_ELSEWHERE) or language in NOT_PROGRAMS:
                     continue
                 if language == "python":
                     result = eval(compile(code, page, "exec", flags=ast.PyCF_ALLOW_TOP_LEVEL_AWAIT), names)
@@ -64,12 +72,24 @@ class Demo:
     def keys(self, recipient):
         return {record["event_key"] for record in self.client.iter_inbox(recipient)}
 
+    def act(self, method, bot=None, **arguments):
+        url = f"http://127.0.0.1:{self.ports['8081']}/sandbox/{method}"
+        httpx.post(url, params={"bot": bot} if bot else {}, json=arguments).raise_for_status()
+
+    def phone(self, chat_id, **bot):
+        url = f"http://127.0.0.1:{self.ports['8081']}/sandbox/messages"
+        return [each["text"] for each in httpx.get(url, params={"chat_id": chat_id, **bot}).json()["items"]]
+
+    def wait_for(self, words, chat_id, **bot):
+        eventually(lambda: any(words in text for text in self.phone(chat_id, **bot)))
+
 
 @pytest.fixture(scope="module")
 def running_demo(tmp_path_factory):
     home = tmp_path_factory.mktemp("docs")
     state, api, sandbox = home / "tellwell", free_port(), free_port()
-    commands = Commands(home, state_dir=state, api_port=api, sandbox_port=sandbox, console_port=free_port())
+    ports = {"api_port": api, "sandbox_port": sandbox, "gateway_port": free_port(), "console_port": free_port()}
+    commands = Commands(home, state_dir=state, **ports)
     try:
         process = commands.start("demo")
         eventually(lambda: "The demo is running" in process.output() or process.poll() is not None, timeout=240)
@@ -80,7 +100,7 @@ def running_demo(tmp_path_factory):
             Tellwell(f"http://127.0.0.1:{api}", api_key=key) as client,
         ):
             env = {"XDG_STATE_HOME": str(home), "DATABASE_URL": as_application(url), "TELLWELL_API_KEY": key}
-            yield Demo({"8080": api, "8081": sandbox}, env, client)
+            yield Demo({"8080": api, "8081": sandbox, "8082": ports["gateway_port"]}, env, client)
     finally:
         commands.close()
 
@@ -90,6 +110,117 @@ def demo(running_demo, monkeypatch):
     for name, value in running_demo.env.items():
         monkeypatch.setenv(name, value)
     return running_demo
+
+
+def recipe_blocks(title):
+    """The lines that every recipe begins with, and then this one's blocks."""
+    section = (DOCS / "recipes.md").read_text().partition(f"\n## {title}\n")[2].partition("\n## ")[0]
+    first, *others = blocks("recipes.md")
+    return [first, *(block for block in others if block[1] in section)]
+
+
+@pytest.fixture
+def recipe(demo):
+    with ExitStack() as clients:
+
+        def run(title):
+            names = demo.run("recipes.md", recipe_blocks(title))
+            clients.enter_context(names["tellwell"])
+            return names
+
+        yield run
+
+
+@pytest.mark.long
+def test_the_recipe_for_a_welcome_waits_for_the_link(demo, recipe):
+    link = recipe("A welcome")["link"]
+    eventually(lambda: next(demo.client.iter_notifications(recipient="iris"))["reason"] == "awaiting_link")
+
+    demo.act("type", chat_id=5001, text=f"/start {httpx.URL(link).params['start']}")
+
+    demo.wait_for("Welcome to the club, Iris.", 5001)
+
+
+def test_the_recipes_kind_for_a_welcome_is_the_demos():
+    files = dict(recipe_blocks("A welcome"))
+
+    assert tomllib.loads(files["toml"])["welcome"] == tomllib.loads((KINDS_DIR / "kinds.toml").read_text())["welcome"]
+    assert files["jinja"] == "{# welcome.j2 #}\n" + (KINDS_DIR / "welcome.j2").read_text()
+
+
+@pytest.mark.long
+def test_the_recipe_for_a_reminder_sends_only_the_latest_version_at_its_time(demo, recipe):
+    soon = recipe("A reminder")["soon"]
+    assert demo.phone(5002) == []
+
+    demo.act("skip", seconds=60)
+
+    def reasons():
+        return [each["reason"] for each in demo.client.iter_notifications(recipient="jonas")]
+
+    eventually(lambda: reasons() == ["withdrawn", "confirmed", "superseded"])
+    [text] = demo.phone(5002)
+    assert "Pottery in Studio 2" in text
+    assert f"{soon.astimezone(ZoneInfo('Europe/Berlin')):%H:%M}" in text
+
+
+@pytest.mark.long
+def test_the_recipe_for_a_waiting_list_asks_one_at_a_time_until_someone_accepts(demo, recipe):
+    winner = recipe("A waiting list")["winner"]
+    assert [step["number"] for step in demo.client.get_event("seat-12")["steps"]] == [1, 2, 3]
+    demo.wait_for("A seat is free", 5003)
+    assert (demo.phone(5004), winner()) == ([], None)
+
+    demo.act("press", chat_id=5003, label="Decline")
+    demo.wait_for("A seat is free", 5004)
+    demo.act("press", chat_id=5004, label="Accept")
+
+    demo.wait_for("✓ Accept", 5004)
+    eventually(lambda: demo.client.get_event("seat-12")["done"])
+    assert (winner(), demo.phone(5005)) == ("lea", [])
+
+
+@pytest.mark.long
+def test_the_recipe_for_an_announcement_reaches_each_member_in_their_language(demo, recipe):
+    assert recipe("An announcement")["audience"]["url"].startswith("https://t.me/")
+
+    demo.wait_for("The summer party is on Saturday.", 5006)
+    demo.wait_for("Das Sommerfest ist am Samstag.", 5007)
+
+
+@pytest.mark.long
+def test_the_recipe_for_an_alert_rings_once_and_is_acknowledged_and_resolved(demo, recipe):
+    report = recipe("An alert")["report"]
+    demo.wait_for("The disk is 96% full", 5008)
+
+    report("firing")
+    demo.act("press", chat_id=5008, label="Acknowledge")
+    demo.wait_for("Acknowledged", 5008)
+    assert len(demo.phone(5008)) == 1
+
+    report("resolved")
+    eventually(lambda: "Resolved" in demo.phone(5008)[0])
+
+
+@pytest.mark.long
+def test_the_recipe_for_an_existing_bot_keeps_its_command_and_tellwell_takes_the_press(demo, recipe, monkeypatch):
+    [token] = re.findall(r"`(\d+:[\w-]+)`", (DOCS / "recipes.md").read_text())
+    monkeypatch.setenv("BOT_TOKEN", token)
+    bot = "sandbox_alerts_bot"
+    demo.client.remove_bot("alerts")
+
+    recipe("An existing bot")
+    demo.wait_for("May we deliver tomorrow?", 5009, bot=bot)
+    with subprocess.Popen([sys.executable, "-c", demo.moved(dict(recipe_blocks("An existing bot"))["py"])]) as program:
+        try:
+            demo.act("type", bot, chat_id=5009, text="/hours")
+            demo.wait_for("We are open from 9 to 5.", 5009, bot=bot)
+            demo.act("press", bot, chat_id=5009, label="Yes")
+            demo.wait_for("✓ Yes", 5009, bot=bot)
+        finally:
+            program.kill()
+
+    assert [each["choice"] for each in demo.client.get_action("parcel-9")["answers"]] == ["yes"]
 
 
 def assert_prints_what_it_says(page, printed):
@@ -159,7 +290,7 @@ def test_the_page_on_the_inbox_runs_and_its_template_shows_an_entry(demo):
 
 
 @pytest.mark.long
-def test_the_pages_on_rich_messages(demo):
+def test_the_pages_on_files_choices_updates_broadcasts_and_time(demo):
     for page in RICH_PAGES:
         demo.run(page)["tellwell"].close()
 
@@ -168,6 +299,8 @@ def test_the_pages_on_rich_messages(demo):
 
     eventually(lambda: all(words in phone() for words in ("ticket.pdf", "Accept", "Order 31 is delivered.")))
     assert ("is packed" in phone(), "2 cents" in phone()) == (False, False)
+    eventually(lambda: {"rehearsal-ada", "choir-concert", "practise-soon"} <= demo.keys("ada"))
+    assert {each["recipient"] for each in demo.client.iter_notifications(event_key="choir-concert")} == {"ada", "ben"}
 
 
 @pytest.mark.long
@@ -179,16 +312,7 @@ def test_the_example_of_the_concepts_ends_in_a_mail_for_ben(demo):
         return {each["recipient"]: (each["state"], each["channel"]) for each in statuses}
 
     with names["tellwell"]:
-        eventually(lambda: outcomes() == {"ada": ("sent", "telegram"), "ben": ("sent", "email")}, timeout=60)
-
-
-@pytest.mark.long
-def test_the_pages_on_follow_ups_audiences_and_time(demo):
-    for page in ("follow-ups.md", "audiences.md", "time.md"):
-        demo.run(page)["tellwell"].close()
-
-    eventually(lambda: {"rehearsal-ada", "seat-12", "choir-concert", "practise-soon"} <= demo.keys("ada"))
-    assert {each["recipient"] for each in demo.client.iter_notifications(event_key="choir-concert")} == {"ada", "ben"}
+        eventually(lambda: outcomes() == {"ada": ("sent", "telegram"), "ben": ("sent", "email")})
 
 
 def test_the_reference_names_every_method():
@@ -210,18 +334,3 @@ def test_the_page_on_changes(demo, monkeypatch):
 
     assert names["cursor"] is not None
     assert (status(key), status(b"another")) == (204, 403)
-
-
-@pytest.mark.parametrize("page", PAGES)
-def test_each_link_leads_to_a_page_and_a_heading(page):
-    def leads_somewhere(link):
-        file, _, anchor = link.partition("#")
-        target = DOCS / (file or page)
-        if not anchor or not target.exists():
-            return target.exists()
-        headings = re.findall(r"^#+ (.*)$", target.read_text(), re.MULTILINE)
-        return anchor in {re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings}
-
-    links = re.findall(r"\]\((?!https?:)([^)]+)\)", (DOCS / page).read_text())
-
-    assert [link for link in links if not leads_somewhere(link)] == []

@@ -22,7 +22,7 @@ def test_each_way_in_delivers(telegram, tmp_path):
     try:
         up = commands.start("up")
         eventually(lambda: "Gateway" in up.output() and "The worker is running" in up.output(), timeout=180)
-        for language, code in blocks("../README.md")[1:4]:
+        for language, code in blocks("../README.md")[2:5]:
             moved = re.sub(r"(?<=127\.0\.0\.1:)\d+", lambda port: str(ports[port[0]]), code)
             program = ["sh", "-ec"] if language == "sh" else [sys.executable, "-c"]
             subprocess.run([*program, moved], env=env, cwd=tmp_path, check=True)
