@@ -23,6 +23,7 @@ from benchmarks import (
     timing,
     webhook,
 )
+from benchmarks.interfaces import measure as interfaces
 from benchmarks.rig import Rig, open_rig
 
 MEASURES: dict[str, Callable[[Rig, throughput.Plan], throughput.Samples]] = {
@@ -32,6 +33,7 @@ MEASURES: dict[str, Callable[[Rig, throughput.Plan], throughput.Samples]] = {
     "overtaking": timing.overtaking,
     "publishing": intake.publishing,
     "importing": intake.importing,
+    "interfaces": interfaces.table,
     "expanding": steps.expanding,
     "first": steps.first_message,
     "steps": steps.waiting,

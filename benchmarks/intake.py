@@ -7,9 +7,11 @@ from functools import partial
 from typing import LiteralString
 
 from benchmarks import load
+from benchmarks.interfaces.plain import TABLES
 from benchmarks.rig import Rig
 from benchmarks.throughput import Plan, Samples
 from cli.files.recipient_file import read_recipients
+from cli.runtime import collect_seldom
 from db.core import calls
 from db.core.bulk import bulk_transaction
 from db.core.connection import Conn, connect, scalar
@@ -60,14 +62,7 @@ def beside_the_insert(
 
 
 def _plain_insert(conn: Conn, count: int) -> Callable[[], object]:
-    conn.execute(
-        """
-        CREATE TABLE tellwell.plain (id bigserial PRIMARY KEY, event_id bigint, recipient text COLLATE "C",
-                                     at timestamptz, UNIQUE (event_id, recipient));
-        CREATE INDEX ON tellwell.plain (recipient, id)
-        """,
-        prepare=False,
-    )
+    conn.execute(TABLES, prepare=False)
     query = """
         INSERT INTO tellwell.plain (event_id, recipient, at) SELECT 1, 'p' || n, now() FROM generate_series(1, %s) AS n
     """
@@ -98,6 +93,9 @@ def _import(conn: Conn, count: int, *, again: bool = False) -> Callable[[], None
     zones, locales = ("Europe/Lisbon", "Asia/Tokyo", "America/New_York"), ("en", "de", "pt-BR", "es")
     rows = (f"p{n},{10**9 + n},{zones[n % 3]},{locales[n % 4]},mon-fri 09:00-21:00" for n in range(1, count + 1))
     text = "\n".join(["id,chat_id,timezone,locale,hours", *rows])
+
+    # As the command does.
+    collect_seldom()
 
     def run() -> None:
         with bulk_transaction(conn):

@@ -100,13 +100,16 @@ class Rig:
         rig.reset()
         return rig
 
-    def start(self, *arguments: str, **settings: object) -> Process:
-        """`python -m ARGUMENTS`, with these settings and none of the caller's."""
+    def environment(self, **settings: object) -> dict[str, str]:
+        """With these settings, and none of the caller's."""
         env = {name: value for name, value in os.environ.items() if not name.upper().startswith("TELLWELL_")}
         own = {"env_file": os.devnull, "state_dir": self.folder, "database_url": self.url} | settings
-        env |= {f"TELLWELL_{name.upper()}": str(value) for name, value in own.items()}
+        return env | {f"TELLWELL_{name.upper()}": str(value) for name, value in own.items()}
+
+    def start(self, *arguments: str, **settings: object) -> Process:
+        """`python -m ARGUMENTS`."""
         log = self.folder / f"process-{len(self.processes)}.log"
-        self.processes.append(Process(arguments, env, log, self.checkout))
+        self.processes.append(Process(arguments, self.environment(**settings), log, self.checkout))
         return self.processes[-1]
 
     def stop_all(self) -> None:

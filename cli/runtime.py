@@ -1,5 +1,6 @@
 """What every command begins with: settings, logging, and a database whose schema is current."""
 
+import gc
 import logging
 import os
 import signal
@@ -12,7 +13,6 @@ from typing import TypeVar
 
 import psycopg
 
-from actors.render.catalog import load_catalog
 from actors.senders import routes
 from cli import exits, output
 from cli.exits import Stop
@@ -159,6 +159,9 @@ def session(settings: Settings | None = None) -> Iterator[tuple[Installation, Co
 
 
 def migrate(conn: Conn, settings: Settings) -> list[str]:
+    # The templates' libraries are a quarter of a command's start, and few commands need them.
+    from actors.render.catalog import load_catalog
+
     kinds = load_catalog(settings.kinds_dir).kinds
     # One transaction, so that no process finds the schema current and the kinds missing.
     with conn.transaction():
@@ -167,3 +170,9 @@ def migrate(conn: Conn, settings: Settings) -> list[str]:
         registry.register(conn, routes.built_in(settings))
         lineage.begin(conn)
     return applied
+
+
+def collect_seldom() -> None:
+    """What is loaded lives as long as the process, and a batch's objects die with it. Collecting finds neither."""
+    gc.freeze()
+    gc.set_threshold(20_000)

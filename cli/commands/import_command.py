@@ -11,7 +11,7 @@ from cli.actor import current_actor
 from cli.exits import Stop
 from cli.files import source
 from cli.files.recipient_file import BadRows, Fault, read_recipients, shared_chats
-from cli.runtime import session
+from cli.runtime import collect_seldom, session
 from db.core import calls
 from db.core.bulk import bulk_transaction
 from db.recipients.imports import Outcome, Row, changes_since, last_change, store
@@ -30,6 +30,7 @@ def import_recipients(
     override: bool = False,
     dry_run: bool = False,
 ) -> None:
+    collect_seldom()
     with source.problems_of(file):
         try:
             rows = read_recipients(_read(file), ignore=ignore)

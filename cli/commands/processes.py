@@ -1,7 +1,6 @@
 """The long-running processes. Each imports only what it needs: aiogram alone takes seconds to load."""
 
 import asyncio
-import gc
 import logging
 import signal
 import threading
@@ -15,7 +14,7 @@ from actors.render.catalog import load_catalog
 from actors.senders.routes import check_senders
 from cli import exits
 from cli.exits import Stop
-from cli.runtime import plain_errors, read_settings, serving_database
+from cli.runtime import collect_seldom, plain_errors, read_settings, serving_database
 from cli.supervisor import listener
 from cli.supervisor.signals import STOP_SIGNALS
 from config import PREFIX, Settings, SettingsError
@@ -44,7 +43,7 @@ def worker() -> None:
         ):
             with installation.connect() as conn:
                 catalog.sync(conn, known.kinds.values(), drop_others=True)
-            _collect_seldom()
+            collect_seldom()
             stop = threading.Event()
             with ThreadPoolExecutor(1, "sweep") as thread:
                 # This thread only waits, so that a signal interrupts no sweep.
@@ -55,12 +54,6 @@ def worker() -> None:
             running.result()
 
 
-def _collect_seldom() -> None:
-    # aiogram's models live as long as the process, and a batch's objects die with it. Collecting finds neither.
-    gc.freeze()
-    gc.set_threshold(20_000)
-
-
 def bot() -> None:
     with plain_errors(long_running=True):
         settings = read_settings()
@@ -68,7 +61,7 @@ def bot() -> None:
         from bot.incoming.process import run_bot
 
         with serving_database(settings) as installation:
-            _collect_seldom()
+            collect_seldom()
             end_polling(until_signal(run_bot(settings, installation.database_url)))
 
 
@@ -133,7 +126,7 @@ def api() -> None:
                 ),
                 timeout_graceful_shutdown=30,
             )
-            _collect_seldom()
+            collect_seldom()
             with suppress(KeyboardInterrupt):
                 server.run([port])
 
@@ -152,7 +145,7 @@ def gateway() -> None:
                 registry.register(conn, [bot_route(bot.name) for bot in bots])
                 for bot in bots:
                     credentials.adopt(conn, bot.current_token(), bot.name)
-            _collect_seldom()
+            collect_seldom()
             until_signal(serve(settings, installation.database_url, port), uvloop.run)
 
 

@@ -8,11 +8,15 @@ CREATE OR REPLACE FUNCTION tellwell.import_by_case() RETURNS TABLE (
 ) LANGUAGE sql STABLE AS $$
     SELECT i.line, i.id, i.is_new, i.addresses, i.settings, old.settings, old.address, old.thread_id, old.email
       FROM tellwell.import_rows AS i LEFT JOIN LATERAL (
-           SELECT sha256(convert_to(tellwell.recipient_fields(r)::text || r.has_locale, 'UTF8')) AS settings,
+           SELECT sha256(record_send(ROW(
+                      r.timezone, r.locale, r.has_locale, r.preference, r.permitted, r.eligible, r.muted,
+                      r.ignored_organizers, r.availability, r.digest_at, r.snoozed_until))) AS settings,
                   a.address, a.thread_id,
                   (SELECT address FROM tellwell.addresses WHERE recipient_id = i.id AND sender = 'email') AS email
              FROM tellwell.recipients AS r LEFT JOIN tellwell.addresses AS a
-               ON a.recipient_id = r.id AND a.sender = coalesce(i.settings::jsonb ->> 'bot', 'default')
+               ON a.recipient_id = r.id AND a.sender = coalesce(
+                      -- Looking for the word is much quicker than parsing.
+                      CASE WHEN strpos(i.settings, '"bot"') > 0 THEN i.settings::jsonb ->> 'bot' END, 'default')
             WHERE r.id = i.id AND NOT i.is_new OFFSET 0) AS old ON true
      ORDER BY i.settings, old.settings
 $$;
@@ -101,7 +105,9 @@ BEGIN
             ON CONFLICT DO NOTHING
         RETURNING id
     )
-    SELECT ARRAY(SELECT line FROM unnest(steps) WHERE is_new AND id NOT IN (SELECT id FROM added)) INTO late;
+    SELECT CASE WHEN (SELECT count(*) FROM added) = (SELECT count(*) FROM unnest(steps) WHERE is_new) THEN '{}'
+                ELSE ARRAY(SELECT line FROM unnest(steps) WHERE is_new AND id NOT IN (SELECT id FROM added)) END
+      INTO late;
 
     WITH revised AS (
         UPDATE tellwell.recipients AS r
@@ -117,16 +123,19 @@ BEGIN
         SELECT * FROM unnest(steps)
          WHERE (moved <> '{}' OR (cases[its_case]).changes <> '{}') AND line NOT IN (SELECT unnest(late)) ORDER BY line
     ), moves AS NOT MATERIALIZED (
-        SELECT id, (cases[its_case]).bot AS sender, chat[1]::text AS address, chat[2] AS thread_id
+        SELECT id, (cases[its_case]).bot AS sender, chat[1]::text AS address, chat[2] AS thread_id, is_new
           FROM changed WHERE chat IS NOT NULL
          UNION ALL
-        SELECT id, 'email', moved #>> '{email,to}', NULL FROM changed WHERE moved ? 'email'
+        SELECT id, 'email', moved #>> '{email,to}', NULL, is_new FROM changed WHERE moved ? 'email'
     ), unlinked AS (
         DELETE FROM tellwell.addresses WHERE ctid = ANY (ARRAY(
             SELECT (SELECT ctid FROM tellwell.addresses WHERE recipient_id = moves.id AND sender = moves.sender)
               FROM moves WHERE address IS NULL))
     ), linked AS (
-        INSERT INTO tellwell.addresses SELECT * FROM moves WHERE address IS NOT NULL
+        -- Apart from the rest, since allowing for a conflict nearly doubles the cost of a row.
+        INSERT INTO tellwell.addresses SELECT id, sender, address, thread_id FROM moves WHERE address IS NOT NULL AND is_new
+    ), relinked AS (
+        INSERT INTO tellwell.addresses SELECT id, sender, address, thread_id FROM moves WHERE address IS NOT NULL AND NOT is_new
             ON CONFLICT (recipient_id, sender) DO UPDATE SET address = excluded.address, thread_id = excluded.thread_id
     ), history AS (
         INSERT INTO tellwell.recipient_changes (recipient_id, at, actor, changes)

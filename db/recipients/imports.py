@@ -138,7 +138,7 @@ def _standings(conn: Conn, bots: Mapping[str, str]) -> dict[str, Standing]:
     """`bots` says whose chat each one's row gives. Someone who has never been given a setting has no standing."""
     rows = conn.execute(
         """
-        SELECT r.id, tellwell.recipient_fields(r.whole) - 'availability' AS fields,
+        SELECT r.id, r.preference, r.permitted, r.muted, r.ignored_organizers,
                ARRAY(SELECT field FROM (VALUES ('chat_id', given.bot, given.bot), ('email', 'email', 'default'))
                                        AS kinds (field, sender, bot)
                       WHERE NOT EXISTS (SELECT FROM tellwell.addresses AS a
@@ -148,12 +148,12 @@ def _standings(conn: Conn, bots: Mapping[str, str]) -> dict[str, Standing]:
                                        AND coalesce(changes -> field ->> 'bot', 'default') = kinds.bot OFFSET 0))
                    AS removed
           FROM json_each_text(%s::json) AS given (id, bot)
-         CROSS JOIN LATERAL (SELECT id, whole FROM tellwell.recipients AS whole WHERE id = given.id OFFSET 0) AS r
+         CROSS JOIN LATERAL (SELECT * FROM tellwell.recipients WHERE id = given.id OFFSET 0) AS r
          WHERE EXISTS (SELECT FROM tellwell.recipient_changes WHERE recipient_id = r.id OFFSET 0)
         """,
         [to_json(bots)],
     )
-    return {row["id"]: Standing(row["fields"], row["removed"]) for row in rows.fetchall()}
+    return {row["id"]: Standing(row, row["removed"]) for row in rows.fetchall()}
 
 
 def _stage(conn: Conn, rows: Sequence[Row], present: Collection[str], outcome: Outcome) -> None:
