@@ -64,7 +64,7 @@ def get_recipient(id: RecipientId, pool: Database) -> Response:
 def export_recipient(id: RecipientId, pool: Database, caller: Caller) -> Response:
     """It covers their private chat, and is recorded in the audit trail."""
     with pool.connection() as conn:
-        return JSONResponse(erasure.export(conn, id, actor=caller.actor))
+        return Response(erasure.export(conn, id, actor=caller.actor), media_type="application/json")
 
 
 @router.delete(

@@ -3,6 +3,8 @@
 import json
 from functools import partial
 
+from pydantic_core import from_json, to_json
+
 from cli import output
 from cli.actor import current_actor
 from cli.pages import all_items
@@ -20,7 +22,9 @@ def list_recipients(prefix: str, *, as_json: bool) -> None:
 
 def export(recipient: str) -> None:
     with session() as (_, conn):
-        output.say_json(erasure.export(conn, recipient, actor=current_actor()))
+        document = erasure.export(conn, recipient, actor=current_actor())
+    # Python's own encoder takes longer to indent a long export than the database takes to gather it.
+    print(to_json(from_json(document), indent=2, ensure_ascii=True).decode(), flush=True)
 
 
 def erase(recipient: str) -> None:

@@ -155,28 +155,29 @@ END $$;
 CREATE OR REPLACE FUNCTION tellwell.content_hash(event tellwell.events, body jsonb, recipients text[]) RETURNS bytea
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
-    said jsonb;
+    said text;
     bot text;
     fallback text[];
 BEGIN
     IF cardinality(recipients) > 1 THEN
         recipients := ARRAY(SELECT id FROM unnest(recipients) AS id ORDER BY id COLLATE "C");
     END IF;
-    said := jsonb_build_array(
+    -- Stored hashes are of this list as jsonb prints it. json gives the same text, without building the list first.
+    said := json_build_array(
         event.kind, event.channel, event.data, event.silent, event.organizer, event.series,
         event.action_id, event.action_url, event.action_label, tellwell.iso(event.action_deadline),
         CASE WHEN tellwell.is_given(body -> 'occurred_at') THEN tellwell.iso(event.occurred_at) END,
         CASE WHEN tellwell.is_given(body -> 'send_at') THEN tellwell.iso(event.due_at) END,
-        recipients);
+        to_jsonb(recipients))::text;
     IF body ?| '{bot,fallback}' THEN
         bot := tellwell.as_bot(body -> 'bot');
         fallback := tellwell.as_fallback(body -> 'fallback');
         -- Left out when they say nothing, so that the hashes of events stored without them still match.
         IF bot <> 'default' OR fallback IS NOT NULL THEN
-            said := said || jsonb_build_array(bot, fallback);
+            said := (said::jsonb || jsonb_build_array(bot, fallback))::text;
         END IF;
     END IF;
-    RETURN sha256(convert_to(said::text, 'UTF8'));
+    RETURN sha256(convert_to(said, 'UTF8'));
 END $$;
 
 -- A field that says nothing leaves the hash as it is.

@@ -97,7 +97,11 @@ DECLARE
     items tellwell.feed_item[];
     item record;
     event tellwell.events;
+    policy tellwell.kinds;
+    drafts tellwell.draft[] := '{}';
     new_events bigint[] := '{}';
+    signatures text[] := '{}';
+    queued jsonb;
 BEGIN
     PERFORM tellwell.check_object(body, 'body', '{subject,recipients,items,ignore_authors,retry_held,bot}');
     event.bot := tellwell.as_bot(body -> 'bot');
@@ -147,8 +151,8 @@ BEGIN
     END LOOP;
 
     -- The deadline counts from now, however old the item is.
-    event.deadline := coalesce(tellwell.deadline_of(tellwell.as_kind('"feed"', 'kind'), at, at, NULL),
-                               at + interval '24 hours');
+    policy := tellwell.as_kind('"feed"', 'kind');
+    event.deadline := coalesce(tellwell.deadline_of(policy, at, at, NULL), at + interval '24 hours');
     SELECT 'feed', 'telegram', false, '', at, at
       INTO event.kind, event.channel, event.silent, event.content_hash, event.due_at, event.published_at;
     FOR item IN
@@ -160,15 +164,22 @@ BEGIN
         SELECT concat(tellwell.limits() ->> 'prefix', 'feed:', gen_random_uuid()), item.data, item.author, item.series,
                item.url, item.version_at
           INTO event.key, event.data, event.organizer, event.series, event.action_url, event.occurred_at;
-        event.id := tellwell.store_event(event, item.recipients, event.bot,
-                                         version_at => CASE WHEN NOT item.is_conflict THEN item.version_at END);
+        event.id := tellwell.new_event_id();
+        drafts := drafts || ROW(event.id, event, event.bot, item.recipients, policy.fallback, policy.priority,
+                                CASE WHEN NOT item.is_conflict THEN item.version_at END, NULL, NULL)::tellwell.draft;
         new_events := new_events || event.id;
-        UPDATE tellwell.feed_signatures AS s SET notification_id = i.id FROM tellwell.inbox AS i
-         WHERE i.event_id = event.id
-           AND (s.subject, s.signature, s.recipient_id) = (feed_subject, item.signature, i.recipient_id);
+        signatures := signatures || item.signature;
     END LOOP;
-    RETURN tellwell.get_feed(feed_subject) || jsonb_build_object('queued', ARRAY(
-        SELECT jsonb_build_object('id', i.id, 'recipient', i.recipient_id, 'signature', s.signature)
-          FROM tellwell.inbox AS i JOIN tellwell.feed_signatures AS s ON s.notification_id = i.id
-         WHERE i.event_id = ANY (new_events) ORDER BY i.id));
+    PERFORM tellwell.store_drafts(drafts);
+    WITH noted AS (
+        INSERT INTO tellwell.feed_signatures (subject, signature, recipient_id, first_posted_at, notification_id)
+        SELECT feed_subject, new.signature, i.recipient_id, at, i.id
+          FROM unnest(new_events, signatures) AS new (event_id, signature),
+               LATERAL (SELECT id, recipient_id FROM tellwell.inbox WHERE event_id = new.event_id OFFSET 0) AS i
+            -- Every row exists. Unlike a join, this finds each by its key, whatever the statistics say.
+            ON CONFLICT (subject, signature, recipient_id) DO UPDATE SET notification_id = excluded.notification_id
+        RETURNING notification_id AS id, recipient_id AS recipient, signature
+    )
+    SELECT coalesce(jsonb_agg(noted ORDER BY id), '[]') INTO queued FROM noted;
+    RETURN tellwell.get_feed(feed_subject) || jsonb_build_object('queued', queued);
 END $$;

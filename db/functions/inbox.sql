@@ -43,15 +43,21 @@ $$;
 CREATE OR REPLACE FUNCTION tellwell.withdrawn_at(record tellwell.inbox, event tellwell.events) RETURNS timestamptz
 LANGUAGE sql IMMUTABLE AS 'SELECT least(record.withdrawn_at, event.withdrawn_at)';
 
-CREATE OR REPLACE FUNCTION tellwell.choices_of(event tellwell.events) RETURNS jsonb LANGUAGE sql STABLE AS $$
-    SELECT coalesce(jsonb_agg(each - 'style'), '[]') FROM jsonb_array_elements(event.choices) AS each
-$$;
+-- These two are PL/pgSQL, or each entry of an inbox would plan them anew.
+CREATE OR REPLACE FUNCTION tellwell.choices_of(event tellwell.events) RETURNS jsonb LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN (SELECT coalesce(jsonb_agg(each - 'style'), '[]') FROM jsonb_array_elements(event.choices) AS each);
+END $$;
 
-CREATE OR REPLACE FUNCTION tellwell.attachments_of(event tellwell.events) RETURNS jsonb LANGUAGE sql STABLE AS $$
-    SELECT coalesce(jsonb_agg(jsonb_build_object('type', each -> 'type', 'name', each -> 'name',
-                                                 'size', each -> 'size', 'url', each -> 'url')), '[]')
-      FROM jsonb_array_elements(event.attachments) AS each
-$$;
+CREATE OR REPLACE FUNCTION tellwell.attachments_of(event tellwell.events) RETURNS jsonb LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    IF event.attachments IS NULL THEN
+        RETURN '[]';
+    END IF;
+    RETURN (SELECT coalesce(jsonb_agg(jsonb_build_object('type', each -> 'type', 'name', each -> 'name',
+                                                         'size', each -> 'size', 'url', each -> 'url')), '[]')
+              FROM jsonb_array_elements(event.attachments) AS each);
+END $$;
 
 CREATE OR REPLACE FUNCTION tellwell.get_inbox(recipient text, cursor text DEFAULT NULL, size integer DEFAULT 100)
 RETURNS jsonb LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$

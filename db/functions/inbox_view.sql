@@ -70,20 +70,19 @@ $$;
 
 -- What stands in for the template's text while there is none: the event's own words, in the closest translation.
 CREATE OR REPLACE FUNCTION tellwell.plain_words(event tellwell.events, locale text) RETURNS jsonb
-LANGUAGE sql STABLE AS $$
-    WITH translated AS (
-        SELECT tellwell.translated(event.data, event.translations, locale) AS said
-    ), words AS (
-        SELECT coalesce(nullif(concat_ws(E'\n\n', coalesce(said ->> 'title', said ->> 'subject'),
-                                         coalesce(said ->> 'body', said ->> 'text')), ''), kind.label, event.kind) AS text,
-               coalesce(event.action_label, kind.button) AS label
-          FROM translated LEFT JOIN tellwell.kinds AS kind ON kind.name = event.kind
-    )
-    SELECT jsonb_build_object('text', text, 'label', label, 'choices', tellwell.choices_of(event), 'html',
-               replace(replace(replace(replace(replace(replace(text,
-                   '&', '&amp;'), '<', '&lt;'), '>', '&gt;'), '"', '&quot;'), '''', '&#x27;'), E'\n', '<br>'))
-      FROM words
-$$;
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    kind tellwell.kinds := (SELECT k FROM tellwell.kinds AS k WHERE name = event.kind);
+    said jsonb := CASE WHEN event.translations IS NULL THEN event.data
+                       ELSE tellwell.translated(event.data, event.translations, locale) END;
+    words text := coalesce(nullif(concat_ws(E'\n\n', coalesce(said ->> 'title', said ->> 'subject'),
+                                            coalesce(said ->> 'body', said ->> 'text')), ''), kind.label, event.kind);
+BEGIN
+    RETURN jsonb_build_object(
+        'text', words, 'label', coalesce(event.action_label, kind.button), 'choices', tellwell.choices_of(event),
+        'html', replace(replace(replace(replace(replace(replace(words,
+            '&', '&amp;'), '<', '&lt;'), '>', '&gt;'), '"', '&quot;'), '''', '&#x27;'), E'\n', '<br>'));
+END $$;
 
 -- It goes into an href, where another scheme could run a script.
 CREATE OR REPLACE FUNCTION tellwell.is_linkable(url text) RETURNS boolean LANGUAGE sql IMMUTABLE

@@ -34,7 +34,8 @@ CREATE OR REPLACE FUNCTION tellwell.has_only(value jsonb, allowed text[]) RETURN
 -- Whether it takes more than `most` bytes as JSON. It is written out only once that is known to be cheap.
 CREATE OR REPLACE FUNCTION tellwell.is_larger(value jsonb, most integer) RETURNS boolean LANGUAGE plpgsql STABLE AS $$
 DECLARE
-    numbers CONSTANT jsonpath := 'strict $.** ? (@.type() == "number")';
+    -- Without the cast, it would be parsed in every call.
+    numbers CONSTANT jsonpath := 'strict $.** ? (@.type() == "number")'::jsonpath;
     number text;
     digits integer := 0;
 BEGIN

@@ -49,9 +49,10 @@ BEGIN
          ORDER BY notification_id DESC LIMIT most);
 END $$;
 
+-- Left to choose, PostgreSQL would plan the statements of status_of again for each notification.
 CREATE OR REPLACE FUNCTION tellwell.notifications_page(
     states text[], recipient text, event_key text, kind text, cursor text, size integer
-) RETURNS jsonb LANGUAGE plpgsql AS $$
+) RETURNS jsonb LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET jit = off AS $$
 DECLARE
     before bigint := tellwell.page_start(cursor, size);
     ids bigint[] := tellwell.find_notifications(states, recipient, event_key, kind, before, size + 1);

@@ -90,20 +90,13 @@ BEGIN
     RETURN cardinality(stored);
 END $$;
 
--- For an event that Tellwell has made itself. Returns its id, or null if its key is taken. `channels` is its fallback,
--- if that is not its kind's, and `version_at` its place in its series, if that is not after all others.
-CREATE OR REPLACE FUNCTION tellwell.store_event(
-    event tellwell.events, recipients text[], of_bot text DEFAULT 'default', channels text[] DEFAULT NULL,
-    version_at timestamptz DEFAULT NULL
-) RETURNS bigint LANGUAGE plpgsql AS $$
-DECLARE
-    policy tellwell.kinds := (SELECT k FROM tellwell.kinds AS k WHERE name = event.kind);
-    id bigint := tellwell.new_event_id();
-BEGIN
-    RETURN CASE tellwell.store_drafts(ARRAY[ROW(
-        id, event, of_bot, recipients, coalesce(channels, policy.fallback), policy.priority,
-        version_at, NULL, NULL)::tellwell.draft]) WHEN 1 THEN id END;
-END $$;
+-- Publishing goes on during an upgrade. A call that began under the first release's schema ends here.
+CREATE OR REPLACE FUNCTION tellwell.store_event(event tellwell.events, recipients text[]) RETURNS bigint
+LANGUAGE sql AS $$
+    SELECT CASE tellwell.store_drafts(ARRAY[ROW(
+               id, event, 'default', recipients, fallback, priority, NULL, NULL, NULL)::tellwell.draft]) WHEN 1 THEN id END
+      FROM tellwell.kinds, tellwell.new_event_id() AS id WHERE name = event.kind
+$$;
 
 -- The answers to publishing, by the keys and the ids that were drawn for them. Their reasons, and the order of those,
 -- are those of domain/delivery/decision.py.

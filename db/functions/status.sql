@@ -1,10 +1,15 @@
+-- Lists call these for each row. They are PL/pgSQL, since an SQL function with a subquery is planned anew by each
+-- statement that calls it.
+
 -- The ids of all that set out to send a notification. It takes the id of any of them.
-CREATE OR REPLACE FUNCTION tellwell.deliveries_of(any_id bigint) RETURNS bigint[] LANGUAGE sql STABLE AS $$
-    SELECT any_id || ARRAY(
+CREATE OR REPLACE FUNCTION tellwell.deliveries_of(any_id bigint) RETURNS bigint[]
+LANGUAGE plpgsql STABLE SET enable_seqscan = off AS $$
+BEGIN
+    RETURN any_id || ARRAY(
         SELECT id FROM tellwell.deliveries
          WHERE purpose = 'notification' AND id <> any_id AND inbox_id = coalesce(
-                   (SELECT inbox_id FROM tellwell.deliveries WHERE id = any_id AND purpose = 'notification'), any_id))
-$$;
+                   (SELECT inbox_id FROM tellwell.deliveries WHERE id = any_id AND purpose = 'notification'), any_id));
+END $$;
 
 -- The delivery that speaks for a notification: the one that was sent, or else the last that it fell back to.
 CREATE OR REPLACE FUNCTION tellwell.latest_delivery(any_id bigint) RETURNS bigint LANGUAGE plpgsql STABLE AS $$
@@ -130,6 +135,7 @@ DECLARE
     standing record := tellwell.standing_of(d);
     event record;
     recall text;
+    ids bigint[] := tellwell.deliveries_of(d.id);
 BEGIN
     d.reason := standing.reason;
     SELECT e.key, e.step, CASE WHEN d.files_of IS NULL THEN e.attachments ELSE tellwell.carried_files(d) END AS attachments,
@@ -162,7 +168,7 @@ BEGIN
             SELECT jsonb_build_object('sender', each.sender, 'channel', each.channel, 'state', each.state,
                                       'reason', CASE each.id WHEN d.id THEN d.reason ELSE each.reason END,
                                       'attempts', each.attempts)
-              FROM tellwell.deliveries AS each WHERE each.id = ANY (tellwell.deliveries_of(d.id)) ORDER BY each.id));
+              FROM tellwell.deliveries AS each WHERE each.id = ANY (ids) ORDER BY each.id));
 END $$;
 
 CREATE OR REPLACE FUNCTION tellwell.get_notification(id bigint) RETURNS jsonb

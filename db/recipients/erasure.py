@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 
 from db.core import calls
-from db.core.connection import Conn, column, to_json
+from db.core.connection import Conn, column, scalar, to_json
 
 
-def export(conn: Conn, recipient: str, *, actor: str) -> calls.Json:
-    return calls.call(conn, "SELECT tellwell.export(%s, %s)", calls.storable(recipient, "id"), actor)
+def export(conn: Conn, recipient: str, *, actor: str) -> str:
+    """As JSON text, which can be large and is only passed on."""
+    with calls.refusals():
+        return str(scalar(conn, "SELECT tellwell.export(%s, %s)::text", [calls.storable(recipient, "id"), actor]))
 
 
 def erase(conn: Conn, recipient: str, *, actor: str) -> None:

@@ -1,5 +1,7 @@
 """Sending costs the same for each message, although the statistics are from when the tables were nearly empty."""
 
+import pytest
+
 from db.core import calls
 from db.core.connection import scalar
 from db.core.writes import write
@@ -46,3 +48,22 @@ def test_presses_read_only_their_own_deliveries_before_any_statistics_exist(conn
 
     assert offers.keys() == pressed.keys()
     assert BATCH <= read <= 5 * BATCH
+
+
+@pytest.mark.parametrize("listing", ["list_notifications('ada', size => 10)", "view_inbox('ada', size => 10)"])
+def test_a_page_s_plans_made_on_few_deliveries_read_only_its_own_once_there_are_many(conn, listing):
+    conn.execute("ALTER TABLE tellwell.deliveries SET (autovacuum_enabled = off)")
+    event = {"kind": "message", "data": {"text": "Hi"}}
+    calls.publish_many(conn, [event | {"key": f"own-{n}", "recipients": ["ada"]} for n in range(10)])
+    conn.execute("ANALYZE tellwell.inbox")
+    scalar(conn, f"SELECT tellwell.{listing}")
+    calls.publish(conn, event | {"key": "all", "recipients": [f"p{n}" for n in range(1000)]})
+    rows_read = "SELECT seq_tup_read + idx_tup_fetch FROM pg_stat_xact_user_tables WHERE relname = 'deliveries'"
+
+    with conn.transaction():
+        before = scalar(conn, rows_read)
+        page = scalar(conn, f"SELECT tellwell.{listing}")
+        read = scalar(conn, rows_read) - before
+
+    assert len(page["items"]) == 10
+    assert 10 <= read <= 100

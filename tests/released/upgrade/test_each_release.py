@@ -297,7 +297,8 @@ def test_a_pause_and_a_refused_token_both_stay_until_each_is_lifted(service, tel
     assert [cases_in(service.texts(then["chats"][name])) for name in then["ids"]] == [[name] for name in then["ids"]]
 
 
-def test_an_application_that_publishes_during_the_upgrade_waits_and_loses_nothing(empty_database):
+@pytest.mark.parametrize("story", ["held", "second/held"])
+def test_an_application_that_publishes_during_the_upgrade_waits_and_loses_nothing(empty_database, story):
     def event(key):
         return {"key": key, "kind": "message", "recipients": ["newcomer"], "data": {"text": "Hello"}, "series": "s"}
 
@@ -308,7 +309,7 @@ def test_an_application_that_publishes_during_the_upgrade_waits_and_loses_nothin
     with ExitStack() as stack:
         operator, application, watcher = (stack.enter_context(connect(empty_database)) for _ in range(3))
         thread = stack.enter_context(ThreadPoolExecutor(1))
-        restore_database(operator, "held")
+        restore_database(operator, story)
         with operator.transaction():
             with application.transaction():
                 calls.put_recipient(application, "newcomer", {})

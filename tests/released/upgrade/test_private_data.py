@@ -1,5 +1,7 @@
 """An upgrade deletes nobody's inbox, and pruning reaches what the release left behind."""
 
+import json
+
 import pytest
 
 from actors.render.catalog import load_catalog
@@ -46,7 +48,7 @@ def test_content_days_reaches_the_releases_events(service):
 @pytest.mark.usefixtures("clock")
 def test_everyone_can_be_exported_and_erased(conn):
     while page := calls.list_recipients(conn, limit=1)["items"]:
-        assert erasure.export(conn, page[0]["id"], actor="tester")["recipient"]["id"] == page[0]["id"]
+        assert json.loads(erasure.export(conn, page[0]["id"], actor="tester"))["recipient"]["id"] == page[0]["id"]
         erasure.erase(conn, page[0]["id"], actor="tester")
 
     assert conn.execute("SELECT FROM tellwell.events WHERE data <> '{}'").fetchall() == []
