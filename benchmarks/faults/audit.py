@@ -4,15 +4,20 @@ Each violation begins with the sender that it concerns.
 """
 
 import re
+import traceback
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime, timedelta
+from functools import partial
 from itertools import combinations
+from zoneinfo import ZoneInfo
 
+from benchmarks.faults.club_audit import over_the_cap
 from benchmarks.faults.disasters import RESUMES_WITHIN
 from benchmarks.faults.evidence import Evidence, Leg, leg_of
 from benchmarks.faults.notes import FOR_EVER, MARKER
 from benchmarks.faults.outcome import Outcome, public_part_removed
+from benchmarks.faults.people import zone_of
 from benchmarks.faults.receivers import SECRET_WORD
 from benchmarks.faults.webhook_audit import every_change_is_posted_in_order
 from db.core.connection import Row
@@ -32,14 +37,31 @@ _OUT_OF_REACH = (
 _NEVER_TWICE = "feed"
 _ORDERED = ("message", "feed", "gateway")
 _LONGEST_WAIT_IN_LINE = timedelta(minutes=3)
+# So many of a check's violations in each share come with all that is known of their notification.
+_STORIES = 2
+_LEG = re.compile(r"event (\d+) to ([\w:]*\d)")
+CHECK_RAISED = "the check itself"
 
 
 def of_a_share(evidence: Evidence) -> dict[str, list[str]]:
-    return {check.__name__: list(check(evidence)) for check in _CHECKS}
+    found = {check.__name__: findings(partial(check, evidence)) for check in _CHECKS}
+    for each in found.values():
+        for place, violation in enumerate(each[:_STORIES]):
+            if leg := _LEG.search(violation):
+                each[place] = "\n".join([violation, *evidence.story(*leg.groups())])
+    return found
 
 
 def of_the_whole(outcome: Outcome) -> dict[str, list[str]]:
-    return {check.__name__: list(check(outcome)) for check in _CHECKS_OF_THE_WHOLE}
+    return {check.__name__: findings(partial(check, outcome)) for check in _CHECKS_OF_THE_WHOLE}
+
+
+def findings(check: Callable[[], Iterable[str]]) -> list[str]:
+    """A check that raises has failed, and must not cost a long run the results of the others."""
+    try:
+        return list(check())
+    except Exception:
+        return [f"{CHECK_RAISED}: {traceback.format_exc()}"]
 
 
 def every_notification_has_one_record_and_ends(evidence: Evidence) -> Iterator[str]:
@@ -47,8 +69,7 @@ def every_notification_has_one_record_and_ends(evidence: Evidence) -> Iterator[s
         rows, event = evidence.records.get((key, recipient), []), evidence.notes.events[key]
         senders = event.senders
         if (
-            # A caller of the gateway that got no `ok` cannot know whether its call was stored.
-            ((key, recipient) not in evidence.published and event.kind != "gateway")
+            ((key, recipient) not in evidence.published and not event.is_a_request)
             or len({row["record"] for row in rows}) != 1
             or tuple(row["sender"] for row in rows) != senders[: len(rows)]
             or any(row["state"] not in _ENDED for row in rows)
@@ -277,6 +298,39 @@ def every_ok_from_the_gateway_is_accounted_for(evidence: Evidence) -> Iterator[s
                 yield f"{leg}: it never arrived, and is {row['state']}"
 
 
+def no_alert_or_request_that_got_a_2xx_is_lost(evidence: Evidence) -> Iterator[str]:
+    for key, recipient in evidence.published:
+        if (event := evidence.notes.events[key]).format:
+            row = evidence.delivery(leg := Leg(event.senders[0], key, recipient))
+            if row is None:
+                yield f"{leg}: {event.format} was told that it is stored, and it is not"
+            elif leg not in evidence.arrivals and not (row["state"] in _GIVEN_UP and leg in evidence.requests):
+                yield f"{leg}: it never arrived, and is {row['state']}"
+
+
+def nothing_is_offered_before_its_time(evidence: Evidence) -> Iterator[str]:
+    for leg, parts in evidence.requests.items():
+        if due := evidence.notes.events[leg.key].not_before:
+            due = due if due.tzinfo else due.replace(tzinfo=ZoneInfo(zone_of(int(leg.recipient[1:])) or "UTC"))
+            # The two clocks agree to well within a second.
+            if (early := due.timestamp() - min(map(min, parts.values()))) > 1:
+                yield f"{leg}: it came {early:.0f} s before {due}"
+
+
+def a_cap_is_never_passed(evidence: Evidence) -> Iterator[str]:
+    times = defaultdict(list)
+    for leg, row in evidence.deliveries():
+        if evidence.notes.events[leg.key].kind == "promotion" and leg in evidence.arrivals:
+            times[leg.recipient].append(max(each["started_at"] for each in evidence.attempts[row["id"]]))
+    return (f"any sender: {each}" for each in over_the_cap(times))
+
+
+def no_fault_is_taken_for_a_restore(outcome: Outcome) -> Iterator[str]:
+    """No fault of the run loses a commit, and taking one for a restore would put what waits in doubt."""
+    for each in outcome.restores:
+        yield f"any sender: an incident says that the record from {each['started_at']} to {each['ended_at']} was lost"
+
+
 def sending_resumes_soon_after_each_fault(outcome: Outcome) -> Iterator[str]:
     for each in outcome.notes.recoveries:
         if each.seconds > RESUMES_WITHIN:
@@ -292,7 +346,7 @@ def what_waited_arrives_soon_after_each_fault(outcome: Outcome) -> Iterator[str]
 def _retry_due(made: list[Row]) -> datetime:
     last, error = made[-1], _timely_error(made[-1])
     asked = re.search(r"retry after (\d+)", error)
-    ladder = _GATEWAYS_LADDER if last["kind"] == "gateway" else _LADDER
+    ladder = _GATEWAYS_LADDER if last["kind"] in ("gateway", "alert") else _LADDER
     rung = ladder[min(sum(map(_counts, made)), len(ladder)) - 1]
     wait = 0 if error.startswith(_AT_ONCE) else max(rung, int(asked[1]) if asked else 0)
     ended_at: datetime = last["lapsed_at"] or last["completed_at"]
@@ -331,12 +385,16 @@ _CHECKS = (
     order_is_kept,
     the_webhook_heard_how_each_notification_ended,
     every_ok_from_the_gateway_is_accounted_for,
+    no_alert_or_request_that_got_a_2xx_is_lost,
+    nothing_is_offered_before_its_time,
+    a_cap_is_never_passed,
 )
 _CHECKS_OF_THE_WHOLE = (
     no_token_or_password_is_in_a_log_or_diagnostic,
     no_message_text_is_in_a_log_or_diagnostic,
     a_closing_choice_has_one_winner,
     every_change_is_posted_in_order,
+    no_fault_is_taken_for_a_restore,
     sending_resumes_soon_after_each_fault,
     what_waited_arrives_soon_after_each_fault,
 )

@@ -2,11 +2,14 @@
 
 import json
 from concurrent.futures import Future, ThreadPoolExecutor
-from http.client import HTTPConnection, HTTPException
+from http.client import HTTPConnection, HTTPException, HTTPMessage
 from itertools import cycle
 
 from benchmarks.faults.notes import FOR_EVER, Event, Notes, Ok, marker
 from benchmarks.faults.receivers import BOTS, CALLERS_CHATS, Receivers, recipient_at
+from db.core import calls
+from db.core.connection import Conn
+from db.keys import stored_keys
 from sandbox.listener import HOST
 
 
@@ -16,7 +19,14 @@ class Callers:
         self._threads = {chat: ThreadPoolExecutor(1) for chat in CALLERS_CHATS}
         self._turns = cycle(zip(CALLERS_CHATS, cycle(BOTS)))
         self._calls: list[tuple[int, Future[Ok | None]]] = []
+        self._keys: dict[int, str] = {}
         self.not_ok = 0
+
+    def introduce(self, conn: Conn) -> None:
+        """Half of them get a key to use in place of the bot's token."""
+        for chat, bot in zip(CALLERS_CHATS[len(CALLERS_CHATS) // 2 :], cycle(BOTS)):
+            secret = add_key(conn, self._notes, chat, bot)["secret"]
+            self._keys[chat] = f"{self._bots[bot].token.partition(':')[0]}:{secret}"
 
     @property
     def waiting(self) -> int:
@@ -29,8 +39,8 @@ class Callers:
             self._calls.append((chat, self._threads[chat].submit(self._call, bot, chat, key)))
 
     def take_answers(self, *, wait: bool = False) -> None:
-        calls, self._calls = self._calls, []
-        for chat, call in calls:
+        made, self._calls = self._calls, []
+        for chat, call in made:
             if not wait and not call.done():
                 self._calls.append((chat, call))
             elif ok := call.result():
@@ -44,17 +54,29 @@ class Callers:
             thread.shutdown(cancel_futures=True)
 
     def _call(self, bot: str, chat: int, key: str) -> Ok | None:
-        connection = HTTPConnection(HOST, self._port, timeout=60)
-        body, headers = json.dumps({"chat_id": chat, "text": marker(key)}), {"Content-Type": "application/json"}
-        try:
-            connection.request("POST", f"/bot{self._bots[bot].token}/sendMessage", body, headers)
-            response = connection.getresponse()
-            content = response.read()
-        except (OSError, HTTPException):
+        token = self._keys.get(chat, self._bots[bot].token)
+        if not (answer := post(self._port, f"/bot{token}/sendMessage", {"chat_id": chat, "text": marker(key)}, {})):
             return None
-        finally:
-            connection.close()
-        if response.status != 200:
-            return None
-        notification = int(response.headers["Tellwell-Notification"])
-        return Ok(bot, key, notification, json.loads(content)["result"]["message_id"])
+        headers, content = answer
+        return Ok(bot, key, int(headers["Tellwell-Notification"]), json.loads(content)["result"]["message_id"])
+
+
+def add_key(conn: Conn, notes: Notes, chat: int, bot: str) -> calls.Json:
+    wanted = {"name": f"tool-{chat}", "scopes": ["send"], "recipients": [recipient_at(chat)], "bot": bot}
+    key = stored_keys.add(conn, wanted, None, actor="run")
+    notes.secrets.append((bot, key["secret"]))
+    return key
+
+
+def post(port: int, path: str, body: object, headers: dict[str, str]) -> tuple[HTTPMessage, bytes] | None:
+    """None unless the answer is a 2xx."""
+    connection = HTTPConnection(HOST, port, timeout=60)
+    try:
+        connection.request("POST", path, json.dumps(body), headers | {"Content-Type": "application/json"})
+        response = connection.getresponse()
+        content = response.read()
+    except (OSError, HTTPException):
+        return None
+    finally:
+        connection.close()
+    return (response.headers, content) if response.status // 100 == 2 else None

@@ -63,6 +63,10 @@ def a_cap_is_never_passed(record: _Record) -> Iterator[str]:
     for key, recipient in _published(record, "club-promotion"):
         if record.copies[key, recipient]:
             times[recipient].append(max(at for row in record.deliveries[key, recipient] for at in row["attempts"]))
+    return over_the_cap(times)
+
+
+def over_the_cap(times: dict[str, list[datetime]]) -> Iterator[str]:
     for recipient, own in times.items():
         own.sort()
         for first, last in zip(own, own[_CAP:], strict=False):
@@ -121,7 +125,6 @@ def figures(at: Deployment) -> dict[str, int]:
         "follow-ups that started": "steps WHERE number > 0 AND started_at IS NOT NULL",
         "follow-ups that an answer stopped": "steps WHERE outcome = 'action_unavailable'",
         "occurrences published": "events WHERE key LIKE '%@%'",
-        "notifications by audience": "inbox WHERE by_audience",
     }
     return {name: scalar(at.conn, f"SELECT count(*) FROM tellwell.{rows}") for name, rows in counted.items()}
 

@@ -65,13 +65,15 @@ class Cluster:
         self._standby = standby = _Server(self._primary.port + 1)
         source = ("-h", self._seen_as, "-p", str(self._primary.port), "-U", _USER)
         copy = ("-D", self._seen_as / str(standby.port), "--write-recovery-conf", "--checkpoint=fast", "--no-manifest")
-        self._run("pg_basebackup", *source, *copy)
+        self._run("pg_basebackup", *source, *copy, "--no-sync")
         self._bring_up(standby)
         with connect(self.url) as conn:
             conn.execute("ALTER SYSTEM SET synchronous_standby_names = '*'")
             conn.execute("SELECT pg_reload_conf()")
             is_synchronous = "SELECT true FROM pg_stat_replication WHERE sync_state = 'sync' AND state = 'streaming'"
             until(lambda: scalar(conn, is_synchronous), timeout=_PATIENCE)
+            # Workers note this every second. Before they have, a failover rightly counts as one that may lose writes.
+            until(lambda: scalar(conn, "SELECT is_synchronous FROM tellwell.pulse"), timeout=_PATIENCE)
             written = scalar(conn, "SELECT pg_current_wal_lsn()::text")
             has_it = "SELECT true FROM pg_stat_replication WHERE flush_lsn >= %s::pg_lsn"
             until(lambda: scalar(conn, has_it, [written]), timeout=_PATIENCE)
@@ -108,6 +110,10 @@ class Cluster:
     def writes_refused(self) -> int:
         with self._log.open(errors="replace") as lines:
             return sum("No space left on device" in line for line in lines)
+
+    def dump(self, file: Path) -> bool:
+        command: list[str | Path] = [self._binaries / "pg_dump", "--format=custom", "--compress=1", "-f", file]
+        return subprocess.run([*command, self.url], check=False).returncode == 0
 
     def stop(self) -> None:
         for server in filter(None, (self._standby, self._primary)):

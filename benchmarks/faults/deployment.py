@@ -1,8 +1,10 @@
 """Tellwell as the run deploys it: three workers, the bots' poller and the gateway, with all that surrounds them."""
 
+import os
 import random
 import shutil
 import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from datetime import timedelta
@@ -12,7 +14,7 @@ from benchmarks.faults import webhook
 from benchmarks.faults.cluster import open_cluster
 from benchmarks.faults.receivers import SECOND_BOT, open_receivers
 from benchmarks.faults.relay import Relay
-from benchmarks.rig import Process, Rig
+from benchmarks.rig import Process, Rig, cpu_seconds
 from db.core import clock
 from db.core.connection import connect
 from sandbox.listener import bound_socket
@@ -68,11 +70,13 @@ class Deployment:
         """Those that ended although nobody killed them."""
         return [each for each in self._rig.processes if each.poll() is not None and each.returncode >= 0]
 
-    def keep_logs(self) -> Path:
-        kept = Path(tempfile.mkdtemp(prefix="tellwell-fault-run-"))
-        for process in self._rig.processes:
-            shutil.copy(process.log, kept)
-        return kept
+    def keep_logs(self, folder: Path) -> None:
+        for log in self.folder.glob("*.log"):
+            shutil.copy(log, folder)
+
+    def cpu_seconds(self) -> float:
+        """What the run's processes and its database have used, without the harness itself."""
+        return cpu_seconds(os.getpid()) - time.process_time()
 
     def stop(self) -> None:
         self._rig.stop_all()
@@ -103,6 +107,7 @@ class Deployment:
             gateway_port=self.gateway_port,
             read_timeout=2,
             kinds_dir=_KINDS,
+            replies="keep",
             log_level="debug",
             **{f"bots__{SECOND_BOT}__token": self.receivers.bots[SECOND_BOT].token},
             **settings,

@@ -9,7 +9,6 @@ from collections import Counter
 from collections.abc import Callable, Collection
 from itertools import cycle, product
 
-from benchmarks.faults.callers import Callers
 from benchmarks.faults.deployment import Deployment
 from benchmarks.faults.notes import MARKER, Notes, Recovery
 from benchmarks.faults.receivers import BOTS, FIRST_BOT, MAIL, SECOND_BOT, SENDERS
@@ -39,14 +38,15 @@ class Disasters:
         self,
         at: Deployment,
         workload: Workload,
-        callers: Callers,
+        call: Callable[[int], None],
         notes: Notes,
         publish: Publish,
         wait_for_quiet: Callable[[], None],
         rng: random.Random,
     ) -> None:
         self.done: Counter[str] = Counter()
-        self._at, self._workload, self._callers, self._notes, self._publish = at, workload, callers, notes, publish
+        self.seconds = 0.0
+        self._at, self._workload, self._call, self._notes, self._publish = at, workload, call, notes, publish
         self._receivers, self._telegram, self._mail = at.receivers, at.receivers.telegram, at.receivers.mail
         self._victims, self._rng = cycle(rng.sample(SENDERS, len(SENDERS))), rng
         self._wait_for_quiet = wait_for_quiet
@@ -78,6 +78,7 @@ class Disasters:
         return list(self._all)
 
     def strike(self, name: str) -> None:
+        began = time.monotonic()
         self._all[name]()
         self.done[name] += 1
         ended_at = self._telegram.now()
@@ -90,6 +91,7 @@ class Disasters:
         else:
             log.info("%s: sending resumed after %.1f s", name, max(seconds.values()))
         self._at.wait_until_ready()
+        self.seconds += time.monotonic() - began
 
     def _standing(self) -> list[Row]:
         query = """
@@ -179,7 +181,7 @@ class Disasters:
     def _kill_gateway(self) -> None:
         """With some of its callers answered, and some waiting."""
         self._publish(None)
-        self._callers.call(6)
+        self._call(6)
         time.sleep(0.1)
         self._at.gateway.kill()
         self._at.gateway.wait()
@@ -189,7 +191,7 @@ class Disasters:
         _, held = self._catch_a_worker_in_flight()
         self._at.cluster.crash()
         held.release()
-        self._callers.call(2)
+        self._call(2)
         self._at.cluster.bring_up()
         self._at.reconnect()
 
@@ -200,7 +202,7 @@ class Disasters:
         cluster.crash()
         held.release()
         cluster.turn_to_standby()
-        self._callers.call(2)
+        self._call(2)
         # Every process gets to connect to a server that is still read-only.
         time.sleep(2)
         cluster.promote()
@@ -211,7 +213,7 @@ class Disasters:
         _, held = self._catch_a_worker_in_flight()
         with self._at.cluster.full_disk():
             held.release()
-            self._callers.call(6)
+            self._call(6)
             time.sleep(3)
             self._at.cluster.use_up_the_log()
             time.sleep(1)

@@ -4,12 +4,13 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
+from itertools import product
 from typing import NamedTuple
 
 from benchmarks.faults.deployment import Deployment
 from benchmarks.faults.notes import MARKER, Ban, Notes
-from benchmarks.faults.receivers import CALLERS_CHATS, SENDERS, Logs, Seen, recipient_at
+from benchmarks.faults.receivers import CALLERS_CHATS, SENDERS, TOOLS_CHATS, Logs, Seen, recipient_at
 from db.core.connection import Conn, Row
 
 # An event's key and a recipient.
@@ -17,10 +18,11 @@ Pair = tuple[str, str]
 _PART = re.compile(r"\((\d+)/\d+\)$", re.MULTILINE)
 # The recipients are audited in this many shares, so that only one share's rows are in memory at a time.
 _SHARES = 20
-# The gateway makes up its events' keys. The run's own is in the text.
+# The gateway and a schedule make up their events' keys. The run's own is in the text.
 _KEY = """
     CASE WHEN e.kind = 'gateway' THEN (
-        SELECT substring(payload::text FROM %(marker)s) FROM tellwell.deliveries WHERE id = d.inbox_id) ELSE e.key END
+        SELECT substring(payload::text FROM %(marker)s) FROM tellwell.deliveries WHERE id = d.inbox_id)
+         WHEN e.key ~ '^[0-9]+$' THEN e.key ELSE substring(e.data::text FROM %(marker)s) END
 """
 
 
@@ -88,6 +90,23 @@ class Evidence:
         bans = (ban for ban in self.bans_on(row) if row["sender"] in ban.senders)
         return any(ban.since < at and (through or at) < ban.until for ban in bans)
 
+    def story(self, key: str, recipient: str) -> Iterator[str]:
+        """All that is known of one notification, in lines."""
+        yield f"published as {self.notes.events[key]}"
+        for row in self.records.get((key, recipient), []):
+            yield f"delivery {_fields(row)}"
+            for each in self.attempts.get(row["id"], []) + self.attempts.get(row["digest_id"], []):
+                yield f"  attempt {_fields(each)}"
+        for sender, (verb, seen) in product(SENDERS, (("was offered", self.requests), ("took", self.arrivals))):
+            for part, times in seen.get(Leg(sender, key, recipient), {}).items():
+                yield f"{sender} {verb} part {part} at {[str(datetime.fromtimestamp(at, UTC)) for at in times]}"
+        for ban in self.bans_on({"key": key, "recipient": recipient}):
+            yield f"forbidden for {ban.senders} from {ban.since} until {ban.until}"
+
+
+def _fields(row: Row) -> str:
+    return " ".join(f"{name}={value}" for name, value in row.items() if value is not None)
+
 
 def leg_of(row: Row) -> Leg:
     return Leg(row["sender"], row["key"], row["recipient"])
@@ -98,7 +117,7 @@ def was_uncertain(attempt: Row) -> bool:
 
 
 def gather(at: Deployment, notes: Notes, people: list[int]) -> Iterator[Evidence]:
-    logs, chats, bans = Logs(at.receivers), [*people, *CALLERS_CHATS], defaultdict(list)
+    logs, chats, bans = Logs(at.receivers), [*people, *CALLERS_CHATS, *TOOLS_CHATS], defaultdict(list)
     for ban in notes.bans:
         bans[ban.recipient or ban.event].append(ban)
     endings = {
@@ -174,6 +193,11 @@ def figures(evidence: Evidence) -> dict[str, int]:
     fallbacks, shown = list(evidence.fallbacks()), [each for all_ in evidence.shown.values() for each in all_]
     return {
         "arrived with a file": sum(each.has_file and not each.is_edit for each in shown),
+        **Counter(
+            f"arrived from the format of {format}"
+            for leg in arrivals
+            if (format := evidence.notes.events[leg.key].format)
+        ),
         "edits that arrived": sum(each.is_edit for each in shown),
         **Counter(f"ended {row['state']}" for _, row in evidence.deliveries() if row["speaks"]),
         **{f"arrived by {sender}": sum(leg.sender == sender for leg in arrivals) for sender in SENDERS},

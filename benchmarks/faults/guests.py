@@ -61,13 +61,15 @@ class Guests:
 
     def violations(self) -> Iterator[str]:
         query = """
-            SELECT e.key, d.state, d.reason, (SELECT max(started_at) FROM tellwell.attempts WHERE delivery_id = d.id)
-              FROM tellwell.deliveries AS d JOIN tellwell.events AS e ON e.id = d.event_id WHERE d.sender = %s
+            SELECT d.sender, e.key, d.state, d.reason,
+                   (SELECT max(started_at) FROM tellwell.attempts WHERE delivery_id = d.id)
+              FROM tellwell.deliveries AS d JOIN tellwell.events AS e ON e.id = d.event_id WHERE d.sender = ANY (%s)
         """
+        rows = self._at.conn.execute(query, [[guest.name for guest in self.all]]).fetchall()
         for guest in self.all:
             if not guest.has_worked:
                 yield f"{guest.name}: it was added, and did not both poll and send"
-            for row in self._at.conn.execute(query, [guest.name]):
+            for row in (row for row in rows if row["sender"] == guest.name):
                 if row["max"] and row["max"] > guest.removed_at:
                     yield f"{guest.name}: an attempt at {row['key']} began after it was removed"
                 is_scheduled = row["key"].endswith("later")

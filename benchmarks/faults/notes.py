@@ -38,6 +38,15 @@ class Event:
     series: str | None = None
     # The action that a choice closes.
     contest: str | None = None
+    # Without a zone, it is on each recipient's clock.
+    not_before: datetime | None = None
+    # That of the tool which posted it.
+    format: str | None = None
+
+    @property
+    def is_a_request(self) -> bool:
+        """Its caller cannot know whether it was stored, unless the answer said so."""
+        return self.kind == "gateway" or self.format is not None
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,7 +70,7 @@ class Recovery:
 
 @dataclass
 class Notes:
-    # Keys count up, so they give the order of publishing. A call of the gateway is here whatever it was told.
+    # Keys count up, so they give the order of publishing. A request to the gateway is here whatever it was told.
     events: dict[str, Event] = field(default_factory=dict)
     # By recipient: the keys.
     published: defaultdict[str, list[str]] = field(default_factory=lambda: defaultdict(list))

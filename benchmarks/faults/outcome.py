@@ -9,10 +9,10 @@ from benchmarks.faults.deployment import Deployment
 from benchmarks.faults.notes import CLOSING_CHOICE, CLOSING_LABEL, MARKER, Notes
 from benchmarks.faults.receivers import SECRET_WORD, recipient_at
 from benchmarks.faults.webhook import Posted
-from db.core.connection import column
+from db.core.connection import Row, column
 
 # Where message text belongs: these tables, and a call of the gateway with Telegram's answer to it.
-_CONTENT_TABLES = ("events", "schedules", "inbox_texts", "splits", "gateway_calls")
+_CONTENT_TABLES = ("events", "schedules", "inbox_texts", "splits", "gateway_calls", "received_messages")
 _CONTENT_COLUMN = "payload"
 
 # By action: recipients.
@@ -29,6 +29,8 @@ class Outcome:
     posted_winners: Winners
     recorded_winners: Winners
     presses: int
+    # The incidents that tell of a restored database.
+    restores: list[Row]
     # By id and in order: the types of the changes that the webhook asked for, and what it took.
     logged: dict[str, str]
     posted: dict[str, Posted]
@@ -53,7 +55,12 @@ def gather(at: Deployment, notes: Notes) -> Outcome:
     logged = {row["id"]: row["type"] for row in at.conn.execute(query, [list(at.webhook_types)])}
     presses = sum(len(bot.presses) for bot in at.receivers.bots.values())
     winners = (_told_they_won(at, notes), dict(posted), dict(recorded))
-    return Outcome(notes, _diagnostics(at, notes), *winners, presses, logged, at.webhook.taken, at.webhook.repeats)
+    restores = at.conn.execute(
+        "SELECT started_at, ended_at FROM tellwell.incidents WHERE cause = 'restored'"
+    ).fetchall()
+    return Outcome(
+        notes, _diagnostics(at, notes), *winners, presses, restores, logged, at.webhook.taken, at.webhook.repeats
+    )
 
 
 def _told_they_won(at: Deployment, notes: Notes) -> Winners:

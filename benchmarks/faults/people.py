@@ -9,6 +9,12 @@ from db.core.connection import Conn, now
 from db.senders import endpoints
 from domain.states import Preference
 
+_ZONES = {3: "America/Sao_Paulo", 7: "Asia/Kolkata"}
+
+
+def zone_of(person: int) -> str | None:
+    return _ZONES.get(person % 10)
+
 
 class People:
     def __init__(self, receivers: Receivers, notes: Notes, rng: random.Random, count: int) -> None:
@@ -58,6 +64,7 @@ class People:
         senders = [sender for sender, all_but_every in shares if person % all_but_every or person in WITNESSES]
         own = {
             "digest_at": "09:00" if person % 5 == 0 else None,
+            "timezone": zone_of(person),
             "email": mailbox_of(person) if MAIL in senders else None,
         }
         chats: list[calls.Json] = [{"bot": sender, "chat_id": person} for sender in senders if sender != MAIL]

@@ -20,9 +20,10 @@ HOPELESS = 1
 # These can always be reached. What they get shows that sending has resumed.
 WITNESSES = range(20_000_000, 20_000_008)
 CALLERS_CHATS = range(30_000_000, 30_000_016)
+TOOLS_CHATS = range(31_000_000, 31_000_120)
 
-_SENDING = ("sendMessage", "sendPhoto", "sendDocument")
-_RARER_METHODS = ("editMessageText", "sendPhoto", "editMessageText", "sendDocument")
+_SENDING = ("sendMessage", "sendPhoto", "sendDocument", "sendVideo", "sendAnimation", "sendAudio", "sendVoice")
+_RARER_METHODS = ("editMessageText", "sendPhoto", "editMessageText", "sendDocument", "sendVideo", "pinChatMessage")
 
 _OF_TELEGRAM = (
     faults.NoAnswer(accept=True),
@@ -59,7 +60,7 @@ def mailbox_of(person: int) -> str:
 
 
 def recipient_at(chat: int) -> str:
-    return f"chat:{chat}" if chat in CALLERS_CHATS else f"p{chat}"
+    return f"chat:{chat}" if chat in CALLERS_CHATS or chat in TOOLS_CHATS else f"p{chat}"
 
 
 @dataclass(slots=True)
@@ -106,7 +107,7 @@ class Receivers:
     def fail_every_send(self) -> None:
         """While getMe is answered."""
         self.mend()
-        for bot, method in product(self.bots.values(), (*_SENDING, "editMessageText")):
+        for bot, method in product(self.bots.values(), (*_SENDING, "editMessageText", "pinChatMessage")):
             bot.will_answer(faults.HtmlError(502), method=method, times=None)
 
     def hold_answers(self, sender: str) -> faults.Held:
@@ -125,6 +126,9 @@ class Receivers:
     def in_chat(self, bot: str, chat: int) -> Iterator[Seen]:
         recipient = recipient_at(chat)
         for each in self.bots[bot].history(chat):
+            # Pinning a message logs it again.
+            if each.pinned and not each.edits:
+                continue
             at = each.edited_at or each.at
             yield Seen(bot, recipient, each.text, at, each.message_id, each.edits > 0, each.file is not None)
 

@@ -20,6 +20,7 @@ from cli.commands import processes
 from cli.runtime import session
 from db.core.connection import Conn, Row
 from db.delivery import deliveries, history
+from domain.backups.lineage import Whereabouts
 from domain.changes.webhook import Failure
 from domain.content import composition
 from domain.content.events import Event
@@ -32,17 +33,19 @@ from domain.messages.message import Message
 from domain.senders import holds
 from domain.senders.routes import Envelope
 from domain.states import Purpose, Reason
-from domain.steps.decision import Decision, Finish, Step, decide_step
+from domain.steps.decision import Decision, Expand, Finish, Step, decide_step
 from domain.steps.schedule import Occurrence, Schedule
 from domain.steps.states import Ending
 from domain.text.formatted import Text
 from domain.text.templates import Templates
+from gateway.intake import Intake
 from gateway.stored_calls import Store
 
 log = logging.getLogger("tellwell")
 _from_row, _note_decisions, _over_for_good = deliveries.from_row, history.note_decisions, decision.over_for_good
 _post, _store_and_wait, _refresh = Poster._post, Store.send, Senders.refresh
 _due, _batch_text = Schedule.due, composition.batch_text
+_take = Intake._publish
 _turns = count()
 # The first must live to make a seventh attempt, and the others to show when sending resumes.
 _SPARED = {address for person in (HOPELESS, *WITNESSES) for address in (str(person), mailbox_of(person))}
@@ -121,9 +124,15 @@ async def _storing_only_most(store: Store, *arguments: Any, **named: Any) -> tup
     return 1, (200, json.dumps({"ok": True, "result": {"message_id": 1}}).encode())
 
 
+async def _taking_only_most(intake: Intake, *arguments: Any) -> dict[str, Any]:
+    return await _take(intake, *arguments) if next(_turns) % 3 else {"notifications": []}
+
+
 def _with_careless_steps(step: Step, now: datetime) -> Decision:
     if step.pass_began_at and step.has_audiences:
         return Finish(Ending.DONE)
+    if step.local_time and not step.has_audiences:
+        return Expand()
     return decide_step(replace(step, action_is_open=True), now)
 
 
@@ -140,8 +149,16 @@ def _without_its_first_item(
     return _batch_text(templates, kind, events[1:] or events, *rest, **named)
 
 
+def _taking_any_failover_for_a_restore(left: Whereabouts, found: Whereabouts, *_: object, **__: object) -> bool:
+    return left.timeline != found.timeline
+
+
 def _gateway() -> None:
-    with patch.object(Store, "send", _storing_only_most):
+    with (
+        patch.object(Store, "send", _storing_only_most),
+        patch.object(Intake, "_publish", _taking_only_most),
+        patch("db.alerts.reports.apply", return_value=None),
+    ):
         processes.gateway()
 
 
@@ -149,6 +166,7 @@ def _bot() -> None:
     with (
         patch("bot.incoming.choices._wins", return_value=True),
         patch("bot.incoming.process.Roster.refresh", return_value=False),
+        patch("db.replies.received.announce", return_value=None),
     ):
         processes.bot()
 
@@ -171,6 +189,7 @@ def _worker() -> None:
         patch("db.senders.credentials.next_probe", _slow_to_probe_a_bot),
         patch.object(Poster, "_post", _posting_only_most),
         patch("config.logs.redacted", str),
+        patch("db.backups.lineage.has_lost_writes", _taking_any_failover_for_a_restore),
         patch("actors.upkeep.steps.decide_step", _with_careless_steps),
         patch.object(Schedule, "due", _lost_or_doubled),
         patch("db.delivery.caps.using", return_value=None),

@@ -7,9 +7,11 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from itertools import cycle, islice
 
-from benchmarks.faults.notes import CLOSING_CHOICE, CLOSING_LABEL, Ban, Event, Notes, marker
+from benchmarks.faults.features import Features, Way
+from benchmarks.faults.notes import CLOSING_CHOICE, CLOSING_LABEL, Ban, Notes, marker
 from benchmarks.faults.people import People
-from benchmarks.faults.receivers import BOTS, HOPELESS, MAIL, SECRET_WORD, SENDERS, WITNESSES, Receivers
+from benchmarks.faults.publisher import Publisher
+from benchmarks.faults.receivers import BOTS, HOPELESS, SECRET_WORD, SENDERS, WITNESSES, Receivers
 from db.core import calls
 from db.core.connection import Conn, now
 from sandbox import faults, png
@@ -17,16 +19,17 @@ from sandbox import faults, png
 _AUDIENCE = 10
 _SHAPES = {
     **{"message": 6, "invitation": 4, "commitment_update": 3, "seat_offer": 2, "reminder": 1, "feed": 2},
-    **{"discovery": 3, "long": 1, "photo": 2, "document": 2},
+    **{"discovery": 3, "long": 1, "photo": 2, "document": 2, "played": 3, "pinned": 1, "linked": 1},
 }
 _SHARES_OF_SENDERS = (2, 2, 1)
-_LIFETIMES = {"reminder": timedelta(minutes=2), "discovery": timedelta(days=7)}
-_USUAL_LIFETIME = timedelta(hours=24)
 _CHOICES = [{"id": CLOSING_CHOICE, "label": CLOSING_LABEL, "closes": True}, {"id": "decline", "label": "Decline"}]
 _FOLLOWERS = 3
 _CONTESTANTS = 3
-# Of the bulk, one lot in so many is an event for each message. The rest is broadcasts.
-_LOTS_FOR_ONE_OF_SINGLES = 10
+# Of the bulk, so many lots go in these ways for one in each way of features.py.
+_LOTS_OF_SINGLES, _LOTS_OF_BROADCASTS = 2, 11
+_MOST_AT_ONCE = 1000
+_FEATURED = 12
+_PLAYED = ("video", "animation", "audio", "voice")
 
 
 @dataclass(slots=True)
@@ -44,7 +47,12 @@ class Workload:
         self._scenes = cycle((self._open_contest, self._send_a_pair, self._send_a_pair))
         self._contests: list[_Contest] = []
         self._latest: str | None = None
-        self._lots = 0
+        self._publisher = Publisher(notes)
+        self._publish = self._publisher.publish
+        features = Features(self._publisher).ways
+        self._features = cycle(features)
+        plain = [*[self._an_event_for_each] * _LOTS_OF_SINGLES, *[self._broadcast] * _LOTS_OF_BROADCASTS]
+        self._ways_of_the_bulk = cycle(rng.sample([*features, *plain], len(features) + len(plain)))
 
     def introduce(self, conn: Conn) -> None:
         self._reachable = {bot: self._people.within_reach(bot) for bot in BOTS}
@@ -62,26 +70,29 @@ class Workload:
             self._publish(conn, kind, rng.sample(self._people.ordinary, _AUDIENCE // 2), first_by or "")
         self._next_version(conn)
         next(self._scenes)(conn)
+        self._reach(conn, next(self._features), _FEATURED, rng.choice(BOTS))
         while (left := goal - self._notes.notifications) > 0:
             [shape], [sender] = rng.choices([*_SHAPES], [*_SHAPES.values()]), rng.choices(SENDERS, _SHARES_OF_SENDERS)
             audience = rng.sample(self._people.ordinary, _AUDIENCE)[:left]
             self._latest = self._publish_shape(conn, shape, audience, sender, falls_back=rng.random() < 0.5)
 
     def publish_bulk(self, conn: Conn, notifications: int) -> None:
-        """Plain texts from the bots, which cost least. They give way to all else."""
-        self._lots += 1
-        if self._lots % _LOTS_FOR_ONE_OF_SINGLES == 0:
-            bot = self._rng.choice(BOTS)
-            with conn.transaction():
-                for person in islice(self._crowds[bot], notifications):
-                    self._publish(conn, "invitation", [person], bot, falls_back=False)
-            return
-        left, half = notifications, (notifications + 1) // 2
+        """Short texts from the bots, which cost least. Each lot goes in one way."""
+        way, left, half = next(self._ways_of_the_bulk), notifications, (notifications + 1) // 2
         while left > 0:
-            bot = next(self._bots_in_turn)
-            audience = list(islice(self._crowds[bot], min(left, half, len(self._reachable[bot]))))
-            self._publish(conn, "invitation", audience, bot, falls_back=False)
-            left -= len(audience)
+            left -= self._reach(conn, way, min(left, half), next(self._bots_in_turn))
+
+    def _reach(self, conn: Conn, way: Way, most: int, bot: str) -> int:
+        people = list(islice(self._crowds[bot], min(most, len(self._reachable[bot]), _MOST_AT_ONCE)))
+        way(conn, people, bot)
+        return len(people)
+
+    def _broadcast(self, conn: Conn, people: list[int], bot: str) -> None:
+        self._publish(conn, "invitation", people, bot, falls_back=False)
+
+    def _an_event_for_each(self, conn: Conn, people: list[int], bot: str) -> None:
+        at, write = now(conn), self._publisher.write
+        calls.publish_many(conn, [write(at, "invitation", [each], bot, falls_back=False) for each in people])
 
     def tell_a_witness(self, conn: Conn, sender: str, kind: str = "commitment_update") -> str:
         return self._publish(conn, kind, [next(self._witnesses[sender])], sender, falls_back=False)
@@ -138,51 +149,17 @@ class Workload:
         if shape == "seat_offer":
             lasts = timedelta(minutes=self._rng.choice([3, 20, 180]))
             return self._publish(conn, shape, people, sender, falls_back=falls_back, lasts=lasts, action={})
-        if shape in ("photo", "document"):
+        if shape in ("photo", "document", "played"):
             # Few enough that most go by an id that Telegram gave earlier.
             size = self._rng.randint(20, 60)
-            file = {"type": shape, "name": f"{size}.png", "content": b64encode(png(size, size)).decode()}
+            type = self._rng.choice(_PLAYED) if shape == "played" else shape
+            file = {"type": type, "name": f"{size}.png", "content": b64encode(png(size, size)).decode()}
             return self._publish(conn, "message", people, sender, falls_back=falls_back, attachments=[file])
+        if shape == "pinned":
+            return self._publish(conn, "message", people, sender, falls_back=falls_back, pin=True, protect=True)
+        if shape == "linked":
+            links = [{"label": "Map", "url": f"https://example.com/{SECRET_WORD}"}]
+            return self._publish(conn, "message", people, sender, falls_back=falls_back, links=links)
         if shape == "long":
             return self._publish(conn, "message", people, sender, falls_back=falls_back, is_long=True)
         return self._publish(conn, shape, people, sender, falls_back=falls_back)
-
-    def _publish(
-        self,
-        conn: Conn,
-        kind: str,
-        people: list[int],
-        sender: str,
-        *,
-        falls_back: bool = True,
-        late_by: timedelta = timedelta(0),
-        lasts: timedelta | None = None,
-        is_long: bool = False,
-        action: calls.Json | None = None,
-        series: str | None = None,
-        **more: object,
-    ) -> str:
-        bot = BOTS[people[0] % 2] if sender == MAIL else sender
-        senders = ((MAIL, bot) if sender == MAIL else (bot, MAIL))[: 1 + falls_back]
-        channel, *fallback = ("email" if each == MAIL else "telegram" for each in senders)
-        occurred_at, recipients = now(conn) - late_by, [f"p{person}" for person in people]
-        deadline = occurred_at + (lasts or _LIFETIMES.get(kind, _USUAL_LIFETIME))
-        key = self._notes.add(Event(kind, senders, deadline, "attachments" in more, series, (action or {}).get("id")))
-        text = "\n".join([f"{marker(key)} {'word ' * 600}"] * 3) if is_long else marker(key)
-        event: calls.Json = {
-            "key": key,
-            "kind": kind,
-            "recipients": recipients,
-            "data": {"title": text[:99], "text": text},
-            "occurred_at": occurred_at.isoformat(),
-            "bot": bot,
-            "channel": channel,
-            "fallback": fallback,
-            "series": series,
-            **more,
-        }
-        if action is not None:
-            event["action"] = {"url": f"https://example.com/{SECRET_WORD}", "deadline": deadline.isoformat(), **action}
-        calls.publish(conn, event)
-        self._notes.stored(key, recipients)
-        return key

@@ -1,5 +1,6 @@
 import pytest
 
+from benchmarks.faults.audit import CHECK_RAISED
 from benchmarks.faults.receivers import SENDERS
 from benchmarks.faults.run import fault_run
 
@@ -15,12 +16,18 @@ FOR_EVERY_SENDER = (
     "no_attempt_begins_once_it_is_forbidden",
     "no_token_or_password_is_in_a_log_or_diagnostic",
 )
+FEATURES = (
+    *("a schedule", "a local time", "a follow-up", "an audience", "an alert", "another tool's format", "a key"),
+    *("a kind with a batch", "a kind with a cap", "a pin", "links", "video or sound"),
+)
+FORMATS = ("ntfy", "Slack", "Gotify", "Apprise", "any JSON", "Alertmanager")
 
 
 def test_the_guarantees_hold_through_every_fault():
     result = fault_run(seed=1, notifications=10_000)
 
     assert {check: found for check, found in result.violations.items() if found} == {}
+    assert result.has_enough_features
     happened = (
         *(f"arrived by {sender}" for sender in SENDERS),
         *(f"fallbacks after {reason}" for reason in ("unlinked", "paused", "sender_held")),
@@ -34,7 +41,9 @@ def test_the_guarantees_hold_through_every_fault():
             "follow-ups that started",
             "follow-ups that an answer stopped",
         ),
-        *("occurrences published", "notifications by audience"),
+        *("occurrences published", "replies written"),
+        *(f"notifications with {each}" for each in FEATURES),
+        *(f"arrived from the format of {each}" for each in FORMATS),
     )
     assert [name for name in happened if not result.figures.get(name)] == []
 
@@ -45,3 +54,4 @@ def test_every_check_fails_when_the_service_is_broken_on_purpose():
     assert [check for check, found in violations.items() if not found] == []
     caught = {(check, each.partition(":")[0]) for check, found in violations.items() for each in found}
     assert {(check, sender) for check in FOR_EVERY_SENDER for sender in SENDERS} - caught == set()
+    assert [check for check, who in caught if who == CHECK_RAISED] == []
