@@ -35,28 +35,39 @@ def backup(file: Path) -> None:
 def restore(file: Path, *, nothing_lost: bool, yes: bool) -> None:
     with _dumps() as (settings, conn, dumps), only_one(settings.state_dir / "up.lock", "Tellwell"):
         if schema.version(conn):
-            if workers.alive(conn):
-                raise Stop("A worker is running. Stop all of Tellwell's processes first.")
+            _require_stopped(conn)
             if not yes:
                 typer.confirm("All that Tellwell has in this database will be replaced. Go on?", abort=True)
         refused_grants = dumps.restore(file)
-        migrate(conn, settings)
         output.say(f"Restored {file}.")
-        _settle(conn, nothing_lost=nothing_lost)
+        for error in refused_grants:
+            output.warn(f"A grant could not be made again: {error}. If your application uses SQL, run its grant again.")
+        try:
+            migrate(conn, settings)
+            _settle(conn, nothing_lost=nothing_lost)
+        except BaseException:
+            last = "tellwell restored" + " --nothing-lost" * nothing_lost
+            output.warn(f"It is not ready yet. Before you start the service, run `tellwell migrate` and `{last}`.")
+            raise
         dumps.analyze()
-    for error in refused_grants:
-        output.warn(f"A grant could not be made again: {error}. If your application uses SQL, run its grant again.")
 
 
 def restored(*, nothing_lost: bool) -> None:
     with session() as (_, conn):
+        # It is too late to vouch for what a worker has judged, and what it is sending now would be put in doubt.
+        _require_stopped(conn)
         _settle(conn, nothing_lost=nothing_lost)
+
+
+def _require_stopped(conn: Conn) -> None:
+    if workers.alive(conn):
+        raise Stop("A worker is running, or was a few seconds ago. Stop all of Tellwell's processes first.")
 
 
 def _settle(conn: Conn, *, nothing_lost: bool) -> None:
     if nothing_lost:
         lineage.accept(conn)
-        output.say("The database is taken to be whole, and nothing is in doubt.")
+        output.say("The database is taken to be whole. This puts nothing in doubt.")
     else:
         since, doubted = lineage.absorb(conn)
         output.say(

@@ -15,6 +15,7 @@ from db.core import schema
 from db.core.connection import Conn, column
 from db.embedded.binaries import bundled_folders, system_folders
 
+_SIGNATURE = b"PGDMP"
 # The schema itself stays, with its owner and its grants: our user may have no right to make it again.
 _EMPTY = """
 BEGIN;
@@ -75,10 +76,16 @@ class Dumps:
 
     def write(self, file: Path) -> None:
         """Only its owner can read the file. One that is there already stays until the new one is whole."""
-        with tempfile.TemporaryDirectory(dir=file.parent, prefix=f".{file.name}.") as folder:
-            (draft := Path(folder, "draft")).touch(mode=0o600)
-            self._run("pg_dump", *self._database, "--format=custom", "--schema=tellwell", f"--file={draft}")
-            draft.replace(file)
+        try:
+            _require_replaceable(file)
+            # Or a link to another disk would give way to a file on this one.
+            target = Path(os.path.realpath(file))
+            with tempfile.TemporaryDirectory(dir=target.parent, prefix=f".{target.name}.") as folder:
+                (draft := Path(folder, "draft")).touch(mode=0o600)
+                self._run("pg_dump", *self._database, "--format=custom", "--schema=tellwell", f"--file={draft}")
+                draft.replace(target)
+        except OSError as error:
+            raise DumpError(f"Cannot write {file}: {error.strerror}.") from None
 
     def restore(self, file: Path) -> list[str]:
         """Replaces the schema's contents, all or nothing. Returns the errors of grants that could not be made again."""
@@ -121,6 +128,15 @@ class Dumps:
         if ran.returncode:
             raise DumpError(_first_error(ran.stderr))
         return ran.stdout
+
+
+def _require_replaceable(file: Path) -> None:
+    """The new file is renamed into place, which would destroy a pipe, a device, or a file that was named by mistake."""
+    if str(file) == "-" or (file.exists() and not file.is_file()):
+        raise DumpError("A backup can be written only to a file, not to a pipe or a device.")
+    with suppress(FileNotFoundError), file.open("rb") as existing:
+        if existing.read(len(_SIGNATURE)) not in (_SIGNATURE, b""):
+            raise DumpError(f"{file} exists and is not a backup. Choose another name.")
 
 
 def _first_error(printed: str) -> str:

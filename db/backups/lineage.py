@@ -51,6 +51,13 @@ def begin(conn: Conn) -> None:
     """From then on a restore is noticed, even of a backup that is taken before any worker has run."""
     if not scalar(conn, "SELECT EXISTS (SELECT FROM tellwell.lineage)"):
         accept(conn)
+        # This may be an old backup of an earlier version, and ids must skip all the time since its workers ran.
+        conn.execute(
+            """
+            UPDATE tellwell.pulse SET at = least(at, coalesce(
+                (SELECT noted_at FROM tellwell.watch), (SELECT min(applied_at) FROM tellwell.migrations)))
+            """
+        )
 
 
 def check(conn: Conn, remembered: Pulse | None) -> Pulse:

@@ -99,13 +99,23 @@ def _launch(layout: Layout, *, durable: bool) -> None:
 
         sockets = layout.socket_folder if home == layout.home else home
         settings = {**SETTINGS, **({} if durable else NOT_DURABLE), "unix_socket_directories": sockets}
-        # No copy can keep a file's ctime, so a folder that was put back from a backup shows by this.
-        settings["tellwell.folder"] = str((layout.data / "PG_VERSION").stat().st_ctime_ns)
+        settings["tellwell.folder"] = _identity(layout.data)
         options = [f"--{name}={value}" for name, value in settings.items()]
         log = stack.enter_context(layout.log.open("ab"))
         server = spawn([binaries / "postgres", "-D", home / layout.data.name, *options], output=log, inherit=inherit)
     # Another process may stop the server, which must not then remain as our zombie child.
     threading.Thread(target=server.wait, name="postgres-reaper", daemon=True).start()
+
+
+def _identity(data: Path) -> str:
+    """No copy can keep a file's ctime, so a folder that was put back from a backup shows by this."""
+    mark = data / "PG_VERSION"
+    # rsync skips that file, as it never changes. Every run writes this one, and a copy of it keeps the old mtime.
+    with suppress(FileNotFoundError):
+        control = (data / "global" / "pg_control").stat()
+        if control.st_ctime - control.st_mtime > 1:
+            mark.touch()
+    return str(mark.stat().st_ctime_ns)
 
 
 def _create(layout: Layout, binaries: Path, *, draft: Path, inherit: Sequence[int], durable: bool) -> None:

@@ -1,5 +1,6 @@
 """`tellwell backup`, `restore` and `restored`, on an outside database and on the embedded one."""
 
+import os
 import shutil
 import stat
 from collections import Counter
@@ -83,11 +84,76 @@ def test_a_restore_that_cannot_be_made_changes_nothing(tellwell, service, dump, 
 def test_a_backup_that_cannot_be_written_says_where(tellwell):
     ran = tellwell.run("backup", "nowhere/dump")
 
-    assert (ran.returncode, "nowhere" in ran.stderr, "No such file" in ran.stderr) == (1, True, True)
+    assert (ran.returncode, "Cannot write nowhere/dump: No such file" in ran.stderr) == (1, True)
+
+
+@pytest.mark.parametrize(
+    ("name", "said"), [("notes", "is not a backup"), ("pipe", "only to a file"), ("-", "only to a file")]
+)
+def test_a_backup_takes_the_place_of_nothing_but_a_backup(tellwell, tmp_path, name, said):
+    (tmp_path / "notes").write_text("Dear diary")
+    os.mkfifo(tmp_path / "pipe")
+
+    ran = tellwell.run("backup", name)
+
+    assert (ran.returncode, said in ran.stderr) == (1, True)
+    assert ((tmp_path / "notes").read_text(), (tmp_path / "pipe").is_fifo()) == ("Dear diary", True)
+
+
+def test_a_backup_follows_a_link_and_fills_an_empty_file(tellwell, tmp_path):
+    (tmp_path / "elsewhere").touch()
+    (tmp_path / "link").symlink_to("elsewhere")
+
+    assert tellwell.run("backup", "link").returncode == 0
+    assert ((tmp_path / "link").is_symlink(), (tmp_path / "elsewhere").read_bytes()[:5]) == (True, b"PGDMP")
+
+
+@pytest.mark.parametrize("options", [[], ["--nothing-lost"]])
+def test_it_is_too_late_to_tell_of_a_restore_once_a_worker_runs(tellwell, service, options):
+    waiting = service.publish("message")
+
+    ran = tellwell.run("restored", *options)
+
+    assert (ran.returncode, "A worker is running" in ran.stderr) == (1, True)
+    assert not service.status(waiting)["may_have_arrived"]
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("way", ["tellwell restore", "a copy of the folder"])
+def test_ids_skip_all_the_lost_time_of_a_backup_from_before_restores_were_noticed(tellwell, service):
+    last = service.publish("message")
+    service.conn.execute("DELETE FROM tellwell.lineage; DELETE FROM tellwell.pulse; DELETE FROM tellwell.workers")
+    service.conn.execute("UPDATE tellwell.watch SET noted_at = clock_timestamp() - interval '1 hour'")
+    tellwell.run("backup", "dump")
+
+    assert tellwell.run("restore", "dump", "--yes").returncode == 0
+    assert service.publish("message") > last + 3600 * 100_000
+
+
+@pytest.mark.long
+def test_a_restore_that_stops_after_the_data_is_back_says_how_to_finish(tellwell, dump, tmp_path):
+    (tmp_path / "kinds").mkdir()
+    (tmp_path / "kinds" / "kinds.toml").write_text("=")
+
+    ran = tellwell.run("restore", dump, "--yes", "--nothing-lost", kinds_dir=tmp_path / "kinds")
+
+    assert (ran.returncode, "Restored" in ran.stdout) == (2, True)
+    assert "`tellwell migrate` and `tellwell restored --nothing-lost`" in ran.stderr
+
+
+def put_back_as_rsync_does(copy, folder):
+    for path in [each for each in folder.rglob("*") if each.is_file()]:
+        if not (copy / path.relative_to(folder)).exists():
+            path.unlink()
+    owner = (folder / "postgres" / "server").stat()
+    for source in [each for each in copy.rglob("*") if each.is_file()]:
+        path = folder / source.relative_to(copy)
+        if not path.exists() or path.stat().st_mtime_ns != source.stat().st_mtime_ns:
+            shutil.copy2(source, path)
+            os.chown(path, owner.st_uid, owner.st_gid)
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("way", ["tellwell restore", "a copy of the folder", "a copy of what has changed"])
 def test_every_duplicate_of_a_broadcast_to_300_is_on_record(telegram, tmp_path, way):
     own = Commands(tmp_path, bot_token=telegram.token, telegram_url=telegram.url, rate_per_second=100)
     state, chats = tmp_path / "state", range(ADA, ADA + 300)
@@ -120,10 +186,13 @@ def test_every_duplicate_of_a_broadcast_to_300_is_on_record(telegram, tmp_path, 
             forgotten = publish(conn, "forgotten", [1])
         work(until=is_done)
 
-        shutil.rmtree(state)
-        if way == "tellwell restore":
+        if way == "a copy of what has changed":
+            put_back_as_rsync_does(tmp_path / "copy", state)
+        elif way == "tellwell restore":
+            shutil.rmtree(state)
             assert own.run("restore", "dump").returncode == 0
         else:
+            shutil.rmtree(state)
             shutil.copytree(tmp_path / "copy", state)
         work(until=is_done)
 
