@@ -25,7 +25,7 @@ Bot = Annotated[str | None, Query(description="The bot that got it. The key's ow
     **described("Add or change a bot", {200: "Processes use it within seconds."}, "Bot", takes="NewBot", errors=[409]),
 )
 async def put_bot(name: BotName, body: Body, pool: Database, caller: Caller, request: Request) -> Response:
-    """Telegram must accept the token, which is stored encrypted. An option that is left out gets its default."""
+    """Telegram must accept the token, which is stored encrypted. An option that is left out stays as it was."""
     # Imported here, since an API that adds no bot has no other use for aiohttp.
     from bot import registration
 

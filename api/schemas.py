@@ -300,7 +300,10 @@ SCHEMAS: dict[str, Schema] = {
     "PostedFeed": answer(**_FEED_RECORD, queued=list_of(answer(id=ID, recipient=TEXT, signature=TEXT))),
     "NewBot": request(
         {"token": about(TEXT | {"maxLength": 200}, "As @BotFather gives it.")},
-        {"updates": by_default(_UPDATES, "poll"), "rate_per_second": _RATE},
+        {
+            "updates": about(_UPDATES, f"{_UPDATES['description']} A new bot has `poll` by default."),
+            "rate_per_second": _RATE,
+        },
     ),
     "Bot": answer(
         name=TEXT,

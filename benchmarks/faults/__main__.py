@@ -26,7 +26,9 @@ try:
 except OSError as error:
     parser.error(f"cannot write to {error.filename}: {error.strerror}")
 
-handlers = [logging.StreamHandler(), *([logging.FileHandler(arguments.keep / "run.log")] if arguments.keep else [])]
+handlers: list[logging.Handler] = [logging.StreamHandler()]
+if arguments.keep:
+    handlers.append(logging.FileHandler(arguments.keep / "run.log"))
 logging.basicConfig(format="%(asctime)s  %(message)s", datefmt="%H:%M:%S", handlers=handlers)
 logging.getLogger("benchmarks").setLevel(logging.INFO)
 # The database has a session of its own, and would outlive a run that did not clean up.

@@ -71,7 +71,7 @@ def populate(conn: Conn, tellwell: Tellwell, size: int) -> None:
         tellwell.update_recipient(person, timezone="Asia/Kolkata", locale="fr", email=f"{person}@example.com")
     tellwell.put_audience(f"club-{size}")
     tellwell.change_members(f"club-{size}", add=_people(size))
-    tellwell.publish(**_event(_people(size)) | {"key": f"news-{size}"})
+    tellwell.publish(**_event(_people(size), key=f"news-{size}"))
     tellwell.publish_many(_events_for(reader, size))
     for n in range(min(size, PAGE)):
         event: Any = {"kind": "message", "recipients": [reader], "data": {"text": "Water the plants"}}

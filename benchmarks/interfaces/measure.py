@@ -231,4 +231,8 @@ def _command(rig: Rig, arguments: list[str], stdin: str, **settings: object) -> 
 
 
 def _after_a_start(rig: Rig, work: Work) -> Work:
-    return lambda: (_python(rig, ["-c", ""]), work())
+    def both() -> None:
+        _python(rig, ["-c", ""])
+        work()
+
+    return both
