@@ -72,8 +72,6 @@ class Cluster:
             conn.execute("SELECT pg_reload_conf()")
             is_synchronous = "SELECT true FROM pg_stat_replication WHERE sync_state = 'sync' AND state = 'streaming'"
             until(lambda: scalar(conn, is_synchronous), timeout=_PATIENCE)
-            # Workers note this every second. Before they have, a failover rightly counts as one that may lose writes.
-            until(lambda: scalar(conn, "SELECT is_synchronous FROM tellwell.pulse"), timeout=_PATIENCE)
             written = scalar(conn, "SELECT pg_current_wal_lsn()::text")
             has_it = "SELECT true FROM pg_stat_replication WHERE flush_lsn >= %s::pg_lsn"
             until(lambda: scalar(conn, has_it, [written]), timeout=_PATIENCE)

@@ -198,6 +198,8 @@ class Disasters:
     def _fail_over(self) -> None:
         cluster = self._at.cluster
         cluster.add_standby()
+        # Workers note this every second. Before they have, a failover rightly counts as one that may lose writes.
+        until(lambda: scalar(self._at.conn, "SELECT is_synchronous FROM tellwell.pulse"), timeout=120)
         _, held = self._catch_a_worker_in_flight()
         cluster.crash()
         held.release()
