@@ -14,6 +14,7 @@ from pydantic import ValidationError
 from bot.incoming.update import Update
 from config import diagnostic, with_fields
 from db.core.connection import Conn
+from db.core.outages import may_pass
 from db.updates import stored_updates
 from db.updates.stored_updates import Stored
 
@@ -87,6 +88,9 @@ def _handle_one(conn: Conn, stored_id: int, handle: Callable[[Conn, Update], Seq
     except Exception as error:
         if conn.closed:
             raise
+        if may_pass(error):
+            log.warning("An update has to wait", extra=with_fields(stored_as=stored_id, error=diagnostic(error)))
+            return None
         stored_updates.set_aside(conn, stored_id, _why(error))
         log.warning("Set an update aside", extra=with_fields(stored_as=stored_id, error=_why(error)))
         return ()

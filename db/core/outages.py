@@ -71,6 +71,12 @@ class OutageAwareConnection(psycopg.Connection[Row]):
             raise psycopg.OperationalError(str(error)) from error
 
 
+def may_pass(error: Exception) -> bool:
+    """Whether it is the database's trouble, such as a full disk, so that the same work can succeed later."""
+    # Class 54 is a value past one of PostgreSQL's fixed limits.
+    return isinstance(error, psycopg.OperationalError) and not (error.sqlstate or "").startswith("54")
+
+
 def is_read_only(conn: psycopg.Connection[Any]) -> bool:
     # Sent through libpq directly, because a cursor would leave a transaction open on a connection without autocommit.
     result = conn.pgconn.exec_(b"SHOW transaction_read_only")

@@ -144,6 +144,43 @@ def test_updates_that_cannot_be_read_or_handled_are_set_aside_and_the_rest_go_on
     assert "Moonlight" not in str(aside)
 
 
+def refuse_the_first_change(conn, condition):
+    conn.execute(
+        f"""
+        CREATE SEQUENCE tellwell.tries;
+        CREATE FUNCTION tellwell.refuse_once() RETURNS trigger LANGUAGE plpgsql AS $$
+        BEGIN
+            IF nextval('tellwell.tries') = 1 THEN RAISE {condition}; END IF;
+            RETURN NEW;
+        END $$;
+        CREATE TRIGGER refuse_once BEFORE INSERT ON tellwell.recipient_changes
+            FOR EACH ROW EXECUTE FUNCTION tellwell.refuse_once()
+        """,
+        prepare=False,
+    )
+
+
+@pytest.mark.parametrize("trouble", ["disk_full", "out_of_memory", "io_error", "query_canceled"])
+def test_a_stop_that_meets_trouble_of_the_database_counts_once_that_has_passed(service, telegram, polling, trouble):
+    refuse_the_first_change(service.conn, trouble)
+    telegram.type(ADA, "/stop")
+
+    with polling():
+        eventually(lambda: preference(service) == "off")
+
+    assert health.set_aside(service.conn).rows == []
+
+
+def test_an_update_past_a_fixed_limit_of_the_database_is_set_aside(service, telegram, polling):
+    refuse_the_first_change(service.conn, "program_limit_exceeded")
+    telegram.type(ADA, "/stop")
+
+    with polling():
+        [aside] = eventually(lambda: health.set_aside(service.conn).rows)
+
+    assert "ProgramLimitExceeded" in aside["error"]
+
+
 @pytest.mark.parametrize("is_one_unreadable", [False, True])
 def test_presses_that_arrive_together_count_in_their_order(service, telegram, polling, is_one_unreadable):
     choices = [{"id": "take", "label": "Take", "closes": True}, {"id": "pass", "label": "Pass"}]
