@@ -921,6 +921,7 @@ CREATE TABLE rechecks (
     delivery_id bigint,
     cause text,
     place bigint,
+    with_texts boolean NOT NULL DEFAULT false,
     CONSTRAINT rechecks_pkey PRIMARY KEY (id),
     CONSTRAINT rechecks_check CHECK (num_nonnulls(recipient_id, event_id, superseding_event_id, action_id, delivery_id) = 1)
 );

@@ -143,13 +143,17 @@ BEGIN
     ), told AS (
         INSERT INTO tellwell.new_changes (at, type, data)
         SELECT now, 'recipient.changed', notices[its_notice] || jsonb_build_object('recipient', id) FROM changed
-    ), rechecks AS (
-        INSERT INTO tellwell.rechecks (recipient_id)
-        SELECT id FROM changed
-         WHERE tellwell.moves_deliveries(moved) OR tellwell.moves_deliveries((cases[its_case]).changes)
     )
-    INSERT INTO tellwell.texts_wanted (recipient_id, at)
-    SELECT id, tellwell.text_wanted_at(now) FROM changed WHERE tellwell.changes_texts((cases[its_case]).changes);
+    INSERT INTO tellwell.rechecks (recipient_id, with_texts)
+    SELECT id, tellwell.changes_texts((cases[its_case]).changes) FROM changed
+     WHERE moved <> '{}' OR tellwell.needs_recheck((cases[its_case]).changes);
+
+    -- The first test spares most installations a look-up for each row.
+    PERFORM tellwell.carry_over_audiences(id, (cases[its_case]).bot, chat[1]::text) FROM unnest(steps)
+      WHERE EXISTS (SELECT FROM tellwell.members WHERE recipient_id LIKE 'chat:%')
+        AND moved #>> '{chat_id,to}' IS NOT NULL AND line <> ALL (late)
+        AND EXISTS (SELECT FROM tellwell.members WHERE recipient_id = 'chat:' || chat[1] OFFSET 0)
+      ORDER BY line;
     RETURN late;
 END $$;
 

@@ -4,13 +4,6 @@
 CREATE OR REPLACE FUNCTION tellwell.text_wanted_at(due_at timestamptz) RETURNS timestamptz LANGUAGE sql STABLE
     RETURN due_at - interval '1 minute';
 
-CREATE OR REPLACE FUNCTION tellwell.want_texts(event bigint, recipient text, due_at timestamptz) RETURNS void
-LANGUAGE plpgsql AS $$
-BEGIN
-    INSERT INTO tellwell.texts_wanted (event_id, recipient_id, at)
-    VALUES (event, recipient, tellwell.text_wanted_at(due_at));
-END $$;
-
 CREATE OR REPLACE FUNCTION tellwell.has_inbox_text(kind text) RETURNS boolean LANGUAGE sql IMMUTABLE
     RETURN kind <> 'gateway';
 

@@ -188,8 +188,8 @@ CREATE OR REPLACE FUNCTION tellwell.moves_schedule(changes jsonb) RETURNS boolea
     RETURN changes ?| '{timezone,digest_at}';
 
 -- Any address counts, and those of plug-ins have names of their own.
-CREATE OR REPLACE FUNCTION tellwell.moves_deliveries(changes jsonb) RETURNS boolean LANGUAGE sql IMMUTABLE
-    RETURN changes - '{locale,preference,permitted,eligible,muted,ignored_organizers}'::text[] <> '{}';
+CREATE OR REPLACE FUNCTION tellwell.needs_recheck(changes jsonb) RETURNS boolean LANGUAGE sql IMMUTABLE
+    RETURN changes - '{preference,permitted,eligible,muted,ignored_organizers}'::text[] <> '{}';
 
 CREATE OR REPLACE FUNCTION tellwell.changes_texts(changes jsonb) RETURNS boolean LANGUAGE sql IMMUTABLE
     RETURN changes ?| '{timezone,locale}';
@@ -228,8 +228,8 @@ BEGIN
         RETURN NULL;
     END IF;
     INSERT INTO tellwell.recipient_changes (recipient_id, at, actor, changes) VALUES (recipient, at, actor, changes);
-    IF tellwell.moves_deliveries(changes) THEN
-        PERFORM tellwell.recheck(recipient => recipient);
+    IF tellwell.needs_recheck(changes) THEN
+        PERFORM tellwell.recheck(recipient => recipient, with_texts => tellwell.changes_texts(changes));
     END IF;
     -- What goes to their chat's own address waits for their snooze too.
     IF changes ? 'snoozed_until' THEN
@@ -239,9 +239,6 @@ BEGIN
     IF changes #>> '{chat_id,to}' IS NOT NULL THEN
         PERFORM tellwell.carry_over_audiences(recipient, coalesce(changes #>> '{chat_id,bot}', 'default'),
                                               changes #>> '{chat_id,to}');
-    END IF;
-    IF tellwell.changes_texts(changes) THEN
-        PERFORM tellwell.want_texts(NULL, recipient, at);
     END IF;
     RETURN changes;
 END $$;

@@ -290,7 +290,8 @@ BEGIN
     END IF;
     -- Each of these goes through all of the event's records, so they are asked for at the ends of a pass only.
     IF step.reached IS NULL AND drafts <> '{}' OR step.reached IS NOT NULL AND seen < most THEN
-        PERFORM tellwell.want_texts(event.id, NULL, at) WHERE tellwell.has_inbox_text(event.kind);
+        INSERT INTO tellwell.texts_wanted (event_id, at)
+        SELECT event.id, tellwell.text_wanted_at(at) WHERE tellwell.has_inbox_text(event.kind);
         PERFORM tellwell.recheck(superseding_event => event.id) WHERE event.series IS NOT NULL;
     END IF;
     UPDATE tellwell.steps

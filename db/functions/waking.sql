@@ -24,14 +24,14 @@ CREATE OR REPLACE FUNCTION tellwell.nudge(sender text) RETURNS void LANGUAGE sql
 -- lock them for as long as the application's transaction stays open.
 CREATE OR REPLACE FUNCTION tellwell.recheck(
     recipient text DEFAULT NULL, event bigint DEFAULT NULL, superseding_event bigint DEFAULT NULL,
-    action text DEFAULT NULL
+    action text DEFAULT NULL, with_texts boolean DEFAULT false
 ) RETURNS void LANGUAGE sql AS $$
-    INSERT INTO tellwell.rechecks (recipient_id, event_id, superseding_event_id, action_id)
-    VALUES (recipient, event, superseding_event, action)
+    INSERT INTO tellwell.rechecks (recipient_id, event_id, superseding_event_id, action_id, with_texts)
+    VALUES (recipient, event, superseding_event, action, with_texts)
 $$;
 
 -- Replaces up to `most` committed changes with a row for each delivery that they touch, and returns how many it took.
--- It needs no sender's lock: a delivery that it cannot see yet is first decided on after the change was committed.
+-- It needs no sender's lock: what it cannot see yet is first decided on, and rendered, after the change was committed.
 -- OFFSET 0 keeps each step an index lookup.
 CREATE OR REPLACE FUNCTION tellwell.resolve_rechecks(most integer) RETURNS bigint
 LANGUAGE sql SET enable_seqscan = off SET jit = off AS $$
@@ -93,6 +93,10 @@ LANGUAGE sql SET enable_seqscan = off SET jit = off AS $$
                         OFFSET 0) AS r,
                LATERAL (SELECT key FROM tellwell.steps_that_may_include(people.recipient_id)
                          WHERE local_time IS NOT NULL AND started_at <= r.schedule_changed_at + interval '1 hour') AS s
+    ), texts AS (
+        INSERT INTO tellwell.texts_wanted (recipient_id, at)
+        SELECT DISTINCT recipient_id, tellwell.text_wanted_at(tellwell.now()) FROM asked
+         WHERE with_texts AND EXISTS (SELECT FROM tellwell.inbox WHERE recipient_id = asked.recipient_id OFFSET 0)
     ), resolved AS (
         INSERT INTO tellwell.rechecks (sender, delivery_id, cause, place)
         SELECT sender, id, cause, row_number() OVER (PARTITION BY change ORDER BY id) FROM touched

@@ -4,6 +4,7 @@ import pytest
 
 from db.core import calls
 from db.keys import stored_keys
+from db.recipients import imports
 from db.steps import audiences
 from tests.harness import ADA, BEN
 from tests.steps.conftest import audience, later, publish, settle
@@ -29,6 +30,11 @@ def link(service, chat, recipient):
 
 def by_the_api(service, chat, recipient):
     service.put(recipient, chat_id=chat)
+
+
+def by_an_import(service, chat, recipient):
+    with service.conn.transaction():
+        imports.store(service.conn, [imports.Row(2, recipient, {"chat_id": chat})], actor="cli:sam", override=True)
 
 
 def copies(service, chat):
@@ -95,7 +101,7 @@ def test_one_of_a_chat_s_accounts_joins_and_all_of_them_leave(service):
     assert members(service) == []
 
 
-@pytest.mark.parametrize("connect", [link, by_the_api])
+@pytest.mark.parametrize("connect", [link, by_the_api, by_an_import])
 class TestLinkingLater:
     def test_the_membership_moves_to_the_account_even_if_the_audience_is_private_by_then(self, service, connect):
         service.type(STRANGER, public(service))

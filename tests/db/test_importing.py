@@ -38,8 +38,7 @@ STORED = {
     "addresses": "SELECT * FROM tellwell.addresses ORDER BY recipient_id, sender",
     "history": "SELECT recipient_id, at, actor, changes FROM tellwell.recipient_changes ORDER BY id",
     "changes": "SELECT at, type, data FROM tellwell.new_changes ORDER BY id",
-    "rechecks": "SELECT recipient_id, sender FROM tellwell.rechecks ORDER BY 1, 2",
-    "texts": "SELECT recipient_id, at FROM tellwell.texts_wanted ORDER BY id",
+    "rechecks": "SELECT recipient_id, sender, with_texts FROM tellwell.rechecks ORDER BY 1, 2, 3",
     "staged": "SELECT * FROM tellwell.import_rows",
 }
 

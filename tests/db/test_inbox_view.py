@@ -7,6 +7,7 @@ from actors.upkeep.inbox_texts import render_wanted
 from db.content import inbox_texts
 from db.core import calls
 from db.core.connection import scalar
+from db.delivery import rechecks
 from db.recipients import erasure
 from tests.harness import ADA
 
@@ -61,6 +62,7 @@ def test_the_events_own_words_stand_in_until_the_template_has_run_in_the_readers
     assert stored_texts(conn) == 2
 
     calls.put_recipient(conn, "ben", {"locale": "ru"})
+    rechecks.resolve(conn)
     render_wanted(conn, built_in)
     assert entries(conn, "ben")[0]["action"]["notice"] == "✓ Теперь это ваше."
     assert scalar(conn, "SELECT count(*) FROM tellwell.texts_wanted") == 0
