@@ -14,7 +14,7 @@ from cli.runtime import migrate, plain_errors, reach_database, read_settings, se
 from cli.supervisor import only_one
 from config import PREFIX, Settings
 from db.backups import lineage
-from db.backups.dumps import DumpError, Dumps
+from db.backups.dumps import DumpError, Dumps, open_dumps
 from db.core import schema
 from db.core.connection import Conn
 from db.delivery import history
@@ -91,7 +91,8 @@ def _dumps() -> Iterator[tuple[Settings, Conn, Dumps]]:
             )
         with reach_database(settings) as installation, installation.connect() as conn:
             try:
-                yield settings, conn, Dumps(conn, installation.database_url)
+                with open_dumps(conn, installation.database_url) as dumps:
+                    yield settings, conn, dumps
             except DumpError as error:
                 raise Stop(f"{error}\nNothing has been changed.") from None
             except OSError as error:

@@ -5,7 +5,8 @@ import re
 import shutil
 import subprocess
 import tempfile
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from subprocess import DEVNULL, PIPE
 
@@ -63,13 +64,10 @@ class DumpError(Exception):
 
 
 class Dumps:
-    def __init__(self, conn: Conn, url: str) -> None:
+    def __init__(self, conn: Conn, address: str, secrets: Mapping[str, str]) -> None:
         self._conn, self._programs = conn, programs_for(conn.info.server_version // 10000)
-        parameters = conninfo_to_dict(url)
-        # Other users of the machine can read a command line.
-        password = {"PGPASSWORD": str(parameters.pop("password"))} if "password" in parameters else {}
-        self._env = os.environ | password | {"LC_ALL": "C"}
-        self._database = ["--no-password", f"--dbname={make_conninfo('', **parameters)}"]
+        self._env = {**os.environ, **secrets, "LC_ALL": "C"}
+        self._database = ["--no-password", f"--dbname={address}"]
         # An error's context would quote the row, and so a message's text.
         quiet = ["--no-psqlrc", "--quiet", "--set=VERBOSITY=terse", "--set=SHOW_CONTEXT=never"]
         self._psql = [f"{self._programs}/psql", *self._database, *quiet]
@@ -128,6 +126,22 @@ class Dumps:
         if ran.returncode:
             raise DumpError(_first_error(ran.stderr))
         return ran.stdout
+
+
+@contextmanager
+def open_dumps(conn: Conn, url: str) -> Iterator[Dumps]:
+    """Keeps the URL's passwords off the programs' command lines, which other users of the machine can read."""
+    parameters = conninfo_to_dict(url)
+    secrets = {"PGPASSWORD": str(parameters.pop("password"))} if "password" in parameters else {}
+    with ExitStack() as stack:
+        # The password of a client certificate's key has no variable, so it goes in a service file.
+        if "sslpassword" in parameters:
+            if "service" in parameters or "PGSERVICE" in os.environ:
+                raise DumpError("Move sslpassword from the database's URL into the service file that it is used with.")
+            file = stack.enter_context(tempfile.NamedTemporaryFile("w"))
+            print(f"[tellwell]\nsslpassword={parameters.pop('sslpassword')}", file=file, flush=True)
+            secrets |= {"PGSERVICEFILE": file.name, "PGSERVICE": "tellwell"}
+        yield Dumps(conn, make_conninfo("", **parameters), secrets)
 
 
 def _require_replaceable(file: Path) -> None:

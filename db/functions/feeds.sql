@@ -99,7 +99,6 @@ DECLARE
     event tellwell.events;
     policy tellwell.kinds;
     drafts tellwell.draft[] := '{}';
-    new_events bigint[] := '{}';
     signatures text[] := '{}';
     queued jsonb;
 BEGIN
@@ -167,14 +166,13 @@ BEGIN
         event.id := tellwell.new_event_id();
         drafts := drafts || ROW(event.id, event, event.bot, item.recipients, policy.fallback, policy.priority,
                                 CASE WHEN NOT item.is_conflict THEN item.version_at END, NULL, NULL)::tellwell.draft;
-        new_events := new_events || event.id;
         signatures := signatures || item.signature;
     END LOOP;
     PERFORM tellwell.store_drafts(drafts);
     WITH noted AS (
         INSERT INTO tellwell.feed_signatures (subject, signature, recipient_id, first_posted_at, notification_id)
         SELECT feed_subject, new.signature, i.recipient_id, at, i.id
-          FROM unnest(new_events, signatures) AS new (event_id, signature),
+          FROM unnest(ARRAY(SELECT id FROM unnest(drafts)), signatures) AS new (event_id, signature),
                LATERAL (SELECT id, recipient_id FROM tellwell.inbox WHERE event_id = new.event_id OFFSET 0) AS i
             -- Every row exists. Unlike a join, this finds each by its key, whatever the statistics say.
             ON CONFLICT (subject, signature, recipient_id) DO UPDATE SET notification_id = excluded.notification_id

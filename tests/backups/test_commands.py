@@ -3,10 +3,13 @@
 import os
 import shutil
 import stat
+import subprocess
 from collections import Counter
 
 import pytest
+from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
+from db.backups.dumps import DumpError, open_dumps
 from db.core import calls
 from db.core.connection import connect, scalar
 from db.embedded import embedded_database
@@ -39,6 +42,26 @@ def test_a_restore_keeps_the_application_s_grant_and_tells_what_is_in_doubt(tell
     assert service.status(waiting)["may_have_arrived"]
     with connect(application) as theirs:
         assert calls.publish(theirs, service.event("message"))["notifications"][0]["id"] > forgotten
+
+
+def test_no_password_of_the_url_is_on_a_command_line(conn, database_url, tmp_path, monkeypatch):
+    url = make_conninfo(database_url, sslpassword="key's secret")
+    secrets = ["key's secret", conninfo_to_dict(url).get("password") or "login secret"]
+    commands, start = [], subprocess.Popen.__init__
+
+    def noting(self, command, **options):
+        commands.append(" ".join(map(str, command)))
+        start(self, command, **options)
+
+    monkeypatch.setattr(subprocess.Popen, "__init__", noting)
+    with open_dumps(conn, make_conninfo(url, password=secrets[1])) as dumps:
+        dumps.write(tmp_path / "dump")
+
+    assert (tmp_path / "dump").read_bytes().startswith(b"PGDMP")
+    assert "--dbname" in commands[-1]
+    assert not [each for each in commands if "password=" in each or any(secret in each for secret in secrets)]
+    with pytest.raises(DumpError, match="Move sslpassword"), open_dumps(conn, make_conninfo(url, service="theirs")):
+        pass
 
 
 @pytest.mark.long

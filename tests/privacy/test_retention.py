@@ -111,7 +111,7 @@ def test_without_content_days_an_entry_stays_whole_and_what_no_inbox_shows_goes(
     assert service.rows("SELECT FROM tellwell.deliveries") == []
     assert in_dump(*UNSHOWN, '"sendDocument"', f"chat:{ADA}", "zbytes") == []
     service.put("ada", locale="de")
-    service.run()
+    service.sweep()
     service.worker.render_inbox()
     assert [each["rendered"] for each in entries(service)] == [True, True]
 
