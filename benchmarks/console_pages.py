@@ -24,7 +24,7 @@ from db.core import catalog, clock, schema
 from db.core.connection import Conn, connect, scalar
 from db.embedded import embedded_database
 from db.senders import controls
-from db.support import staff
+from db.support.access import staff
 
 BUDGET_MS = 500
 # One broadcast, a tenth of all, is still waiting. The rest ended within the last day, so every chart covers it all.

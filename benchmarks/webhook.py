@@ -8,7 +8,7 @@ from functools import partial
 from aiohttp import web
 
 from benchmarks import load
-from benchmarks.faults.webhook import SECRET
+from benchmarks.faults.stage.webhook import SECRET
 from benchmarks.rig import Rig, until
 from benchmarks.throughput import Plan, Samples
 from db.changes import change_log

@@ -13,8 +13,8 @@ from console.auth.access import NotAllowed, Visit
 from console.wording import words
 from db.core.calls import Refusal
 from db.core.connection import Conn, now
-from db.support import staff
-from db.support.staff import Member
+from db.support.access import staff
+from db.support.access.staff import Member
 
 log = logging.getLogger("tellwell.console")
 

@@ -18,7 +18,8 @@ from console.auth.gate import Gate
 from console.deployment import Deployment
 from console.settings import LOOPBACK_NAMES, ConsoleSettings
 from db.core.connection import Conn, open_pool
-from db.support import demo, staff
+from db.support import demo
+from db.support.access import staff
 from domain.content.attachments import MAX_FILE_BYTES
 from domain.text.templates import Templates
 

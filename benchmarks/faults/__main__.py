@@ -5,7 +5,7 @@ import signal
 import sys
 from pathlib import Path
 
-from benchmarks.faults import share
+from benchmarks.faults.checks import share
 from benchmarks.faults.run import FEWEST_NOTIFICATIONS, fault_run
 
 parser = argparse.ArgumentParser(prog="./run faults", description="The fault run.")

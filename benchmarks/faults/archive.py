@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from pathlib import Path
 
-from benchmarks.faults.deployment import Deployment
-from benchmarks.faults.notes import Notes
+from benchmarks.faults.stage.deployment import Deployment
+from benchmarks.faults.traffic.notes import Notes
 
 log = logging.getLogger(__name__)
 

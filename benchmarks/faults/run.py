@@ -10,19 +10,19 @@ from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
-from benchmarks.faults import audit, club_audit, evidence, outcome, share
 from benchmarks.faults.archive import keep_evidence
-from benchmarks.faults.callers import Callers
-from benchmarks.faults.club import Club
-from benchmarks.faults.deployment import Deployment, deploy
-from benchmarks.faults.disasters import Disasters
-from benchmarks.faults.guests import Guests
-from benchmarks.faults.notes import Notes
-from benchmarks.faults.people import People
-from benchmarks.faults.receivers import MAIL, MAIL_PASSWORD, SENDERS
-from benchmarks.faults.tools import Tools
-from benchmarks.faults.workload import Workload
-from benchmarks.faults.writers import Writers
+from benchmarks.faults.checks import audit, club_audit, evidence, outcome, share
+from benchmarks.faults.stage.deployment import Deployment, deploy
+from benchmarks.faults.stage.disasters import Disasters
+from benchmarks.faults.stage.receivers import MAIL, MAIL_PASSWORD, SENDERS
+from benchmarks.faults.traffic.callers import Callers
+from benchmarks.faults.traffic.club import Club
+from benchmarks.faults.traffic.guests import Guests
+from benchmarks.faults.traffic.notes import Notes
+from benchmarks.faults.traffic.people import People
+from benchmarks.faults.traffic.tools import Tools
+from benchmarks.faults.traffic.workload import Workload
+from benchmarks.faults.traffic.writers import Writers
 from benchmarks.rig import until
 from db.core.connection import now, scalar
 from db.senders import registry

@@ -9,7 +9,7 @@ from cli.actor import current_actor
 from cli.runtime import session
 from db.core.calls import storable
 from db.monitoring import workers
-from db.support import waiting
+from db.support.deliveries import waiting
 from domain.senders.routes import chat_named
 
 

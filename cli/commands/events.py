@@ -49,7 +49,7 @@ def withdraw(
     """Stop what is still unsent, for good."""
     from cli.runtime import session
     from db.monitoring import workers
-    from db.support import broadcasts
+    from db.support.announcing import broadcasts
 
     with session() as (_, conn):
         wanted = Control.RECALL if recall else Control.WITHDRAW
@@ -80,7 +80,7 @@ def answers(
 def _control(key: str, wanted: Control) -> None:
     from cli.runtime import session
     from db.core import calls
-    from db.support import broadcasts
+    from db.support.announcing import broadcasts
 
     with session() as (_, conn):
         broadcasts.apply(conn, key, wanted, actor=current_actor())

@@ -35,7 +35,7 @@ def add(
     no_password: Annotated[bool, typer.Option("--no-password", help="For OIDC or a signing-in proxy.")] = False,
 ) -> None:
     """Add an account. The password is asked for, or read from standard input."""
-    from db.support import staff
+    from db.support.access import staff
 
     with _account(name, exists=False) as conn:
         staff.add(conn, name, staff.Role(role), None if no_password else _new_hash(), actor=current_actor())
@@ -45,7 +45,7 @@ def add(
 @app.command()
 def remove(name: Name) -> None:
     """Remove an account. It stops working at once, even in an open page."""
-    from db.support import staff
+    from db.support.access import staff
 
     with _account(name, exists=True) as conn:
         staff.remove(conn, name, actor=current_actor())
@@ -55,7 +55,7 @@ def remove(name: Name) -> None:
 @app.command()
 def role(name: Name, role: Annotated[RoleName, typer.Argument(help=_ROLES)]) -> None:
     """Change an account's role."""
-    from db.support import staff
+    from db.support.access import staff
 
     with _account(name, exists=True) as conn:
         staff.set_role(conn, name, staff.Role(role), actor=current_actor())
@@ -65,7 +65,7 @@ def role(name: Name, role: Annotated[RoleName, typer.Argument(help=_ROLES)]) -> 
 @app.command()
 def password(name: Name) -> None:
     """Set a new password, end the account's sessions and let it try again at once."""
-    from db.support import staff
+    from db.support.access import staff
 
     with _account(name, exists=True) as conn:
         staff.set_password(conn, name, _new_hash(), actor=current_actor())
@@ -76,7 +76,7 @@ def password(name: Name) -> None:
 def list_accounts(as_json: AsJson = False) -> None:
     """List the accounts."""
     from cli.runtime import session
-    from db.support import staff
+    from db.support.access import staff
 
     with session() as (_, conn):
         accounts = staff.everyone(conn)
@@ -90,7 +90,7 @@ def _account(name: str, *, exists: bool) -> Iterator["Conn"]:
     """Refuses a wrong name in a whole sentence, and before anyone has typed a password for it."""
     from cli.runtime import session
     from db.core.calls import Refusal
-    from db.support import staff
+    from db.support.access import staff
 
     known_as = staff.folded(name)
     if exists:

@@ -14,7 +14,8 @@ from db.intake import events as intake
 from db.keys import stored_keys
 from db.monitoring import workers
 from db.senders import controls
-from db.support import demo, health, reviews
+from db.support import demo, health
+from db.support.deliveries import reviews
 from domain.alerts.heartbeats import Ping
 from domain.keys.key import Key
 from sandbox import BotHandle, Mailbox, Sandbox, faults, png

@@ -17,7 +17,7 @@ from console.wording import words
 from db.content import files
 from db.core.calls import Refusal
 from db.core.connection import Row
-from db.support import announcements
+from db.support.announcing import announcements
 from domain.content.announcement import MAIN, MOST_FILES, Draft, Timing
 from domain.content.kinds import Kind
 

@@ -13,9 +13,9 @@ from console.auth.access import Visit
 from console.wording import words
 from db.content import previews
 from db.core.calls import Json, Refusal
-from db.support import announcement_outlook, announcements
-from db.support.announcement_outlook import Outlook
-from db.support.announcements import Sending
+from db.support.announcing import announcement_outlook, announcements
+from db.support.announcing.announcement_outlook import Outlook
+from db.support.announcing.announcements import Sending
 from domain.content.announcement import Draft, Timing, Unfinished
 from domain.content.kinds import Kind
 from domain.delivery.prospects import Way

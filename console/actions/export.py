@@ -19,7 +19,7 @@ from console.auth import access
 from console.auth.access import NotAllowed, Visit
 from db.core.connection import Row
 from db.delivery.history import audit
-from db.support import ended, entries
+from db.support.deliveries import ended, entries
 
 log = logging.getLogger("tellwell.console")
 

@@ -15,7 +15,7 @@ from console.auth.access import Visit
 from console.wording import words
 from db.core.connection import Row
 from db.delivery.notifications import UNDELIVERED
-from db.support import ended, retries
+from db.support.deliveries import ended, retries
 from domain.states import State
 
 MOST_AT_ONCE = 500

@@ -9,7 +9,7 @@ from console import lists, ui
 from console.actions import receipts
 from console.auth.access import Visit
 from db.core.connection import Row
-from db.support import reviews
+from db.support.deliveries import reviews
 
 _SUBMITTED = "review.submitted"
 _ROUND = "review.round"

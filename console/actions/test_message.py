@@ -10,7 +10,8 @@ from console.auth.access import Visit
 from console.wording import words
 from db.core.calls import Refusal
 from db.senders import controls
-from db.support import entries, people
+from db.support import people
+from db.support.deliveries import entries
 from domain.health import Snapshot
 
 _DOUBLE_CLICK = timedelta(seconds=10)

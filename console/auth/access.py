@@ -10,8 +10,8 @@ import streamlit as st
 from console import deployment
 from console.auth.sign_in import COOKIE
 from db.core.connection import Conn
-from db.support import staff
-from db.support.staff import Member, Role
+from db.support.access import staff
+from db.support.access.staff import Member, Role
 
 Identifier = Callable[[Conn], Member | None]
 

@@ -14,7 +14,7 @@ from config import PREFIX
 from console import deployment
 from console.auth import sign_in, uploads
 from console.settings import LOOPBACK_NAMES
-from db.support import staff
+from db.support.access import staff
 
 _STREAMLIT = "/_stcore/"
 # All that the pages need. Streamlit's other routes, such as its metrics, ask nobody to sign in.

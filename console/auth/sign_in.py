@@ -17,7 +17,7 @@ from console import deployment
 from console.auth import devices, passwords
 from console.wording import words
 from db.delivery.history import audit
-from db.support import login_attempts, staff
+from db.support.access import login_attempts, staff
 from domain.support import login_throttle
 
 PATH = "/sign-in"

@@ -9,8 +9,8 @@ from console.wording import words
 from db.core import catalog
 from db.core.connection import Conn
 from db.delivery.history import audit
-from db.support import contents
-from db.support.contents import Source
+from db.support.deliveries import contents
+from db.support.deliveries.contents import Source
 from domain.content import composition
 from domain.content.events import Event
 from domain.content.previewer import Previewer, Subject

@@ -3,7 +3,7 @@
 from console import lists, ui
 from console.auth.access import Visit
 from console.wording import words
-from db.support import failing_attempts
+from db.support.deliveries import failing_attempts
 from domain.health.facts import SURGE_WINDOW
 
 

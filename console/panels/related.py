@@ -7,7 +7,7 @@ from console import lists, ui
 from console.auth.access import Visit
 from console.wording import words
 from db.core.connection import Row
-from db.support import details
+from db.support.deliveries import details
 from domain.states import Purpose
 
 

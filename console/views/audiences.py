@@ -11,7 +11,8 @@ from console.actions.confirmation import Question
 from console.auth.access import Visit
 from db.core.calls import Refusal
 from db.core.connection import Row
-from db.support import audiences, people
+from db.support import people
+from db.support.announcing import audiences
 
 _MEMBERS, _LEFT = "Members", "Left by themselves"
 

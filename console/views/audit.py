@@ -10,7 +10,7 @@ from console import lists, ui
 from console.auth.access import Visit
 from console.wording import words
 from db.core.connection import Row
-from db.support import trail
+from db.support.access import trail
 
 _ACTIONS = {
     "acknowledge_alerts": "Acknowledged alerts",

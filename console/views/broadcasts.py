@@ -14,7 +14,7 @@ from console.wording import words
 from db.core import calls
 from db.core.connection import Row
 from db.monitoring import workers
-from db.support import broadcasts
+from db.support.announcing import broadcasts
 from domain.content.broadcasts import Broadcast, Control, Phase
 from domain.delivery.explanations import RECALLS
 from domain.states import Recall

@@ -18,7 +18,9 @@ from db.core import catalog
 from db.core.calls import Refusal
 from db.core.connection import Row
 from db.senders import registry
-from db.support import announcements, entries, people
+from db.support import people
+from db.support.announcing import announcements
+from db.support.deliveries import entries
 from domain.content.announcement import MAIN, Draft, Unfinished, kinds_for_staff
 from domain.content.kinds import Kind
 from domain.content.previewer import Previewer

@@ -15,7 +15,8 @@ from db.core.connection import Row
 from db.monitoring import workers
 from db.monitoring.health import snapshot
 from db.senders import controls
-from db.support import health, resume_preview
+from db.support import health
+from db.support.deliveries import resume_preview
 from domain.health import Snapshot
 from domain.health.facts import PollerHealth, SenderHealth, Verdict
 from domain.states import Reason

@@ -17,7 +17,7 @@ from console.wording import advice, words
 from db.core import catalog
 from db.core.connection import Row
 from db.delivery.manual_retry import CannotRetry
-from db.support import ended, retries
+from db.support.deliveries import ended, retries
 from domain.states import State
 
 _ABOUT = {

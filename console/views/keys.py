@@ -17,7 +17,7 @@ from db.core.calls import Json
 from db.core.connection import Row
 from db.keys import stored_keys
 from db.monitoring import call_counts
-from db.support import keys
+from db.support.access import keys
 from domain.health.dead_keys import of_dead_keys
 from domain.keys.key import Scope
 

@@ -12,7 +12,8 @@ from console.panels import content, related, steps
 from console.wording import advice, replies, words
 from db.core.connection import Row
 from db.delivery.timeline import timeline
-from db.support import details, search
+from db.support import search
+from db.support.deliveries import details
 from domain.delivery.explanations import BY_LINK
 from domain.senders.channels import channel_of
 from domain.senders.routes import TELEGRAM

@@ -11,7 +11,8 @@ from console.wording import words
 from db.core.connection import Row
 from db.monitoring.health import snapshot
 from db.replies import answering
-from db.support import alerts, bridge, ended, health, people
+from db.support import alerts, bridge, health, people
+from db.support.deliveries import ended
 from domain.health import Snapshot
 from domain.health.facts import ForwardedHealth, PollerHealth, Polling
 from domain.states import Reason, State

@@ -16,7 +16,8 @@ from db.core.connection import Row
 from db.delivery.history import audit
 from db.recipients import people
 from db.replies import answering
-from db.support import entries, search
+from db.support import search
+from db.support.deliveries import entries
 from domain.replies.message import MAX_FILE_MEGABYTES, FileState
 from domain.senders.routes import DEFAULT_BOT, TELEGRAM, is_chat_address
 

@@ -15,7 +15,7 @@ from console.auth.access import Visit
 from console.wording import words
 from db.core.connection import Row, read_as
 from db.delivery.history import audit
-from db.support import schedules
+from db.support.announcing import schedules
 from domain.recipients.timezones import shown
 from domain.steps.schedule import Schedule
 

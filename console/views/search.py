@@ -9,7 +9,8 @@ from console.auth.access import Visit
 from console.views.recipients import access_of, badge, places
 from db.core.connection import Row
 from db.senders import registry
-from db.support import broadcasts, people, search
+from db.support import people, search
+from db.support.announcing import broadcasts
 from domain.recipients.timezones import shown
 from domain.senders.routes import is_chat_address
 

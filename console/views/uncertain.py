@@ -8,7 +8,7 @@ from console import lists, ui
 from console.actions import export, receipts, retry_form, review_form
 from console.auth.access import Visit
 from console.panels import bridge_failures
-from db.support import ended
+from db.support.deliveries import ended
 from domain.states import State
 
 _TABS = {"To review": False, "Reviewed": True, "All": None}

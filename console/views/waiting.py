@@ -8,7 +8,7 @@ from console import lists, ui
 from console.actions.transient_state import Held, Slot
 from console.auth.access import Visit
 from console.wording import words
-from db.support import waiting
+from db.support.deliveries import waiting
 from domain.senders.routes import chat_named
 
 _PREVIEW: Slot[waiting.Preview] = Slot("waiting.preview")

@@ -7,7 +7,7 @@ from db.core import calls
 from db.core.calls import Json
 from db.core.connection import Conn, scalar
 from db.senders import endpoints, registry
-from db.support import entries
+from db.support.deliveries import entries
 from db.support.paging import SIZE, Cursor, Page, id_before, page_of
 from domain.recipients.consent import endpoint_decides
 from domain.senders.routes import is_chat_address, is_group

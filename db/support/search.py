@@ -4,7 +4,7 @@ import re
 from typing import Literal, LiteralString
 
 from db.core.connection import Conn, Row
-from db.support import entries
+from db.support.deliveries import entries
 from db.support.paging import LAST_ID, SIZE, Cursor, Page, id_before, page_of
 
 Source = Literal["event", "action", "feed"]

@@ -4,7 +4,7 @@ import signal
 
 import pytest
 
-from benchmarks.faults.cluster import open_cluster
+from benchmarks.faults.stage.cluster import open_cluster
 from cli.runtime import migrate
 from config import Settings
 from db.backups.witness import Witness

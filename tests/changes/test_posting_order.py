@@ -4,8 +4,8 @@ import random
 
 import pytest
 
-from benchmarks.faults.webhook import Posted
-from benchmarks.faults.webhook_audit import out_of_order
+from benchmarks.faults.checks.webhook_audit import out_of_order
+from benchmarks.faults.stage.webhook import Posted
 from db.changes import change_log, webhook
 from db.core.connection import scalar, to_json
 from domain.changes.webhook import LEASE, Failure

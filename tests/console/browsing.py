@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from console.auth import passwords
-from db.support import staff
+from db.support.access import staff
 from tests.harness import eventually, free_port
 
 PASSWORD = "correct horse battery"

@@ -16,7 +16,7 @@ from console import deployment
 from console.auth import sign_in
 from console.settings import ConsoleSettings
 from db.core.connection import open_pool
-from db.support import staff
+from db.support.access import staff
 from sandbox import faults
 from tests.console.browsing import origin, page  # noqa: F401
 

@@ -16,8 +16,9 @@ from console.auth.gate import Gate
 from console.navigation import VIEWS
 from console.settings import ConsoleSettings
 from db.core.connection import now, open_pool
-from db.support import demo, staff
-from db.support.staff import Member, Role
+from db.support import demo
+from db.support.access import staff
+from db.support.access.staff import Member, Role
 
 PASSWORD = "correct horse battery"
 

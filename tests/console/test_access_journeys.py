@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 from python_calamine import CalamineWorkbook
 
 from db.delivery.history import audit
-from db.support import staff
+from db.support.access import staff
 from tests.console.browsing import sign_in
 
 

@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 from db.core.connection import connect
 from db.senders import controls
-from db.support import retries, reviews
+from db.support.deliveries import retries, reviews
 from domain.delivery.explanations import explain_reason
 from domain.states import Reason
 from sandbox import faults

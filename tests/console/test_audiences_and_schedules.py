@@ -4,7 +4,7 @@ import pytest
 
 from db.core.connection import scalar
 from db.steps import audiences, schedules
-from db.support import staff
+from db.support.access import staff
 from tests.steps.conftest import CHOICES, audience, later, publish, settle
 
 EVENT = {"kind": "message", "audiences": ["club"], "data": {"text": "private words"}}

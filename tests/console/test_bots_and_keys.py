@@ -11,7 +11,7 @@ from db.core.connection import scalar
 from db.keys import stored_keys
 from db.senders import controls, stored_bots
 from db.steps import schedules
-from db.support import staff
+from db.support.access import staff
 from domain.keys.key import hashed
 from tests.console.browsing import sign_in
 from tests.harness import ADA

@@ -3,7 +3,8 @@ from playwright.sync_api import expect
 
 from db.core import calls
 from db.senders import controls
-from db.support import broadcasts, staff
+from db.support.access import staff
+from db.support.announcing import broadcasts
 from domain.content.broadcasts import Control
 from sandbox import faults
 from tests.console.browsing import sign_in

@@ -9,7 +9,7 @@ from db.core import catalog
 from db.core.connection import now
 from db.pruning import prune
 from db.steps import audiences
-from db.support import announcement_outlook, announcements
+from db.support.announcing import announcement_outlook, announcements
 from domain.content.announcement import Draft
 from domain.delivery.prospects import Prospect, Way
 from domain.states import Reason

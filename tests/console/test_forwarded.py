@@ -1,7 +1,7 @@
 import pytest
 
 from console.wording import replies
-from db.support import details
+from db.support.deliveries import details
 from db.updates import forwarding
 from tests.harness import ADA
 

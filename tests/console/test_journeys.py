@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from db.support import staff
+from db.support.access import staff
 from tests.console.browsing import sign_in
 from tests.harness import ADA
 

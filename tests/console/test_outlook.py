@@ -8,7 +8,7 @@ import pytest
 
 from db.core import calls
 from db.senders import controls
-from db.support import resume_preview
+from db.support.deliveries import resume_preview
 from sandbox import faults
 from tests.harness import ADA, BEN, CY
 

@@ -13,7 +13,8 @@ from db.core.connection import open_pool
 from db.monitoring.health import snapshot
 from db.recipients import erasure
 from db.senders import controls
-from db.support import charts, details, entries, health
+from db.support import charts, health
+from db.support.deliveries import details, entries
 from db.support.paging import SIZE
 from domain.states import Reason, State
 from sandbox import faults

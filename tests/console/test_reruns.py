@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from db.support import reviews
+from db.support.deliveries import reviews
 from sandbox import faults
 from tests.console.browsing import sign_in
 from tests.harness import CY

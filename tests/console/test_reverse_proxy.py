@@ -12,7 +12,7 @@ import trustme
 from playwright.sync_api import expect
 
 from console.auth import passwords
-from db.support import staff
+from db.support.access import staff
 from tests.harness import eventually, free_port
 
 pytestmark = pytest.mark.long

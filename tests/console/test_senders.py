@@ -9,7 +9,7 @@ import pytest
 from console.actions import export
 from db.delivery.history import audit
 from db.senders import controls, endpoints
-from db.support import ended, entries
+from db.support.deliveries import ended, entries
 from domain.states import Preference, State
 from sandbox import Mailbox, faults
 from tests.harness import ADA

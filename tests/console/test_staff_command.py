@@ -3,7 +3,7 @@ import json
 import pytest
 
 from console.auth import passwords
-from db.support import staff
+from db.support.access import staff
 
 
 def test_an_account_is_added_changed_listed_and_removed(tellwell, conn):

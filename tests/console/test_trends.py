@@ -1,7 +1,8 @@
 import re
 from datetime import timedelta
 
-from db.support import charts, ended
+from db.support import charts
+from db.support.deliveries import ended
 from domain.states import State
 from tests.harness import NOON
 

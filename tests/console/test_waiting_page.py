@@ -1,6 +1,6 @@
 import pytest
 
-from db.support import staff
+from db.support.access import staff
 from tests.harness import ADA, BEN
 
 

@@ -6,7 +6,7 @@ from db.delivery import fallback, notifications
 from db.delivery.timeline import timeline
 from db.recipients import erasure
 from db.senders import controls
-from db.support import retries, reviews
+from db.support.deliveries import retries, reviews
 from sandbox import faults
 from tests.harness import ADA
 

@@ -6,7 +6,7 @@ import pytest
 
 from console.wording.replies import reply
 from db.delivery.timeline import timeline
-from db.support import details
+from db.support.deliveries import details
 from sandbox import faults
 from tests.harness import ADA, BEN
 

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 from psycopg.conninfo import conninfo_to_dict
 
-from benchmarks.faults.relay import Relay
+from benchmarks.faults.stage.relay import Relay
 from tests.harness import eventually
 
 PGBOUNCER = shutil.which("pgbouncer", path=os.environ["PATH"] + ":/usr/sbin")

@@ -5,9 +5,9 @@ from datetime import timedelta
 
 import pytest
 
-from benchmarks.faults.audit import no_attempt_begins_once_it_is_forbidden
-from benchmarks.faults.evidence import Evidence
-from benchmarks.faults.notes import Ban
+from benchmarks.faults.checks.audit import no_attempt_begins_once_it_is_forbidden
+from benchmarks.faults.checks.evidence import Evidence
+from benchmarks.faults.traffic.notes import Ban
 from db.delivery import facts
 from tests.harness import ADA, NOON
 

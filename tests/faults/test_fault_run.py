@@ -1,8 +1,8 @@
 import pytest
 
-from benchmarks.faults.audit import CHECK_RAISED
-from benchmarks.faults.receivers import SENDERS
+from benchmarks.faults.checks.audit import CHECK_RAISED
 from benchmarks.faults.run import fault_run
+from benchmarks.faults.stage.receivers import SENDERS
 
 pytestmark = pytest.mark.long
 

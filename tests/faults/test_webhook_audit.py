@@ -2,8 +2,8 @@
 
 from itertools import permutations
 
-from benchmarks.faults.webhook import Posted
-from benchmarks.faults.webhook_audit import out_of_order
+from benchmarks.faults.checks.webhook_audit import out_of_order
+from benchmarks.faults.stage.webhook import Posted
 
 LOG = {
     "1": Posted("notification.sent", "k", "ada", None, None),

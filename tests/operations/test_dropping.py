@@ -7,7 +7,7 @@ import pytest
 
 from db.core import calls
 from db.recipients import erasure
-from db.support import waiting
+from db.support.deliveries import waiting
 from sandbox import faults
 from tests.harness import ADA, BEN
 

@@ -11,7 +11,8 @@ from db.core.connection import connect
 from db.recipients import imports
 from db.senders import registry
 from db.steps import audiences, schedules
-from db.support import people, reviews
+from db.support import people
+from db.support.deliveries import reviews
 from sandbox import faults
 from tellwell_client import Invalid, NotFound, Tellwell
 from tests.alerts.conftest import Tool, alert, press

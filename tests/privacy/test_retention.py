@@ -8,7 +8,7 @@ from actors.upkeep import inbox_texts
 from db import pruning
 from db.core import calls
 from db.core.connection import connect, scalar
-from db.support import reviews
+from db.support.deliveries import reviews
 from sandbox import faults
 from tests.harness import ADA, BEN, CY
 from tests.privacy.support import document, prune_after

@@ -12,7 +12,8 @@ from db.core import calls, schema
 from db.core.connection import connect, scalar
 from db.delivery import notifications
 from db.senders import controls
-from db.support import details, trail
+from db.support.access import trail
+from db.support.deliveries import details
 from tests.harness import eventually
 from tests.released.support import (
     MIGRATIONS,

@@ -12,7 +12,7 @@ from db.core import calls
 from db.core.connection import scalar
 from db.monitoring import incidents
 from db.senders import controls
-from db.support import staff
+from db.support.access import staff
 from sandbox import Sandbox
 from sandbox.agent import Say, ScriptedRuntime
 from tests.bridge.support import Bridge, FastClock

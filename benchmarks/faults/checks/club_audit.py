@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
-from benchmarks.faults.club import KEY, MEMBERS, TRAVELLERS, Club, member
-from benchmarks.faults.deployment import Deployment
-from benchmarks.faults.receivers import BOTS
+from benchmarks.faults.stage.deployment import Deployment
+from benchmarks.faults.stage.receivers import BOTS
+from benchmarks.faults.traffic.club import KEY, MEMBERS, TRAVELLERS, Club, member
 from db.core.connection import Row, scalar
 
 _CAP, _CAP_PERIOD = 3, timedelta(minutes=10)

@@ -6,8 +6,8 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from itertools import count
 
-from benchmarks.faults.deployment import Deployment
-from benchmarks.faults.receivers import BOTS, FIRST_BOT
+from benchmarks.faults.stage.deployment import Deployment
+from benchmarks.faults.stage.receivers import BOTS, FIRST_BOT
 from db.core import calls
 from db.core.connection import now
 from db.steps import audiences, schedules

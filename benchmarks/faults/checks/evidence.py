@@ -8,9 +8,9 @@ from datetime import UTC, datetime
 from itertools import product
 from typing import NamedTuple
 
-from benchmarks.faults.deployment import Deployment
-from benchmarks.faults.notes import MARKER, Ban, Notes
-from benchmarks.faults.receivers import CALLERS_CHATS, SENDERS, TOOLS_CHATS, Logs, Seen, recipient_at
+from benchmarks.faults.stage.deployment import Deployment
+from benchmarks.faults.stage.receivers import CALLERS_CHATS, SENDERS, TOOLS_CHATS, Logs, Seen, recipient_at
+from benchmarks.faults.traffic.notes import MARKER, Ban, Notes
 from db.core.connection import Conn, Row
 
 # An event's key and a recipient.

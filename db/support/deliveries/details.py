@@ -2,7 +2,7 @@
 
 from db.core.connection import Conn, Row, one, scalar
 from db.monitoring import incidents
-from db.support import entries, retries
+from db.support.deliveries import entries, retries
 from db.support.paging import SIZE, Cursor, Page
 from domain.health.incidents import WHATEVER_THE_SERVICE, Incident, to_blame
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from functools import partial
 
-from benchmarks.faults.publisher import USUAL_LIFETIME, Publisher, recipients_of
+from benchmarks.faults.traffic.publisher import USUAL_LIFETIME, Publisher, recipients_of
 from db.core import calls
 from db.core.connection import Conn, now
 from db.steps import audiences, schedules

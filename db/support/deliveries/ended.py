@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass
 from datetime import datetime
 
 from db.core.connection import Conn, Row
-from db.support import entries
+from db.support.deliveries import entries
 from db.support.paging import LAST_ID, SIZE, Cursor, Page
 from domain.states import State
 

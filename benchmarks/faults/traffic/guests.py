@@ -6,8 +6,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from benchmarks.faults.deployment import Deployment
-from benchmarks.faults.notes import Notes
+from benchmarks.faults.stage.deployment import Deployment
+from benchmarks.faults.traffic.notes import Notes
 from benchmarks.rig import until
 from bot import registration
 from config import Settings

@@ -2,8 +2,8 @@
 
 import random
 
-from benchmarks.faults.notes import Ban, Notes
-from benchmarks.faults.receivers import BOTS, HOPELESS, MAIL, SENDERS, WITNESSES, Receivers, mailbox_of
+from benchmarks.faults.stage.receivers import BOTS, HOPELESS, MAIL, SENDERS, WITNESSES, Receivers, mailbox_of
+from benchmarks.faults.traffic.notes import Ban, Notes
 from db.core import calls
 from db.core.connection import Conn, now
 from db.senders import endpoints

@@ -2,7 +2,7 @@
 
 from db.core.connection import Conn, Row, one
 from db.keys import stored_keys
-from db.support import waiting
+from db.support.deliveries import waiting
 from db.support.paging import SIZE, Cursor, Page, page_of
 
 _KEYS = "SELECT * FROM tellwell.keys WHERE revoked_at IS NULL"

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from itertools import cycle, islice
 
-from benchmarks.faults.features import Features, Way
-from benchmarks.faults.notes import CLOSING_CHOICE, CLOSING_LABEL, Ban, Notes, marker
-from benchmarks.faults.people import People
-from benchmarks.faults.publisher import Publisher
-from benchmarks.faults.receivers import BOTS, HOPELESS, SECRET_WORD, SENDERS, WITNESSES, Receivers
+from benchmarks.faults.stage.receivers import BOTS, HOPELESS, SECRET_WORD, SENDERS, WITNESSES, Receivers
+from benchmarks.faults.traffic.features import Features, Way
+from benchmarks.faults.traffic.notes import CLOSING_CHOICE, CLOSING_LABEL, Ban, Notes, marker
+from benchmarks.faults.traffic.people import People
+from benchmarks.faults.traffic.publisher import Publisher
 from db.core import calls
 from db.core.connection import Conn, now
 from sandbox import faults, png

@@ -4,9 +4,9 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import cycle, product
 from typing import NamedTuple
 
-from benchmarks.faults.callers import add_key, post
-from benchmarks.faults.notes import FOR_EVER, Event, Notes, marker
-from benchmarks.faults.receivers import BOTS, TOOLS_CHATS, recipient_at
+from benchmarks.faults.stage.receivers import BOTS, TOOLS_CHATS, recipient_at
+from benchmarks.faults.traffic.callers import add_key, post
+from benchmarks.faults.traffic.notes import FOR_EVER, Event, Notes, marker
 from db.core import calls
 from db.core.connection import Conn
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from benchmarks.faults.outcome import Outcome
-from benchmarks.faults.webhook import Posted
+from benchmarks.faults.checks.outcome import Outcome
+from benchmarks.faults.stage.webhook import Posted
 
 _URGENT = ("action.", "alert.", "audience.", "message.", "recipient.linked", "recipient.returned")
 # Ids sort as text in the log's order, and all of them before this.

@@ -10,10 +10,10 @@ from contextlib import ExitStack, closing, contextmanager
 from datetime import timedelta
 from pathlib import Path
 
-from benchmarks.faults import webhook
-from benchmarks.faults.cluster import open_cluster
-from benchmarks.faults.receivers import SECOND_BOT, open_receivers
-from benchmarks.faults.relay import Relay
+from benchmarks.faults.stage import webhook
+from benchmarks.faults.stage.cluster import open_cluster
+from benchmarks.faults.stage.receivers import SECOND_BOT, open_receivers
+from benchmarks.faults.stage.relay import Relay
 from benchmarks.rig import Process, Rig, cpu_seconds
 from db.core import clock
 from db.core.connection import connect
@@ -40,7 +40,7 @@ class Deployment:
             self.gateway_port: int = free.getsockname()[1]
         self.token_file = self.folder / "token"
         self.workers: list[Process] = []
-        self._module = "benchmarks.faults.sabotage" if sabotaged else "cli"
+        self._module = "benchmarks.faults.stage.sabotage" if sabotaged else "cli"
 
     def start(self) -> None:
         self._rig.reset(_KINDS)

@@ -9,10 +9,10 @@ from collections import Counter
 from collections.abc import Callable, Collection
 from itertools import cycle, product
 
-from benchmarks.faults.deployment import Deployment
-from benchmarks.faults.notes import MARKER, Notes, Recovery
-from benchmarks.faults.receivers import BOTS, FIRST_BOT, MAIL, SECOND_BOT, SENDERS
-from benchmarks.faults.workload import Workload
+from benchmarks.faults.stage.deployment import Deployment
+from benchmarks.faults.stage.receivers import BOTS, FIRST_BOT, MAIL, SECOND_BOT, SENDERS
+from benchmarks.faults.traffic.notes import MARKER, Notes, Recovery
+from benchmarks.faults.traffic.workload import Workload
 from benchmarks.rig import Process, until
 from db.core.connection import Row, scalar
 from sandbox import faults

@@ -5,10 +5,10 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass
 
-from benchmarks.faults.deployment import Deployment
-from benchmarks.faults.notes import CLOSING_CHOICE, CLOSING_LABEL, MARKER, Notes
-from benchmarks.faults.receivers import SECRET_WORD, recipient_at
-from benchmarks.faults.webhook import Posted
+from benchmarks.faults.stage.deployment import Deployment
+from benchmarks.faults.stage.receivers import SECRET_WORD, recipient_at
+from benchmarks.faults.stage.webhook import Posted
+from benchmarks.faults.traffic.notes import CLOSING_CHOICE, CLOSING_LABEL, MARKER, Notes
 from db.core.connection import Row, column
 
 # Where message text belongs: these tables, and a call of the gateway with Telegram's answer to it.

@@ -15,7 +15,7 @@ from unittest.mock import patch
 from actors.dispatch.wire import Request
 from actors.senders.configuration import Configured, EndpointSender, Senders
 from actors.upkeep.webhook import Poster
-from benchmarks.faults.receivers import BOTS, HOPELESS, WITNESSES, mailbox_of
+from benchmarks.faults.stage.receivers import BOTS, HOPELESS, WITNESSES, mailbox_of
 from cli.commands import processes
 from cli.runtime import session
 from db.core.connection import Conn, Row

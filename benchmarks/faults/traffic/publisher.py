@@ -3,8 +3,8 @@
 from datetime import datetime, timedelta
 from typing import Any
 
-from benchmarks.faults.notes import Event, Notes, marker
-from benchmarks.faults.receivers import BOTS, MAIL, SECRET_WORD
+from benchmarks.faults.stage.receivers import BOTS, MAIL, SECRET_WORD
+from benchmarks.faults.traffic.notes import Event, Notes, marker
 from db.core import calls
 from db.core.connection import Conn, now
 

@@ -12,14 +12,14 @@ from functools import partial
 from itertools import combinations
 from zoneinfo import ZoneInfo
 
-from benchmarks.faults.club_audit import over_the_cap
-from benchmarks.faults.disasters import RESUMES_WITHIN
-from benchmarks.faults.evidence import Evidence, Leg, leg_of
-from benchmarks.faults.notes import FOR_EVER, MARKER
-from benchmarks.faults.outcome import Outcome, public_part_removed
-from benchmarks.faults.people import zone_of
-from benchmarks.faults.receivers import SECRET_WORD
-from benchmarks.faults.webhook_audit import every_change_is_posted_in_order
+from benchmarks.faults.checks.club_audit import over_the_cap
+from benchmarks.faults.checks.evidence import Evidence, Leg, leg_of
+from benchmarks.faults.checks.outcome import Outcome, public_part_removed
+from benchmarks.faults.checks.webhook_audit import every_change_is_posted_in_order
+from benchmarks.faults.stage.disasters import RESUMES_WITHIN
+from benchmarks.faults.stage.receivers import SECRET_WORD
+from benchmarks.faults.traffic.notes import FOR_EVER, MARKER
+from benchmarks.faults.traffic.people import zone_of
 from db.core.connection import Row
 
 _LADDER, _GATEWAYS_LADDER = (30, 120, 600, 3600, 21600), (2, 30, 120, 900, 7200)

@@ -5,8 +5,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from http.client import HTTPConnection, HTTPException, HTTPMessage
 from itertools import cycle
 
-from benchmarks.faults.notes import FOR_EVER, Event, Notes, Ok, marker
-from benchmarks.faults.receivers import BOTS, CALLERS_CHATS, Receivers, recipient_at
+from benchmarks.faults.stage.receivers import BOTS, CALLERS_CHATS, Receivers, recipient_at
+from benchmarks.faults.traffic.notes import FOR_EVER, Event, Notes, Ok, marker
 from db.core import calls
 from db.core.connection import Conn
 from db.keys import stored_keys

@@ -9,7 +9,7 @@ from db.core import catalog
 from db.core.connection import Conn, Row, id_array, scalar
 from db.delivery import facts
 from db.senders import registry
-from db.support import ended
+from db.support.deliveries import ended
 from db.support.reading import uncompiled, without_jit
 from domain.delivery.decision import Stop
 from domain.delivery.facts import Facts

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
-from benchmarks.faults.receivers import SECRET_WORD, SENDERS
+from benchmarks.faults.stage.receivers import SECRET_WORD, SENDERS
 
 MARKER = re.compile(SECRET_WORD + r"(\d+)x")
 FOR_EVER = datetime.max.replace(tzinfo=UTC)

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import cycle, islice
 
-from benchmarks.faults.deployment import Deployment
-from benchmarks.faults.notes import MARKER, Notes
-from benchmarks.faults.publisher import Publisher
-from benchmarks.faults.receivers import BOTS, SECRET_WORD, recipient_at
+from benchmarks.faults.stage.deployment import Deployment
+from benchmarks.faults.stage.receivers import BOTS, SECRET_WORD, recipient_at
+from benchmarks.faults.traffic.notes import MARKER, Notes
+from benchmarks.faults.traffic.publisher import Publisher
 from benchmarks.rig import until
 from db.core import calls
 from db.core.connection import scalar

@@ -1,0 +1,1 @@
+"""Compares what arrived with what is on record."""

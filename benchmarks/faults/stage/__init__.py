@@ -1,0 +1,1 @@
+"""Tellwell and all that surrounds it, with the faults that strike them."""

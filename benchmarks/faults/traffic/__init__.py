@@ -1,0 +1,1 @@
+"""What applications, tools and people do during the run."""

@@ -1,0 +1,1 @@
+"""Who may act, and the record of what they did."""

@@ -1,0 +1,1 @@
+"""Finding deliveries, and what staff do to them."""
