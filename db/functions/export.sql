@@ -51,8 +51,7 @@ BEGIN
         'links', ARRAY(SELECT jsonb_build_object('bot', sender, 'expires_at', expires_at) FROM tellwell.links
                         WHERE recipient_id = recipient ORDER BY expires_at),
         'notifications', ARRAY(
-            SELECT to_json(notification) FROM (
-            SELECT i.*,
+            SELECT to_json(notification) FROM (SELECT i.*,
                    tellwell.joined(tellwell.exported(e, '{"id": null, "content_hash": null, "aged_from": null, "data": null,
                                                           "emptied_through": null, "answerers": null}'),
                                    json_build_object('data', e.data)) AS event,
@@ -92,9 +91,9 @@ BEGIN
                           ORDER BY at),
         'audit', ARRAY(SELECT to_jsonb(a) FROM tellwell.audit AS a
                         WHERE delivery_id = ANY (own_messages || ARRAY(
-                              SELECT unnest(ARRAY[i.id, d.id]) FROM tellwell.inbox AS i
-                                LEFT JOIN tellwell.deliveries AS d ON d.inbox_id = i.id AND d.purpose = 'notification'
-                               WHERE i.recipient_id = recipient))
+                              SELECT unnest(i.id || ARRAY(SELECT id FROM tellwell.deliveries
+                                                           WHERE inbox_id = i.id AND purpose = 'notification'))
+                                FROM tellwell.inbox AS i WHERE i.recipient_id = recipient))
                         ORDER BY id)
                  || ARRAY(SELECT to_jsonb(a) FROM tellwell.audit AS a
                            WHERE action IN ('export_recipient', 'add_member', 'remove_member')

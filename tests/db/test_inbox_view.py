@@ -6,9 +6,9 @@ from actors.render.catalog import load_catalog
 from actors.upkeep.inbox_texts import render_wanted
 from db.content import inbox_texts
 from db.core import calls
-from db.core.connection import scalar
+from db.core.connection import column, scalar
 from db.delivery import rechecks
-from db.recipients import erasure
+from db.recipients import erasure, imports
 from tests.harness import ADA
 
 
@@ -66,6 +66,21 @@ def test_the_events_own_words_stand_in_until_the_template_has_run_in_the_readers
     render_wanted(conn, built_in)
     assert entries(conn, "ben")[0]["action"]["notice"] == "✓ Теперь это ваше."
     assert scalar(conn, "SELECT count(*) FROM tellwell.texts_wanted") == 0
+
+
+def test_an_import_has_texts_rendered_again_only_for_those_who_have_an_inbox(conn, built_in):
+    publish(conn, "club")
+    render_wanted(conn, built_in)
+    rows = [imports.Row(line, id, {"locale": "de"}) for line, id in enumerate(("ada", "ben"), start=2)]
+    with conn.transaction():
+        imports.store(conn, rows, actor="cli:sam", override=False)
+
+    rechecks.resolve(conn)
+
+    assert column(conn, "SELECT recipient_id FROM tellwell.texts_wanted") == ["ada"]
+    assert not entries(conn)[0]["rendered"]
+    render_wanted(conn, built_in)
+    assert entries(conn)[0]["rendered"]
 
 
 def test_it_shows_what_is_due_and_stands_and_only_that_can_be_marked_as_read(conn, clock):
