@@ -147,7 +147,7 @@ BEGIN
     RETURN document;
 END $$;
 
-CREATE OR REPLACE FUNCTION tellwell.export_recipient(id text) RETURNS jsonb
+CREATE OR REPLACE FUNCTION tellwell.export_recipient(id text) RETURNS json
 LANGUAGE sql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
-    SELECT tellwell.export(id, 'application')::jsonb
+    SELECT tellwell.export(id, 'application')
 $$;

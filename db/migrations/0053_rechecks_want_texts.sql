@@ -5,4 +5,4 @@ DROP FUNCTION IF EXISTS tellwell.recheck, tellwell.want_texts, tellwell.moves_de
 
 -- They now give JSON as text.
 DROP FUNCTION IF EXISTS tellwell.export, tellwell.export_records, tellwell.export_chat, tellwell.export_deliveries,
-    tellwell.export_audit;
+    tellwell.export_audit, tellwell.export_recipient;
