@@ -102,6 +102,8 @@ class _Claiming:
         self._bookings: dict[str, endpoints.Booking] = {}
         # Endpoints whose next message is not ready yet. What comes after it there must not pass it.
         self._awaiting_text: set[str] = set()
+        # Endpoints whose first in line has been dealt with. The queue has not shown who else waits there.
+        self._with_a_line: set[str] = set()
         # The next row has to stay at the head of the queue: there is no room to send it, or to ask about it.
         self._is_full = False
         # A carrier changes its items, whose rows as this claim first read them are then out of date.
@@ -121,6 +123,8 @@ class _Claiming:
             delivery = candidate.delivery
             if delivery.digest_id not in self._carriers_seen and delivery.id not in self._items_seen:
                 self._screening.alone(candidate, self._take)
+            if delivery.waits_on:
+                self._with_a_line.add(delivery.waits_on)
             if delivery.purpose.policy.carries_items:
                 self._carriers_seen.add(delivery.id)
             if self._is_full or time.monotonic() > stop_at:
@@ -160,7 +164,9 @@ class _Claiming:
         endpoint, kind = send.endpoint, facts.kind
         if kind and (kind.cap or kind.batch) and self._is_held_back(candidate, facts, endpoint):
             return
-        if endpoint.address in self._bookings or (endpoint.ready_at is not None and self._now < endpoint.ready_at):
+        is_resting = endpoint.ready_at is not None and self._now < endpoint.ready_at
+        would_pass = endpoint.address in self._with_a_line and kind is not None and kind.ordered
+        if endpoint.address in self._bookings or is_resting or would_pass:
             self._screening.wait_on(facts, endpoint)
         elif until := self._behind_earlier(facts):
             self._ledger.put(rules.waiting_in_line(facts.delivery, endpoint.address, endpoint.thread_id, until=until))

@@ -35,6 +35,25 @@ def test_a_long_line_keeps_its_order_through_several_failures_and_newcomers(serv
     assert service.texts(ADA) == said
 
 
+@pytest.mark.parametrize("how", ["withdrawn", "superseded"])
+def test_a_newcomer_does_not_pass_a_line_whose_first_turns_out_to_be_needless(service, how):
+    say(service, "one")
+    [needless] = say(service, "two", series="s")
+    say(service, "three")
+    service.run_due()
+    service.clock.advance(seconds=2)
+    if how == "withdrawn":
+        service.withdraw(needless)
+    say(service, "four", series="s" if how == "superseded" else None)
+
+    # As after a nudge, which can come before any sweep.
+    service.worker.deliver("default")
+    service.run_paced()
+
+    assert service.fate(needless) == ("suppressed", how)
+    assert service.texts(ADA) == ["one", "three", "four"]
+
+
 def test_other_kinds_and_other_chats_pass_it(service, telegram):
     telegram.will_answer(faults.ServerError())
     say(service, "DOWN")
