@@ -3,30 +3,14 @@ from collections.abc import Callable
 from pathlib import Path
 from statistics import median
 
-from benchmarks import (
-    alertmanager,
-    batches,
-    bots,
-    callers,
-    chart,
-    fairness,
-    footprint,
-    formats,
-    gateway,
-    growth,
-    intake,
-    listing,
-    markdown,
-    rich,
-    steps,
-    throughput,
-    timing,
-    webhook,
-)
+from benchmarks.features import batches, intake, listing, markdown, rich, steps, webhook
 from benchmarks.interfaces import measure as interfaces
+from benchmarks.plan import Plan, Samples
 from benchmarks.rig import Rig, open_rig
+from benchmarks.sending import bots, callers, chart, fairness, footprint, growth, throughput, timing
+from benchmarks.tools import alertmanager, formats, gateway
 
-MEASURES: dict[str, Callable[[Rig, throughput.Plan], throughput.Samples]] = {
+MEASURES: dict[str, Callable[[Rig, Plan], Samples]] = {
     "peers": throughput.beside_peers,
     "paced": timing.paced,
     "idle": timing.idle,
@@ -79,7 +63,7 @@ arguments = parser.parse_args()
 with open_rig(arguments.release and arguments.release.resolve()) as rig:
     for name in arguments.only:
         print(f"{name}:", flush=True)
-        samples = MEASURES[name](rig, throughput.Plan(arguments.rounds, arguments.scale))
+        samples = MEASURES[name](rig, Plan(arguments.rounds, arguments.scale))
         for label, values in samples.items():
             runs = f"  ({', '.join(f'{value:,.2f}' for value in values)})" if len(values) > 1 else ""
             print(f"{median(values):>12,.2f}  {label}{runs}", flush=True)

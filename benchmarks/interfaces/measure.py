@@ -19,12 +19,12 @@ from urllib.parse import urlencode
 import psycopg
 
 from benchmarks import load
-from benchmarks.alertmanager import free_port
 from benchmarks.interfaces import plain
 from benchmarks.interfaces.features import FEATURES, Case, Feature, populate
+from benchmarks.plan import Plan, Samples
 from benchmarks.rig import ROOT, Rig, until
 from benchmarks.stub import TOKEN, Stub
-from benchmarks.throughput import Plan, Samples
+from benchmarks.tools.alertmanager import free_port
 from db.core.connection import connect, scalar
 from tellwell_client import AsyncTellwell, Tellwell
 from tellwell_client._calls import Call

@@ -6,8 +6,8 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from benchmarks import alertmanager
-from benchmarks.alertmanager import host_down, shown_firing
+from benchmarks.tools import alertmanager
+from benchmarks.tools.alertmanager import host_down, shown_firing
 from db.core import clock
 from db.core.connection import connect, scalar
 from db.steps.stored_steps import what_is_wanted

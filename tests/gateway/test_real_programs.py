@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from benchmarks import alertmanager
+from benchmarks.tools import alertmanager
 from bot.incoming.handlers import Handlers
 from bot.incoming.update_queue import handle_stored
 from db.core import calls

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from actors.render.catalog import load_catalog
-from benchmarks.markdown import INPUTS, messages
+from benchmarks.features.markdown import INPUTS, messages
 from domain.text.markdown import MAX_ENTITIES, from_markdown
 from domain.text.markdown.blocks import MAX_BLOCKS
 from domain.text.markdown.inline import MAX_MARKS

@@ -9,9 +9,9 @@ from timeit import timeit
 from actors.render.catalog import load_catalog
 from actors.upkeep.inbox_texts import render_wanted
 from benchmarks import load
+from benchmarks.plan import Plan, Samples
 from benchmarks.rig import Rig, until
 from benchmarks.stub import Stub
-from benchmarks.throughput import Plan, Samples
 from db.core import calls
 from db.core.connection import Conn, connect, scalar, to_json
 from db.recipients import erasure

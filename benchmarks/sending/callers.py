@@ -8,10 +8,10 @@ from typing import Any
 import aiohttp
 
 from benchmarks import load
-from benchmarks.alertmanager import free_port
+from benchmarks.plan import Plan, Samples
 from benchmarks.rig import Rig, cpu_seconds, until
 from benchmarks.stub import TOKEN, Stub
-from benchmarks.throughput import Plan, Samples
+from benchmarks.tools.alertmanager import free_port
 from db.core.connection import connect
 
 _CALLERS, _WARM_UP = 16, 400

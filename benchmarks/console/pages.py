@@ -1,4 +1,4 @@
-"""Times every page of the console in Chromium, over a million deliveries: `python -m benchmarks.console_pages`."""
+"""Times every page of the console in Chromium, over a million deliveries: `python -m benchmarks.console.pages`."""
 
 import argparse
 import os

@@ -8,8 +8,8 @@ from typing import LiteralString
 
 from benchmarks import load
 from benchmarks.interfaces.plain import TABLES
+from benchmarks.plan import Plan, Samples
 from benchmarks.rig import Rig
-from benchmarks.throughput import Plan, Samples
 from cli.files.recipient_file import read_recipients
 from cli.runtime import collect_seldom
 from db.core import calls

@@ -1,4 +1,4 @@
-"""Many chats streaming at once through the real bridge process: `python -m benchmarks.bridge`."""
+"""Many chats streaming at once through the real bridge process: `python -m benchmarks.tools.bridge`."""
 
 import argparse
 import os

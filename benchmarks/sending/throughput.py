@@ -1,38 +1,17 @@
 """Messages a second: beside the peers, and at the paid pace."""
 
 import time
-from collections import defaultdict
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from statistics import median
 
 from benchmarks import load
+from benchmarks.plan import Plan, Samples
 from benchmarks.rig import Rig, until
 from benchmarks.stub import TOKEN, Stub
 from db.core.connection import connect, scalar
 
-Samples = dict[str, list[float]]
 PEER_CONNECTIONS = 4
 BARE, USUAL, BROADCAST = "bare aiogram", "Tellwell, an event each", "Tellwell, a broadcast"
 QUEUE = "PgQueuer"
-
-
-@dataclass(frozen=True, slots=True)
-class Plan:
-    rounds: int
-    # Shrinks every size, for a quick look.
-    scale: float
-
-    def size(self, full: int) -> int:
-        return max(int(full * self.scale), 10)
-
-    def interleave(self, contenders: Mapping[str, Callable[[], float]]) -> Samples:
-        """Each round runs every contender, beginning with another one, so that drift favours none."""
-        samples, names = defaultdict(list), list(contenders)
-        for turn in range(self.rounds):
-            for name in names[turn % len(names) :] + names[: turn % len(names)]:
-                samples[name].append(contenders[name]())
-        return {name: samples[name] for name in names}
 
 
 def beside_peers(rig: Rig, plan: Plan) -> Samples:

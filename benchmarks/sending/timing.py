@@ -8,9 +8,9 @@ from functools import partial
 from statistics import median, quantiles
 
 from benchmarks import load
+from benchmarks.plan import Plan, Samples
 from benchmarks.rig import Rig, until
 from benchmarks.stub import Stub
-from benchmarks.throughput import Plan, Samples
 from db.core import calls
 from db.core.connection import Conn, connect
 from sandbox import Sandbox

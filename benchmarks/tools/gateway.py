@@ -11,10 +11,10 @@ from statistics import median, quantiles
 import aiohttp
 
 from benchmarks import load
-from benchmarks.alertmanager import free_port
+from benchmarks.plan import Plan, Samples
 from benchmarks.rig import Process, Rig
 from benchmarks.stub import TOKEN, Stub
-from benchmarks.throughput import Plan, Samples
+from benchmarks.tools.alertmanager import free_port
 from db.core.connection import connect, scalar
 from db.keys import stored_keys
 

@@ -14,8 +14,8 @@ from pathlib import Path
 from urllib.request import ProxyHandler, Request, build_opener
 
 from benchmarks import load
+from benchmarks.plan import Plan, Samples
 from benchmarks.rig import Rig, until
-from benchmarks.throughput import Plan, Samples
 from db.core.connection import connect
 from db.keys import stored_keys
 from sandbox import Sandbox

@@ -7,9 +7,10 @@ from datetime import timedelta
 from functools import partial
 
 from benchmarks import load
+from benchmarks.plan import Plan, Samples
 from benchmarks.rig import Rig, until
+from benchmarks.sending.throughput import from_empty
 from benchmarks.stub import Stub
-from benchmarks.throughput import Plan, Samples, from_empty
 from db import pruning
 from db.changes import change_log
 from db.core import calls

@@ -8,10 +8,10 @@ from typing import LiteralString
 
 from actors.upkeep.steps import advance
 from benchmarks import load
-from benchmarks.intake import beside_the_insert
+from benchmarks.features.intake import beside_the_insert
+from benchmarks.plan import Plan, Samples
 from benchmarks.rig import Rig, cpu_seconds, until
 from benchmarks.stub import Stub
-from benchmarks.throughput import Plan, Samples
 from db.core import calls, clock
 from db.core.connection import Conn, connect, scalar
 from db.steps import audiences, schedules

@@ -7,8 +7,8 @@ from functools import partial
 from statistics import median, quantiles
 
 from benchmarks import load
+from benchmarks.plan import Plan, Samples
 from benchmarks.rig import Rig, until
-from benchmarks.throughput import Plan, Samples
 from db.content import files
 from db.core import calls
 from db.core.connection import Conn, connect, scalar

@@ -6,9 +6,9 @@ from contextlib import suppress
 from functools import partial
 from urllib.request import ProxyHandler, build_opener
 
-from benchmarks.alertmanager import free_port
+from benchmarks.plan import Plan, Samples
 from benchmarks.rig import Rig, cpu_seconds, family, until
-from benchmarks.throughput import Plan, Samples
+from benchmarks.tools.alertmanager import free_port
 from sandbox import Sandbox
 
 _PAGES = {"api_port": "/health", "console_port": "/_stcore/health", "gateway_port": "/health"}

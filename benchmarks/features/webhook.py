@@ -9,8 +9,8 @@ from aiohttp import web
 
 from benchmarks import load
 from benchmarks.faults.stage.webhook import SECRET
+from benchmarks.plan import Plan, Samples
 from benchmarks.rig import Rig, until
-from benchmarks.throughput import Plan, Samples
 from db.changes import change_log
 from db.core import calls
 from db.core.connection import Conn, connect

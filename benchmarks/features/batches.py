@@ -8,10 +8,10 @@ from urllib.parse import urlencode
 from urllib.request import ProxyHandler, build_opener
 
 from benchmarks import load
-from benchmarks.alertmanager import free_port
+from benchmarks.plan import Plan, Samples
 from benchmarks.rig import Rig, cpu_seconds, until
 from benchmarks.stub import Stub
-from benchmarks.throughput import Plan, Samples
+from benchmarks.tools.alertmanager import free_port
 from db.core import calls, clock
 from db.core.connection import Conn, connect, scalar
 from sandbox import Sandbox

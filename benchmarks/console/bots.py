@@ -1,4 +1,4 @@
-"""Times the console in Chromium with 1,000 bots and an audience of a million: `python -m benchmarks.console_bots`."""
+"""Times the console in Chromium with 1,000 bots and an audience of a million: `python -m benchmarks.console.bots`."""
 
 import argparse
 import sys
@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 
 from actors.render.catalog import load_catalog
-from benchmarks.console_pages import BUDGET_MS, signed_in, timed
+from benchmarks.console.pages import BUDGET_MS, signed_in, timed
 from db.core import calls, catalog, schema
 from db.core.connection import Conn, connect
 from db.embedded import embedded_database

@@ -4,9 +4,9 @@ import time
 from pathlib import Path
 
 from benchmarks import load
+from benchmarks.plan import Plan, Samples
 from benchmarks.rig import Process, Rig, cpu_seconds, until
 from benchmarks.stub import TOKEN, Stub
-from benchmarks.throughput import Plan, Samples
 from config import Settings, encryption
 from config.bots import NewBot
 from db.core import calls

@@ -7,9 +7,9 @@ from functools import partial
 import httpx
 
 from benchmarks import load
-from benchmarks.alertmanager import free_port
+from benchmarks.plan import Plan, Samples
 from benchmarks.rig import Rig
-from benchmarks.throughput import Plan, Samples
+from benchmarks.tools.alertmanager import free_port
 from db.core.connection import connect
 
 _KEY = "the-key-of-the-benchmark-and-of-nothing-else"

@@ -5,7 +5,7 @@ from statistics import median
 
 from matplotlib.figure import Figure
 
-from benchmarks.throughput import Samples
+from benchmarks.plan import Samples
 
 
 def draw(samples: Samples, path: Path) -> None:

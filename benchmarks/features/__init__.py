@@ -1,0 +1,1 @@
+"""What each feature costs, at one size and at a larger one."""
