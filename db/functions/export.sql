@@ -13,7 +13,7 @@ CREATE OR REPLACE FUNCTION tellwell.exported(stored anyelement, hidden jsonb) RE
 $$;
 
 -- Every delivery. It is inlined, so only those that the caller picks are read.
-CREATE OR REPLACE FUNCTION tellwell.exported_deliveries() RETURNS TABLE (id bigint, inbox_id bigint, document json)
+CREATE OR REPLACE FUNCTION tellwell.delivery_documents() RETURNS TABLE (id bigint, inbox_id bigint, document json)
 LANGUAGE sql STABLE AS $$
     SELECT id, inbox_id, tellwell.joined(tellwell.exported(d, '{"payload": null, "attempts": null}'), json_build_object(
                'payload', d.payload,
@@ -29,7 +29,7 @@ LANGUAGE sql STABLE AS $$
 $$;
 
 CREATE OR REPLACE FUNCTION tellwell.export_deliveries(ids bigint[]) RETURNS json[] LANGUAGE sql STABLE AS $$
-    SELECT ARRAY(SELECT document FROM tellwell.exported_deliveries() WHERE id = ANY (ids) ORDER BY id)
+    SELECT ARRAY(SELECT document FROM tellwell.delivery_documents() WHERE id = ANY (ids) ORDER BY id)
 $$;
 
 -- What is stored under one id.
@@ -59,7 +59,7 @@ BEGIN
                      WHERE (event_id, locale, timezone) = (e.id, settings ->> 'locale', settings ->> 'timezone')
                        AND recipient_id IN ('', recipient) LIMIT 1) AS text,
                    (SELECT to_jsonb(a) - 'notification_id' FROM tellwell.answers AS a WHERE notification_id = i.id) AS answer,
-                   ARRAY(SELECT document FROM tellwell.exported_deliveries() WHERE inbox_id = i.id ORDER BY id) AS deliveries,
+                   ARRAY(SELECT document FROM tellwell.delivery_documents() WHERE inbox_id = i.id ORDER BY id) AS deliveries,
                    (SELECT to_jsonb(o) - 'notification_id' FROM tellwell.pruned_outcomes AS o
                      WHERE notification_id = i.id) AS pruned_outcome
               FROM tellwell.inbox AS i JOIN tellwell.events AS e ON e.id = i.event_id
