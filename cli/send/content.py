@@ -58,7 +58,10 @@ class Attached:
 
 def read_attachment(place: str, *, as_document: bool) -> Attached:
     if place.lower().startswith(("http://", "https://")):
-        name = PurePosixPath(unquote(urlsplit(place).path)).name
+        try:
+            name = PurePosixPath(unquote(urlsplit(place).path)).name
+        except ValueError:
+            raise exits.Stop("--attach has a URL whose host is not valid.", exits.WRONG_USAGE) from None
         return Attached(_type(name, as_document=as_document), name or None, url=place)
     try:
         with Path(place).open("rb") as file:

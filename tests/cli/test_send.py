@@ -107,6 +107,12 @@ class TestBesideAWorker:
     def test_wrong_usage_exits_2(self, service, tellwell, arguments):
         assert (tellwell.run("send", *arguments).returncode, service.inbox("ada")) == (2, [])
 
+    @pytest.mark.parametrize("url", ["http://[::1/report.pdf", "https://[your-host]/report.pdf"])
+    def test_a_url_that_cannot_be_read_is_wrong_usage(self, service, tellwell, url):
+        result = tellwell.run("send", "--to", "ada", "--attach", url, "Hello")
+
+        assert (result.returncode, "Traceback" in result.stderr, service.inbox("ada")) == (2, False, [])
+
 
 def test_empty_output_is_a_quiet_success_on_request_and_needs_no_database(tellwell):
     nowhere = "postgresql:///app?host=/nowhere"
