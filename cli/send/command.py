@@ -82,6 +82,9 @@ class Options:
 def send(options: Options) -> int:
     if options.markdown and options.monospace:
         raise exits.Stop("--monospace shows the text as it is, so it cannot go with --markdown.", exits.WRONG_USAGE)
+    # Most likely a variable that is not set. With a random key in its place, every run would send again.
+    if options.key == "":
+        raise exits.Stop("--key is empty. Give a key, or leave the option out.", exits.WRONG_USAGE)
     if options.is_deferred and (options.dry_run or options.wait):
         problem = "--dry-run and --wait need notifications, and with --audience or --at-local those are made later."
         raise exits.Stop(problem, exits.WRONG_USAGE)

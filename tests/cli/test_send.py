@@ -107,6 +107,11 @@ class TestBesideAWorker:
     def test_wrong_usage_exits_2(self, service, tellwell, arguments):
         assert (tellwell.run("send", *arguments).returncode, service.inbox("ada")) == (2, [])
 
+    def test_an_empty_key_is_not_taken_for_no_key(self, send, service):
+        result = send("--to", "ada", "--key", "", "Hello")
+
+        assert (result.returncode, "--key is empty" in result.stderr, service.inbox("ada")) == (2, True, [])
+
     @pytest.mark.parametrize("url", ["http://[::1/report.pdf", "https://[your-host]/report.pdf"])
     def test_a_url_that_cannot_be_read_is_wrong_usage(self, service, tellwell, url):
         result = tellwell.run("send", "--to", "ada", "--attach", url, "Hello")
