@@ -268,9 +268,10 @@ def _dry_run(
     installation: Installation, conn: Conn, event: Json, attached: Sequence[Attached], *, as_json: bool
 ) -> int:
     with conn.transaction(force_rollback=True):
-        previews = previews_of(
-            installation.settings, conn, _ids(_publish(OverSql(conn), event | {"key": str(uuid.uuid4())}, attached))
-        )
+        published = _publish(OverSql(conn), event, attached)
+        previews = previews_of(installation.settings, conn, _ids(published)) if published["created"] else []
+    if not published["created"]:
+        output.warn(f"The event {event['key']} was published before, so nothing more would be sent.")
     if as_json:
         output.say_json({"previews": previews})
     else:

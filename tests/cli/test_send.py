@@ -103,6 +103,24 @@ class TestBesideAWorker:
         assert "To ben: would not be sent. The person has switched notifications off." in result.stdout
         assert service.inbox("ada") == []
 
+    def test_a_dry_run_heeds_the_key_and_does_not_use_it_up(self, send, telegram):
+        options = ("--to", "chat:5", "--key", "report")
+        assert "would be sent" in send(*options, "--dry-run", "Hello").stdout
+        assert send(*options, "Hello").returncode == 0
+
+        same, other = (send(*options, "--dry-run", text) for text in ("Hello", "Goodbye"))
+
+        assert (same.returncode, same.stdout, "nothing more would be sent" in same.stderr) == (0, "", True)
+        assert (other.returncode, other.stdout, "already used" in other.stderr) == (1, "", True)
+        assert [message.text for message in telegram.messages(5)] == ["Hello"]
+
+    def test_a_dry_run_knows_a_key_that_was_withdrawn_in_advance(self, send, service):
+        calls.withdraw(service.conn, "report", {"missing_ok": True})
+
+        result = send("--to", "chat:5", "--key", "report", "--dry-run", "Hello")
+
+        assert (result.returncode, "To chat:5: would not be sent." in result.stdout) == (1, True), result.stdout
+
     @pytest.mark.parametrize("arguments", [["Hello"], ["--to", "chat:abc", "Hello"], ["--to", "ada"]])
     def test_wrong_usage_exits_2(self, service, tellwell, arguments):
         assert (tellwell.run("send", *arguments).returncode, service.inbox("ada")) == (2, [])
