@@ -58,6 +58,8 @@ def examine_mailbox(typed: str) -> Iterator[Finding]:
 
 
 def _sender(settings: Settings) -> MailSender:
+    # With neither setting, the missing server is the one to name.
+    settings.smtp_server()
     return MailSender(settings, message_id=str, unsubscribe_url=str)
 
 

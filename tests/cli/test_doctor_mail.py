@@ -54,3 +54,9 @@ def test_it_resumes_a_paused_mailbox_once_the_server_takes_it(mailbox, mail_to_a
     assert (statuses(), mail_to_ada()[1]) == ([("mailbox", "failed"), ("pause", "failed")], "paused")
     assert (statuses(), mailbox.messages()) == ([("mailbox", "ok"), ("pause", "ok")], [])
     assert mail_to_ada() == ("sent", "confirmed")
+
+
+def test_with_no_mail_set_up_it_names_the_missing_server(tellwell):
+    ran = tellwell.run("doctor", "--mailbox", "ada@example.org")
+
+    assert (ran.returncode, ran.stderr) == (2, "TELLWELL_SMTP_URL is not set, and e-mail needs it.\n")
