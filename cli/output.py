@@ -5,6 +5,7 @@ import json
 import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from typing import Any
 
 from cli import exits
@@ -19,8 +20,21 @@ def tolerate_any_text() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
 
 
+def write(text: str) -> None:
+    """As it is, so only for text that has no control characters."""
+    try:
+        print(text, flush=True)
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        # Or Python would try to write the rest as it exits, and fail again.
+        with suppress(OSError):
+            sys.stdout.close()
+        raise exits.Stop(f"The output could not be written, and is not complete: {error.strerror}.") from None
+
+
 def say(text: str = "") -> None:
-    print(_CONTROLS.sub("\ufffd", text), flush=True)
+    write(_CONTROLS.sub("\ufffd", text))
 
 
 def warn(text: str) -> None:
@@ -28,7 +42,7 @@ def warn(text: str) -> None:
 
 
 def say_json(value: object) -> None:
-    print(json.dumps(value, indent=2, default=str), flush=True)
+    write(json.dumps(value, indent=2, default=str))
 
 
 def report(value: object, lines: Iterable[str], *, as_json: bool) -> None:

@@ -1,15 +1,12 @@
 """`tellwell recipients`, `export` and `erase`."""
 
 import json
-import sys
-from contextlib import suppress
 from functools import partial
 
 from pydantic_core import from_json, to_json
 
 from cli import output
 from cli.actor import current_actor
-from cli.exits import Stop
 from cli.pages import all_items
 from cli.runtime import session
 from db.core import calls
@@ -27,16 +24,7 @@ def export(recipient: str) -> None:
     with session() as (_, conn):
         document = erasure.export(conn, recipient, actor=current_actor())
     # Python's own encoder takes longer to indent a long export than the database takes to gather it.
-    indented = to_json(from_json(document), indent=2, ensure_ascii=True).decode()
-    try:
-        print(indented, flush=True)
-    except BrokenPipeError:
-        raise
-    except OSError as error:
-        # Or Python would try to write the rest as it exits, and fail again.
-        with suppress(OSError):
-            sys.stdout.close()
-        raise Stop(f"The export could not be written, and is not complete: {error.strerror}.") from None
+    output.write(to_json(from_json(document), indent=2, ensure_ascii=True).decode())
 
 
 def erase(recipient: str) -> None:

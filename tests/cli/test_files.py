@@ -202,12 +202,13 @@ def test_last_weeks_table_undoes_no_unlinking_erasure_or_stop_unless_told_to(ser
     }
 
 
-def test_an_export_to_a_full_disk_says_that_it_is_not_complete(service, tellwell):
+@pytest.mark.parametrize("command", ["export ada", "recipients", "audiences list --json"])
+def test_output_to_a_full_disk_says_that_it_is_not_complete(service, tellwell, command):
     service.put("ada", locale="de")
     with Path("/dev/full").open("w") as full:
         env = tellwell.env() | {"PYTHONUNBUFFERED": ""}
         options = {"cwd": tellwell.folder, "env": env, "stdout": full, "stderr": subprocess.PIPE}
-        ran = subprocess.run([sys.executable, "-m", "cli", "export", "ada"], text=True, timeout=120, **options)
+        ran = subprocess.run([sys.executable, "-m", "cli", *command.split()], text=True, timeout=120, **options)
 
-    said = "The export could not be written, and is not complete: No space left on device.\n"
+    said = "The output could not be written, and is not complete: No space left on device.\n"
     assert (ran.returncode, ran.stderr) == (1, said)
