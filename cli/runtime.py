@@ -73,10 +73,10 @@ def read_settings() -> Settings:
     return read_settings_as(Settings)
 
 
-def read_settings_as(kind: type[S]) -> S:
+def read_settings_as(kind: type[S], *, file_may_be_new: bool = False) -> S:
     misspelt = [str(each) for each in strays() if each.likely]
     try:
-        settings = load(kind)
+        settings = load(kind, file_may_be_new=file_may_be_new)
     except SettingsError as error:
         raise SettingsError("\n".join([str(error), *misspelt])) from None
     configure_logging(settings)

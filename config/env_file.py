@@ -18,6 +18,12 @@ def env_file() -> Path:
     return Path(os.environ.get(PREFIX + "ENV_FILE") or ".env")
 
 
+def require_named_file() -> None:
+    """Without it the defaults would apply, and a command would quietly work on another database."""
+    if os.environ.get(PREFIX + "ENV_FILE") and (not os.access(env_file(), os.R_OK) or env_file().is_dir()):
+        raise SettingsError(f"{PREFIX}ENV_FILE: {env_file()} is not a file that can be read")
+
+
 def names_in_file() -> list[str]:
     """The names of the entries that have a value. In a malformed line, a name can run together with a secret."""
     try:

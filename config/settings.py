@@ -15,7 +15,7 @@ from pydantic import AliasChoices, Field, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from config.bots import BotName, BotSettings, FurtherBot, Updates
-from config.env_file import env_file
+from config.env_file import env_file, require_named_file
 from config.errors import PREFIX, SettingsError
 from config.fields import (
     AbsolutePath,
@@ -273,8 +273,10 @@ class Settings(Places):
             raise SettingsError(f"{source}: {error.strerror}") from None
 
 
-def load(settings: type[S]) -> S:
+def load(settings: type[S], *, file_may_be_new: bool = False) -> S:
     """From the environment, and from `.env` or the file that TELLWELL_ENV_FILE names."""
+    if not file_may_be_new:
+        require_named_file()
     try:
         return settings(_env_file=env_file())
     except ValidationError as error:
@@ -284,7 +286,7 @@ def load(settings: type[S]) -> S:
         )
         raise SettingsError("\n".join(problems)) from None
     except UnicodeDecodeError:
-        raise SettingsError(".env is not UTF-8 text. Save it again as UTF-8.") from None
+        raise SettingsError(f"{env_file()} is not UTF-8 text. Save it again as UTF-8.") from None
 
 
 def _variable(place: tuple[int | str, ...]) -> str:

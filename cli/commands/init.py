@@ -13,7 +13,7 @@ from bot.outgoing.transport import Transport
 from cli import exits, output
 from cli.commands.init_telegram import Identity, greet, identify, wait_for_start
 from cli.exits import Stop
-from cli.runtime import plain_errors, read_settings
+from cli.runtime import plain_errors, read_settings_as
 from config import PREFIX, Settings, bot_id_of
 from config.env_file import env_file, require_writable, write_values
 from config.tokens import TOKEN, TOKEN_SHAPE
@@ -26,7 +26,7 @@ _LONGEST_LINE = 1000
 
 def init(given_token: str | None, chat_id: int | None, *, forwarded: bool, replace: bool) -> None:
     with plain_errors(), _same_interruption():
-        settings = read_settings()
+        settings = read_settings_as(Settings, file_may_be_new=True)
         require_writable(env_file())
         token = _token(settings, given_token, replace=replace)
         transport = Transport(settings, token)

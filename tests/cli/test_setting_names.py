@@ -104,3 +104,12 @@ def test_the_start_and_doctor_name_it_and_never_its_value(tellwell):
         words,
     ]
     assert "s3cret" not in started.stderr + examined.stdout + examined.stderr
+
+
+@pytest.mark.parametrize("command", ["recipients", "doctor", "migrate"])
+@pytest.mark.parametrize("name", ["prod.evn", "."])
+def test_a_named_file_that_is_not_there_stops_the_command(tellwell, command, name):
+    ran = tellwell.run(command, env_file=name)
+
+    assert ran.returncode != 0
+    assert f"TELLWELL_ENV_FILE: {name} is not a file that can be read" in ran.stdout + ran.stderr
