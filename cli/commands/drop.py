@@ -8,6 +8,7 @@ from cli import exits, output
 from cli.actor import current_actor
 from cli.runtime import session
 from db.core.calls import storable
+from db.keys import stored_keys
 from db.monitoring import workers
 from db.support.deliveries import waiting
 from domain.senders.routes import chat_named
@@ -23,6 +24,10 @@ def drop(chat: str | None, key: str | None, bot: str | None, *, dry_run: bool, y
         selection = waiting.Selection(chat=address, key=key and storable(key, "key"), bot=bot and storable(bot, "bot"))
         shown, dropped = waiting.preview(conn, selection), 0
         (output.warn if as_json else output.say)("\n".join(map(_line, shown.groups)) or "Nothing waits there.")
+        if key and not shown.total and stored_keys.named(conn, key) is None:
+            output.warn(
+                "`tellwell keys list` has no key of that name. For an event's key, use `tellwell event withdraw`."
+            )
         if shown.total and not dry_run:
             if not yes:
                 counted = output.counted(shown.total, "notification")

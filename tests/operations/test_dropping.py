@@ -95,3 +95,9 @@ def test_100_000_are_dropped_in_seconds_and_none_of_them_is_sent(service):
     service.publish("message", "ben")
     service.run_due()
     assert (service.texts(ADA), service.texts(BEN)) == ([], ["Hello"])
+
+
+def test_an_events_key_is_pointed_to_the_command_that_takes_it(service, tellwell):
+    ran = tellwell.run("drop", "--key", "order-17")
+
+    assert (ran.stdout, "tellwell event withdraw" in ran.stderr) == ("Nothing waits there.\n", True)
