@@ -104,15 +104,11 @@ def send(options: Options) -> int:
         "bot": options.bot,
         "channel": options.channel,
         "fallback": options.fallback,
-    }
-    # Only if given, so that the command also suits an older service.
-    more = {
         "audiences": options.audiences,
         "except": options.except_,
         "delay": options.delay,
         "send_at_local": options.at_local,
     }
-    event |= {field: value for field, value in more.items() if value is not None}
     with plain_errors():
         settings = read_settings()
         if settings.remote_api_url is not None:
