@@ -9,7 +9,7 @@ import typer
 
 from cli import exits, output
 from cli.actor import current_actor
-from cli.options import AsJson, Yes
+from cli.options import AsJson, Yes, one_id_each
 from cli.pages import all_items
 
 app = typer.Typer(help="List, create and delete audiences, and change their members.", no_args_is_help=True)
@@ -17,8 +17,8 @@ members = typer.Typer(help="List, add, remove or set an audience's members.", no
 app.add_typer(members, name="members")
 
 Name = Annotated[str, typer.Argument(metavar="NAME", help="The audience's name.")]
-Ids = Annotated[list[str] | None, typer.Argument(metavar="[ID]...", help="Recipients' ids.")]
-IdFile = Annotated[str | None, typer.Option(help="A file with an id on each line. - is standard input.")]
+Ids = Annotated[list[str] | None, typer.Argument(metavar="[ID]...", help="Recipients' ids.", callback=one_id_each)]
+IdFile = Annotated[str | None, typer.Option(help="An id on each line, or CSV with an id column. - is standard input.")]
 
 
 @app.command("list")
@@ -127,9 +127,10 @@ _add_change("set", "Make these the only members. Someone who has left by themsel
 
 def _read_ids(file: str) -> list[str]:
     from cli.files import source
+    from cli.files.id_file import read_ids
 
     with source.problems_of(file):
-        return [id for line in source.read_text(file).splitlines() if (id := line.strip())]
+        return read_ids(source.read_text(file))
 
 
 def _line(audience: Mapping[str, Any]) -> str:

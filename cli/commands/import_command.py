@@ -10,7 +10,8 @@ from cli import output
 from cli.actor import current_actor
 from cli.exits import Stop
 from cli.files import source
-from cli.files.recipient_file import BadRows, Fault, read_recipients, shared_chats
+from cli.files.recipient_file import read_recipients, shared_chats
+from cli.files.table import BadRows, Fault
 from cli.runtime import collect_seldom, session
 from db.core import calls
 from db.core.bulk import bulk_transaction

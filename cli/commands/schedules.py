@@ -9,7 +9,7 @@ import typer
 
 from cli import exits, output
 from cli.actor import current_actor
-from cli.options import AsJson, ToAudiences, ToRecipients
+from cli.options import AsJson, ToAudiences, ToRecipients, one_id_each
 from cli.pages import all_items
 
 app = typer.Typer(help="List, create and delete schedules.", no_args_is_help=True)
@@ -62,7 +62,7 @@ def put(
     if any((text, to, audience)) if event else not (text and (to or audience)):
         raise exits.Stop("Give a text with --to or --audience, or else only --event.", exits.WRONG_USAGE)
     message: dict[str, object] = {"kind": "message", "data": {"text": text}}
-    message |= {field: names for field, names in (("recipients", to), ("audiences", audience)) if names}
+    message |= {field: names for field, names in (("recipients", one_id_each(to)), ("audiences", audience)) if names}
     body = {"cron": cron, "timezone": timezone, "until": until, "event": _read_event(event) if event else message}
     with session() as (_, conn):
         with conn.transaction():

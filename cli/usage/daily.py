@@ -6,7 +6,7 @@ import typer
 
 from cli import exits
 from cli.commands import audiences, events, schedules
-from cli.options import AsJson, ToAudiences, ToRecipients, Yes
+from cli.options import AsJson, ToAudiences, ToRecipients, Yes, one_id_each
 
 app = typer.Typer()
 _WORK = "Day to day"
@@ -19,7 +19,9 @@ def send(
     text: Annotated[str | None, typer.Argument(help="The message. Standard input if left out, or -.")] = None,
     to: ToRecipients = None,
     audience: ToAudiences = None,
-    except_: Annotated[list[str] | None, typer.Option("--except", help="A recipient to leave out. Repeatable.")] = None,
+    except_: Annotated[
+        list[str] | None, typer.Option("--except", help="A recipient to leave out. Repeatable.", callback=one_id_each)
+    ] = None,
     delay: Annotated[str | None, typer.Option(help="Send it after this long, such as 90s, 10m or 2h.")] = None,
     at_local: Annotated[
         str | None, typer.Option(help="Send it at 08:00, or 2027-11-08T08:00, on each recipient's clock.")

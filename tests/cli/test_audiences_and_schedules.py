@@ -118,3 +118,18 @@ def test_an_import_refuses_a_doubtful_audience_and_stores_nothing(run, service):
     many = "id,audiences\n" + "\n".join(f"{number},list-{number}" for number in range(1001))
     assert "at most 1,000 audiences" in run("import", "-", code=2, stdin=many)
     assert members(service) == {"choir": []}
+
+
+def test_several_ids_are_never_taken_for_one(run, service):
+    audiences.put(service.conn, "club", {})
+    run("audiences", "members", "set", "club", "--file", "-", stdin="name,id\nAda,ada\nBen,ben\n")
+
+    assert "several values" in run("audiences", "members", "set", "club", "--file", "-", stdin="ada,1\n", code=2)
+    for command in (
+        "audiences members set club ada,cy",
+        "send --audience club --except ada,ben Hello",
+        "schedules put daily --cron @daily --timezone UTC --to ada,ben Hello",
+    ):
+        assert "commas" in run(*command.split(), code=2)
+    assert members(service) == {"club": ["ada", "ben"]}
+    assert service.rows("SELECT FROM tellwell.events UNION ALL SELECT FROM tellwell.schedules") == []
