@@ -18,6 +18,7 @@ from domain.content.kinds import HOUSEKEEPING, Kind
 from domain.delivery.facts import Endpoint, Facts, Person, ReplyTarget
 from domain.delivery.lifecycle import Delivery
 from domain.delivery.live_check import Verdict
+from domain.delivery.order import LONGEST_WAIT
 from domain.recipients.consent import endpoint_decides, strictest
 from domain.recipients.hours import DAYS, Window
 from domain.senders.channels import channel_of
@@ -90,6 +91,9 @@ _QUERY = f"""
                  FROM tellwell.deliveries AS earlier
                 WHERE earlier.state = 'pending' AND earlier.address = target.address AND earlier.sender = d.sender
                   AND (earlier.due_at, earlier.id) < (d.due_at, d.id) AND earlier.digest_id IS NULL
+                  -- Nothing waits for one that is so far off, as when paused, and it must not hide those before it.
+                  AND coalesce(earlier.check_at, earlier.not_before)
+                      <= (SELECT tellwell.now() + interval '{LONGEST_WAIT.total_seconds()} s')
                   -- A call of the gateway, or an event with a priority of its own, passes less urgent ones.
                   AND (earlier.priority <= d.priority OR d.payload IS NULL AND e.priority IS NULL)
                   AND earlier.thread_id IS NOT DISTINCT FROM target.thread_id

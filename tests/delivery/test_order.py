@@ -2,6 +2,7 @@ from contextlib import closing
 
 import pytest
 
+from db.core import calls
 from sandbox import faults
 from tests.harness import ADA, BEN
 
@@ -126,5 +127,19 @@ def test_a_later_one_does_not_pass_a_lapsed_lease_that_no_sweep_has_found(servic
         service.sweep(other)
     clock.advance(seconds=30)
     service.run_paced()
+
+    assert service.texts(ADA) == ["DOWN", "UP"]
+
+
+def test_a_paused_one_in_the_line_does_not_let_later_ones_pass_a_retry(service, telegram):
+    telegram.will_answer(faults.ServerError(), times=2)
+    say(service, "DOWN")
+    say(service, "paused", key="paused")
+    service.run_paced()
+    calls.pause_event(service.conn, "paused")
+    say(service, "UP")
+    for seconds in (30, 120):
+        service.clock.advance(seconds=seconds)
+        service.run_paced()
 
     assert service.texts(ADA) == ["DOWN", "UP"]
