@@ -13,7 +13,7 @@ def wait_behind(
 ) -> datetime | None:
     """When to look again at a delivery whose endpoint has an earlier one still to send. None to pass that one.
 
-    `failing_since` is when that one was first tried. Time spent in a queue before then is not time spent behind a
+    `failing_since` is when that one first failed. Time spent in a queue before then is not time spent behind a
     retry. One that has not been tried is itself in line, and its own limit then holds for both.
     """
     due = max(delivery.due_at, delivery.created_at)

@@ -143,3 +143,16 @@ def test_a_paused_one_in_the_line_does_not_let_later_ones_pass_a_retry(service, 
         service.run_paced()
 
     assert service.texts(ADA) == ["DOWN", "UP"]
+
+
+def test_the_three_minutes_run_from_the_failure_of_a_part_that_came_long_after_the_first(service, telegram):
+    telegram.will_answer(faults.Succeed(), faults.ServerError())
+    say(service, "longer " * 1000, "short")
+    service.run_due()
+    # As in a hold, which no attempt is spent on.
+    service.clock.advance(minutes=10)
+    service.run_paced()
+    service.clock.advance(seconds=30)
+    service.run_paced()
+
+    assert ["longer" in text for text in service.texts(ADA)] == [True, True, False]
