@@ -4,6 +4,7 @@ import pytest
 
 from db.core import calls
 from sandbox import faults
+from tests.delivery.test_rich_under_faults import document, photo
 from tests.harness import ADA, BEN
 
 
@@ -156,3 +157,20 @@ def test_the_three_minutes_run_from_the_failure_of_a_part_that_came_long_after_t
     service.run_paced()
 
     assert ["longer" in text for text in service.texts(ADA)] == [True, True, False]
+
+
+def test_a_later_one_does_not_pass_a_second_part_whose_file_is_being_uploaded_to_another_chat(service, telegram):
+    held = faults.Held()
+    telegram.will_answer(held, method="sendDocument")
+    service.publish("message", "ben", attachments=[document("notes.txt")])
+    with closing(service.another_worker()) as other, service.in_flight(held):
+        say(service, "files", attachments=[photo(), document("notes.txt")])
+        say(service, "later")
+        for _ in range(3):
+            other.deliver("default")
+            service.clock.advance(seconds=1)
+    service.run_paced()
+    service.after(seconds=1)
+
+    arrived = [each.file.name if each.file else each.text for each in telegram.messages(ADA)]
+    assert arrived == ["map.png", "notes.txt", "later"]
