@@ -86,8 +86,10 @@ _QUERY = f"""
            WHEN own.lease IS NOT NULL AND own.lease = ANY (ARRAY(
                SELECT lease FROM tellwell.attempts WHERE lease_until <= (SELECT tellwell.now())))
            THEN ARRAY[own.ready_at, NULL] ELSE (
-               SELECT ARRAY[coalesce(earlier.check_at, earlier.not_before), coalesce(earlier.retried_at, (
-                          SELECT completed_at FROM tellwell.attempts WHERE delivery_id = earlier.id AND number = 1))]
+               SELECT ARRAY[coalesce(earlier.check_at, earlier.not_before),
+                            CASE WHEN earlier.reason <> 'behind_earlier' THEN coalesce(earlier.retried_at, (
+                                SELECT completed_at FROM tellwell.attempts
+                                 WHERE delivery_id = earlier.id AND number = 1)) END]
                  FROM tellwell.deliveries AS earlier
                 WHERE earlier.state = 'pending' AND earlier.address = target.address AND earlier.sender = d.sender
                   AND (earlier.due_at, earlier.id) < (d.due_at, d.id) AND earlier.digest_id IS NULL

@@ -14,7 +14,7 @@ def wait_behind(
     """When to look again at a delivery whose endpoint has an earlier one still to send. None to pass that one.
 
     `failing_since` is when that one first failed. Time spent in a queue before then is not time spent behind a
-    retry. One that has not been tried is itself in line, and its own limit then holds for both.
+    retry. It is None for one that is itself in line, tried or not, whose own limit then holds for both.
     """
     due = max(delivery.due_at, delivery.created_at)
     limit = min(max(due, failing_since or now) + LONGEST_WAIT, due + (delivery.deadline - due) / 2)

@@ -174,3 +174,17 @@ def test_a_later_one_does_not_pass_a_second_part_whose_file_is_being_uploaded_to
 
     arrived = [each.file.name if each.file else each.text for each in telegram.messages(ADA)]
     assert arrived == ["map.png", "notes.txt", "later"]
+
+
+def test_a_later_one_does_not_pass_a_retry_that_is_itself_kept_behind_a_resumed_one(service, telegram):
+    telegram.will_answer(faults.Flood(45), faults.ServerError(), faults.ServerError())
+    say(service, "one", key="paused")
+    calls.pause_event(service.conn, "paused")
+    say(service, "two", "three")
+    service.run_due()
+    calls.resume_event(service.conn, "paused")
+    for seconds in (45, 30, 120):
+        service.clock.advance(seconds=seconds)
+        service.run_paced()
+
+    assert [text.split()[0] for text in service.texts(ADA)] == ["one", "two", "three"]
