@@ -206,6 +206,13 @@ class History:
             # An uncertain attempt can bring joined texts twice.
             arrivals += [key for key in keys if len(keys) == 1 or key not in arrivals]
         self.log(person, arrivals)
+        query = """
+            SELECT e.key, a.completed_at::time::text AS at, a.outcome, a.error FROM tellwell.attempts AS a
+              JOIN tellwell.deliveries AS d ON d.id = a.delivery_id LEFT JOIN tellwell.events AS e ON e.id = d.event_id
+             WHERE d.recipient_id = %s ORDER BY a.completed_at
+        """
+        for attempt in self.service.rows(query, person):
+            print("attempt", *attempt.values())
         for earlier, later in combinations([each for each in theirs if each.key in arrivals], 2):
             if earlier.key in arrivals[arrivals.index(later.key) :]:
                 assert self.may_pass(later, earlier, person), f"{later.key} passed {earlier.key} for {person}"
@@ -227,9 +234,9 @@ class History:
         if earlier.was_paused:
             return True
         if "action" in later.fields:
-            # It passes a retry rather than expire, and with that one all that wait behind it.
-            before = self.said[: self.said.index(later)]
-            return any(self.failures(each, person) for each in before if person in each.ids)
+            # Rather than expire it passes a retry or a wait for an upload, and all that wait behind that one.
+            before = [each for each in self.said[: self.said.index(later)] if person in each.ids]
+            return any(self.failures(each, person) or "attachments" in each.fields for each in before)
         failures = self.failures(earlier, person)
         delays = (timedelta(seconds=each) for each in RETRY_SECONDS[earlier.kind])
         retries = [at + delay for at, delay in zip(failures, delays, strict=False)]
