@@ -388,6 +388,7 @@ CREATE TABLE deliveries (
     notification_id bigint NOT NULL GENERATED ALWAYS AS (COALESCE(inbox_id, id)) STORED,
     listed boolean NOT NULL GENERATED ALWAYS AS ((purpose <> ALL (ARRAY['reply', 'revision'])) AND followed_by IS NULL) STORED,
     files_of bigint,
+    unanswered_since timestamptz,
     CONSTRAINT deliveries_pkey PRIMARY KEY (id),
     CONSTRAINT a_doubt_is_never_hidden CHECK ((state = ANY (ARRAY['pending', 'sending', 'sent'])) OR (state = 'uncertain') = (doubts > 0)),
     CONSTRAINT a_notification_has_an_inbox_record CHECK (purpose <> 'notification' OR inbox_id IS NOT NULL),
@@ -412,7 +413,7 @@ CREATE INDEX deliveries_by_kind ON deliveries (kind, state, notification_id) WHE
 CREATE INDEX deliveries_by_state ON deliveries (state, notification_id);
 CREATE INDEX deliveries_due ON deliveries (sender, priority, check_at, COALESCE(event_id, 0::bigint), id) WHERE check_at IS NOT NULL;
 CREATE INDEX deliveries_ended ON deliveries (state, finished_at, id) INCLUDE (reason, kind, sender, due_at, created_at) WHERE finished_at IS NOT NULL AND listed;
-CREATE INDEX deliveries_holding_their_place ON deliveries (address, sender, due_at, id) WHERE state = 'pending' AND address IS NOT NULL;
+CREATE INDEX deliveries_holding_their_place ON deliveries (address, sender, due_at, id) WHERE (state = 'pending' OR state = 'sending' AND NOT on_wire) AND address IS NOT NULL;
 CREATE INDEX deliveries_open ON deliveries (sender, deadline) WHERE finished_at IS NULL AND NOT on_wire;
 CREATE INDEX deliveries_sampled ON deliveries (finished_at) INCLUDE (kind, sender, due_at, created_at) WHERE state = 'sent' AND listed AND (hashint8(id) % 32) = 0;
 CREATE INDEX deliveries_to_prune ON deliveries (finished_at) WHERE finished_at IS NOT NULL AND NOT kept;

@@ -32,7 +32,7 @@ from domain.senders import trials
 from domain.senders.holds import TRIAL_LASTS
 from domain.senders.pace import Budget
 from domain.senders.routes import Envelope
-from domain.states import Operation, Purpose, Reason, State
+from domain.states import Operation, Purpose, Reason
 
 # Other workers wait for the transaction, and the facts in it age, so it leaves the rest for the next one.
 _LONGEST_SECONDS = 0.2
@@ -224,18 +224,9 @@ class _Claiming:
             spared = rules.after_refused_attachment(delivery, album, *refusal)
             return self._prepare(candidate, replace(facts, delivery=spared), send)
         if self._uploads.are_busy(album):
-            self._await_upload(facts, endpoint)
+            self._put_in_line(facts, endpoint, self._now + _LOOK_AT_AN_UPLOAD_AFTER, Reason.AWAITING_UPLOAD)
             return None
         return replace(prepared, message=replace(prepared.message, attachments=self._uploads.with_ids(album)))
-
-    def _await_upload(self, facts: Facts, endpoint: Endpoint) -> None:
-        until = self._now + _LOOK_AT_AN_UPLOAD_AFTER
-        if facts.delivery.state is State.SENDING:
-            # Later ones keep behind only what is pending, so between two parts it has to stay first in the line.
-            self._book(endpoint, None, until)
-            self._screening.wait_on(facts, endpoint)
-        else:
-            self._put_in_line(facts, endpoint, until, Reason.AWAITING_UPLOAD)
 
     def _put_in_line(self, facts: Facts, at: Endpoint, until: datetime, reason: Reason = Reason.BEHIND_EARLIER) -> None:
         self._ledger.put(rules.waiting_in_line(facts.delivery, at.address, at.thread_id, until=until, reason=reason))
@@ -295,7 +286,10 @@ class _Claiming:
         )
         # Should this worker die, another asks again.
         ask_again_at = question.answer_by + _CHECK_HEAD_START
-        self._ledger.put(rules.waiting(facts.delivery, Reason.AWAITING_CHECK, until=ask_again_at))
+        if facts.kind and facts.kind.ordered:
+            self._put_in_line(facts, endpoint, ask_again_at, Reason.AWAITING_CHECK)
+        else:
+            self._ledger.put(rules.waiting(facts.delivery, Reason.AWAITING_CHECK, until=ask_again_at))
         self._book(endpoint, question.lease, self._now + _CHECK_HEAD_START)
         self._made.questions.append(question)
 

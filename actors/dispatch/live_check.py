@@ -121,6 +121,8 @@ def record_answers(conn: Conn, sender: str, answers: Sequence[Answered], now: da
         for delivery_id, verdict in answered.verdicts.items()
     }
     deliveries.store_verdicts(conn, held)
+    if unanswered := [answered.question.delivery_id for answered in answers if answered.problem]:
+        deliveries.note_unanswered(conn, unanswered, now)
     ledger = Ledger(conn, sender, now)
     asked = deliveries.load(conn, [answered.question.delivery_id for answered in answers])
     for answered in answers:

@@ -73,7 +73,8 @@ def _move_back(conn: Conn, params: dict[str, object]) -> None:
     conn.execute(
         f"""
         UPDATE tellwell.deliveries
-           SET {_moved("created_at")}, {_moved("verdict_until")}, {_moved("due_at", unless=_WAS_SCHEDULED)},
+           SET {_moved("created_at")}, {_moved("verdict_until")}, {_moved("unanswered_since")},
+               {_moved("due_at", unless=_WAS_SCHEDULED)},
                {_moved("not_before", unless=_WAS_SCHEDULED)}, {_moved("check_at", unless=_WAS_SCHEDULED)}
          WHERE state IN ('pending', 'sending') AND greatest(created_at, not_before, check_at) > %(now)s
         """,

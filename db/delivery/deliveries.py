@@ -57,10 +57,17 @@ def store_verdicts(conn: Conn, verdicts: Mapping[int, tuple[Verdict, datetime]])
     query = """
         UPDATE tellwell.deliveries
            SET verdict_send = (value #>> '{0,send}')::boolean, verdict_reason = value #>> '{0,reason}',
-               verdict_until = (value ->> 1)::timestamptz
+               verdict_until = (value ->> 1)::timestamptz, unanswered_since = NULL
           FROM json_each(%s::json) WHERE id = key::bigint
     """
     conn.execute(query, [to_json(verdicts)])
+
+
+def note_unanswered(conn: Conn, ids: Collection[int], now: datetime) -> None:
+    query = """
+        UPDATE tellwell.deliveries SET unanswered_since = %s WHERE id = ANY (%s::bigint[]) AND unanswered_since IS NULL
+    """
+    conn.execute(query, [now, id_array(ids)])
 
 
 def latest(conn: Conn, ids: Collection[int]) -> list[int]:

@@ -89,9 +89,10 @@ _QUERY = f"""
                SELECT ARRAY[coalesce(earlier.check_at, earlier.not_before),
                             CASE WHEN earlier.reason <> 'behind_earlier' THEN coalesce(earlier.retried_at, (
                                 SELECT completed_at FROM tellwell.attempts
-                                 WHERE delivery_id = earlier.id AND number = 1)) END]
+                                 WHERE delivery_id = earlier.id AND number = 1), earlier.unanswered_since) END]
                  FROM tellwell.deliveries AS earlier
-                WHERE earlier.state = 'pending' AND earlier.address = target.address AND earlier.sender = d.sender
+                WHERE (earlier.state = 'pending' OR earlier.state = 'sending' AND NOT earlier.on_wire)
+                  AND earlier.address = target.address AND earlier.sender = d.sender
                   AND (earlier.due_at, earlier.id) < (d.due_at, d.id) AND earlier.digest_id IS NULL
                   -- Nothing waits for one that is so far off, as when paused, and it must not hide those before it.
                   AND coalesce(earlier.check_at, earlier.not_before)

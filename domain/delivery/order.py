@@ -13,8 +13,9 @@ def wait_behind(
 ) -> datetime | None:
     """When to look again at a delivery whose endpoint has an earlier one still to send. None to pass that one.
 
-    `failing_since` is when that one first failed. Time spent in a queue before then is not time spent behind a
-    retry. It is None for one that is itself in line, tried or not, whose own limit then holds for both.
+    `failing_since` is when that one first failed, or since when its live check has had no answer. Time spent in a queue
+    before then is not time spent behind a retry. It is None for one that is itself in line, whose own limit then holds
+    for both.
     """
     due = max(delivery.due_at, delivery.created_at)
     limit = min(max(due, failing_since or now) + LONGEST_WAIT, due + (delivery.deadline - due) / 2)

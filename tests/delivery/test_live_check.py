@@ -1,5 +1,6 @@
 import json
 import threading
+from contextlib import closing
 
 import pytest
 from standardwebhooks import Webhook
@@ -124,6 +125,65 @@ def test_a_chats_messages_keep_their_order(service):
 
 
 @pytest.mark.settings(concurrency=2, check_timeout=60)
+@pytest.mark.parametrize("minutes_late", [0, 10])
+def test_a_later_message_keeps_behind_one_whose_check_gets_no_answer(service, application, minutes_late):
+    answers = [(500, "")] * 2
+    application.decide = lambda _: answers.pop() if answers else YES
+    for text in ("DOWN", "UP"):
+        service.publish("message", text=text)
+    service.clock.advance(minutes=minutes_late)
+    for _ in range(20):
+        service.after(seconds=10)
+
+    assert service.texts(ADA) == ["DOWN", "UP"]
+
+
+def test_nothing_comes_between_two_parts_while_the_check_gets_no_answer(service, application):
+    service.publish("message", text="longer " * 1000, key="long")
+    service.publish("message", text="short")
+    service.run_due()
+    application.decide = lambda data: (500, "") if data["event_key"] == "long" else YES
+    for _ in range(3):
+        service.after(seconds=10)
+    application.decide = lambda _: YES
+    for _ in range(3):
+        service.after(seconds=10)
+
+    assert ["longer" in text for text in service.texts(ADA)] == [True, True, False]
+
+
+def test_a_check_that_is_never_answered_holds_later_messages_for_three_minutes_at_most(service, application):
+    application.decide = lambda data: (500, "") if data["event_key"] == "odd" else YES
+    service.publish("message", text="odd", key="odd")
+    service.publish("message", text="later")
+    for _ in range(4):
+        service.after(seconds=30)
+    assert service.texts(ADA) == []
+
+    for _ in range(3):
+        service.after(seconds=30)
+    assert service.texts(ADA) == ["later"]
+
+
+def test_a_later_message_keeps_behind_one_whose_check_is_slow(service, application):
+    answer_now = threading.Event()
+    application.decide = lambda data: YES if data["event_key"] == "UP" or answer_now.wait(60) else None
+    _, later = [service.publish("message", text=text, key=text) for text in ("DOWN", "UP")]
+    thread = threading.Thread(target=service.run_due)
+    thread.start()
+    eventually(lambda: application.asked)
+    service.clock.advance(seconds=2)
+    with closing(service.another_worker()) as other:
+        other.deliver("default")
+    waited = service.fate(later)
+    answer_now.set()
+    thread.join()
+    for _ in range(7):
+        service.after(seconds=1)
+
+    assert (waited, service.texts(ADA)) == (("pending", "behind_earlier"), ["DOWN", "UP"])
+
+
 def test_slow_checks_delay_nobody_else(service, application):
     answer_now = threading.Event()
     application.decide = lambda data: YES if data["recipient"] == "ben" or answer_now.wait(60) else None

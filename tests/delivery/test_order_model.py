@@ -1,12 +1,10 @@
-"""Random histories of ordered messages, checked against the section Order of docs/rules.md.
-
-ORDER_SEEDS=0:300 runs that range of seeds in place of the few quick ones.
-"""
+"""Random histories of ordered messages, checked against the section Order of docs/rules.md."""
 
 import base64
-import os
+import json
 import random
 import re
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass
@@ -18,11 +16,12 @@ import pytest
 from db.core import calls
 from db.core.connection import column, scalar
 from sandbox import faults, png
-from tests.harness import ADA, BEN
+from tests.delivery.test_live_check import SECRET, YES
+from tests.harness import ADA, BEN, answering
 
 # Each of these fails if a newcomer can pass a line whose first is not sent.
 QUICK_SEEDS = (266, 269, 292)
-SEEDS = range(*map(int, os.environ["ORDER_SEEDS"].split(":"))) if "ORDER_SEEDS" in os.environ else QUICK_SEEDS
+SEEDS = [*QUICK_SEEDS, *(pytest.param(each, marks=pytest.mark.long) for each in range(60))]
 CHATS = {"ada": ADA, "ben": BEN, "chat:-1001": -1001, "chat:-1002": -1002}
 # Enough others to make an event a broadcast, which the queue treats in another way.
 CROWD = [f"chat:{n}" for n in range(1, 11)]
@@ -231,16 +230,24 @@ class History:
                 assert has_cause.get(reason), f"{each.key} is {state} as {reason} for {person}"
 
     def may_pass(self, later, earlier, person):
+        is_checked = self.service.settings.check_url is not None
         if earlier.was_paused:
             return True
         if "action" in later.fields:
-            # Rather than expire it passes a retry or a wait for an upload, and all that wait behind that one.
+            # Rather than expire it passes a retry or a wait for an upload or a check, and all that wait behind that one.
             before = [each for each in self.said[: self.said.index(later)] if person in each.ids]
-            return any(self.failures(each, person) or "attachments" in each.fields for each in before)
+            return is_checked or any(self.failures(each, person) or "attachments" in each.fields for each in before)
         failures = self.failures(earlier, person)
+        if is_checked and failures:
+            # The three minutes count from its first failure, and an unanswered check can use up the rest of them.
+            return self.finished(earlier, person) > failures[0] + LONGEST_WAIT
         delays = (timedelta(seconds=each) for each in RETRY_SECONDS[earlier.kind])
         retries = [at + delay for at, delay in zip(failures, delays, strict=False)]
         return any(each > max(later.at, failures[0]) + LONGEST_WAIT for each in retries)
+
+    def finished(self, said, person):
+        query = "SELECT finished_at FROM tellwell.deliveries WHERE id = %s"
+        return scalar(self.service.conn, query, [said.ids[person]])
 
     def failures(self, said, person):
         """When its attempts failed, or those of the message that it was joined into."""
@@ -257,8 +264,19 @@ def keys_in(message):
 
 @pytest.fixture
 def settings(seed):
-    """With few slots a line spans several claims."""
-    return {"concurrency": (1, 2, 16)[seed % 3]}
+    """With few slots a line spans several claims. One history in four has a live check, which sometimes fails."""
+    settings, rng, failed = {"concurrency": (1, 2, 16)[seed % 3]}, random.Random(seed), Counter()
+
+    def check(_, body):
+        asked = json.loads(body)["data"]["id"]
+        # Twice is two minutes at most, which later messages must wait out.
+        if rng.random() < 0.15 and failed[asked] < 2:
+            failed[asked] += 1
+            return 500, ""
+        return YES
+
+    with answering(check) as address:
+        yield settings | ({"check_url": f"http://{address}", "check_secret": SECRET} if seed % 4 == 3 else {})
 
 
 @pytest.mark.parametrize("seed", SEEDS)
