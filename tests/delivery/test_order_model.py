@@ -234,7 +234,7 @@ class History:
         if earlier.was_paused:
             return True
         if "action" in later.fields:
-            # Rather than expire it passes a retry or a wait for an upload or a check, and all that wait behind that one.
+            # Rather than expire it passes a wait for a retry, an upload or a check, and all that wait behind that one.
             before = [each for each in self.said[: self.said.index(later)] if person in each.ids]
             return is_checked or any(self.failures(each, person) or "attachments" in each.fields for each in before)
         failures = self.failures(earlier, person)
