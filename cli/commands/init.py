@@ -48,10 +48,13 @@ def init(given_token: str | None, chat_id: int | None, *, forwarded: bool, repla
 
 @contextmanager
 def _same_interruption() -> Iterator[None]:
-    """Ctrl-C at a question would end with the exit code of a refused token."""
+    """Ctrl-C at a question would end with the exit code of a refused token.
+
+    So would one that comes just as a run begins, which asyncio reports as a cancellation.
+    """
     try:
         yield
-    except typer.Abort:
+    except (typer.Abort, asyncio.CancelledError):
         raise KeyboardInterrupt from None
 
 
