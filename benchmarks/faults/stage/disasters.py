@@ -332,4 +332,15 @@ class Disasters:
              WHERE sender = %s AND fallback IS NOT NULL AND finished_at IS NULL AND NOT outwaits_hold
                AND check_at <= tellwell.now() AND digest_id IS NULL
         """
-        until(lambda: not scalar(self._at.conn, waiting, [sender]), timeout=_PATIENCE, every=0.2)
+        began_again = """
+            SELECT true FROM tellwell.senders
+             WHERE name = %s AND unreachable_since > tellwell.now() - make_interval(secs => %s)
+        """
+
+        def has_left() -> bool:
+            # A late confirmation of what was on the wire lifts a hold, and the next one counts from its own start.
+            if scalar(self._at.conn, began_again, [sender, _LONG_HOLD - 1]):
+                self._telegram.skip(_LONG_HOLD)
+            return not scalar(self._at.conn, waiting, [sender])
+
+        until(has_left, timeout=_PATIENCE, every=0.2)
