@@ -46,6 +46,13 @@ def cpu_seconds(pid: int) -> float:
     return ticks / os.sysconf("SC_CLK_TCK")
 
 
+def idle_share(pids: list[int], seconds: float) -> float:
+    """The percent of a core that these processes use over that time."""
+    before = sum(map(cpu_seconds, pids))
+    time.sleep(seconds)
+    return (sum(map(cpu_seconds, pids)) - before) / seconds * 100
+
+
 class Process(subprocess.Popen[bytes]):
     def __init__(self, arguments: Sequence[str], env: Mapping[str, str], log: Path, checkout: Path | None) -> None:
         self.log = log

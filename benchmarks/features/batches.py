@@ -9,7 +9,7 @@ from urllib.request import ProxyHandler, build_opener
 
 from benchmarks import load
 from benchmarks.plan import Plan, Samples
-from benchmarks.rig import Rig, cpu_seconds, until
+from benchmarks.rig import Rig, idle_share, until
 from benchmarks.stub import Stub
 from benchmarks.tools.alertmanager import free_port
 from db.core import calls, clock
@@ -45,10 +45,8 @@ def open_batches(rig: Rig, plan: Plan) -> Samples:
                 gathering = _seconds_to_settle(conn)
                 conn.execute("VACUUM ANALYZE")
                 time.sleep(3)
-                before = cpu_seconds(worker.pid) + cpu_seconds(rig.postmaster)
-                time.sleep(_IDLE_SECONDS)
-                used = cpu_seconds(worker.pid) + cpu_seconds(rig.postmaster) - before
-                samples[f"% of a core, idle with {count:,} open batches"] = [100 * used / _IDLE_SECONDS]
+                share = idle_share([worker.pid, rig.postmaster], _IDLE_SECONDS)
+                samples[f"% of a core, idle with {count:,} open batches"] = [share]
                 if count:
                     samples[f"items gathered a second, into {count:,} batches"] = [2 * count / gathering]
                     clock.advance(conn, timedelta(hours=2))

@@ -10,7 +10,7 @@ from actors.upkeep.steps import advance
 from benchmarks import load
 from benchmarks.features.intake import beside_the_insert
 from benchmarks.plan import Plan, Samples
-from benchmarks.rig import Rig, cpu_seconds, until
+from benchmarks.rig import Rig, idle_share, until
 from benchmarks.stub import Stub
 from db.core import calls, clock
 from db.core.connection import Conn, connect, scalar
@@ -87,10 +87,8 @@ def _idle_and_due(rig: Rig, plan: Plan, name: str, fill: _Fill, size: int) -> Sa
             conn.execute("VACUUM ANALYZE")
             with load.workers(rig, stub.url) as [worker]:
                 time.sleep(3)
-                before = cpu_seconds(worker.pid) + cpu_seconds(rig.postmaster)
-                time.sleep(_IDLE_SECONDS)
-                used = cpu_seconds(worker.pid) + cpu_seconds(rig.postmaster) - before
-            samples[f"% of a core, idle with {count:,} {name}"] = [100 * used / _IDLE_SECONDS]
+                share = idle_share([worker.pid, rig.postmaster], _IDLE_SECONDS)
+            samples[f"% of a core, idle with {count:,} {name}"] = [share]
             if count:
                 clock.advance(conn, timedelta(days=1))
                 began = time.perf_counter()

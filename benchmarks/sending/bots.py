@@ -5,7 +5,7 @@ from pathlib import Path
 
 from benchmarks import load
 from benchmarks.plan import Plan, Samples
-from benchmarks.rig import Process, Rig, cpu_seconds, until
+from benchmarks.rig import Process, Rig, cpu_seconds, idle_share, until
 from benchmarks.stub import TOKEN, Stub
 from config import Settings, encryption
 from config.bots import NewBot
@@ -36,7 +36,7 @@ def thousand(rig: Rig, plan: Plan) -> Samples:
                 samples[f"connections at most, {label}"] = [busiest]
                 samples[f"threads, {label}"] = [sum(len(_tasks(each)) for each in processes)]
                 samples[f"% of a core when idle, with PostgreSQL, {label}"] = [
-                    _idle_share(
+                    idle_share(
                         [rig.postmaster, *(each.pid for each in processes)], _IDLE_SECONDS if bots[-1] > 1 else 2
                     )
                     for _ in range(plan.rounds)
@@ -77,12 +77,6 @@ def _send_through_each(conn: Conn, stub: Stub, bots: range) -> int:
 
 def _tasks(process: Process) -> list[Path]:
     return list(Path(f"/proc/{process.pid}/task").iterdir())
-
-
-def _idle_share(pids: list[int], seconds: float) -> float:
-    before = sum(map(cpu_seconds, pids))
-    time.sleep(seconds)
-    return (sum(map(cpu_seconds, pids)) - before) / seconds * 100
 
 
 def press_rate(rig: Rig, plan: Plan) -> Samples:
